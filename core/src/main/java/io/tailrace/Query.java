@@ -1,0 +1,85 @@
+package io.tailrace;
+
+import io.tailrace.profile.Profile;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.memory.BufferAllocator;
+
+/**
+ * One member's part in a piece of work on a fixed list of nodes: the unit of memory, cancellation and profile. Its first
+ * failure, on any member, ends it on all. Thread-safe. Futures complete on Tailrace's threads, so their callbacks must
+ * not block.
+ */
+public interface Query extends AutoCloseable {
+    /** The largest value that one member may give to {@link #allGather}. */
+    int MAX_GATHER_BYTES = 4 << 20;
+
+    String id();
+
+    List<Address> members();
+
+    /** This node's place in {@link #members()}. */
+    int rank();
+
+    /** Allocates under the query's limit. It belongs to the query: close what you allocate, but not the allocator. */
+    BufferAllocator allocator();
+
+    /**
+     * Opens a receiver that the exchange places on this node.
+     *
+     * @throws io.tailrace.error.ExchangeException with the amount needed, if its least memory cannot be reserved
+     */
+    Receiver openReceiver(Exchange exchange, int receiver);
+
+    /**
+     * Opens the only sink of a sender that the exchange places on this node.
+     *
+     * @throws io.tailrace.error.ExchangeException with the amount needed, if its least memory cannot be reserved
+     */
+    Sink openSink(Exchange exchange, int sender);
+
+    /** Opens a sender with one sink for each of several drivers. The sender ends when the last has finished. */
+    List<Sink> openSinks(Exchange exchange, int sender, int drivers);
+
+    /** Shares a small value, and yields every member's by rank. Each member calls it once for each name. */
+    CompletableFuture<List<byte[]>> allGatherAsync(String name, byte[] value);
+
+    /** Waits for {@link #allGatherAsync}. */
+    List<byte[]> allGather(String name, byte[] value) throws InterruptedException;
+
+    /** Says that work outside the exchanges is advancing, so that members who wait for it are not taken for stalled. */
+    void reportProgress();
+
+    /** This member's counters so far. */
+    Profile profile();
+
+    /**
+     * Completes normally when this member has finished or closed the query in good order, and otherwise with the
+     * query's {@link io.tailrace.error.ExchangeException}. Use it to stop work that Tailrace cannot wake.
+     */
+    CompletableFuture<Void> outcome();
+
+    /** Fails the query on every member, with this cause. Does nothing if it has already ended. */
+    void fail(Throwable cause);
+
+    /** Cancels the query on every member. Does nothing if it has already ended. */
+    void cancel(String reason);
+
+    /**
+     * Says that this member will open nothing more. The future completes when the sinks and receivers of every member
+     * are done and each member has called this or has closed.
+     */
+    CompletableFuture<Void> finishAsync();
+
+    /** Waits for {@link #finishAsync()}. */
+    void finish() throws InterruptedException;
+
+    /**
+     * Leaves the query. If a sink or a receiver is not done, that cancels it everywhere. Batches that were taken stay
+     * valid until they are closed, which must be before the node is.
+     */
+    @Override
+    void close();
+}

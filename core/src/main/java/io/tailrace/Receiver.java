@@ -1,0 +1,16 @@
+package io.tailrace;
+
+import io.tailrace.profile.Statistics;
+
+/** One destination of an exchange: a bounded buffer that its drivers read through their sources. Thread-safe. */
+public interface Receiver extends AutoCloseable {
+    /** The source of that driver, the same on every call. */
+    Source source(int driver);
+
+    /** The statistics that have arrived since the last call, to add up or to report to the next sink. */
+    Statistics takeStatistics();
+
+    /** Closes every source. */
+    @Override
+    void close();
+}

@@ -1,0 +1,41 @@
+package io.tailrace;
+
+import io.tailrace.data.Batch;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One driver's view of a receiver. One thread at a time may read; any thread may close.
+ *
+ * <p>Once the query has failed or been cancelled, reading throws its {@link io.tailrace.error.ExchangeException}, and the
+ * source never reports that it is finished. Futures complete on Tailrace's threads, so their callbacks must not block.
+ */
+public interface Source extends AutoCloseable {
+    /**
+     * Decodes the next batch on the calling thread, or returns null if none is there now. The caller owns the batch,
+     * which is never empty and is charged to the query until it is closed.
+     */
+    @Nullable
+    Batch poll();
+
+    /** True when every sender has ended and every row for this driver has been taken, or this source is closed. */
+    boolean isFinished();
+
+    /** Completes when {@link #poll} or {@link #isFinished} is worth calling again, which includes after a failure. */
+    CompletableFuture<Void> ready();
+
+    /** Like {@link #poll}, but waits for a batch. Returns null when the source is finished. */
+    @Nullable
+    Batch take() throws InterruptedException;
+
+    /**
+     * The same rows as a blocking reader. Closing the reader closes this source. A failure is an {@code IOException} with
+     * the {@code ExchangeException} as its cause. Dictionaries may change with every batch.
+     */
+    ArrowReader asReader();
+
+    /** Says that this driver has had enough. Its lane is discarded and the senders stop filling it. This is no error. */
+    @Override
+    void close();
+}

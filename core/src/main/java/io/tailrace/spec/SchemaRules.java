@@ -1,0 +1,137 @@
+package io.tailrace.spec;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.apache.arrow.vector.dictionary.Dictionary;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.IntervalUnit;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** A schema with its dictionaries' value types, and the rules for what can be carried and what can be a key. */
+final class SchemaRules {
+    private static final int MAX_DEPTH = 64;
+    private static final int MAX_FIELDS = 65_536;
+
+    private final Map<Long, Field> dictionaryFields = new TreeMap<>();
+    private final @Nullable DictionaryProvider provider;
+    private final Schema schema;
+    private int fields;
+
+    SchemaRules(Schema given, @Nullable DictionaryProvider provider) {
+        this.provider = provider;
+        List<Field> columns = new ArrayList<>();
+        for (Field field : given.getFields()) {
+            columns.add(resolve(field, field.getName(), 1));
+        }
+        schema = new Schema(columns, given.getCustomMetadata());
+    }
+
+    Schema schema() {
+        return schema;
+    }
+
+    Map<Long, Field> dictionaryFields() {
+        return dictionaryFields;
+    }
+
+    /** Returns the field as a vector has it: a dictionary-encoded one has its index type and no children. */
+    private Field resolve(Field field, String column, int depth) {
+        if (depth > MAX_DEPTH || ++fields > MAX_FIELDS) {
+            throw new IllegalArgumentException("Column '" + column + "' takes the schema past its limits of "
+                    + MAX_DEPTH + " levels and " + MAX_FIELDS + " fields.");
+        }
+        DictionaryEncoding encoding = field.getDictionary();
+        if (encoding == null) {
+            return new Field(field.getName(), field.getFieldType(), resolveChildren(field, column, depth));
+        }
+        Field source = provider == null ? field : valuesFrom(provider, encoding, column);
+        Field values = new Field(
+                "DICT" + encoding.getId(),
+                FieldType.nullable(source.getType()),
+                resolveChildren(source, column, depth));
+        Field earlier = dictionaryFields.putIfAbsent(encoding.getId(), values);
+        if (earlier != null && !earlier.equals(values)) {
+            throw new IllegalArgumentException("Column '" + column + "' uses dictionary " + encoding.getId() + " for "
+                    + values.getType() + ", but another column uses it for " + earlier.getType() + ".");
+        }
+        FieldType index = new FieldType(field.isNullable(), encoding.getIndexType(), encoding, field.getMetadata());
+        return new Field(field.getName(), index, List.of());
+    }
+
+    private List<Field> resolveChildren(Field field, String column, int depth) {
+        if (storage(field.getType()) instanceof ArrowType.Decimal decimal
+                && decimal.getBitWidth() != 128
+                && decimal.getBitWidth() != 256) {
+            throw new IllegalArgumentException("Column '" + column + "' cannot be carried: Arrow Java has no "
+                    + decimal.getBitWidth() + "-bit decimals. Cast it to a 128-bit decimal.");
+        }
+        List<Field> children = new ArrayList<>();
+        for (Field child : field.getChildren()) {
+            children.add(resolve(child, column, depth + 1));
+        }
+        return children;
+    }
+
+    private static Field valuesFrom(DictionaryProvider provider, DictionaryEncoding encoding, String column) {
+        Dictionary dictionary = provider.lookup(encoding.getId());
+        if (dictionary == null) {
+            throw new IllegalArgumentException(
+                    "Column '" + column + "' uses dictionary " + encoding.getId() + ", which was not provided.");
+        }
+        return dictionary.getVector().getField();
+    }
+
+    void checkHashKey(String column) {
+        checkKey(column, column(column), false);
+    }
+
+    void checkSortKey(String column) {
+        checkKey(column, column(column), true);
+    }
+
+    private Field column(String name) {
+        List<Field> matches = schema.getFields().stream()
+                .filter(field -> name.equals(field.getName()))
+                .toList();
+        if (matches.isEmpty()) {
+            throw new IllegalArgumentException("There is no column '" + name + "'. The columns are "
+                    + schema.getFields().stream().map(Field::getName).toList() + ".");
+        }
+        if (matches.size() > 1) {
+            throw new IllegalArgumentException(
+                    "Column '" + name + "' cannot be a key: " + matches.size() + " columns have that name.");
+        }
+        return matches.get(0);
+    }
+
+    private void checkKey(String column, Field field, boolean ordered) {
+        Field values = field.getDictionary() == null
+                ? field
+                : Objects.requireNonNull(
+                        dictionaryFields.get(field.getDictionary().getId()));
+        ArrowType type = storage(values.getType());
+        // Equal maps may list their entries in any order, and a month has no length in days.
+        boolean refused = type instanceof ArrowType.Map
+                || type instanceof ArrowType.Union
+                || (ordered
+                        && type instanceof ArrowType.Interval interval
+                        && interval.getUnit() == IntervalUnit.MONTH_DAY_NANO);
+        if (refused) {
+            throw new IllegalArgumentException("Column '" + column + "' cannot be a " + (ordered ? "sort" : "hash")
+                    + " key, because it holds the type " + type + ".");
+        }
+        values.getChildren().forEach(child -> checkKey(column, child, ordered));
+    }
+
+    private static ArrowType storage(ArrowType type) {
+        return type instanceof ArrowType.ExtensionType extension ? storage(extension.storageType()) : type;
+    }
+}
