@@ -33,6 +33,7 @@
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
+      <version>2.21.0</version>
     </dependency>
 
     <dependency>
