@@ -1,0 +1,127 @@
+package io.tailrace.bench;
+
+import static io.tailrace.bench.input.Workload.NARROW;
+import static io.tailrace.bench.input.Workload.NESTED;
+import static io.tailrace.bench.input.Workload.SORTED;
+import static io.tailrace.bench.input.Workload.WIDE;
+import static io.tailrace.spec.Compression.AUTO;
+import static io.tailrace.spec.Compression.NONE;
+
+import io.tailrace.bench.exchange.LatencyRig;
+import io.tailrace.bench.exchange.Link;
+import io.tailrace.bench.exchange.MergeRig;
+import io.tailrace.bench.exchange.OpenCloseRig;
+import io.tailrace.bench.exchange.ShuffleRig;
+import io.tailrace.bench.exchange.SlowLink;
+import io.tailrace.bench.exchange.StreamRig;
+import io.tailrace.bench.exchange.TlsLink;
+import io.tailrace.bench.files.FileJob;
+import io.tailrace.bench.harness.Case;
+import io.tailrace.bench.harness.Contender;
+import io.tailrace.bench.harness.InMemory;
+import io.tailrace.bench.harness.Jvm;
+import io.tailrace.bench.harness.Rig;
+import io.tailrace.bench.input.Workload;
+import io.tailrace.bench.peer.FlightLatencyRig;
+import io.tailrace.bench.peer.FlightShuffleRig;
+import io.tailrace.bench.peer.FlightStreamRig;
+import io.tailrace.bench.peer.PriorityQueueRig;
+import io.tailrace.bench.peer.TcpLatencyRig;
+import io.tailrace.bench.peer.TcpStreamRig;
+import io.tailrace.spec.Compression;
+import java.util.List;
+import java.util.concurrent.Callable;
+
+/** Every case, in the order of the report. */
+final class Cases {
+    private static final long SLOW_BYTES_PER_SECOND = 125_000_000;
+
+    static final List<Case> ALL = List.of(
+            shuffleBesideFlight("shuffle-narrow", NARROW),
+            shuffleBesideFlight("shuffle-wide", WIDE),
+            shuffleBesideFlight("shuffle-nested", NESTED),
+            Case.of(
+                    "shuffle-mixed",
+                    "NARROW between 2 nodes that both send and receive, so half of the rows stay",
+                    shuffle("tailrace", NARROW, 2, 8),
+                    new InMemory("flink", Jvm.FLINK, NARROW, "io.tailrace.bench.flink.FlinkShuffleRig")),
+            stream("stream-narrow", NARROW),
+            stream("stream-wide", WIDE),
+            Case.of(
+                    "fan-out",
+                    "the NARROW shuffle to 256 lanes, beside 8",
+                    shuffle("tailrace", NARROW, 4, 256),
+                    shuffle("tailrace-8", NARROW, 4, 8)),
+            Case.of(
+                    "slow-link",
+                    "the WIDE shuffle through proxies held to 125 MB/s in all",
+                    wideShuffle("tailrace", AUTO, () -> new SlowLink(SLOW_BYTES_PER_SECOND)),
+                    wideShuffle("tailrace-none", NONE, () -> new SlowLink(SLOW_BYTES_PER_SECOND))),
+            Case.of(
+                    "loopback",
+                    "the WIDE shuffle with the defaults, with no encoding, and with TLS",
+                    wideShuffle("tailrace", AUTO, () -> Link.LOOPBACK),
+                    wideShuffle("tailrace-none", NONE, () -> Link.LOOPBACK),
+                    wideShuffle("tailrace-tls", AUTO, TlsLink::new)),
+            Case.of(
+                    "merge",
+                    "8 sorted NARROW senders into one sorted stream, with no network",
+                    plain("tailrace", SORTED, MergeRig::new),
+                    new RigContender("baseline", Jvm.UNCHECKED_ARROW, SORTED, PriorityQueueRig::new)),
+            Case.of(
+                    "latency",
+                    "16 rows and a flush, there and back",
+                    plain("tailrace", NARROW, LatencyRig::new),
+                    plain("tcp", NARROW, TcpLatencyRig::new),
+                    flight(NARROW, FlightLatencyRig::new)),
+            Case.of(
+                    "open-close",
+                    "open a query and an exchange on 2 connected nodes, send 16 rows, finish and close",
+                    plain("tailrace", NARROW, OpenCloseRig::new)),
+            FileJob.SHUFFLE.asCase(),
+            FileJob.SORT.asCase());
+
+    private Cases() {}
+
+    static Case named(String name) {
+        return ALL.stream()
+                .filter(candidate -> candidate.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("There is no case '" + name + "': see --list."));
+    }
+
+    private static Case shuffleBesideFlight(String name, Workload workload) {
+        return Case.of(
+                name,
+                workload + " by hash from 2 senders to 2 receivers of 4 drivers, every row crossing TCP",
+                shuffle("tailrace", workload, 4, 8),
+                flight(workload, input -> new FlightShuffleRig(input, workload.key())));
+    }
+
+    private static Case stream(String name, Workload workload) {
+        return Case.of(
+                name,
+                workload + " in whole batches from one sender to one receiver",
+                plain("tailrace", workload, StreamRig::new),
+                plain("tcp", workload, TcpStreamRig::new),
+                flight(workload, FlightStreamRig::new));
+    }
+
+    private static Contender shuffle(String system, Workload workload, int nodes, int lanes) {
+        ShuffleRig.Shape shape = new ShuffleRig.Shape(workload.key(), nodes, lanes, AUTO);
+        return plain(system, workload, input -> new ShuffleRig(input, shape, Link.LOOPBACK));
+    }
+
+    private static Contender wideShuffle(String system, Compression compression, Callable<Link> link) {
+        ShuffleRig.Shape shape = new ShuffleRig.Shape(WIDE.key(), 4, 8, compression);
+        return plain(system, WIDE, input -> new ShuffleRig(input, shape, link.call()));
+    }
+
+    private static Contender plain(String system, Workload workload, Rig.Factory rig) {
+        return new RigContender(system, Jvm.PLAIN, workload, rig);
+    }
+
+    private static Contender flight(Workload workload, Rig.Factory rig) {
+        return new RigContender("flight", Jvm.UNCHECKED_ARROW, workload, rig);
+    }
+}

@@ -1,0 +1,86 @@
+package io.tailrace.bench.harness;
+
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.LongStream;
+
+/** One timed stretch of work, and what was delivered in it. Thread-safe. */
+public final class Round {
+    private static final OperatingSystemMXBean SYSTEM =
+            ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+
+    private final int passes;
+    private final boolean thorough;
+    private final List<Tally> tallies = new ArrayList<>();
+    private final LongStream.Builder operationNanos = LongStream.builder();
+    private long startNanos;
+    private long startCpuNanos;
+    private long nanos;
+    private long cpuNanos;
+
+    Round(int passes, boolean thorough) {
+        this.passes = passes;
+        this.thorough = thorough;
+    }
+
+    /** How many times to move the input. */
+    public int passes() {
+        return passes;
+    }
+
+    /** Whether this is the untimed round in which every value is checked. */
+    public boolean isThorough() {
+        return thorough;
+    }
+
+    /** A tally for one consumer. */
+    public synchronized Tally newTally() {
+        Tally tally = new Tally(thorough);
+        tallies.add(tally);
+        return tally;
+    }
+
+    /** Records how long one operation took, in a case about latency. */
+    public synchronized void recordOperation(long nanos) {
+        operationNanos.add(nanos);
+    }
+
+    /** The harness calls this before the round. A system may call it again, to leave out the deployment of its job. */
+    public synchronized void startClock() {
+        startCpuNanos = SYSTEM.getProcessCpuTime();
+        startNanos = System.nanoTime();
+    }
+
+    /** A system may call this when its last row has arrived. If it does not, the harness does after the round. */
+    public synchronized void stopClock() {
+        if (nanos == 0) {
+            nanos = System.nanoTime() - startNanos;
+            cpuNanos = SYSTEM.getProcessCpuTime() - startCpuNanos;
+        }
+    }
+
+    /** Throws unless the tallies add up to {@code onePass} for every pass. */
+    synchronized Measurement verify(Tally onePass, long bytesPerPass) {
+        long rows = tallies.stream().mapToLong(Tally::rows).sum();
+        long checksum = tallies.stream().mapToLong(Tally::checksum).sum();
+        if (rows != passes * onePass.rows()) {
+            throw new IllegalStateException(rows + " rows arrived, not " + passes * onePass.rows() + ".");
+        }
+        if (checksum != passes * onePass.checksum()) {
+            throw new IllegalStateException("The rows that arrived do not have the checksum of those that were sent.");
+        }
+        long[] sorted = operationNanos.build().sorted().toArray();
+        return new Measurement(
+                new Work(rows, passes * bytesPerPass),
+                nanos / 1e9,
+                cpuNanos / 1e9,
+                micros(sorted, 0.5),
+                micros(sorted, 0.99));
+    }
+
+    private static double micros(long[] sortedNanos, double quantile) {
+        return sortedNanos.length == 0 ? 0 : sortedNanos[(int) (sortedNanos.length * quantile)] / 1e3;
+    }
+}

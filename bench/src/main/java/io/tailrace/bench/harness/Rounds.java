@@ -1,0 +1,76 @@
+package io.tailrace.bench.harness;
+
+import io.tailrace.bench.input.Input;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.arrow.vector.VectorSchemaRoot;
+
+/** The life of one launch: a round that checks every value, rounds that warm up, and rounds that count. */
+public final class Rounds {
+    private static final String REPORT = "measured: ";
+
+    private final Rig rig;
+    private final List<VectorSchemaRoot> pass;
+    private final long bytesPerPass;
+
+    private Rounds(Rig rig, List<VectorSchemaRoot> pass) {
+        this.rig = rig;
+        this.pass = pass;
+        bytesPerPass = pass.stream().mapToLong(Input::valueBytes).sum();
+    }
+
+    /** The main method of a JVM that {@link InMemory} launched. It ends the JVM, with whatever the rig left running. */
+    public static void report(String[] arguments, Rig.Factory factory) {
+        try {
+            Input input = Input.read(Path.of(arguments[0]));
+            Measurement measured = measure(factory.start(input), input, Double.parseDouble(arguments[1]));
+            System.out.println(REPORT + measured.toLine());
+            System.exit(0);
+        } catch (Throwable failure) {
+            failure.printStackTrace(System.err);
+            System.exit(1);
+        }
+    }
+
+    static Measurement readReport(String output) {
+        return Measurement.parse(output.lines()
+                .filter(line -> line.startsWith(REPORT))
+                .findFirst()
+                .orElseThrow(() -> new IllegalStateException("The launch reported nothing: " + output))
+                .substring(REPORT.length()));
+    }
+
+    /** Returns the median round, and throws if any round delivered the wrong rows. */
+    static Measurement measure(Rig rig, Input input, double seconds) throws Exception {
+        Rounds rounds = new Rounds(rig, rig.pass(input));
+        rounds.run(new Round(1, true), rounds.expected(true));
+        Tally expected = rounds.expected(false);
+
+        int passes = 1;
+        double spent = 0;
+        for (int round = 0; round < rig.warmUpRounds() || spent < seconds; round++) {
+            double took = rounds.run(new Round(passes, false), expected).seconds();
+            spent += took;
+            passes = (int) Math.max(1, Math.round(passes * Math.min(seconds, rig.roundSeconds()) / took));
+        }
+        List<Measurement> measured = new ArrayList<>();
+        do {
+            measured.add(rounds.run(new Round(passes, false), expected));
+        } while (measured.stream().mapToDouble(Measurement::seconds).sum() < seconds);
+        return Measurement.median(measured);
+    }
+
+    private Tally expected(boolean thorough) {
+        Tally tally = new Tally(thorough);
+        pass.forEach(tally::add);
+        return tally;
+    }
+
+    private Measurement run(Round round, Tally expected) throws Exception {
+        round.startClock();
+        rig.run(round);
+        round.stopClock();
+        return round.verify(expected, bytesPerPass);
+    }
+}
