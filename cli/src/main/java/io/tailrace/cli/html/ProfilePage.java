@@ -1,0 +1,90 @@
+package io.tailrace.cli.html;
+
+import io.tailrace.profile.Counter;
+import io.tailrace.profile.Counters;
+import io.tailrace.profile.ExchangeProfile;
+import io.tailrace.profile.FilterProfile;
+import io.tailrace.profile.Profile;
+import io.tailrace.profile.StageProfile;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+
+/** Writes a profile as one HTML page that needs no other file, no network and no script. */
+public final class ProfilePage {
+    private ProfilePage() {}
+
+    /** The whole page, in ASCII. */
+    public static String render(Profile profile) {
+        Markup page = new Markup().add("""
+                <!DOCTYPE html>
+                <html lang="en"><head><meta charset="utf-8">
+                <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+                <meta name="viewport" content="width=device-width, initial-scale=1">
+                <title>Tailrace profile</title>
+                <style>
+                """);
+        page.add(styleSheet()).add("</style></head><body>\n<h1>Tailrace profile</h1>\n");
+        page.add("<p class=\"bottleneck\">{}</p>\n", profile.bottleneck());
+        List<StageProfile> stages = Stages.of(profile);
+        if (!stages.isEmpty()) {
+            page.add("<h2>Plan</h2>\n");
+            new PlanGraph(stages, profile.exchanges()).draw(page);
+            page.add("<h2>Time</h2>\n");
+            TimeBars.draw(page, stages);
+        }
+        if (stages.size() > profile.stages().size()) {
+            page.add("""
+                    <p class="note">A stage named for writing or reading an exchange comes from that exchange's counters:
+                    its work is the hashing, copying, encoding, decoding and filtering alone.</p>
+                    """);
+        }
+        if (!profile.exchanges().isEmpty()) {
+            page.add("<h2>Exchanges</h2>\n");
+            HeatMap.drawLegend(page);
+            page.add("<div class=\"cards\">\n");
+            profile.exchanges().forEach(exchange -> drawExchange(page, exchange, profile.filters()));
+            page.add("</div>\n");
+        }
+        return page.add("</body></html>\n").toString();
+    }
+
+    private static void drawExchange(Markup page, ExchangeProfile exchange, List<FilterProfile> filters) {
+        page.add("<section><h3>{} <small>{}</small></h3>\n", exchange.name(), exchange.partitioning());
+        HeatMap.draw(page, exchange);
+        for (FilterProfile filter : filters) {
+            if (filter.exchange().equals(exchange.name())) {
+                page.add(
+                        "<p class=\"note\">Filter <b>{}</b> dropped {} of the {} rows it checked; {} passed unchecked.</p>\n",
+                        filter.name(),
+                        Quantity.COUNT.of(filter.rowsDropped()),
+                        Quantity.COUNT.of(filter.rowsChecked()),
+                        Quantity.COUNT.of(filter.rowsUnchecked()));
+            }
+        }
+        Counters total = exchange.total();
+        page.add("<table class=\"counters\">");
+        total.values().forEach((counter, value) -> drawCounter(page, counter, value));
+        page.add("</table></section>\n");
+    }
+
+    private static void drawCounter(Markup page, Counter counter, long value) {
+        String label = counter.name().toLowerCase(Locale.ROOT).replace('_', ' ');
+        String amount = label.endsWith("nanos")
+                ? Quantity.NANOS.of(value)
+                : label.endsWith("bytes") ? Quantity.BYTES.of(value) : Quantity.exactly(value);
+        page.add("<tr><td>{}<td>{}\n", label.replace("nanos", "time"), amount);
+    }
+
+    private static String styleSheet() {
+        try (InputStream sheet = Objects.requireNonNull(ProfilePage.class.getResourceAsStream("profile.css"))) {
+            return new String(sheet.readAllBytes(), StandardCharsets.US_ASCII);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+package io.tailrace.cli.html;
+
+import io.tailrace.profile.Counter;
+import io.tailrace.profile.Counters;
+import io.tailrace.profile.ExchangeProfile;
+import io.tailrace.profile.Profile;
+import io.tailrace.profile.StageProfile;
+import io.tailrace.profile.StageProfile.DriverProfile;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A profile's stages, with one made from an exchange's own counters for each end that no stage accounts for. */
+final class Stages {
+    private Stages() {}
+
+    static List<StageProfile> of(Profile profile) {
+        List<StageProfile> stages = new ArrayList<>(profile.stages());
+        for (ExchangeProfile exchange : profile.exchanges()) {
+            if (profile.stages().stream().noneMatch(stage -> stage.outputs().contains(exchange.name()))) {
+                stages.add(writers(exchange));
+            }
+            if (profile.stages().stream().noneMatch(stage -> stage.inputs().contains(exchange.name()))) {
+                stages.add(readers(exchange));
+            }
+        }
+        return stages;
+    }
+
+    private static StageProfile writers(ExchangeProfile exchange) {
+        List<DriverProfile> drivers = new ArrayList<>();
+        exchange.senders().forEach(sender -> drivers.add(driver(sender.index(), 0, sender.counters())));
+        return new StageProfile("write " + exchange.name(), List.of(), List.of(exchange.name()), drivers);
+    }
+
+    private static StageProfile readers(ExchangeProfile exchange) {
+        List<DriverProfile> drivers = new ArrayList<>();
+        exchange.receivers().forEach(receiver -> {
+            for (int index = 0; index < receiver.drivers().size(); index++) {
+                drivers.add(driver(receiver.index(), index, receiver.drivers().get(index)));
+            }
+        });
+        return new StageProfile("read " + exchange.name(), List.of(exchange.name()), List.of(), drivers);
+    }
+
+    private static DriverProfile driver(int instance, int index, Counters counters) {
+        long working = counters.get(Counter.HASH_NANOS)
+                + counters.get(Counter.GATHER_NANOS)
+                + counters.get(Counter.ENCODE_NANOS)
+                + counters.get(Counter.DECODE_NANOS)
+                + counters.get(Counter.FILTER_NANOS);
+        return new DriverProfile(
+                instance, index, working, counters.get(Counter.BLOCKED_NANOS), counters.get(Counter.WAIT_NANOS), 0);
+    }
+}

@@ -1,0 +1,5 @@
+/** A profile as one self-contained HTML page, with no script. */
+@NullMarked
+package io.tailrace.cli.html;
+
+import org.jspecify.annotations.NullMarked;
