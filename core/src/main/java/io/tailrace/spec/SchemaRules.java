@@ -1,6 +1,7 @@
 package io.tailrace.spec;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -67,17 +68,52 @@ final class SchemaRules {
     }
 
     private List<Field> resolveChildren(Field field, String column, int depth) {
-        if (storage(field.getType()) instanceof ArrowType.Decimal decimal
-                && decimal.getBitWidth() != 128
-                && decimal.getBitWidth() != 256) {
-            throw new IllegalArgumentException("Column '" + column + "' cannot be carried: Arrow Java has no "
-                    + decimal.getBitWidth() + "-bit decimals. Cast it to a 128-bit decimal.");
+        String obstacle = obstacle(field);
+        if (obstacle != null) {
+            throw new IllegalArgumentException("Column '" + column + "' cannot be carried: " + obstacle + ".");
         }
         List<Field> children = new ArrayList<>();
         for (Field child : field.getChildren()) {
             children.add(resolve(child, column, depth + 1));
         }
         return children;
+    }
+
+    /** Why Arrow Java cannot make a vector of this field, if it cannot. */
+    private static @Nullable String obstacle(Field field) {
+        ArrowType type = storage(field.getType());
+        List<Field> children = field.getChildren();
+        if (type instanceof ArrowType.Decimal decimal && decimal.getBitWidth() != 128 && decimal.getBitWidth() != 256) {
+            return "Arrow Java has no " + decimal.getBitWidth() + "-bit decimals. Cast it to a 128-bit decimal";
+        }
+        if (type instanceof ArrowType.FixedSizeBinary binary && binary.getByteWidth() < 1) {
+            return "Arrow Java has no fixed-size binaries of " + binary.getByteWidth() + " bytes";
+        }
+        int expected = switch (type.getTypeID()) {
+            case Struct, Union -> children.size();
+            case List, LargeList, ListView, LargeListView, FixedSizeList, Map -> 1;
+            case RunEndEncoded -> 2;
+            default -> 0;
+        };
+        if (children.size() != expected) {
+            return "the type " + type + " has " + expected + " child fields, not " + children.size();
+        }
+        if (type instanceof ArrowType.Union union) {
+            int[] ids = union.getTypeIds();
+            if (children.stream().map(Field::getName).distinct().count() < children.size()) {
+                return "Arrow Java has no unions whose members share a name";
+            }
+            if (ids == null
+                    || ids.length != children.size()
+                    || Arrays.stream(ids)
+                                    .filter(id -> id >= 0 && id < 128)
+                                    .distinct()
+                                    .count()
+                            < ids.length) {
+                return "a union must declare a different type id from 0 to 127 for each member";
+            }
+        }
+        return null;
     }
 
     private static Field valuesFrom(DictionaryProvider provider, DictionaryEncoding encoding, String column) {

@@ -1,0 +1,118 @@
+package io.tailrace.internal.column;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.jspecify.annotations.Nullable;
+
+/** Makes a block of a batch's own buffers, with no copy. */
+public final class BlockWrapper {
+    /** They follow the header, and serve as padding and as the offsets of a column with no values. */
+    private static final int ZERO_BYTES = 8;
+
+    private BlockWrapper() {}
+
+    /**
+     * Returns a block that retains the vectors' buffers, which must not be changed afterwards. The caller owns the block
+     * and still owns the vectors.
+     *
+     * @return null if the batch has no rows or too many, a large dictionary, values that its rows do not use in order,
+     *     or memory under another root allocator than {@code memory}'s
+     * @throws IllegalArgumentException naming the column that does not match the layout or is not valid Arrow
+     */
+    public static @Nullable Block wrap(
+            Layout layout, VectorSchemaRoot root, DictionaryProvider dictionaries, BlockMemory memory) {
+        Table table = new Table(layout);
+        VectorBinder binder = new VectorBinder(table);
+        binder.bind(root, dictionaries);
+        if (table.rows == 0 || table.rows > layout.maxRows || !isTight(table)) {
+            return null;
+        }
+        long[] sizes = sizes(table);
+        int headerBytes = BlockFormat.headerBytes(layout);
+        try (ArrowBuf header = memory.allocate(headerBytes + ZERO_BYTES)) {
+            BlockFormat.writeHeader(
+                    layout, header.memoryAddress(), table.rows, node -> table.nodes[node].length, i -> sizes[i]);
+            header.setZero(headerBytes, ZERO_BYTES);
+            List<ArrowBuf> parts = new ArrayList<>();
+            parts.add(header.slice(0, headerBytes));
+            boolean[] zeros = emptyOffsets(table);
+            long total = headerBytes;
+            for (int i = 0; i < sizes.length; i++) {
+                ArrowBuf buffer = binder.buffer(i);
+                long padding = BlockFormat.align(sizes[i]);
+                total += padding;
+                if (sizes[i] > 0 && !zeros[i]) {
+                    if (buffer == null
+                            || buffer.capacity() < sizes[i]
+                            || !rootOf(buffer).equals(rootOf(header))) {
+                        return null;
+                    }
+                    parts.add(buffer.slice(0, sizes[i]));
+                    padding -= sizes[i];
+                }
+                if (padding > 0) {
+                    parts.add(header.slice(headerBytes, padding));
+                }
+            }
+            if (total > Integer.MAX_VALUE) {
+                return null;
+            }
+            parts.forEach(part -> part.getReferenceManager().retain());
+            return Block.ofParts(table.rows, parts);
+        }
+    }
+
+    private static boolean isTight(Table table) {
+        long dictionaryBytes = 0;
+        for (Column dictionary : table.dictionaries) {
+            dictionaryBytes += WholeDictionaries.leastBytes(dictionary);
+        }
+        if (dictionaryBytes > WholeDictionaries.LIMIT_BYTES) {
+            return false;
+        }
+        ColumnCheck check = new ColumnCheck();
+        for (Column column : table.nodes) {
+            check.whole(column);
+        }
+        for (Column dictionary : table.dictionaries) {
+            dictionaryBytes += WholeDictionaries.dataBytes(dictionary);
+        }
+        return check.isTight() && dictionaryBytes <= WholeDictionaries.LIMIT_BYTES;
+    }
+
+    private static long[] sizes(Table table) {
+        long[] sizes = new long[table.layout.buffers().size()];
+        for (Column column : table.nodes) {
+            ColumnType type = column.type;
+            if (type.validity != ColumnType.NONE) {
+                sizes[type.validity] = column.validityBytes();
+            }
+            if (type.first != ColumnType.NONE) {
+                sizes[type.first] = type.firstBytes(column.length);
+            }
+            if (type.second != ColumnType.NONE) {
+                sizes[type.second] = column.secondBytes();
+            }
+        }
+        return sizes;
+    }
+
+    /** Marks the offsets of columns with no values, which Arrow may not have allocated. */
+    private static boolean[] emptyOffsets(Table table) {
+        boolean[] empty = new boolean[table.layout.buffers().size()];
+        for (Column column : table.nodes) {
+            if (column.length == 0 && column.type.hasEndOffset()) {
+                empty[column.type.first] = true;
+            }
+        }
+        return empty;
+    }
+
+    private static BufferAllocator rootOf(ArrowBuf buffer) {
+        return buffer.getReferenceManager().getAllocator().getRoot();
+    }
+}

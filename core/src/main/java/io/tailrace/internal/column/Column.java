@@ -1,0 +1,171 @@
+package io.tailrace.internal.column;
+
+import static org.apache.arrow.memory.util.MemoryUtil.getInt;
+
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where one node's values are in memory, which it borrows. Kernels read it unchecked, so whoever points it at memory
+ * has {@link ColumnCheck} look at the contents first, unless a kernel wrote them.
+ *
+ * <p>Kernels pick rows with {@code (rows, from, count)}: the rows listed in that part of the array or, where the array
+ * is null, the rows {@code from} to {@code from + count - 1} themselves.
+ */
+final class Column {
+    private static final long[] NO_DATA = {};
+
+    final ColumnType type;
+    final Column[] children;
+    private final @Nullable Column dictionary;
+
+    int length;
+    /** {@link Bits#ALL_SET} when no value is null. */
+    long validity;
+
+    long first;
+    long second;
+    /** How much may be read at {@link #second}. */
+    long secondCapacity;
+    /** The address and the size of each data buffer of a view column. */
+    long[] viewData = NO_DATA;
+    /** The data bytes that a view column uses, once it has been checked. */
+    long viewDataBytes;
+    /** The mean length of a plain string column's values. It is only a hint, taken before they are checked. */
+    long typicalBytes;
+    /** Whether all of it has been checked. */
+    boolean checked;
+
+    Column(ColumnType type, Column[] children, @Nullable Column dictionary) {
+        this.type = type;
+        this.children = children;
+        this.dictionary = dictionary;
+    }
+
+    static int row(int @Nullable [] rows, int i) {
+        return rows == null ? i : rows[i];
+    }
+
+    Column dictionary() {
+        return Objects.requireNonNull(dictionary);
+    }
+
+    boolean isNull(int row) {
+        return validity != Bits.ALL_SET && Bits.get(validity, row) == 0;
+    }
+
+    /** An offset, a run end, or the bits of an integer. */
+    long offset(int row) {
+        return Memory.signed(first, row, type.width);
+    }
+
+    /** An integer or a dictionary index. An unsigned one of 64 bits keeps its bits. */
+    long integer(int row) {
+        return type.unsigned ? offset(row) & (-1L >>> (64 - 8 * type.width)) : offset(row);
+    }
+
+    /** The first child row of a list of any kind. */
+    long listStart(int row) {
+        return type.kind == ColumnType.Kind.FIXED_LIST ? (long) row * type.width : offset(row);
+    }
+
+    /** The number of elements, which for a null list view is zero whatever its buffers say. */
+    long listSize(int row) {
+        return switch (type.kind) {
+            case FIXED_LIST -> type.width;
+            case LIST_VIEW -> isNull(row) ? 0 : Memory.signed(second, row, type.width);
+            default -> offset(row + 1) - offset(row);
+        };
+    }
+
+    long view(int row) {
+        return first + (long) row * ColumnType.VIEW_BYTES;
+    }
+
+    /** The address of a string or binary of any kind, which must not be null. */
+    long bytesAddress(int row) {
+        if (type.kind == ColumnType.Kind.BYTES) {
+            return second + offset(row);
+        }
+        if (type.kind == ColumnType.Kind.FIXED) {
+            return first + (long) row * type.width;
+        }
+        long view = view(row);
+        boolean inline = getInt(view) <= ColumnType.INLINE_VIEW_BYTES;
+        return inline ? view + 4 : viewData[2 * getInt(view + 8)] + getInt(view + 12);
+    }
+
+    long bytesLength(int row) {
+        if (type.kind == ColumnType.Kind.BYTES) {
+            return offset(row + 1) - offset(row);
+        }
+        return type.kind == ColumnType.Kind.FIXED ? type.width : getInt(view(row));
+    }
+
+    /** The run that holds a row of a run-end encoded column. It is quickest when that is {@code guess} or the next. */
+    int runOf(int row, int guess) {
+        Column ends = children[0];
+        int low = 0;
+        int high = ends.length - 1;
+        if (ends.offset(guess) <= row) {
+            low = guess + 1;
+            high = ends.offset(low) > row ? low : high;
+        } else {
+            high = guess;
+            low = guess > 0 && ends.offset(guess - 1) <= row ? guess : 0;
+        }
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (ends.offset(middle) <= row) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+
+    /** The size that the validity has in a block. */
+    long validityBytes() {
+        return type.hasValidity() && (validity != Bits.ALL_SET || !type.takesSpace) ? Bits.bytesFor(length) : 0;
+    }
+
+    /** How much of the second buffer is in use. For a view column, that is known once it has been checked. */
+    long secondBytes() {
+        return switch (type.kind) {
+            case BYTES -> length == 0 ? 0 : offset(length);
+            case VIEW -> viewDataBytes;
+            default -> type.secondBytes(length);
+        };
+    }
+
+    /** Points at a new set of buffers, after checking that they are large enough for the length. */
+    void point(int length, Extent validity, Extent first, Extent second) {
+        boolean fits = length == 0
+                || (length > 0
+                        && (!type.hasValidity() || validity.isAllSet() || validity.bytes >= Bits.bytesFor(length))
+                        && first.bytes >= type.firstBytes(length)
+                        && second.bytes >= type.secondBytes(length));
+        if (!fits) {
+            throw type.invalid("has a buffer that is too small for " + length + " values");
+        }
+        this.length = length;
+        this.validity = validity.isAllSet() || Bits.allSet(validity.address, length) ? Bits.ALL_SET : validity.address;
+        this.first = first.address;
+        this.second = second.address;
+        secondCapacity = second.bytes;
+        viewData = type.kind == ColumnType.Kind.VIEW ? new long[] {second.address, second.bytes} : NO_DATA;
+        viewDataBytes = 0;
+        typicalBytes = type.kind == ColumnType.Kind.BYTES && length > 0 ? (offset(length) - offset(0)) / length : 0;
+        checked = false;
+    }
+
+    /** A range of memory. An empty one, as a validity, says that no value is null. */
+    record Extent(long address, long bytes) {
+        static final Extent EMPTY = new Extent(0, 0);
+
+        boolean isAllSet() {
+            return bytes == 0;
+        }
+    }
+}

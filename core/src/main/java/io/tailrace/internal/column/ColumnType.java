@@ -1,0 +1,186 @@
+package io.tailrace.internal.column;
+
+import java.util.Arrays;
+import java.util.List;
+import org.apache.arrow.vector.types.UnionMode;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** One field of a schema, at any depth, reduced to its physical layout. It never changes once its layout is built. */
+final class ColumnType {
+    /** The number of a buffer, dictionary or child that does not exist. */
+    static final int NONE = -1;
+
+    static final int VIEW_BYTES = 16;
+    static final int INLINE_VIEW_BYTES = 12;
+
+    /** Each comment lists the first and second buffer after the validity, and what {@link #width} measures. */
+    enum Kind {
+        NULL,
+        /** Bits. */
+        BITS,
+        /** Values of {@code width} bytes. */
+        FIXED,
+        /** Indexes of {@code width} bytes. */
+        DICTIONARY,
+        /** Offsets of {@code width} bytes, and data. */
+        BYTES,
+        /** Views, and data. */
+        VIEW,
+        /** Offsets of {@code width} bytes. */
+        LIST,
+        /** Offsets and sizes of {@code width} bytes. */
+        LIST_VIEW,
+        /** No buffer; {@code width} elements. */
+        FIXED_LIST,
+        STRUCT,
+        /** Type ids. */
+        SPARSE_UNION,
+        /** Type ids, and offsets of four bytes. */
+        DENSE_UNION,
+        RUN_END
+    }
+
+    final Field field;
+    /** The type, or an extension type's storage. */
+    final ArrowType storage;
+    /** The top-level column that this belongs to, for messages. */
+    final String column;
+
+    final Kind kind;
+    final int width;
+    final boolean unsigned;
+    final List<ColumnType> children;
+    /** Its place in {@link Layout#nodes}. */
+    final int node;
+    /** Its place in {@link Layout#dictionaries}. */
+    final int dictionary;
+    /** A union's type id for each child. */
+    final int[] typeIds;
+    /** Whether each value takes at least a bit of some buffer, so that a block's size bounds the length. */
+    final boolean takesSpace;
+
+    private final byte[] childOfTypeId;
+
+    // Places in Layout.buffers().
+    int validity = NONE;
+    int first = NONE;
+    int second = NONE;
+
+    ColumnType(Field field, String column, int node, List<ColumnType> children, int dictionary) {
+        this.field = field;
+        this.column = column;
+        this.node = node;
+        this.children = children;
+        this.dictionary = dictionary;
+        storage = storage(field.getType());
+        kind = dictionary == NONE ? kindOf(storage) : Kind.DICTIONARY;
+        width = widthOf(storage);
+        unsigned = storage instanceof ArrowType.Int integer && !integer.getIsSigned();
+        takesSpace = switch (kind) {
+            case NULL, RUN_END -> false;
+            case STRUCT -> children.stream().anyMatch(child -> child.takesSpace);
+            case FIXED_LIST -> width > 0 && children.get(0).takesSpace;
+            default -> true;
+        };
+        if (storage instanceof ArrowType.Union union) {
+            typeIds = union.getTypeIds();
+            childOfTypeId = new byte[256];
+            Arrays.fill(childOfTypeId, (byte) NONE);
+            for (int child = 0; child < children.size(); child++) {
+                childOfTypeId[typeIds[child]] = (byte) child;
+            }
+        } else {
+            typeIds = new int[0];
+            childOfTypeId = new byte[0];
+        }
+    }
+
+    static ArrowType storage(ArrowType type) {
+        return type instanceof ArrowType.ExtensionType extension ? storage(extension.storageType()) : type;
+    }
+
+    /** The child of a union that a type id selects, or {@link #NONE}. */
+    int childOf(byte typeId) {
+        return childOfTypeId[typeId & 0xFF];
+    }
+
+    boolean hasValidity() {
+        return kind != Kind.NULL && kind != Kind.RUN_END && kind != Kind.SPARSE_UNION && kind != Kind.DENSE_UNION;
+    }
+
+    /** Whether the first buffer has one more element than there are values. */
+    boolean hasEndOffset() {
+        return kind == Kind.BYTES || kind == Kind.LIST;
+    }
+
+    /** The greatest value of an integer type. */
+    long maxInteger() {
+        return width == Long.BYTES ? Long.MAX_VALUE : (1L << (8 * width - (unsigned ? 0 : 1))) - 1;
+    }
+
+    long firstBytes(long length) {
+        if (first == NONE) {
+            return 0;
+        }
+        return kind == Kind.BITS ? Bits.bytesFor(length) : (hasEndOffset() ? length + 1 : length) * width;
+    }
+
+    /** The size of the second buffer, unless it holds data. */
+    long secondBytes(long length) {
+        return kind == Kind.LIST_VIEW ? length * width : kind == Kind.DENSE_UNION ? length * Integer.BYTES : 0;
+    }
+
+    IllegalArgumentException invalid(String problem) {
+        return new IllegalArgumentException("Column '" + column + "' " + problem + ".");
+    }
+
+    private static Kind kindOf(ArrowType type) {
+        return switch (type.getTypeID()) {
+            case Null -> Kind.NULL;
+            case Bool -> Kind.BITS;
+            case Utf8, Binary, LargeUtf8, LargeBinary -> Kind.BYTES;
+            case Utf8View, BinaryView -> Kind.VIEW;
+            case List, LargeList, Map -> Kind.LIST;
+            case ListView, LargeListView -> Kind.LIST_VIEW;
+            case FixedSizeList -> Kind.FIXED_LIST;
+            case Struct -> Kind.STRUCT;
+            case Union -> ((ArrowType.Union) type).getMode() == UnionMode.Dense ? Kind.DENSE_UNION : Kind.SPARSE_UNION;
+            case RunEndEncoded -> Kind.RUN_END;
+            case Int, FloatingPoint, Decimal, Date, Time, Timestamp, Duration, Interval, FixedSizeBinary -> Kind.FIXED;
+            case NONE -> throw new IllegalArgumentException("The type " + type + " has no layout.");
+        };
+    }
+
+    private static int widthOf(ArrowType type) {
+        return switch (type.getTypeID()) {
+            case Int -> ((ArrowType.Int) type).getBitWidth() / 8;
+            case Decimal -> ((ArrowType.Decimal) type).getBitWidth() / 8;
+            case Time -> ((ArrowType.Time) type).getBitWidth() / 8;
+            case FixedSizeBinary -> ((ArrowType.FixedSizeBinary) type).getByteWidth();
+            case FixedSizeList -> ((ArrowType.FixedSizeList) type).getListSize();
+            case FloatingPoint ->
+                switch (((ArrowType.FloatingPoint) type).getPrecision()) {
+                    case HALF -> 2;
+                    case SINGLE -> 4;
+                    case DOUBLE -> 8;
+                };
+            case Date ->
+                switch (((ArrowType.Date) type).getUnit()) {
+                    case DAY -> 4;
+                    case MILLISECOND -> 8;
+                };
+            case Interval ->
+                switch (((ArrowType.Interval) type).getUnit()) {
+                    case YEAR_MONTH -> 4;
+                    case DAY_TIME -> 8;
+                    case MONTH_DAY_NANO -> 16;
+                };
+            case Union -> 1;
+            case Utf8, Binary, List, Map, ListView -> 4;
+            case Timestamp, Duration, LargeUtf8, LargeBinary, LargeList, LargeListView -> 8;
+            case Utf8View, BinaryView -> VIEW_BYTES;
+            case Null, Bool, Struct, RunEndEncoded, NONE -> 0;
+        };
+    }
+}

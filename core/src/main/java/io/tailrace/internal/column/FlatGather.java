@@ -1,0 +1,223 @@
+package io.tailrace.internal.column;
+
+import static org.apache.arrow.memory.util.MemoryUtil.getByte;
+import static org.apache.arrow.memory.util.MemoryUtil.getInt;
+import static org.apache.arrow.memory.util.MemoryUtil.getLong;
+import static org.apache.arrow.memory.util.MemoryUtil.getShort;
+import static org.apache.arrow.memory.util.MemoryUtil.putByte;
+import static org.apache.arrow.memory.util.MemoryUtil.putInt;
+import static org.apache.arrow.memory.util.MemoryUtil.putLong;
+import static org.apache.arrow.memory.util.MemoryUtil.putShort;
+
+import org.jspecify.annotations.Nullable;
+
+/** The loops that append picked values of columns with no children. Each is a method, to be compiled by itself. */
+final class FlatGather {
+    private FlatGather() {}
+
+    /** Appends the validity of values that start at position {@code at}. There is none until a column has a null. */
+    static void validity(Column column, int @Nullable [] rows, int from, int count, long at, Draft out) {
+        int buffer = column.type.validity;
+        boolean started = out.size(buffer) > 0;
+        if (started || column.validity != Bits.ALL_SET || !column.type.takesSpace) {
+            long target = out.resize(buffer, Bits.bytesFor(at + count));
+            if (target != Draft.NOWHERE) {
+                Bits.append(Bits.ALL_SET, null, 0, started ? 0 : at, target, 0);
+                Bits.append(column.validity, rows, from, count, target, at);
+            }
+        }
+    }
+
+    static void bits(Column column, int @Nullable [] rows, int from, int count, long at, Draft out) {
+        long target = out.resize(column.type.first, Bits.bytesFor(at + count));
+        if (target != Draft.NOWHERE) {
+            Bits.append(column.first, rows, from, count, target, at);
+        }
+    }
+
+    /** Appends elements of the first buffer, and returns where they went. */
+    static long fixed(Column column, int @Nullable [] rows, int from, int count, Draft out) {
+        int width = column.type.width;
+        long source = column.first;
+        long target = out.extend(column.type.first, (long) count * width);
+        if (target == Draft.NOWHERE) {
+            return target;
+        }
+        if (rows == null) {
+            Memory.copy(source + (long) from * width, target, (long) count * width);
+            return target;
+        }
+        switch (width) {
+            case 1 -> width1(source, rows, from, count, target);
+            case 2 -> width2(source, rows, from, count, target);
+            case 4 -> width4(source, rows, from, count, target);
+            case 8 -> width8(source, rows, from, count, target);
+            case 16 -> width16(source, rows, from, count, target);
+            default -> anyWidth(source, rows, from, count, target, width);
+        }
+        return target;
+    }
+
+    private static void width1(long source, int[] rows, int from, int count, long target) {
+        for (int i = 0; i < count; i++) {
+            putByte(target + i, getByte(source + rows[from + i]));
+        }
+    }
+
+    private static void width2(long source, int[] rows, int from, int count, long target) {
+        for (int i = 0; i < count; i++) {
+            putShort(target + 2L * i, getShort(source + 2L * rows[from + i]));
+        }
+    }
+
+    private static void width4(long source, int[] rows, int from, int count, long target) {
+        for (int i = 0; i < count; i++) {
+            putInt(target + 4L * i, getInt(source + 4L * rows[from + i]));
+        }
+    }
+
+    private static void width8(long source, int[] rows, int from, int count, long target) {
+        for (int i = 0; i < count; i++) {
+            putLong(target + 8L * i, getLong(source + 8L * rows[from + i]));
+        }
+    }
+
+    private static void width16(long source, int[] rows, int from, int count, long target) {
+        for (int i = 0; i < count; i++) {
+            copy16(source + 16L * rows[from + i], target + 16L * i);
+        }
+    }
+
+    private static void anyWidth(long source, int[] rows, int from, int count, long target, long width) {
+        for (int i = 0; i < count; i++) {
+            Memory.copy(source + width * rows[from + i], target + width * i, width);
+        }
+    }
+
+    private static void copy16(long source, long target) {
+        long low = getLong(source);
+        long high = getLong(source + 8);
+        putLong(target, low);
+        putLong(target + 8, high);
+    }
+
+    /** Appends the end offsets of a range of rows, moved so that the range starts at {@code start}. */
+    static void shiftedOffsets(Column column, int from, int count, long start, Draft out) {
+        int width = column.type.width;
+        long target = out.extend(column.type.first, (long) count * width);
+        if (target != Draft.NOWHERE) {
+            long shift = start - column.offset(from);
+            long source = column.first + (from + 1L) * width;
+            for (int i = 0; i < count; i++) {
+                Memory.put(target, i, width, Memory.signed(source, i, width) + shift);
+            }
+        }
+    }
+
+    static void bytes(Column column, int @Nullable [] rows, int from, int count, Draft out) {
+        ColumnType type = column.type;
+        long size = out.size(type.second);
+        if (rows == null) {
+            shiftedOffsets(column, from, count, size, out);
+            long bytes = column.offset(from + count) - column.offset(from);
+            long target = out.extend(type.second, bytes);
+            if (target != Draft.NOWHERE) {
+                Memory.copy(column.bytesAddress(from), target, bytes);
+            }
+            return;
+        }
+        long offsets = out.extend(type.first, (long) count * type.width);
+        long data = out.resize(type.second, size);
+        int room = data == Draft.NOWHERE ? -1 : out.room(type.second);
+        int done = 0;
+        while (done < count) {
+            if (type.width == Integer.BYTES && size <= room) {
+                int copied =
+                        shortStrings(column, rows, from + done, count - done, offsets + 4L * done, data, size, room);
+                done += copied;
+                size = copied == 0 ? size : getInt(offsets + 4L * done - 4);
+                if (done == count) {
+                    break;
+                }
+            }
+            int row = rows[from + done];
+            long length = column.bytesLength(row);
+            if (size + length <= room) {
+                Memory.copy(column.bytesAddress(row), data + size, length);
+                Memory.put(offsets, done, type.width, size + length);
+            }
+            size += length;
+            done++;
+        }
+        out.resize(type.second, size);
+    }
+
+    /**
+     * Copies a fixed number of words for each string, whatever its length, and lets the next string overwrite the
+     * excess: a loop on the length would mispredict once a row. It stops, returning how many it copied, at a string that
+     * is too near the end of either buffer for that.
+     */
+    private static int shortStrings(
+            Column column, int[] rows, int from, int count, long offsets, long data, long size, int room) {
+        long sourceOffsets = column.first;
+        long sourceData = column.second;
+        long typical = column.typicalBytes;
+        int stride = typical <= 4 ? 8 : typical <= 8 ? 16 : typical <= 18 ? 32 : 48;
+        long sourceLimit = column.secondCapacity - stride;
+        long limit = room - stride;
+        long position = size;
+        for (int i = 0; i < count; i++) {
+            long bounds = getLong(sourceOffsets + 4L * rows[from + i]);
+            long start = (int) bounds;
+            long length = (bounds >> 32) - start;
+            if (start > sourceLimit || position + length > limit) {
+                return i;
+            }
+            long source = sourceData + start;
+            long target = data + position;
+            if (length > stride) {
+                Memory.copy(source, target, length);
+            } else if (stride == 8) {
+                putLong(target, getLong(source));
+            } else {
+                copy16(source, target);
+                if (stride > 16) {
+                    copy16(source + 16, target + 16);
+                    if (stride > 32) {
+                        copy16(source + 32, target + 32);
+                    }
+                }
+            }
+            position += length;
+            putInt(offsets + 4L * i, (int) position);
+        }
+        return count;
+    }
+
+    /** Only the bytes that the picked views point at are copied, into one data buffer. */
+    static void views(Column column, int @Nullable [] rows, int from, int count, Draft out) {
+        ColumnType type = column.type;
+        long size = out.size(type.second);
+        long views = fixed(column, rows, from, count, out);
+        long data = out.resize(type.second, size);
+        int room = data == Draft.NOWHERE ? -1 : out.room(type.second);
+        for (int i = 0; i < count; i++) {
+            int row = Column.row(rows, from + i);
+            long view = views + (long) i * ColumnType.VIEW_BYTES;
+            int length = getInt(column.view(row));
+            if (column.isNull(row)) {
+                if (views != Draft.NOWHERE) {
+                    putLong(view, 0);
+                    putLong(view + 8, 0);
+                }
+            } else if (length > ColumnType.INLINE_VIEW_BYTES) {
+                if (size + length <= room) {
+                    Memory.copy(column.bytesAddress(row), data + size, length);
+                    putLong(view + 8, size << 32);
+                }
+                size += length;
+            }
+        }
+        out.resize(type.second, size);
+    }
+}

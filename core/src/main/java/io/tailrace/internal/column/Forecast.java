@@ -1,0 +1,113 @@
+package io.tailrace.internal.column;
+
+import io.tailrace.internal.column.ColumnType.Kind;
+
+/**
+ * How many bytes a row will add to each buffer, learned from the rows so far, and from that how to share out a slab.
+ * Top-level buffers of fixed width get exactly their room, so a block that reaches its planned rows is sealed without
+ * moving them. A wrong forecast costs time, never rows.
+ */
+final class Forecast {
+    /** The past counts as this many rows, so that one small block does not upset the rates. */
+    private static final double PAST_ROWS = 32;
+
+    private static final double MARGIN = 1.04;
+    private static final double SLAB_MARGIN = 1.15;
+
+    private final int headerBytes;
+    private final boolean[] exact;
+    private final double[] bytesPerRow;
+    /** The sizes in a block of no rows, which has the first offsets and the whole dictionaries. */
+    private final long[] emptyBytes;
+
+    private final int[] rooms;
+    private boolean informed;
+
+    Forecast(Layout layout) {
+        int buffers = layout.buffers().size();
+        headerBytes = BlockFormat.headerBytes(layout);
+        exact = new boolean[buffers];
+        bytesPerRow = new double[buffers];
+        emptyBytes = new long[buffers];
+        rooms = new int[buffers];
+        layout.columns.forEach(this::markExact);
+    }
+
+    private void markExact(ColumnType type) {
+        if (type.first != ColumnType.NONE) {
+            exact[type.first] = true;
+            bytesPerRow[type.first] = type.kind == Kind.BITS ? 0.125 : type.width;
+        }
+        if (type.kind == Kind.STRUCT || type.kind == Kind.SPARSE_UNION) {
+            type.children.forEach(this::markExact);
+        }
+    }
+
+    boolean isInformed() {
+        return informed;
+    }
+
+    /** Takes the sizes of an attempt at no rows. */
+    void observeEmpty(Draft draft) {
+        for (int i = 0; i < emptyBytes.length; i++) {
+            emptyBytes[i] = draft.size(i);
+        }
+    }
+
+    void observe(Draft draft) {
+        double past = informed ? PAST_ROWS : 0;
+        for (int i = 0; i < exact.length; i++) {
+            if (!exact[i]) {
+                double added = (double) Math.max(0, draft.size(i) - emptyBytes[i]);
+                double rate = (bytesPerRow[i] * past + added) / (past + (double) draft.attemptedRows());
+                bytesPerRow[i] = rate < 1e-4 ? 0 : rate;
+            }
+        }
+        informed = true;
+    }
+
+    /** The slab that so many rows will probably fit. */
+    long slabBytes(int rows) {
+        long bytes = headerBytes;
+        for (int i = 0; i < exact.length; i++) {
+            bytes += BlockFormat.align(emptyBytes[i]) + 8;
+            bytes += (long) Math.ceil(bytesPerRow[i] * rows * (exact[i] ? 1 : SLAB_MARGIN));
+        }
+        return bytes;
+    }
+
+    /** The result of the last {@link #plan}. */
+    int[] rooms() {
+        return rooms;
+    }
+
+    /**
+     * Shares out a slab that is large enough for the draft's attempt, and returns how many rows in all should fit.
+     */
+    int plan(Draft draft, int slabBytes, int maxRows) {
+        long free = slabBytes - draft.bytes();
+        long promised = 0;
+        double exactRate = 0;
+        double otherRate = 0;
+        for (int i = 0; i < exact.length; i++) {
+            promised += BlockFormat.align(Math.max(0, emptyBytes[i] - draft.size(i)));
+            free -= bytesPerRow[i] > 0 ? 8 : 0;
+            exactRate += exact[i] ? bytesPerRow[i] : 0;
+            otherRate += exact[i] ? 0 : bytesPerRow[i];
+        }
+        boolean fresh = draft.attemptedRows() == 0 && promised <= free;
+        free = Math.max(0, fresh ? free - promised : free);
+        double rate = exactRate + MARGIN * otherRate;
+        long more = maxRows - draft.attemptedRows();
+        if (rate > 0) {
+            more = Math.min(more, (long) ((double) free / rate));
+        }
+        double otherShare = otherRate == 0 ? 0 : ((double) free - exactRate * (double) more) / otherRate;
+        for (int i = 0; i < exact.length; i++) {
+            long size = fresh ? Math.max(draft.size(i), emptyBytes[i]) : draft.size(i);
+            double growth = exact[i] ? Math.ceil(bytesPerRow[i] * (double) more) : bytesPerRow[i] * otherShare;
+            rooms[i] = (int) BlockFormat.align(size + (long) growth);
+        }
+        return (int) (draft.attemptedRows() + more);
+    }
+}

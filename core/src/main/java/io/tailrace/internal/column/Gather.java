@@ -1,0 +1,260 @@
+package io.tailrace.internal.column;
+
+import static org.apache.arrow.memory.util.MemoryUtil.getByte;
+import static org.apache.arrow.memory.util.MemoryUtil.getInt;
+import static org.apache.arrow.memory.util.MemoryUtil.putInt;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Appends picked rows of checked columns to a draft. An attempt is one {@link #column} for each column and then {@link
+ * #finish}. Attempts on several drafts may be interleaved only while {@link #carriesAllWhole()}.
+ */
+final class Gather {
+    private final Layout layout;
+    private final @Nullable Picks[] picks;
+    private final boolean[] whole;
+    private final UsedEntries[] used;
+
+    Gather(Layout layout) {
+        this.layout = layout;
+        picks = new Picks[layout.nodes.size()];
+        whole = new boolean[layout.dictionaries.size()];
+        used = new UsedEntries[whole.length];
+        Arrays.setAll(used, i -> new UsedEntries());
+    }
+
+    /**
+     * Says whether a dictionary is copied whole, by a draft's first attempt, and keeps its indexes. Otherwise each
+     * attempt appends the entries that its rows use.
+     */
+    void carryWhole(int dictionary, boolean isWhole) {
+        whole[dictionary] = isWhole;
+    }
+
+    boolean carriesAllWhole() {
+        for (boolean isWhole : whole) {
+            if (!isWhole) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Whether a second attempt on one draft would spoil the order of an ordered dictionary. */
+    boolean prunesOrdered() {
+        for (int i = 0; i < whole.length; i++) {
+            if (!whole[i] && layout.dictionaries.get(i).encoding().isOrdered()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Makes a whole attempt. */
+    void rows(Table table, int @Nullable [] rows, int from, int count, Draft out) {
+        for (Column column : table.columns) {
+            column(column, rows, from, count, out);
+        }
+        finish(table, count, out);
+    }
+
+    /** Appends the dictionaries, each before those that its values use. */
+    void finish(Table table, int count, Draft out) {
+        for (int i = whole.length - 1; i >= 0; i--) {
+            Column values = table.dictionaries[i];
+            if (!whole[i]) {
+                int entries = used[i].renumber(out.length(values.type), out);
+                column(values, used[i].entries(), 0, entries, out);
+            } else if (out.rows() == 0) {
+                column(values, null, 0, values.length, out);
+            }
+        }
+        out.addRows(count);
+    }
+
+    void column(Column column, int @Nullable [] rows, int from, int count, Draft out) {
+        if (count == 0) {
+            return;
+        }
+        ColumnType type = column.type;
+        long at = out.lengthen(type, count);
+        if (type.validity != ColumnType.NONE) {
+            FlatGather.validity(column, rows, from, count, at, out);
+        }
+        switch (type.kind) {
+            case FIXED -> FlatGather.fixed(column, rows, from, count, out);
+            case BYTES -> FlatGather.bytes(column, rows, from, count, out);
+            default -> other(column, rows, from, count, at, out);
+        }
+    }
+
+    private void other(Column column, int @Nullable [] rows, int from, int count, long at, Draft out) {
+        switch (column.type.kind) {
+            case NULL, FIXED, BYTES -> {}
+            case BITS -> FlatGather.bits(column, rows, from, count, at, out);
+            case VIEW -> FlatGather.views(column, rows, from, count, out);
+            case DICTIONARY -> {
+                long target = FlatGather.fixed(column, rows, from, count, out);
+                if (!whole[column.type.dictionary]) {
+                    used[column.type.dictionary].add(column, rows, from, count, target);
+                }
+            }
+            case LIST, FIXED_LIST -> lists(column, rows, from, count, out);
+            case LIST_VIEW -> listViews(column, rows, from, count, out);
+            case STRUCT -> children(column, rows, from, count, out);
+            case SPARSE_UNION -> {
+                FlatGather.fixed(column, rows, from, count, out);
+                children(column, rows, from, count, out);
+            }
+            case DENSE_UNION -> denseUnions(column, rows, from, count, out);
+            case RUN_END -> runs(column, rows, from, count, at, out);
+        }
+    }
+
+    private void children(Column column, int @Nullable [] rows, int from, int count, Draft out) {
+        for (Column child : column.children) {
+            column(child, rows, from, count, out);
+        }
+    }
+
+    private void lists(Column column, int @Nullable [] rows, int from, int count, Draft out) {
+        ColumnType type = column.type;
+        Column child = column.children[0];
+        if (rows == null) {
+            if (type.hasEndOffset()) {
+                FlatGather.shiftedOffsets(column, from, count, out.length(child.type), out);
+            }
+            long start = column.listStart(from);
+            column(child, null, (int) start, (int) (column.listStart(from + count) - start), out);
+            return;
+        }
+        long offsets = type.hasEndOffset() ? out.extend(type.first, (long) count * type.width) : Draft.NOWHERE;
+        Picks elements = picksOf(child, out);
+        for (int i = 0; i < count; i++) {
+            int row = rows[from + i];
+            long start = column.listStart(row);
+            elements.add(child, (int) start, (int) (column.listStart(row + 1) - start), out);
+            if (offsets != Draft.NOWHERE) {
+                Memory.put(offsets, i, type.width, elements.length);
+            }
+        }
+        elements.drain(child, out);
+    }
+
+    private void listViews(Column column, int @Nullable [] rows, int from, int count, Draft out) {
+        int width = column.type.width;
+        Column child = column.children[0];
+        long offsets = out.extend(column.type.first, (long) count * width);
+        long sizes = out.extend(column.type.second, (long) count * width);
+        Picks elements = picksOf(child, out);
+        for (int i = 0; i < count; i++) {
+            int row = Column.row(rows, from + i);
+            int size = (int) column.listSize(row);
+            if (sizes != Draft.NOWHERE) {
+                Memory.put(offsets, i, width, elements.length);
+                Memory.put(sizes, i, width, size);
+            }
+            elements.add(child, (int) column.listStart(row), size, out);
+        }
+        elements.drain(child, out);
+    }
+
+    private void denseUnions(Column column, int @Nullable [] rows, int from, int count, Draft out) {
+        FlatGather.fixed(column, rows, from, count, out);
+        long offsets = out.extend(column.type.second, 4L * count);
+        Picks[] members = new Picks[column.children.length];
+        Arrays.setAll(members, child -> picksOf(column.children[child], out));
+        for (int i = 0; i < count; i++) {
+            int row = Column.row(rows, from + i);
+            int child = column.type.childOf(getByte(column.first + row));
+            if (offsets != Draft.NOWHERE) {
+                putInt(offsets + 4L * i, child == ColumnType.NONE ? 0 : (int) members[child].length);
+            }
+            if (child != ColumnType.NONE) {
+                members[child].add(column.children[child], getInt(column.second + 4L * row), 1, out);
+            }
+        }
+        for (int child = 0; child < members.length; child++) {
+            members[child].drain(column.children[child], out);
+        }
+    }
+
+    private void runs(Column column, int @Nullable [] rows, int from, int count, long at, Draft out) {
+        Column ends = column.children[0];
+        if (at + count > ends.type.maxInteger()) {
+            out.markUnrepresentable();
+        }
+        Picks values = picksOf(column.children[1], out);
+        int run = 0;
+        int done = 0;
+        while (done < count) {
+            run = column.runOf(Column.row(rows, from + done), run);
+            long start = run == 0 ? 0 : ends.offset(run - 1);
+            long end = ends.offset(run);
+            if (rows == null) {
+                done = (int) Math.min(count, end - from);
+            }
+            while (rows != null && done < count && rows[from + done] >= start && rows[from + done] < end) {
+                done++;
+            }
+            out.lengthen(ends.type, 1);
+            long target = out.extend(ends.type.first, ends.type.width);
+            if (target != Draft.NOWHERE) {
+                Memory.put(target, 0, ends.type.width, at + done);
+            }
+            values.add(column.children[1], run, 1, out);
+        }
+        values.drain(column.children[1], out);
+    }
+
+    private Picks picksOf(Column child, Draft out) {
+        Picks found = picks[child.type.node];
+        if (found == null) {
+            found = new Picks();
+            picks[child.type.node] = found;
+        }
+        found.length = out.length(child.type);
+        return found;
+    }
+
+    /** Collects short ranges of a child's rows, so that its loop runs once for many. A long range goes by itself. */
+    private final class Picks {
+        private static final int CAPACITY = 1024;
+        private static final int LONG_RANGE = 32;
+        private static final int STRIDE = 4;
+
+        private final int[] rows = new int[CAPACITY + LONG_RANGE + STRIDE];
+        private int count;
+        /** The child's length in the draft once these are drained. */
+        long length;
+
+        void add(Column child, int start, int size, Draft out) {
+            length += size;
+            if (size >= LONG_RANGE) {
+                drain(child, out);
+                column(child, null, start, size, out);
+                return;
+            }
+            // Writing too many, four at a time, spares most lists a mispredicted exit from the loop.
+            int i = 0;
+            do {
+                rows[count + i] = start + i;
+                rows[count + i + 1] = start + i + 1;
+                rows[count + i + 2] = start + i + 2;
+                rows[count + i + 3] = start + i + 3;
+                i += STRIDE;
+            } while (i < size);
+            count += size;
+            if (count >= CAPACITY) {
+                drain(child, out);
+            }
+        }
+
+        void drain(Column child, Draft out) {
+            column(child, rows, 0, count, out);
+            count = 0;
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package io.tailrace.internal.column;
+
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.jspecify.annotations.Nullable;
+
+/** Picks the partition of each row of a table. One thread at a time may use it. */
+interface Router {
+    /** Returns null for a partitioning that deals whole blocks. */
+    static @Nullable Router of(Exchange exchange, Table table) {
+        Partitioning partitioning = exchange.partitioning();
+        if (partitioning instanceof Partitioning.Hash hash) {
+            return new HashRouter(table, hash.columns(), exchange.partitions());
+        }
+        if (partitioning instanceof Partitioning.Bucket bucket) {
+            int[] partitionOfBucket = bucket.partitionOfBucket().stream()
+                    .mapToInt(Integer::intValue)
+                    .toArray();
+            Router buckets = new HashRouter(table, bucket.columns(), partitionOfBucket.length);
+            return (rows, from, count, out) -> {
+                buckets.route(rows, from, count, out);
+                for (int i = 0; i < count; i++) {
+                    out[i] = partitionOfBucket[out[i]];
+                }
+            };
+        }
+        if (partitioning instanceof Partitioning.Custom custom) {
+            return new CustomRouter(custom, exchange.partitions());
+        }
+        return null;
+    }
+
+    /** Called once the table points at these vectors, with the rows that will be routed. */
+    default void begin(VectorSchemaRoot root, DictionaryProvider dictionaries, int @Nullable [] rows, int count) {}
+
+    /** Writes the partition of each picked row, from the start of {@code out}. */
+    void route(int @Nullable [] rows, int from, int count, int[] out);
+}

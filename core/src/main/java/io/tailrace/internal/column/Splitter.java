@@ -1,0 +1,255 @@
+package io.tailrace.internal.column;
+
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns batches into blocks for each lane. One thread at a time may use it.
+ *
+ * <pre>
+ * batch -> chunk -> Router -> LaneQueue -> Gather, a column at a time for all lanes -> Stager -> Output
+ * </pre>
+ *
+ * <p>It holds at most one slab for each lane, and one more while it moves rows to a larger one. A lane's rows keep their
+ * order. Each block is one part, has from one to {@link Exchange#batchRows()} rows, and is larger than {@code
+ * blockBytes} only if it is a single row. Once {@link #advance} has thrown, it can only be closed.
+ */
+public final class Splitter implements AutoCloseable {
+    /** Enough rows that the cost of visiting a lane is spread thin, and few enough that a column stays in cache. */
+    private static final int CHUNK_ROWS_PER_LANE = 256;
+
+    private static final int MIN_CHUNK_ROWS = 2048;
+    private static final int MAX_CHUNK_ROWS = 16_384;
+
+    /** Where slabs come from and blocks go. Its methods must not call the splitter. */
+    public interface Output {
+        /** A buffer of at least this size, with any contents, which the splitter then owns; or null for not now. */
+        @Nullable
+        ArrowBuf tryAllocate(int bytes);
+
+        /** Takes back a slab that did not become a block. */
+        void free(ArrowBuf unusedSlab);
+
+        boolean wants(int lane);
+
+        /** Counts rows that were dropped because their lane was not wanted. */
+        void skipped(int lane, int rows);
+
+        /** Takes ownership of a block and with it of its slab, even if the lane is no longer wanted. */
+        void emit(int lane, Block block);
+    }
+
+    private final Output output;
+    private final Table table;
+    private final @Nullable Router router;
+    private final LaneQueue queue;
+    private final Gather gather;
+    private final Stager stager;
+    private final Stager.Lane[] round;
+    private final int chunkRows;
+
+    private int[] laneOfRow = new int[0];
+    private int @Nullable [] selection;
+    private int count;
+    private int routed;
+    private boolean cold;
+    private long hashNanos;
+    private long gatherNanos;
+
+    /** Keeps the compiler from dropping the loads that warm the cache. */
+    @SuppressWarnings("UnusedVariable")
+    private int touched;
+
+    public Splitter(Layout layout, Exchange exchange, int blockBytes, Output output) {
+        if (blockBytes < layout.minimumBlockBytes()) {
+            throw new IllegalArgumentException(
+                    "A block needs at least " + layout.minimumBlockBytes() + " bytes, not " + blockBytes + ".");
+        }
+        int lanes = lanes(exchange);
+        this.output = output;
+        table = new Table(layout);
+        boolean routes = lanes > 1 || exchange.partitioning() instanceof Partitioning.Custom;
+        router = routes ? Router.of(exchange, table) : null;
+        queue = new LaneQueue(lanes);
+        gather = new Gather(layout);
+        stager = new Stager(table, gather, exchange, blockBytes, output);
+        round = new Stager.Lane[Math.min(lanes, MAX_CHUNK_ROWS)];
+        chunkRows = Math.max(MIN_CHUNK_ROWS, Math.min(MAX_CHUNK_ROWS, lanes * CHUNK_ROWS_PER_LANE));
+    }
+
+    /** One where the sink deals out whole blocks, and otherwise the exchange's partitions. */
+    public static int lanes(Exchange exchange) {
+        Partitioning partitioning = exchange.partitioning();
+        boolean deals = partitioning instanceof Partitioning.Gather
+                || partitioning instanceof Partitioning.Broadcast
+                || partitioning instanceof Partitioning.RoundRobin;
+        return deals ? 1 : exchange.partitions();
+    }
+
+    /**
+     * Borrows a batch and the selection until {@link #advance} returns true.
+     *
+     * @param selection the rows to keep, ascending, or null for all
+     * @param count how many rows the selection lists; it is not used without one
+     * @throws IllegalArgumentException naming the column that does not match the schema or is not valid Arrow, or the
+     *     partition function that gave no valid partition. No row of the batch has been taken.
+     */
+    public void begin(VectorSchemaRoot root, DictionaryProvider dictionaries, int @Nullable [] selection, int count) {
+        if (routed < this.count || queue.size() > 0) {
+            throw new IllegalStateException("The last batch has not been split yet.");
+        }
+        long start = System.nanoTime();
+        int rows = selection == null ? root.getRowCount() : count;
+        checkSelection(selection, rows, root.getRowCount());
+        table.borrow(root, dictionaries);
+        if (rows > 0) {
+            stager.begin(selection, rows);
+        }
+        long checked = System.nanoTime();
+        gatherNanos += checked - start;
+        if (router != null && rows > 0) {
+            router.begin(root, dictionaries, selection, rows);
+            hashNanos += System.nanoTime() - checked;
+        }
+        this.selection = selection;
+        this.count = rows;
+        routed = 0;
+    }
+
+    /**
+     * Stages rows, emitting the blocks that fill.
+     *
+     * @return true when the batch is done with; false when the output refused memory, and this must be called again
+     * @throws io.tailrace.error.ExchangeException of kind MEMORY, for a row over {@link Exchange#maxRowBytes()}
+     */
+    public boolean advance() {
+        long start = System.nanoTime();
+        boolean granted = true;
+        while (granted && (queue.size() > 0 || routed < count)) {
+            if (queue.size() == 0) {
+                routeChunk();
+                long now = System.nanoTime();
+                hashNanos += now - start;
+                start = now;
+            }
+            while (granted && queue.size() > 0) {
+                granted = gatherRound();
+            }
+            long now = System.nanoTime();
+            gatherNanos += now - start;
+            start = now;
+        }
+        return granted;
+    }
+
+    /** Emits every staged row. It allocates nothing, and may come between two calls of {@link #advance}. */
+    public void flush() {
+        stager.flush();
+    }
+
+    public boolean hasStaged() {
+        return stager.hasStaged();
+    }
+
+    /** The time spent so far in choosing lanes. */
+    public long hashNanos() {
+        return hashNanos;
+    }
+
+    /** The time spent so far in checking and copying rows, with that inside the output's methods. */
+    public long gatherNanos() {
+        return gatherNanos;
+    }
+
+    /** Drops the staged rows, and frees their slabs. */
+    @Override
+    public void close() {
+        stager.close();
+    }
+
+    private static void checkSelection(int @Nullable [] selection, int count, int rows) {
+        int last = -1;
+        for (int i = 0; selection != null && i < count; i++) {
+            if (selection[i] <= last || selection[i] >= rows) {
+                throw new IllegalArgumentException("A selection must ascend within the batch's " + rows + " rows.");
+            }
+            last = selection[i];
+        }
+    }
+
+    private void routeChunk() {
+        int rows = count - routed;
+        if (router == null) {
+            queue.fill(0, selection, routed, rows);
+        } else {
+            rows = Math.min(rows, chunkRows);
+            if (laneOfRow.length < rows) {
+                laneOfRow = new int[Math.min(2 * rows, chunkRows)];
+            }
+            router.route(selection, routed, rows, laneOfRow);
+            queue.fill(laneOfRow, selection, routed, rows);
+            cold = selection == null && queue.size() > 1;
+        }
+        routed += rows;
+    }
+
+    /** Gives each waiting lane as many rows as its slab should hold. Returns false if memory was refused. */
+    private boolean gatherRound() {
+        boolean granted = true;
+        int taken = 0;
+        int most = gather.carriesAllWhole() ? round.length : 1;
+        while (granted && taken < most && queue.size() > 0) {
+            int number = queue.remove();
+            if (output.wants(number)) {
+                Stager.Lane lane = stager.lane(number);
+                granted = stager.prepare(lane, queue.next(number), queue.remaining(number));
+                if (granted) {
+                    round[taken++] = lane;
+                    continue;
+                }
+            } else {
+                stager.abandon(number);
+                output.skipped(number, queue.remaining(number));
+                queue.consume(number, queue.remaining(number));
+            }
+            queue.requeue(number);
+        }
+        gatherColumns(taken);
+        for (int i = 0; i < taken; i++) {
+            Stager.Lane lane = round[i];
+            gather.finish(table, lane.count, lane.draft);
+            granted &= stager.settle(lane, queue.rows());
+            queue.consume(lane.number, lane.count);
+            queue.requeue(lane.number);
+        }
+        return granted;
+    }
+
+    /** Columns are the outer loop, so that each is fetched from memory once and then serves every lane from cache. */
+    private void gatherColumns(int lanes) {
+        int[] rows = queue.rows();
+        for (Column column : table.columns) {
+            if (cold) {
+                warm(column, (routed - 1) / chunkRows * chunkRows, routed);
+            }
+            for (int i = 0; i < lanes; i++) {
+                gather.column(column, rows, round[i].from, round[i].count, round[i].draft);
+            }
+        }
+        cold = false;
+    }
+
+    private void warm(Column column, int from, int to) {
+        ColumnType type = column.type;
+        switch (type.kind) {
+            case FIXED, VIEW ->
+                touched += Memory.touch(column.first + (long) from * type.width, (long) (to - from) * type.width);
+            case BYTES -> touched += Memory.touch(column.bytesAddress(from), column.offset(to) - column.offset(from));
+            default -> {}
+        }
+    }
+}
