@@ -1,40 +1,59 @@
 package io.tailrace;
 
+import io.tailrace.internal.column.Cuts;
 import io.tailrace.internal.column.Layout;
-import io.tailrace.internal.column.RowHasher;
-import io.tailrace.spec.Address;
-import io.tailrace.spec.Exchange;
+import io.tailrace.internal.column.Routing;
 import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.SortKey;
+import io.tailrace.spec.SplitPoints;
 import java.util.List;
-import java.util.stream.IntStream;
-import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.Schema;
 
-/**
- * The partition function of {@link Partitioning#hash}, and the bucket function of {@link Partitioning#bucket}, for use
- * outside an exchange. A key's partition depends on its value and on the number of partitions alone, and no release
- * will change it. Immutable and thread-safe.
- */
+/** The partition functions of hash and range partitioning, for use outside an exchange. Immutable and thread-safe. */
 public final class Partitioner {
-    private static final List<Address> NOWHERE = List.of(new Address("localhost", 1));
-
-    private final Partitioning.Hash keys;
+    private final KeyColumns keys;
+    private final Partitioning partitioning;
     private final int partitions;
 
-    private Partitioner(Partitioning.Hash keys, int partitions) {
+    private Partitioner(KeyColumns keys, Partitioning partitioning, int partitions) {
         this.keys = keys;
+        this.partitioning = partitioning;
         this.partitions = partitions;
     }
 
-    /** Hashes these top-level columns, in this order. */
+    /**
+     * The partitions of {@link Partitioning#hash} and the buckets of {@link Partitioning#bucket}, for these top-level
+     * columns in this order. A key's partition depends on its value and on the number of partitions alone, and no
+     * release will change it.
+     */
     public static Partitioner hash(List<String> columns, int partitions) {
         if (partitions < 1) {
             throw new IllegalArgumentException("There must be at least one partition, not " + partitions + ".");
         }
-        return new Partitioner(new Partitioning.Hash(columns), partitions);
+        return new Partitioner(new KeyColumns(columns), Partitioning.hash(columns), partitions);
+    }
+
+    /** The partitions of {@link Partitioning#range}. */
+    public static Partitioner range(SplitPoints points) {
+        return new Partitioner(KeyColumns.of(points.keys()), Partitioning.range(points), points.partitions());
+    }
+
+    /** Like {@link #splitAt(List, VectorSchemaRoot, DictionaryProvider)}, where no key is dictionary-encoded. */
+    public static SplitPoints splitAt(List<SortKey> keys, VectorSchemaRoot points) {
+        return splitAt(keys, points, new DictionaryProvider.MapDictionaryProvider());
+    }
+
+    /**
+     * Copies split points from the key columns of some rows, which the caller keeps. Partition {@code p} starts with the
+     * key of row {@code p - 1}, and ends before that of row {@code p}.
+     *
+     * @throws IllegalArgumentException if the rows are out of order, or naming a column that cannot be a sort key
+     */
+    public static SplitPoints splitAt(List<SortKey> keys, VectorSchemaRoot points, DictionaryProvider dictionaries) {
+        KeyColumns columns = KeyColumns.of(keys);
+        return Cuts.at(
+                columns.layout(points.getSchema(), dictionaries, keys), keys, columns.pick(points), dictionaries);
     }
 
     /** Like {@link #partition(VectorSchemaRoot, DictionaryProvider)}, where no key is dictionary-encoded. */
@@ -48,23 +67,7 @@ public final class Partitioner {
      * @throws IllegalArgumentException naming a column that is missing, cannot be a key, or is not valid Arrow
      */
     public int[] partition(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
-        List<Field> all = rows.getSchema().getFields();
-        List<String> names = all.stream().map(Field::getName).toList();
-        // With a key missing every column is kept, so that the refusal lists them.
-        boolean missing = !names.containsAll(keys.columns());
-        List<Integer> kept = IntStream.range(0, all.size())
-                .filter(i -> missing || (names.get(i) != null && keys.columns().contains(names.get(i))))
-                .boxed()
-                .toList();
-        Schema schema = new Schema(kept.stream().map(all::get).toList());
-        List<FieldVector> vectors = kept.stream().map(rows::getVector).toList();
-        Exchange exchange = Exchange.builder("partitioner", schema)
-                .dictionaries(dictionaries)
-                .partitioning(keys)
-                .senders(NOWHERE)
-                .receivers(NOWHERE)
-                .build();
-        return new RowHasher(Layout.of(exchange), keys.columns())
-                .partition(new VectorSchemaRoot(schema, vectors, rows.getRowCount()), dictionaries, partitions);
+        Layout layout = keys.layout(rows.getSchema(), dictionaries, partitioning);
+        return Routing.partition(layout, partitioning, partitions, keys.pick(rows), dictionaries);
     }
 }

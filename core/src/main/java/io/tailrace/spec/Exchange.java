@@ -69,7 +69,9 @@ public final class Exchange {
         if (settings.driverLevel != null) {
             return settings.driverLevel;
         }
-        return partitioning instanceof Partitioning.Hash || partitioning instanceof Partitioning.Bucket;
+        return partitioning instanceof Partitioning.Hash
+                || partitioning instanceof Partitioning.Bucket
+                || partitioning instanceof Partitioning.Range;
     }
 
     /** The number of lanes over all receivers. */
@@ -141,6 +143,10 @@ public final class Exchange {
             require(partitions() == 1, "gathers, so it must have one receiver with one lane");
         } else if (partitioning instanceof Partitioning.Hash hash) {
             hash.columns().forEach(rules::checkHashKey);
+        } else if (partitioning instanceof Partitioning.Range range) {
+            rules.checkRange(range.points());
+            int cut = range.points().partitions();
+            require(cut == partitions(), "has " + partitions() + " partitions, but split points for " + cut);
         } else if (partitioning instanceof Partitioning.Bucket bucket) {
             bucket.columns().forEach(rules::checkHashKey);
             for (int partition : bucket.partitionOfBucket()) {

@@ -38,6 +38,11 @@ public sealed interface Partitioning {
         return new Bucket(columns, partitionOfBucket);
     }
 
+    /** Each partition takes one stretch of an order, and partition 0 the first. */
+    static Partitioning range(SplitPoints points) {
+        return new Range(points);
+    }
+
     /** The function decides. Nodes cannot compare functions, so they compare {@code name}. */
     static Partitioning custom(String name, PartitionFunction function) {
         return new Custom(name, function);
@@ -92,6 +97,14 @@ public sealed interface Partitioning {
         @Override
         public String toString() {
             return "bucket(" + String.join(", ", columns) + ") into " + partitionOfBucket;
+        }
+    }
+
+    /** See {@link #range}. */
+    record Range(SplitPoints points) implements Partitioning {
+        @Override
+        public String toString() {
+            return "range(" + points + ")";
         }
     }
 

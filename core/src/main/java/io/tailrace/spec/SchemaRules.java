@@ -8,7 +8,6 @@ import java.util.Objects;
 import java.util.TreeMap;
 import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
-import org.apache.arrow.vector.types.IntervalUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -98,6 +97,11 @@ final class SchemaRules {
         if (children.size() != expected) {
             return "the type " + type + " has " + expected + " child fields, not " + children.size();
         }
+        if (type instanceof ArrowType.FixedSizeList
+                && children.get(0).getType() instanceof ArrowType.Union
+                && children.get(0).getDictionary() == null) {
+            return "Arrow Java cannot create fixed-size lists of unions. Use a list";
+        }
         if (type instanceof ArrowType.Union union) {
             int[] ids = union.getTypeIds();
             if (children.stream().map(Field::getName).distinct().count() < children.size()) {
@@ -133,6 +137,43 @@ final class SchemaRules {
         checkKey(column, column(column), true);
     }
 
+    void checkRange(SplitPoints points) {
+        for (Field point : points.keySchema().getFields()) {
+            checkSortKey(point.getName());
+            String found = orderOf(column(point.getName()));
+            if (!found.equals(orderOf(point))) {
+                throw new IllegalArgumentException("Column '" + point.getName() + "' holds " + found
+                        + ", but its split points hold " + orderOf(point) + ".");
+            }
+        }
+    }
+
+    /** A type without what makes no difference to the order of its values. */
+    private String orderOf(Field field) {
+        Field values = valuesOf(field);
+        ArrowType type = storage(values.getType());
+        List<String> children = values.getChildren().stream().map(this::orderOf).toList();
+        return switch (type.getTypeID()) {
+            case Utf8, LargeUtf8, Utf8View, Binary, LargeBinary, BinaryView, FixedSizeBinary -> "strings or binaries";
+            case Int -> type.equals(new ArrowType.Int(64, false)) ? "unsigned 64-bit integers" : "integers";
+            case FloatingPoint -> "floats";
+            case Decimal -> {
+                ArrowType.Decimal decimal = (ArrowType.Decimal) type;
+                yield decimal.getBitWidth() + "-bit decimals of scale " + decimal.getScale();
+            }
+            case Timestamp -> "Timestamp(" + ((ArrowType.Timestamp) type).getUnit() + ")";
+            case List, LargeList, ListView, LargeListView, FixedSizeList -> "lists of " + children.get(0);
+            case Struct -> "structs of " + children;
+            case RunEndEncoded -> children.get(1);
+            default -> type.toString();
+        };
+    }
+
+    private Field valuesOf(Field field) {
+        DictionaryEncoding encoding = field.getDictionary();
+        return encoding == null ? field : Objects.requireNonNull(dictionaryFields.get(encoding.getId()));
+    }
+
     private Field column(String name) {
         List<Field> matches = schema.getFields().stream()
                 .filter(field -> name.equals(field.getName()))
@@ -149,18 +190,10 @@ final class SchemaRules {
     }
 
     private void checkKey(String column, Field field, boolean ordered) {
-        Field values = field.getDictionary() == null
-                ? field
-                : Objects.requireNonNull(
-                        dictionaryFields.get(field.getDictionary().getId()));
+        Field values = valuesOf(field);
         ArrowType type = storage(values.getType());
-        // Equal maps may list their entries in any order, and a month has no length in days.
-        boolean refused = type instanceof ArrowType.Map
-                || type instanceof ArrowType.Union
-                || (ordered
-                        && type instanceof ArrowType.Interval interval
-                        && interval.getUnit() == IntervalUnit.MONTH_DAY_NANO);
-        if (refused) {
+        // Equal maps may list their entries in any order, and equal unions may number their members differently.
+        if (type instanceof ArrowType.Map || type instanceof ArrowType.Union) {
             throw new IllegalArgumentException("Column '" + column + "' cannot be a " + (ordered ? "sort" : "hash")
                     + " key, because it holds the type " + type + ".");
         }

@@ -59,7 +59,7 @@ public final class RandomSchemas {
             return dictionary(name, use, depth);
         }
         if (depth >= MAX_DEPTH || random.nextInt(5) < 3) {
-            return field(name, flat(use), List.of());
+            return field(name, flat(), List.of());
         }
         return switch (random.nextInt(use == Use.PAYLOAD ? 11 : 8)) {
             case 0 -> list(name, new ArrowType.List(), use, depth);
@@ -91,17 +91,17 @@ public final class RandomSchemas {
         return new Field(name, new FieldType(nullable, type, null, metadata), children);
     }
 
-    private ArrowType flat(Use use) {
+    private ArrowType flat() {
         if (random.nextInt(4) == 0) {
             return random.nextBoolean() ? new ArrowType.Utf8() : new ArrowType.Utf8View();
         }
-        ArrowType type = FLAT_TYPES.get(random.nextInt(FLAT_TYPES.size()));
-        boolean unordered = type.equals(new ArrowType.Interval(IntervalUnit.MONTH_DAY_NANO));
-        return use == Use.SORT_KEY && unordered ? flat(use) : type;
+        return FLAT_TYPES.get(random.nextInt(FLAT_TYPES.size()));
     }
 
     private Field list(String name, ArrowType type, Use use, int depth) {
-        return field(name, type, List.of(field("item", use, depth + 1, true)));
+        Field item = field("item", use, depth + 1, true);
+        boolean impossible = type instanceof ArrowType.FixedSizeList && item.getType() instanceof ArrowType.Union;
+        return field(name, impossible ? new ArrowType.List() : type, List.of(item));
     }
 
     private Field map(String name, int depth) {

@@ -6,6 +6,7 @@ import io.tailrace.data.Batch;
 import io.tailrace.spec.SortKey;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -19,6 +20,7 @@ import org.apache.arrow.vector.ExtensionTypeVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.FloatingPointVector;
 import org.apache.arrow.vector.IntervalDayVector;
+import org.apache.arrow.vector.PeriodDuration;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.complex.BaseListVector;
 import org.apache.arrow.vector.complex.DenseUnionVector;
@@ -97,7 +99,16 @@ public final class Rows {
         if (a instanceof DayTime interval) {
             return Long.compare(interval.totalMillis(), ((DayTime) b).totalMillis());
         }
+        if (a instanceof PeriodDuration interval) {
+            return length(interval).compareTo(length((PeriodDuration) b));
+        }
         return ((Comparable<Object>) a).compareTo(b);
+    }
+
+    private static Duration length(PeriodDuration interval) {
+        return interval.getDuration()
+                .plusDays(30 * interval.getPeriod().toTotalMonths()
+                        + interval.getPeriod().getDays());
     }
 
     private static List<Object> members(

@@ -54,6 +54,24 @@ final class Column {
         return validity != Bits.ALL_SET && Bits.get(validity, row) == 0;
     }
 
+    /** Like {@link #isNull}, but it also looks through a dictionary or a run. */
+    boolean isNullValue(int row) {
+        if (type.meaning == ColumnType.Meaning.ENCODED) {
+            return isNull(row) || values().isNullValue(valueRow(row));
+        }
+        return isNull(row) || type.kind == ColumnType.Kind.NULL;
+    }
+
+    /** The dictionary, or the values of the runs. */
+    Column values() {
+        return dictionary != null ? dictionary : children[1];
+    }
+
+    /** The place in {@link #values()} of a row that is not null. */
+    int valueRow(int row) {
+        return dictionary != null ? (int) integer(row) : runOf(row, 0);
+    }
+
     /** An offset, a run end, or the bits of an integer. */
     long offset(int row) {
         return Memory.signed(first, row, type.width);

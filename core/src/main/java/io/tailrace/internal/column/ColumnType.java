@@ -41,6 +41,25 @@ final class ColumnType {
         RUN_END
     }
 
+    /** What a value is, whatever its layout. */
+    enum Meaning {
+        /** Up to 64 bits, such as a date, a time or a number of months. */
+        INTEGER,
+        /** A decimal's digits. */
+        WIDE_INTEGER,
+        BOOLEAN,
+        FLOAT,
+        BYTES,
+        DAY_TIME,
+        MONTH_DAY_NANO,
+        /** It stands for one of {@link Column#values()}. */
+        ENCODED,
+        LIST,
+        STRUCT,
+        /** A null or a union. */
+        NONE
+    }
+
     final Field field;
     /** The type, or an extension type's storage. */
     final ArrowType storage;
@@ -48,6 +67,7 @@ final class ColumnType {
     final String column;
 
     final Kind kind;
+    final Meaning meaning;
     final int width;
     final boolean unsigned;
     final List<ColumnType> children;
@@ -76,6 +96,7 @@ final class ColumnType {
         storage = storage(field.getType());
         kind = dictionary == NONE ? kindOf(storage) : Kind.DICTIONARY;
         width = widthOf(storage);
+        meaning = meaningOf(kind, storage, width);
         unsigned = storage instanceof ArrowType.Int integer && !integer.getIsSigned();
         takesSpace = switch (kind) {
             case NULL, RUN_END -> false;
@@ -149,6 +170,26 @@ final class ColumnType {
             case RunEndEncoded -> Kind.RUN_END;
             case Int, FloatingPoint, Decimal, Date, Time, Timestamp, Duration, Interval, FixedSizeBinary -> Kind.FIXED;
             case NONE -> throw new IllegalArgumentException("The type " + type + " has no layout.");
+        };
+    }
+
+    private static Meaning meaningOf(Kind kind, ArrowType type, int width) {
+        return switch (kind) {
+            case NULL, SPARSE_UNION, DENSE_UNION -> Meaning.NONE;
+            case BITS -> Meaning.BOOLEAN;
+            case BYTES, VIEW -> Meaning.BYTES;
+            case DICTIONARY, RUN_END -> Meaning.ENCODED;
+            case LIST, LIST_VIEW, FIXED_LIST -> Meaning.LIST;
+            case STRUCT -> Meaning.STRUCT;
+            case FIXED ->
+                switch (type.getTypeID()) {
+                    case FloatingPoint -> Meaning.FLOAT;
+                    case FixedSizeBinary -> Meaning.BYTES;
+                    case Decimal -> Meaning.WIDE_INTEGER;
+                    case Interval ->
+                        width == 4 ? Meaning.INTEGER : width == 8 ? Meaning.DAY_TIME : Meaning.MONTH_DAY_NANO;
+                    default -> Meaning.INTEGER;
+                };
         };
     }
 

@@ -1,6 +1,5 @@
 package io.tailrace.internal.column;
 
-import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
@@ -9,10 +8,9 @@ import org.jspecify.annotations.Nullable;
 /** Picks the partition of each row of a table. One thread at a time may use it. */
 interface Router {
     /** Returns null for a partitioning that deals whole blocks. */
-    static @Nullable Router of(Exchange exchange, Table table) {
-        Partitioning partitioning = exchange.partitioning();
+    static @Nullable Router of(Partitioning partitioning, int partitions, Table table) {
         if (partitioning instanceof Partitioning.Hash hash) {
-            return new HashRouter(table, hash.columns(), exchange.partitions());
+            return new HashRouter(table, hash.columns(), partitions);
         }
         if (partitioning instanceof Partitioning.Bucket bucket) {
             int[] partitionOfBucket = bucket.partitionOfBucket().stream()
@@ -26,8 +24,11 @@ interface Router {
                 }
             };
         }
+        if (partitioning instanceof Partitioning.Range range) {
+            return new RangeRouter(table, range.points());
+        }
         if (partitioning instanceof Partitioning.Custom custom) {
-            return new CustomRouter(custom, exchange.partitions());
+            return new CustomRouter(custom, partitions);
         }
         return null;
     }

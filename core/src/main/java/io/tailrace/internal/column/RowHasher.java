@@ -7,12 +7,10 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
 /** The hash of key columns, outside a {@link Splitter}. One thread at a time may use it. */
 public final class RowHasher {
     private final Table table;
-    private final List<String> columns;
     private final Column[] keys;
     private final Digests digests;
 
     public RowHasher(Layout layout, List<String> columns) {
-        this.columns = columns;
         table = new Table(layout);
         keys = columns.stream().map(table::column).toArray(Column[]::new);
         digests = new Digests(layout);
@@ -22,13 +20,5 @@ public final class RowHasher {
     public void hash(VectorSchemaRoot root, DictionaryProvider dictionaries, long[] out) {
         table.borrow(root, dictionaries);
         digests.hash(keys, null, 0, table.rows, out);
-    }
-
-    /** The partition of each row of a batch of the layout. */
-    public int[] partition(VectorSchemaRoot root, DictionaryProvider dictionaries, int partitions) {
-        table.borrow(root, dictionaries);
-        int[] out = new int[table.rows];
-        new HashRouter(table, columns, partitions).route(null, 0, table.rows, out);
-        return out;
     }
 }

@@ -73,7 +73,7 @@ public final class Splitter implements AutoCloseable {
         this.output = output;
         table = new Table(layout);
         boolean routes = lanes > 1 || exchange.partitioning() instanceof Partitioning.Custom;
-        router = routes ? Router.of(exchange, table) : null;
+        router = routes ? Router.of(exchange.partitioning(), lanes, table) : null;
         queue = new LaneQueue(lanes);
         gather = new Gather(layout);
         stager = new Stager(table, gather, exchange, blockBytes, output);

@@ -1,0 +1,82 @@
+package io.tailrace;
+
+import io.tailrace.internal.column.Layout;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.SortKey;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** Picks the key columns out of wider batches, and has them checked as an exchange's would be. */
+final class KeyColumns {
+    private static final Address NOWHERE = new Address("localhost", 1);
+
+    private final List<String> names;
+
+    KeyColumns(List<String> names) {
+        this.names = names.stream().distinct().toList();
+    }
+
+    static KeyColumns of(List<SortKey> keys) {
+        if (keys.isEmpty()) {
+            throw new IllegalArgumentException("Range partitioning needs at least one key.");
+        }
+        return new KeyColumns(keys.stream().map(SortKey::column).toList());
+    }
+
+    /** The key columns of {@code rows}, which still belong to it. */
+    VectorSchemaRoot pick(VectorSchemaRoot rows) {
+        List<Field> fields = rows.getSchema().getFields();
+        List<Integer> places = places(fields);
+        List<FieldVector> vectors = places.stream().map(rows::getVector).toList();
+        return new VectorSchemaRoot(new Schema(places.stream().map(fields::get).toList()), vectors, rows.getRowCount());
+    }
+
+    /** The layout of what {@link #pick} returns, if the columns can be partitioned in this way. */
+    Layout layout(Schema schema, DictionaryProvider dictionaries, Partitioning partitioning) {
+        int partitions = partitioning instanceof Partitioning.Range range
+                ? range.points().partitions()
+                : 1;
+        return Layout.of(describe(schema, dictionaries)
+                .partitioning(partitioning)
+                .driversPerReceiver(partitions)
+                .build());
+    }
+
+    /** The layout of what {@link #pick} returns, if the columns can be ordered. */
+    Layout layout(Schema schema, @Nullable DictionaryProvider dictionaries, List<SortKey> keys) {
+        return Layout.of(describe(schema, dictionaries)
+                .partitioning(Partitioning.gather())
+                .mergeBy(keys)
+                .build());
+    }
+
+    private Exchange.Builder describe(Schema schema, @Nullable DictionaryProvider dictionaries) {
+        List<Field> fields = schema.getFields();
+        Schema picked = new Schema(places(fields).stream().map(fields::get).toList());
+        Exchange.Builder builder =
+                Exchange.builder("keys", picked).senders(List.of(NOWHERE)).receivers(List.of(NOWHERE));
+        return dictionaries == null ? builder : builder.dictionaries(dictionaries);
+    }
+
+    private List<Integer> places(List<Field> fields) {
+        List<String> all = fields.stream().map(Field::getName).toList();
+        for (String name : names) {
+            if (!all.contains(name)) {
+                throw new IllegalArgumentException("There is no column '" + name + "'. The columns are " + all + ".");
+            }
+        }
+        return names.stream()
+                .flatMap(name -> IntStream.range(0, all.size())
+                        .filter(i -> name.equals(all.get(i)))
+                        .boxed())
+                .toList();
+    }
+}

@@ -1,0 +1,105 @@
+package io.tailrace;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.column.KeySample;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.SortKey;
+import io.tailrace.spec.SplitPoints;
+import java.util.List;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds split points that give even partitions under {@link Partitioning#range}. Each member of a query shows a sampler
+ * its rows, or a random sample of them, and then all call {@link #gather}. A sampler holds a bounded sample on the heap,
+ * and no Arrow memory. Thread-safe.
+ */
+public final class RangeSampler {
+    private static final int MAX_PARTITIONS = 1 << 20;
+    private static final double MAX_WEIGHT = 1e15;
+
+    /** The most that all members together send to each. */
+    private static final int GATHERED_BYTES = 16 << 20;
+
+    /** What becomes of a key that has too many rows for the partitions to be even. */
+    public enum FrequentKeys {
+        /** Equal keys always go to one partition. */
+        KEEP_TOGETHER,
+        /** Its rows are dealt to neighbouring partitions, which read in turn are still in order. */
+        SPREAD
+    }
+
+    private final KeyColumns columns;
+
+    @GuardedBy("this")
+    private final KeySample sample;
+
+    private RangeSampler(Schema schema, @Nullable DictionaryProvider dictionaries, List<SortKey> keys, int partitions) {
+        if (partitions < 1 || partitions > MAX_PARTITIONS) {
+            throw new IllegalArgumentException(
+                    "There must be from 1 to " + MAX_PARTITIONS + " partitions, not " + partitions + ".");
+        }
+        columns = KeyColumns.of(keys);
+        sample = new KeySample(columns.layout(schema, dictionaries, keys), keys, partitions);
+    }
+
+    /**
+     * A sampler for a schema in the form that {@link Exchange#builder} takes. Only its key columns matter.
+     *
+     * @throws IllegalArgumentException naming a column that is missing or cannot be a sort key
+     */
+    public static RangeSampler of(Schema schema, List<SortKey> keys, int partitions) {
+        return new RangeSampler(schema, null, keys, partitions);
+    }
+
+    /** For the schema of a {@code VectorSchemaRoot}: see {@link Exchange.Builder#dictionaries}. */
+    public static RangeSampler of(Schema schema, DictionaryProvider dictionaries, List<SortKey> keys, int partitions) {
+        return new RangeSampler(schema, dictionaries, keys, partitions);
+    }
+
+    /** Like {@link #add(VectorSchemaRoot, DictionaryProvider)}, where no key is dictionary-encoded. */
+    public void add(VectorSchemaRoot rows) {
+        add(rows, new DictionaryProvider.MapDictionaryProvider());
+    }
+
+    /** Samples rows that have at least the key columns. The caller keeps the vectors. */
+    public void add(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
+        add(rows, dictionaries, 1);
+    }
+
+    /** Samples rows that are themselves a sample, in which each stands for {@code weight} rows of the input. */
+    public synchronized void add(VectorSchemaRoot rows, DictionaryProvider dictionaries, double weight) {
+        if (!(weight >= 1 && weight <= MAX_WEIGHT)) {
+            throw new IllegalArgumentException("A row must stand for from 1 to 10^15 rows, not " + weight + ".");
+        }
+        sample.add(columns.pick(rows), dictionaries, weight);
+    }
+
+    /**
+     * Waits for every member's sample, and returns the same points on each. Every member calls it, even one with no
+     * rows.
+     *
+     * @param name for {@link Query#allGather}
+     * @throws IllegalArgumentException naming a member that sampled other keys, or for another number of partitions
+     */
+    public SplitPoints gather(Query query, String name, FrequentKeys frequentKeys) throws InterruptedException {
+        int share = GATHERED_BYTES / query.members().size();
+        return cut(query.allGather(name, summary(Math.min(share, Query.MAX_GATHER_BYTES))), frequentKeys);
+    }
+
+    /** The points for the rows of this sampler alone. */
+    public SplitPoints splitPoints(FrequentKeys frequentKeys) {
+        return cut(List.of(summary(GATHERED_BYTES)), frequentKeys);
+    }
+
+    private synchronized byte[] summary(int maxBytes) {
+        return sample.summary(maxBytes);
+    }
+
+    private synchronized SplitPoints cut(List<byte[]> summaries, FrequentKeys frequentKeys) {
+        return sample.cut(summaries, frequentKeys == FrequentKeys.SPREAD);
+    }
+}

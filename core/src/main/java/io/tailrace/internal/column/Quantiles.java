@@ -1,0 +1,97 @@
+package io.tailrace.internal.column;
+
+import io.tailrace.internal.column.Cuts.Cut;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Keys, each with the number of rows that it stands for: what members exchange, and what cuts are chosen from. */
+final class Quantiles {
+    /** A weight, an ordinal and a length. */
+    private static final int ENTRY_BYTES = 20;
+
+    /** A key with less than this share of a partition is not worth spreading over two. */
+    private static final double FREQUENT = 0.1;
+
+    private static final double MAX_WEIGHT = 1e30;
+
+    private final TreeMap<Key, Double> weights = new TreeMap<>();
+
+    void add(Key key, double weight) {
+        weights.merge(key, weight, Double::sum);
+    }
+
+    long bytes() {
+        return Integer.BYTES
+                + weights.keySet().stream()
+                        .mapToLong(key -> ENTRY_BYTES + key.bytes.length)
+                        .sum();
+    }
+
+    /** The number {@code terms} stands for all that writer and reader must agree on. */
+    byte[] write(int terms) {
+        ByteBuffer out = ByteBuffer.allocate((int) bytes()).putInt(terms);
+        weights.forEach((key, weight) -> out.putDouble(weight)
+                .putLong(key.ordinal)
+                .putInt(key.bytes.length)
+                .put(key.bytes));
+        return out.array();
+    }
+
+    /** Adds what {@link #write} wrote. Returns false for anything else, or for other terms. */
+    boolean read(byte[] written, int terms) {
+        ByteBuffer in = ByteBuffer.wrap(written);
+        if (in.remaining() < Integer.BYTES || in.getInt() != terms) {
+            return false;
+        }
+        while (in.remaining() >= ENTRY_BYTES) {
+            double weight = in.getDouble();
+            long ordinal = in.getLong();
+            int length = in.getInt();
+            if (!(weight > 0 && weight < MAX_WEIGHT) || length < 0 || length > in.remaining()) {
+                return false;
+            }
+            byte[] bytes = new byte[length];
+            in.get(bytes);
+            add(new Key(ordinal, bytes), weight);
+        }
+        return !in.hasRemaining();
+    }
+
+    /** Each cut aims at an even share of what the last one left, so a key that overfills a partition empties no other. */
+    List<Cut> cuts(int partitions, boolean spread) {
+        double total = 0;
+        for (double weight : weights.values()) {
+            total += weight;
+        }
+        List<Cut> cuts = new ArrayList<>();
+        double placed = 0;
+        double before = 0;
+        for (Map.Entry<Key, Double> entry : weights.entrySet()) {
+            double weight = entry.getValue();
+            boolean spans = spread
+                    && weight > FREQUENT * total / partitions
+                    && entry.getKey().bytes.length < KeySample.MAX_KEY_BYTES;
+            while (cuts.size() < partitions - 1) {
+                double share = (placed + (total - placed) / (partitions - cuts.size()) - before) / weight;
+                if (share >= 1 || placed >= before + weight) {
+                    break;
+                }
+                if (!spans) {
+                    share = share < 0.5 && placed < before ? 0 : 1;
+                }
+                cuts.add(new Cut(entry.getKey(), share));
+                placed = before + share * weight;
+            }
+            before += weight;
+        }
+        // With too few keys, the partitions at the end stay empty.
+        Key last = weights.isEmpty() ? new Key(Long.MAX_VALUE, new byte[] {-1}) : weights.lastKey();
+        while (cuts.size() < partitions - 1) {
+            cuts.add(new Cut(last, 1));
+        }
+        return cuts;
+    }
+}

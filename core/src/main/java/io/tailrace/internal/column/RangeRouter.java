@@ -1,0 +1,116 @@
+package io.tailrace.internal.column;
+
+import io.tailrace.internal.column.Cuts.Cut;
+import io.tailrace.spec.SplitPoints;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Routes by split points: a search on the first key's ordinal, and a closer look at rows that tie with a point. */
+final class RangeRouter implements Router {
+    private static final int ROWS_AT_ONCE = 1024;
+
+    /** Steps of the golden ratio spread any stretch of rows evenly from 0 to 1. */
+    private static final double TURN_STEP = 0.6180339887498949;
+
+    private final Table table;
+    private final KeyOrder order;
+    private final KeyBytes speller;
+    private final Cut[] cuts;
+    /** The cuts' ordinals, padded with the greatest to a power of two that is more than their number. */
+    private final long[] bounds;
+    /** For the first cut with each ordinal, the place after the last. */
+    private final int[] ends;
+    /** For the first cut with each key, where its last row fell from 0 to 1. */
+    private final double[] turns;
+
+    private final long[] ordinals = new long[ROWS_AT_ONCE];
+
+    RangeRouter(Table table, SplitPoints points) {
+        this.table = table;
+        cuts = Cuts.of(points).cuts.toArray(Cut[]::new);
+        order = new KeyOrder(table.layout, points.keys());
+        speller = new KeyBytes(
+                order,
+                Arrays.stream(cuts)
+                        .mapToInt(cut -> cut.key().bytes.length)
+                        .max()
+                        .orElse(0));
+        bounds = new long[Math.max(1, 2 * Integer.highestOneBit(cuts.length))];
+        Arrays.setAll(bounds, i -> i < cuts.length ? cuts[i].key().ordinal : Long.MAX_VALUE);
+        ends = new int[cuts.length];
+        for (int i = cuts.length - 1; i >= 0; i--) {
+            ends[i] = i + 1 < cuts.length && bounds[i + 1] == bounds[i] ? ends[i + 1] : i + 1;
+        }
+        turns = new double[cuts.length];
+    }
+
+    @Override
+    public void route(int @Nullable [] rows, int from, int count, int[] out) {
+        Column first = order.column(table, 0);
+        for (int done = 0; done < count; done += ROWS_AT_ONCE) {
+            int n = Math.min(ROWS_AT_ONCE, count - done);
+            Ordinals.fill(order.key(0), first, rows, from + done, n, 0, ordinals);
+            search(n, out, done);
+            for (int i = 0; i < n; i++) {
+                int cut = out[done + i];
+                if (bounds[cut] == ordinals[i] && cut < cuts.length) {
+                    out[done + i] = settle(cut, Column.row(rows, from + done + i));
+                }
+            }
+        }
+    }
+
+    /** Counts the bounds below each ordinal. One step for all rows at a time leaves no branch and no chain of loads. */
+    private void search(int count, int[] out, int at) {
+        Arrays.fill(out, at, at + count, 0);
+        for (int step = bounds.length / 2; step > 0; step /= 2) {
+            for (int i = 0; i < count; i++) {
+                long bound = bounds[out[at + i] + step - 1];
+                long difference = bound - ordinals[i];
+                long below = (difference ^ ((bound ^ ordinals[i]) & (difference ^ bound))) >> 63;
+                out[at + i] += step & (int) below;
+            }
+        }
+    }
+
+    /** The partition of a row that has the ordinal of this cut, and of no earlier one. */
+    private int settle(int firstCut, int row) {
+        int low = firstCut;
+        int high = ends[firstCut];
+        if (order.size() > 1 || !Ordinals.decides(order.column(table, 0), bounds[firstCut])) {
+            speller.spell(table, row);
+            low = firstAfter(low, high, 1);
+            high = firstAfter(low, high, 0);
+        }
+        if (low == high) {
+            return low;
+        }
+        double next = turns[low] + TURN_STEP;
+        double turn = next >= 1 ? next - 1 : next;
+        turns[low] = turn;
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (cuts[middle].shareBelow() <= turn) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+
+    /** The first cut to which the spelled row compares as less than {@code least}. */
+    private int firstAfter(int from, int to, int least) {
+        int low = from;
+        int high = to;
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (speller.compareTo(cuts[middle].key().bytes) >= least) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+}
