@@ -1,0 +1,12 @@
+package io.tailrace.jobs;
+
+/** Work over files that every worker runs alike, knowing only its rank and its peers. */
+public interface Job {
+    /**
+     * Runs this process's workers, and returns when the whole job has succeeded. A job that fails or is interrupted
+     * leaves no output and no temporary files.
+     *
+     * @throws JobException with one sentence that names the file, column or peer at fault
+     */
+    JobResult run(JobOptions options) throws InterruptedException;
+}

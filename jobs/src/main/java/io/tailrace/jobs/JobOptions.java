@@ -1,0 +1,189 @@
+package io.tailrace.jobs;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.Node;
+import io.tailrace.spec.Compression;
+import io.tailrace.spec.QueryOptions;
+import java.nio.file.Path;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
+
+/** Where and with what means a job runs. Workers must agree on the CSV options and on how many they are. */
+public final class JobOptions {
+    private final Builder settings;
+
+    private JobOptions(Builder settings) {
+        this.settings = settings;
+    }
+
+    public static JobOptions defaults() {
+        return builder().build();
+    }
+
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    public Workers workers() {
+        return settings.workers;
+    }
+
+    public OptionalLong memoryBytes() {
+        return settings.memoryBytes;
+    }
+
+    public OptionalInt threads() {
+        return settings.threads;
+    }
+
+    public Path temp() {
+        return settings.temp;
+    }
+
+    public OptionalLong spillQuotaBytes() {
+        return settings.spillQuotaBytes;
+    }
+
+    public Compression wireCompression() {
+        return settings.wireCompression;
+    }
+
+    public CsvOptions csv() {
+        return settings.csv;
+    }
+
+    public QueryOptions query() {
+        return settings.query;
+    }
+
+    public Consumer<Node.Builder> node() {
+        return settings.node;
+    }
+
+    public Consumer<JobProgress> progress() {
+        return settings.progress;
+    }
+
+    /** A builder that starts with these options. */
+    public Builder toBuilder() {
+        return settings.copy();
+    }
+
+    /** Collects the options. Not thread-safe. */
+    public static final class Builder {
+        private Workers workers = Workers.inProcess(1);
+        private OptionalLong memoryBytes = OptionalLong.empty();
+        private OptionalInt threads = OptionalInt.empty();
+        private Path temp = Path.of(System.getProperty("java.io.tmpdir"));
+        private OptionalLong spillQuotaBytes = OptionalLong.empty();
+        private Compression wireCompression = Compression.AUTO;
+        private CsvOptions csv = CsvOptions.defaults();
+        private QueryOptions query = QueryOptions.defaults();
+        private Consumer<Node.Builder> node = builder -> {};
+        private Consumer<JobProgress> progress = update -> {};
+
+        private Builder() {}
+
+        /** Default: one worker. */
+        @CanIgnoreReturnValue
+        public Builder workers(Workers workers) {
+            this.workers = workers;
+            return this;
+        }
+
+        /**
+         * The process's budget outside the heap, for the exchange and DuckDB together. Default: half of the machine or
+         * container, divided among the peers on this host.
+         */
+        @CanIgnoreReturnValue
+        public Builder memoryBytes(long bytes) {
+            memoryBytes = OptionalLong.of(positive("memory budget", bytes));
+            return this;
+        }
+
+        /** How many processors the process keeps busy. Default: all, divided among the peers on this host. */
+        @CanIgnoreReturnValue
+        public Builder threads(int count) {
+            threads = OptionalInt.of((int) positive("number of threads", count));
+            return this;
+        }
+
+        /** The folder in which the job makes a private one to spill to. Default: {@code java.io.tmpdir}. */
+        @CanIgnoreReturnValue
+        public Builder temp(Path folder) {
+            temp = folder;
+            return this;
+        }
+
+        /** The most that the process spills: half for the exchange, half for DuckDB. Default: what the disk holds. */
+        @CanIgnoreReturnValue
+        public Builder spillQuotaBytes(long bytes) {
+            spillQuotaBytes = OptionalLong.of(positive("spill quota", bytes));
+            return this;
+        }
+
+        /** Default {@link Compression#AUTO}. */
+        @CanIgnoreReturnValue
+        public Builder wireCompression(Compression compression) {
+            wireCompression = compression;
+            return this;
+        }
+
+        @CanIgnoreReturnValue
+        public Builder csv(CsvOptions csv) {
+            this.csv = csv;
+            return this;
+        }
+
+        /** The time limits of the job's query. Its start timeout is how long workers wait for each other to join. */
+        @CanIgnoreReturnValue
+        public Builder query(QueryOptions query) {
+            this.query = query;
+            return this;
+        }
+
+        /**
+         * Adjusts each worker's node, after the job and any earlier call have: its secret, TLS, peer timeout and
+         * pass-through. The job sets the address, the allocator, the memory limit and the spill folder.
+         */
+        @CanIgnoreReturnValue
+        public Builder node(Consumer<Node.Builder> settings) {
+            node = node.andThen(settings);
+            return this;
+        }
+
+        /** Called a few times a second, on the thread that runs the job. */
+        @CanIgnoreReturnValue
+        public Builder progress(Consumer<JobProgress> listener) {
+            progress = listener;
+            return this;
+        }
+
+        public JobOptions build() {
+            return new JobOptions(copy());
+        }
+
+        private Builder copy() {
+            Builder copy = new Builder();
+            copy.workers = workers;
+            copy.memoryBytes = memoryBytes;
+            copy.threads = threads;
+            copy.temp = temp;
+            copy.spillQuotaBytes = spillQuotaBytes;
+            copy.wireCompression = wireCompression;
+            copy.csv = csv;
+            copy.query = query;
+            copy.node = node;
+            copy.progress = progress;
+            return copy;
+        }
+
+        private static long positive(String what, long value) {
+            if (value <= 0) {
+                throw new IllegalArgumentException("The " + what + " must be positive, not " + value + ".");
+            }
+            return value;
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package io.tailrace.jobs.internal;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobResult;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** Runs a process's workers, each on a thread of its own, while the calling thread reports their progress. */
+public final class JobRunner {
+    private static final long PROGRESS_MILLIS = 200;
+
+    private final JobOptions options;
+    private final Program program;
+    private final Progress progress = new Progress();
+    private final List<WorkerThread> threads = new ArrayList<>();
+    private final CompletableFuture<Throwable> firstFailure = new CompletableFuture<>();
+
+    private JobRunner(JobOptions options, Program program) {
+        this.options = options;
+        this.program = program;
+    }
+
+    public static JobResult run(JobOptions options, Program program) throws InterruptedException {
+        try (TempFolder temp = new TempFolder(options.temp())) {
+            return new JobRunner(options, program).runIn(temp);
+        } catch (IOException e) {
+            throw Failures.explain(e);
+        }
+    }
+
+    private JobResult runIn(TempFolder temp) throws IOException, InterruptedException {
+        for (Seat seat : Seat.of(options.workers())) {
+            Workspace workspace = new Workspace(options, seat.rank(), temp.forWorker(seat.rank()), progress);
+            threads.add(new WorkerThread(seat, workspace, program, this::failed));
+        }
+        threads.forEach(WorkerThread::start);
+        try {
+            for (WorkerThread thread : threads) {
+                while (!thread.await(PROGRESS_MILLIS)) {
+                    options.progress().accept(progress.snapshot());
+                }
+            }
+        } catch (InterruptedException | RuntimeException e) {
+            failed(e);
+            threads.forEach(WorkerThread::awaitUninterruptibly);
+            if (threads.get(0).result() == null) {
+                throw e;
+            }
+            if (e instanceof InterruptedException) {
+                Thread.currentThread().interrupt();
+            }
+        }
+        // Once rank 0 has committed, nothing that befalls its neighbours undoes the job.
+        JobResult result = threads.get(0).result();
+        if (result == null) {
+            throw Failures.explain(firstFailure.join());
+        }
+        return result;
+    }
+
+    private void failed(Throwable cause) {
+        if (firstFailure.complete(cause)) {
+            JobException failure = Failures.explain(cause);
+            threads.forEach(thread -> thread.stop(failure));
+        }
+    }
+}

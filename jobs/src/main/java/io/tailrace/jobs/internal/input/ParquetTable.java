@@ -1,0 +1,184 @@
+package io.tailrace.jobs.internal.input;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Worker;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Parquet files, shared by row group. */
+final class ParquetTable implements Table {
+    private static final String NULL_TYPE = "\"NULL\"";
+    private static final String ROW_NUMBER = "file_row_number";
+    private static final String PLAIN = ", hive_partitioning = false";
+    private static final int SPLITS_PER_WORKER = 64;
+
+    private final InputFiles input;
+    private final Workspace workspace;
+    private final Map<InputFile, ParquetColumns> columns = new HashMap<>();
+    private final List<Split> splits = new ArrayList<>();
+    private final List<String> stored;
+    private final FolderColumns folders;
+
+    ParquetTable(InputFiles input, Workspace workspace) {
+        this.input = input;
+        this.workspace = workspace;
+        try (Session session = workspace.duckDb().session()) {
+            readColumns(session, PLAIN);
+            stored = columnsOf(input.first()).names();
+            readRowGroups(session);
+        }
+        folders = new FolderColumns(input, stored);
+        var unused = storedTypes();
+    }
+
+    @Override
+    public InputFiles input() {
+        return input;
+    }
+
+    @Override
+    public List<String> names() {
+        return folders.after(stored);
+    }
+
+    @Override
+    public Scan scan(Worker worker, Scan.Needs needs) throws Exception {
+        String options = PLAIN;
+        if (columns.values().stream().anyMatch(file -> !file.int96().isEmpty())) {
+            options += ", int96_as = " + Sql.literal(Int96Unit.settle(worker, input, this::columnsOf));
+            try (Session session = workspace.duckDb().session()) {
+                readColumns(session, options);
+            }
+        }
+        List<String> types = storedTypes();
+        List<String> values =
+                IntStream.range(0, types.size()).mapToObj(Sql::positional).toList();
+        String chosen = options;
+        return new SqlScan(
+                workspace,
+                splits,
+                split -> read(split, types, chosen),
+                new SqlScan.Columns(names(), types, values, column -> column));
+    }
+
+    private ParquetColumns columnsOf(InputFile file) {
+        return requireNonNull(columns.get(file));
+    }
+
+    private List<Integer> places(InputFile file) {
+        return ColumnNames.align(stored, input.first(), columnsOf(file).names(), file);
+    }
+
+    /** A column that is all null in one file, and so has no type there, takes the type that it has in the others. */
+    private List<String> storedTypes() {
+        List<String> types = new ArrayList<>(columnsOf(input.first()).types());
+        List<InputFile> typedBy = new ArrayList<>(Collections.nCopies(types.size(), input.first()));
+        for (InputFile file : input.files()) {
+            List<Integer> places = places(file);
+            for (int i = 0; i < places.size(); i++) {
+                String type = columnsOf(file).types().get(places.get(i));
+                if (types.get(i).equals(NULL_TYPE)) {
+                    types.set(i, type);
+                    typedBy.set(i, file);
+                } else if (!type.equals(NULL_TYPE) && !type.equals(types.get(i))) {
+                    throw ColumnNames.typesDiffer(stored.get(i), types.get(i), typedBy.get(i), type, file);
+                }
+            }
+        }
+        for (int i = 0; i < folders.names().size(); i++) {
+            types.add(folders.type(i).name());
+        }
+        return types;
+    }
+
+    private SqlScan.Read read(Split split, List<String> types, String options) {
+        List<String> values = new ArrayList<>();
+        for (int place : places(split.file())) {
+            boolean typeless = columnsOf(split.file()).types().get(place).equals(NULL_TYPE);
+            values.add(typeless ? SqlScan.typedNull(types.get(values.size())) : "#" + (place + 1));
+        }
+        for (int i = 0; i < folders.names().size(); i++) {
+            values.add(folders.literal(split.file(), i, folders.type(i)));
+        }
+        String rows = split.whole()
+                ? ""
+                : " WHERE " + ROW_NUMBER + " >= " + split.firstRow() + " AND " + ROW_NUMBER + " < "
+                        + (split.firstRow() + split.rows());
+        return new SqlScan.Read(
+                split.file().path(),
+                "SELECT " + Sql.positionally(values) + " FROM read_parquet(",
+                options + ")" + rows);
+    }
+
+    private void readColumns(Session session, String options) {
+        Map<String, List<List<String>>> schemas = byFile(
+                session,
+                "SELECT file_name, md5(CAST(list((name, type, num_children, converted_type, precision, logical_type, duckdb_type) ORDER BY column_id) AS VARCHAR))"
+                        + " FROM parquet_schema(%s) GROUP BY file_name");
+        Map<List<String>, ParquetColumns> known = new HashMap<>();
+        for (InputFile file : input.files()) {
+            List<String> digest = requireNonNull(
+                            schemas.get(file.path().toAbsolutePath().toString()))
+                    .get(0);
+            columns.put(file, known.computeIfAbsent(digest, unseen -> ParquetColumns.read(session, file, options)));
+        }
+    }
+
+    private void readRowGroups(Session session) {
+        Map<String, List<List<String>>> groups = byFile(
+                session,
+                "SELECT file_name, any_value(row_group_num_rows), sum(total_compressed_size) FROM parquet_metadata(%s)"
+                        + " GROUP BY file_name, row_group_id ORDER BY row_group_id");
+        long mostBytes =
+                input.files().stream().mapToLong(InputFile::bytes).sum() / SPLITS_PER_WORKER / workspace.workers();
+        for (InputFile file : input.files()) {
+            List<Split> pieces = new ArrayList<>();
+            long rows = 0;
+            for (List<String> group :
+                    groups.getOrDefault(file.path().toAbsolutePath().toString(), List.of())) {
+                long count = Long.parseLong(group.get(0));
+                pieces.add(new Split(file, rows, count, Long.parseLong(group.get(1)), false));
+                rows += count;
+            }
+            pieces = Split.joined(pieces, mostBytes);
+            // A stored column of that name hides the row numbers by which row groups are picked.
+            boolean whole = pieces.size() == 1 || stored.stream().anyMatch(ROW_NUMBER::equalsIgnoreCase);
+            splits.addAll(whole ? List.of(Split.of(file, rows)) : pieces);
+        }
+    }
+
+    /** Asks of all the files at once, and only after a failure of each alone, to name the one at fault. */
+    private Map<String, List<List<String>>> byFile(Session session, String sql) {
+        List<Path> paths = input.files().stream()
+                .map(file -> file.path().toAbsolutePath())
+                .distinct()
+                .toList();
+        try {
+            return session.texts(sql.replace("%s", Sql.files(paths))).stream()
+                    .collect(Collectors.groupingBy(
+                            row -> row.get(0),
+                            Collectors.mapping(row -> row.subList(1, row.size()), Collectors.toList())));
+        } catch (JobException ofAll) {
+            for (InputFile file : input.files()) {
+                try {
+                    var unused = session.rows(sql.replace("%s", Sql.files(List.of(file.path()))));
+                } catch (JobException e) {
+                    workspace.duckDb().checkNotCancelled();
+                    throw InputFile.unreadable(file.path(), e);
+                }
+            }
+            throw ofAll;
+        }
+    }
+}

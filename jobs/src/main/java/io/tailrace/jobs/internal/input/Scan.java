@@ -1,0 +1,41 @@
+package io.tailrace.jobs.internal.input;
+
+import io.tailrace.jobs.internal.Layout;
+import java.io.IOException;
+import java.util.List;
+import org.apache.arrow.vector.ipc.ArrowReader;
+
+/** A table whose types are settled, in pieces that can be read side by side. Thread-safe. */
+public interface Scan {
+    Layout layout();
+
+    /** The field that holds the values by which to hash or sort a column. For CSV kept as text, that is a hidden one. */
+    int keyField(int column);
+
+    /** All the pieces, in the same order on every worker. */
+    List<Split> splits();
+
+    /** Reads a piece. The reader's {@code bytesRead} says how much of the piece it has read. */
+    ArrowReader open(Split split) throws IOException;
+
+    /** Makes these pieces a relation that every session can read any number of times. */
+    void createView(String name, List<Split> splits) throws IOException;
+
+    /** The pieces that one worker reads. Each piece is in exactly one share. */
+    default List<Split> share(int rank, int workers) {
+        return Split.share(splits(), rank, workers);
+    }
+
+    /**
+     * What a job needs of the columns.
+     *
+     * @param keys the columns that it hashes or sorts by
+     * @param keepText whether CSV fields travel as they were typed, beside hidden typed keys
+     */
+    record Needs(List<Integer> keys, boolean keepText) {
+        /** Every column, with its type. */
+        public static Needs typed() {
+            return new Needs(List.of(), false);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+package io.tailrace.jobs.internal.input;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.ForwardingReader;
+import io.tailrace.jobs.internal.Layout;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.ipc.ArrowReader;
+
+/** A scan through DuckDB. */
+final class SqlScan implements Scan {
+    private final Workspace workspace;
+    private final List<Split> splits;
+    private final Function<Split, Read> reads;
+    private final String projection;
+    private final String noRows;
+    private final Layout layout;
+    private final IntUnaryOperator keyFields;
+
+    /**
+     * How one piece is read.
+     *
+     * @param path the file that DuckDB opens
+     * @param before the SELECT up to the list of files; it yields the table's columns, in order
+     * @param after the rest of it
+     */
+    record Read(Path path, String before, String after) {
+        String sql(List<Path> paths) {
+            return before + Sql.files(paths) + after;
+        }
+    }
+
+    /**
+     * The table's columns.
+     *
+     * @param names the user's names
+     * @param storedTypes the type of each as a {@link Read} yields it, under its positional name
+     * @param values an expression over those for each field that travels, hidden ones included
+     * @param keyFields see {@link Scan#keyField}
+     */
+    record Columns(List<String> names, List<String> storedTypes, List<String> values, IntUnaryOperator keyFields) {}
+
+    SqlScan(Workspace workspace, List<Split> splits, Function<Split, Read> reads, Columns columns) {
+        this.workspace = workspace;
+        this.splits = List.copyOf(splits);
+        this.reads = reads;
+        this.keyFields = columns.keyFields();
+        List<String> names = new ArrayList<>(columns.names());
+        while (names.size() < columns.values().size()) {
+            names.add("typed key");
+        }
+        List<String> aliases = Sql.distinctNames(names);
+        projection = IntStream.range(0, aliases.size())
+                .mapToObj(i -> columns.values().get(i) + " AS " + Sql.identifier(aliases.get(i)))
+                .collect(joining(", "));
+        noRows = IntStream.range(0, columns.storedTypes().size())
+                .mapToObj(i -> typedNull(columns.storedTypes().get(i)) + " AS " + Sql.positional(i))
+                .collect(joining(", ", "SELECT ", " WHERE false"));
+        try (Session session = workspace.duckDb().session()) {
+            layout = session.describe(select(List.of())).withNames(columns.names());
+        }
+    }
+
+    static String typedNull(String type) {
+        return "CAST(NULL AS " + type + ")";
+    }
+
+    @Override
+    public Layout layout() {
+        return layout;
+    }
+
+    @Override
+    public int keyField(int column) {
+        return keyFields.applyAsInt(column);
+    }
+
+    @Override
+    public List<Split> splits() {
+        return splits;
+    }
+
+    @Override
+    public void createView(String name, List<Split> pieces) {
+        String select = select(Split.joined(pieces, Long.MAX_VALUE));
+        try (Session session = workspace.duckDb().session()) {
+            session.execute("CREATE VIEW " + Sql.identifier(name) + " AS " + select);
+        }
+    }
+
+    @Override
+    public ArrowReader open(Split split) {
+        String select = select(List.of(split));
+        Session session = workspace.duckDb().session();
+        try {
+            return new SplitReader(session, split, select);
+        } catch (JobException e) {
+            session.close();
+            throw naming(split, e);
+        }
+    }
+
+    /** Files that are read alike share one call, because a union of thousands would be slow to plan. */
+    private String select(List<Split> pieces) {
+        Map<String, List<Read>> alike = new LinkedHashMap<>();
+        for (Split piece : pieces) {
+            Read read = reads.apply(piece);
+            alike.computeIfAbsent(read.sql(List.of()), sql -> new ArrayList<>()).add(read);
+        }
+        String stored = alike.values().stream()
+                .map(group -> group.get(0).sql(group.stream().map(Read::path).toList()))
+                .collect(joining(" UNION ALL "));
+        return "SELECT " + projection + " FROM (" + (pieces.isEmpty() ? noRows : stored) + ")";
+    }
+
+    private JobException naming(Split split, JobException failure) {
+        workspace.duckDb().checkNotCancelled();
+        return failure.isRefusal()
+                ? JobException.refused("Cannot read " + split.file().path() + ": " + failure.getMessage(), failure)
+                : failure;
+    }
+
+    private final class SplitReader extends ForwardingReader {
+        private final Session session;
+        private final Split split;
+        private long rows;
+
+        SplitReader(Session session, Split split, String select) {
+            super(session.query(select), workspace.allocator());
+            this.session = session;
+            this.split = split;
+        }
+
+        @Override
+        public boolean loadNextBatch() throws IOException {
+            try {
+                if (super.loadNextBatch()) {
+                    rows += getVectorSchemaRoot().getRowCount();
+                    return true;
+                }
+            } catch (JobException e) {
+                throw naming(split, e);
+            }
+            if (rows != split.rows()) {
+                throw JobException.failed(split.file().path() + " gave " + rows + " rows where it had " + split.rows()
+                        + ": run the job again when nothing is changing the file.");
+            }
+            return false;
+        }
+
+        @Override
+        public long bytesRead() {
+            return (long) (split.bytes() * (rows / (double) Math.max(1, split.rows())));
+        }
+
+        @Override
+        protected void release() {
+            session.close();
+        }
+    }
+}

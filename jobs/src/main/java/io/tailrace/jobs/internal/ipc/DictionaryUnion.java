@@ -1,0 +1,145 @@
+package io.tailrace.jobs.internal.ipc;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.JobException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.BaseIntVector;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.NullVector;
+import org.apache.arrow.vector.ValueVector;
+import org.apache.arrow.vector.compare.Range;
+import org.apache.arrow.vector.compare.RangeEqualsVisitor;
+import org.apache.arrow.vector.dictionary.Dictionary;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.arrow.vector.util.DictionaryUtility;
+import org.apache.arrow.vector.util.TransferPair;
+import org.apache.arrow.vector.util.VectorAppender;
+
+/** One dictionary for each id, which gathers the entries of many batches' dictionaries in the order first seen. */
+final class DictionaryUnion implements AutoCloseable {
+    private final BufferAllocator allocator;
+    private final Map<Long, Field> fields;
+    private final Map<Long, Dictionary> unions = new HashMap<>();
+    private final Map<Long, Map<Integer, int[]>> entriesByHash = new HashMap<>();
+
+    DictionaryUnion(Schema schema, BufferAllocator allocator) {
+        this.allocator = allocator;
+        this.fields = innermostFirst(schema);
+        schema.getFields().forEach(field -> DictionaryUtility.toMemoryFormat(field, allocator, unions));
+    }
+
+    /** A field that uses each dictionary, after those of the dictionaries that its values use. */
+    static Map<Long, Field> innermostFirst(Schema schema) {
+        Map<Long, Field> fields = new LinkedHashMap<>();
+        schema.getFields().forEach(field -> collect(field, fields));
+        return fields;
+    }
+
+    private static void collect(Field field, Map<Long, Field> fields) {
+        field.getChildren().forEach(child -> collect(child, fields));
+        if (field.getDictionary() != null) {
+            fields.putIfAbsent(field.getDictionary().getId(), field);
+        }
+    }
+
+    DictionaryProvider dictionaries() {
+        return new DictionaryProvider.MapDictionaryProvider(unions.values().toArray(Dictionary[]::new));
+    }
+
+    /** Adds the batch's entries, and rewrites its indexes in place to point into the union. */
+    void absorb(List<FieldVector> columns, DictionaryProvider dictionaries) {
+        Map<Long, int[]> places = new HashMap<>();
+        for (long id : fields.keySet()) {
+            FieldVector values = dictionaries.lookup(id).getVector();
+            reindex(values.getChildrenFromFields(), places);
+            places.put(id, add(id, values));
+        }
+        reindex(columns, places);
+    }
+
+    private int[] add(long id, FieldVector values) {
+        FieldVector union = requireNonNull(unions.get(id)).getVector();
+        Map<Integer, int[]> known = entriesByHash.computeIfAbsent(id, unseen -> new HashMap<>());
+        RangeEqualsVisitor equality = new RangeEqualsVisitor(values, union, (one, other) -> true);
+        int[] places = new int[values.getValueCount()];
+        for (int entry = 0; entry < places.length; entry++) {
+            int hash = values.isNull(entry) ? 0 : values.hashCode(entry);
+            int[] candidates = known.getOrDefault(hash, new int[0]);
+            int match = 0;
+            while (match < candidates.length && !equality.rangeEquals(new Range(entry, candidates[match], 1))) {
+                match++;
+            }
+            if (match == candidates.length) {
+                candidates = Arrays.copyOf(candidates, match + 1);
+                candidates[match] = append(values, entry, union);
+                known.put(hash, candidates);
+            }
+            places[entry] = candidates[match];
+        }
+        return places;
+    }
+
+    private int append(FieldVector values, int entry, FieldVector union) {
+        int place = union.getValueCount();
+        if (values.getChildrenFromFields().isEmpty()) {
+            if (!(values instanceof NullVector)) {
+                union.copyFromSafe(entry, place, values);
+            }
+            union.setValueCount(place + 1);
+            return place;
+        }
+        if (place == 0) {
+            union.allocateNew();
+        }
+        TransferPair pair = values.getTransferPair(values.getField(), allocator);
+        try (ValueVector one = pair.getTo()) {
+            pair.splitAndTransfer(entry, 1);
+            one.accept(new VectorAppender(union), null);
+        }
+        return place;
+    }
+
+    private void reindex(List<FieldVector> vectors, Map<Long, int[]> places) {
+        for (FieldVector vector : vectors) {
+            DictionaryEncoding encoding = vector.getField().getDictionary();
+            if (encoding == null) {
+                reindex(vector.getChildrenFromFields(), places);
+            } else {
+                reindex((BaseIntVector) vector, encoding, requireNonNull(places.get(encoding.getId())));
+            }
+        }
+    }
+
+    private void reindex(BaseIntVector indexes, DictionaryEncoding encoding, int[] places) {
+        int bits =
+                encoding.getIndexType().getBitWidth() - (encoding.getIndexType().getIsSigned() ? 1 : 0);
+        long mask = bits >= Long.SIZE - 1 ? Long.MAX_VALUE : (1L << bits) - 1;
+        for (int row = 0; row < indexes.getValueCount(); row++) {
+            long index = indexes.isNull(row) ? places.length : indexes.getValueAsLong(row) & mask;
+            if (index < places.length && places[(int) index] != index) {
+                if (places[(int) index] > mask) {
+                    throw JobException.refused("Column '"
+                            + requireNonNull(fields.get(encoding.getId())).getName()
+                            + "' has more distinct values than its "
+                            + encoding.getIndexType().getBitWidth()
+                            + "-bit dictionary can hold in one Arrow file: give --format arrows.");
+                }
+                indexes.setWithPossibleTruncate(row, places[(int) index]);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        unions.values().forEach(dictionary -> dictionary.getVector().close());
+    }
+}

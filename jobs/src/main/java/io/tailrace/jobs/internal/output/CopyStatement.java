@@ -1,0 +1,82 @@
+package io.tailrace.jobs.internal.output;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Layout;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.duckdb.ArrowTypes;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import java.nio.file.Path;
+
+/** Has DuckDB write a Parquet or CSV file. */
+final class CopyStatement {
+    private static final long LARGEST_ROW_GROUP_BYTES = 128 << 20;
+
+    private final Destination destination;
+    private final Layout layout;
+    private final Workspace workspace;
+
+    /** Refuses a column that the format cannot keep. */
+    CopyStatement(Destination destination, Layout layout, Workspace workspace) {
+        this.destination = destination;
+        this.layout = layout;
+        this.workspace = workspace;
+        if (layout.names().isEmpty()) {
+            throw JobException.refused(
+                    "The input has no columns, which " + destination.format() + " cannot hold: give --format arrow.");
+        }
+        if (layout.sqlTypes().isEmpty()) {
+            ArrowTypes.checkWritable(layout.schema(), destination.format());
+        }
+        if (destination.format() == Format.PARQUET && !layout.sqlNames().equals(layout.names())) {
+            workspace.note("Columns with no name, or the same name as another, were renamed: "
+                    + String.join(", ", layout.sqlNames()) + ".");
+        }
+    }
+
+    /**
+     * Returns the number of rows.
+     *
+     * @param atOnce how many such statements share DuckDB's memory
+     */
+    long run(Session session, String select, Path file, int atOnce) {
+        try {
+            return destination.format() == Format.PARQUET
+                    ? parquet(session, select, file, atOnce)
+                    : csv(session, select, file);
+        } catch (JobException e) {
+            throw String.valueOf(e.getMessage()).contains(file.toString()) ? PartFiles.cannotWrite(destination, e) : e;
+        }
+    }
+
+    private long parquet(Session session, String select, Path file, int atOnce) {
+        String codec = destination.codec().equals("none") ? "uncompressed" : destination.codec();
+        long groupBytes = Math.min(LARGEST_ROW_GROUP_BYTES, workspace.budget().duckDbBytes() / atOnce / 3);
+        // DuckDB cuts row groups by bytes only where it need not keep the order.
+        String groups = workspace.duckDb().keepsOrder() ? "" : ", ROW_GROUP_SIZE_BYTES " + groupBytes;
+        return copy(session, select, file, "FORMAT parquet, COMPRESSION " + codec + groups);
+    }
+
+    private long csv(Session session, String select, Path file) {
+        String options = "FORMAT csv, COMPRESSION " + Sql.literal(destination.codec());
+        if (layout.sqlNames().equals(layout.names())) {
+            return copy(session, select, file, options + ", HEADER true");
+        }
+        // DuckDB would rename these columns, so the header goes in as a prefix, after which it writes line ends between
+        // rows.
+        String header = layout.names().stream()
+                .map(name -> name.matches("[^\",\\r\\n]*") ? name : '"' + name.replace("\"", "\"\"") + '"')
+                .collect(joining(","));
+        String framed = options + ", HEADER false, SUFFIX '\n', PREFIX ";
+        long rows = copy(session, select, file, framed + Sql.literal(header + "\n"));
+        return rows > 0 ? rows : copy(session, "SELECT 1 WHERE false", file, framed + Sql.literal(header));
+    }
+
+    private static long copy(Session session, String select, Path file, String options) {
+        return session.execute("COPY (" + select + "\n) TO " + Sql.literal(file.toString()) + " (" + options
+                + ", USE_TMP_FILE false)");
+    }
+}

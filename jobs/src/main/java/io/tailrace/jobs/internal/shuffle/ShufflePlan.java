@@ -1,0 +1,129 @@
+package io.tailrace.jobs.internal.shuffle;
+
+import io.tailrace.Receiver;
+import io.tailrace.jobs.ShuffleJob;
+import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.Plan;
+import io.tailrace.jobs.internal.Task;
+import io.tailrace.jobs.internal.Worker;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.input.Keys;
+import io.tailrace.jobs.internal.input.Scan;
+import io.tailrace.jobs.internal.input.Share;
+import io.tailrace.jobs.internal.input.Table;
+import io.tailrace.jobs.internal.output.Destination;
+import io.tailrace.jobs.internal.output.PartFiles;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+
+/**
+ * One exchange with a lane for each file. File {@code f} is written by worker {@code f % workers}, as its rows arrive. A
+ * worker with more files than it can hold open writes them in turns, and the exchange spills the lanes that wait.
+ */
+public final class ShufflePlan implements Plan {
+    private static final long BYTES_PER_OPEN_FILE = 32 << 20;
+    private static final int MOST_OPEN_FILES = 64;
+    private static final long STAGED_BYTES_PER_FILE = 512 << 10;
+    private static final long USUAL_BUFFER_BYTES = 32 << 20;
+
+    private final ShuffleJob job;
+    private final Workspace workspace;
+    private final Table table;
+    private final Keys keys;
+    private final Destination destination;
+    private final int lanes;
+
+    public ShufflePlan(ShuffleJob job, Workspace workspace) {
+        this.job = job;
+        this.workspace = workspace;
+        table = Table.open(job.inputs(), workspace);
+        keys = Keys.find(table, job.keys(), workspace);
+        destination = Destination.check(job.output(), List.of(table));
+        lanes = (job.partitions() + workspace.workers() - 1) / workspace.workers();
+    }
+
+    @Override
+    public Map<String, String> identity() {
+        Map<String, String> identity = new LinkedHashMap<>();
+        identity.put("the command", "shuffle by " + job.keys() + " into " + job.partitions());
+        identity.put("the input", table.identity());
+        identity.put("the columns", table.names().toString());
+        identity.put("the output", destination.identity());
+        return identity;
+    }
+
+    @Override
+    public void run(Worker worker) throws Exception {
+        Scan scan = keys.scan(worker, destination.format());
+        Exchange exchange = exchange(worker, scan);
+        PartFiles parts = worker.stage(destination, scan.layout(), job.partitions());
+        Receiver receiver = worker.query().openReceiver(exchange, workspace.rank());
+        Queue<Integer> unwritten = new ConcurrentLinkedQueue<>();
+        for (int lane = 0; lane < lanes; lane++) {
+            if (fileOf(lane) < job.partitions()) {
+                unwritten.add(lane);
+            } else {
+                receiver.source(lane).close();
+            }
+        }
+        int writers = Math.min(unwritten.size(), openFiles());
+        parts.expectAtOnce(writers);
+        if (writers >= workspace.budget().threads()) {
+            workspace.duckDb().useThreads(1);
+        }
+        List<Task> tasks = new ArrayList<>(new Share(scan, workspace).sendTo(worker.query(), exchange));
+        tasks.addAll(Collections.nCopies(writers, () -> {
+            for (Integer lane = unwritten.poll(); lane != null; lane = unwritten.poll()) {
+                parts.write(fileOf(lane), receiver.source(lane).asReader());
+            }
+        }));
+        worker.parallel(tasks);
+    }
+
+    private Exchange exchange(Worker worker, Scan scan) {
+        List<Integer> laneOfFile = IntStream.range(0, job.partitions())
+                .mapToObj(file -> file % workspace.workers() * lanes + file / workspace.workers())
+                .toList();
+        long most = workspace.budget().exchangeBytes() / 3;
+        return Worker.build(worker.exchange("shuffle", scan.layout().schema())
+                .partitioning(
+                        job.keys().isEmpty() ? inTurn(laneOfFile) : Partitioning.bucket(keys.fields(scan), laneOfFile))
+                .driversPerReceiver(lanes)
+                .driverLevel(true)
+                .sinkBufferBytes(Math.min(most, Math.max(USUAL_BUFFER_BYTES, job.partitions() * STAGED_BYTES_PER_FILE)))
+                .receiverBufferBytes(Math.min(most, USUAL_BUFFER_BYTES)));
+    }
+
+    /** Deals rows, not batches, so that a small input is spread evenly too. */
+    private Partitioning inTurn(List<Integer> laneOfFile) {
+        int[] targets = laneOfFile.stream().mapToInt(Integer::intValue).toArray();
+        AtomicLong dealt = new AtomicLong((long) workspace.rank() * targets.length / workspace.workers());
+        return Partitioning.custom("even", (batch, dictionaries, partitions, out) -> {
+            int rows = batch.getRowCount();
+            int file = (int) (dealt.getAndAdd(rows) % targets.length);
+            for (int row = 0; row < rows; row++) {
+                out[row] = targets[file];
+                file = file + 1 == targets.length ? 0 : file + 1;
+            }
+        });
+    }
+
+    private int fileOf(int lane) {
+        return lane * workspace.workers() + workspace.rank();
+    }
+
+    private int openFiles() {
+        int inProcess = workspace.options().workers() instanceof Workers.InProcess all ? all.count() : 1;
+        return (int) Math.max(
+                1, Math.min(MOST_OPEN_FILES / inProcess, workspace.budget().duckDbBytes() / BYTES_PER_OPEN_FILE));
+    }
+}

@@ -1,0 +1,5 @@
+/** The shuffle and sort programs. */
+@NullMarked
+package io.tailrace.jobs.internal.shuffle;
+
+import org.jspecify.annotations.NullMarked;
