@@ -21,7 +21,7 @@ import java.util.stream.Collectors;
  * @param names the columns' names
  */
 record Dialect(char delimiter, long skipLines, boolean header, List<String> names) {
-    private static final String DELIMITERS = ",;\t|";
+    private static final List<Character> DELIMITERS = List.of(',', ';', '\t', '|');
     private static final int SAMPLE_ROWS = 200;
     private static final Pattern EXCEL_HINT = Pattern.compile("\uFEFF?\"?sep=([^\\r\\n])\"?[\\r\\n]");
     private static final Pattern VALUE = Pattern.compile("[+-]?[.,]?\\d[\\d.,:/ TZ+-]*([eE][+-]?\\d+)?");
@@ -107,7 +107,7 @@ record Dialect(char delimiter, long skipLines, boolean header, List<String> name
     private static char pickDelimiter(Path file, String sample, boolean complete, int skip) throws IOException {
         List<Character> best = new ArrayList<>();
         long bestScore = 0;
-        for (char candidate : DELIMITERS.toCharArray()) {
+        for (char candidate : DELIMITERS) {
             List<Records.Row> rows = rows(sample, complete, candidate, skip);
             int size = commonestSize(rows);
             long score = size < 2

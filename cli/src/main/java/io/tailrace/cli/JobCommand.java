@@ -1,0 +1,156 @@
+package io.tailrace.cli;
+
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.Job;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.internal.Failures;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** The flags that every job has, and the running of one. */
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+public abstract class JobCommand implements Callable<Integer> {
+    @Spec
+    private CommandSpec spec;
+
+    @Option(
+            names = "--format",
+            paramLabel = "FORMAT",
+            description = "parquet, csv, arrow (an IPC file) or arrows (an IPC stream). Default: the input's.")
+    private @Nullable Format format;
+
+    @Option(
+            names = "--output-compression",
+            paramLabel = "CODEC",
+            description = "Default: snappy for Parquet, and otherwise none.")
+    private @Nullable String codec;
+
+    @Option(names = "--overwrite", description = "Replace an earlier result, once the new one is complete.")
+    private boolean overwrite;
+
+    @Option(
+            names = "--memory",
+            paramLabel = "SIZE",
+            description = "This process's budget, such as 512M or 2G. Default: half of the machine or container.")
+    private @Nullable String memory;
+
+    @Option(names = "--threads", paramLabel = "N", description = "How many processors to keep busy. Default: all.")
+    private @Nullable Integer threads;
+
+    @Option(names = "--temp", paramLabel = "DIR", description = "Where to spill. Default: TMPDIR, or /tmp.")
+    private @Nullable Path temp;
+
+    @Option(
+            names = "--spill-quota",
+            paramLabel = "SIZE",
+            description = "The most to spill. Default: what the disk holds.")
+    private @Nullable String spillQuota;
+
+    @Option(names = "--profile", paramLabel = "FILE", description = "Write the whole job's profile, as .json or .html.")
+    private @Nullable Path profile;
+
+    @Option(
+            names = {"-q", "--quiet"},
+            description = "Print no progress and no summary.")
+    private boolean quiet;
+
+    @Option(names = "--verbose", description = "Also print the profile, and a stack trace with an error.")
+    private boolean verbose;
+
+    @CommandLine.ArgGroup(validate = false, heading = "%nCSV input (worked out from the files unless given):%n")
+    private CsvFlags csv = new CsvFlags();
+
+    @CommandLine.ArgGroup(validate = false, heading = "%nWorkers:%n")
+    private WorkerFlags workers = new WorkerFlags();
+
+    @CommandLine.ArgGroup(validate = false, heading = "%nSecurity:%n")
+    private SecurityFlags security = new SecurityFlags();
+
+    /** The job that the arguments describe. It throws {@link IllegalArgumentException} if they are wrong. */
+    public abstract Job job();
+
+    /** The options that the flags and the environment give. It throws {@link IllegalArgumentException} if they are wrong. */
+    public final JobOptions.Builder options() {
+        Map<String, String> environment = System.getenv();
+        JobOptions.Builder options = JobOptions.builder().csv(csv.options());
+        workers.applyTo(options, environment);
+        security.applyTo(options, environment);
+        Optional.ofNullable(memory).ifPresent(size -> options.memoryBytes(Values.bytes("--memory", size)));
+        Optional.ofNullable(spillQuota).ifPresent(size -> options.spillQuotaBytes(Values.bytes("--spill-quota", size)));
+        Optional.ofNullable(threads).ifPresent(options::threads);
+        Optional.ofNullable(temp).ifPresent(options::temp);
+        var unused = Optional.ofNullable(profile).map(ProfileFile::new);
+        return options;
+    }
+
+    /** Prints the summary, and writes the profile. */
+    public void report(JobResult result) {
+        if (!quiet) {
+            Summary.of(result).forEach(err()::println);
+        }
+        if (verbose) {
+            err().println(result.profile());
+        }
+        if (profile != null) {
+            new ProfileFile(profile).write(result.profile());
+        }
+    }
+
+    public final boolean isQuiet() {
+        return quiet;
+    }
+
+    public final boolean isVerbose() {
+        return verbose;
+    }
+
+    @Override
+    public Integer call() throws InterruptedException {
+        Job job;
+        JobOptions.Builder options;
+        try {
+            job = job();
+            options = options();
+        } catch (IllegalArgumentException e) {
+            throw JobException.refused(Failures.reason(e) + ".", e);
+        }
+        JobResult result;
+        // Java cannot tell whether standard error is a terminal, so the launcher says.
+        try (ProgressLine progress =
+                new ProgressLine(err(), Boolean.getBoolean("tailrace.terminal"), System::nanoTime)) {
+            result = job.run((quiet ? options : options.progress(progress)).build());
+        }
+        report(result);
+        return 0;
+    }
+
+    /** The output that the flags describe, in that folder. */
+    protected final Output output(Path folder) {
+        if (folder.toString().isEmpty() || folder.toString().matches("[a-z][a-z0-9]+:/.*")) {
+            throw new IllegalArgumentException(
+                    "Cannot write to '" + folder + "': give --out a folder on a local or shared file system.");
+        }
+        return new Output(folder, format, codec, overwrite);
+    }
+
+    /** Standard output. */
+    protected final PrintWriter out() {
+        return spec.commandLine().getOut();
+    }
+
+    /** Standard error. */
+    protected final PrintWriter err() {
+        return spec.commandLine().getErr();
+    }
+}
