@@ -6,6 +6,7 @@ import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
 import io.tailrace.spec.SplitPoints;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
@@ -33,6 +34,7 @@ public final class RangeSampler {
     }
 
     private final KeyColumns columns;
+    private final int partitions;
 
     @GuardedBy("this")
     private final KeySample sample;
@@ -42,6 +44,7 @@ public final class RangeSampler {
             throw new IllegalArgumentException(
                     "There must be from 1 to " + MAX_PARTITIONS + " partitions, not " + partitions + ".");
         }
+        this.partitions = partitions;
         columns = KeyColumns.of(keys);
         sample = new KeySample(columns.layout(schema, dictionaries, keys), keys, partitions);
     }
@@ -86,20 +89,43 @@ public final class RangeSampler {
      * @throws IllegalArgumentException naming a member that sampled other keys, or for another number of partitions
      */
     public SplitPoints gather(Query query, String name, FrequentKeys frequentKeys) throws InterruptedException {
-        int share = GATHERED_BYTES / query.members().size();
-        return cut(query.allGather(name, summary(Math.min(share, Query.MAX_GATHER_BYTES))), frequentKeys);
+        return gather(query, name, frequentKeys, evenShares());
+    }
+
+    /**
+     * Like {@link #gather(Query, String, FrequentKeys)}, for partitions of unequal sizes.
+     *
+     * @param shares the same on every member: each partition's size relative to the others. One of zero gets no rows.
+     */
+    public SplitPoints gather(Query query, String name, FrequentKeys frequentKeys, int[] shares)
+            throws InterruptedException {
+        if (shares.length != partitions
+                || Arrays.stream(shares).anyMatch(share -> share < 0)
+                || Arrays.stream(shares).allMatch(share -> share == 0)) {
+            throw new IllegalArgumentException(
+                    "Each of the " + partitions + " partitions needs a share, none negative and "
+                            + "not all zero, but the shares are " + Arrays.toString(shares) + ".");
+        }
+        int bytes = Math.min(GATHERED_BYTES / query.members().size(), Query.MAX_GATHER_BYTES);
+        return cut(query.allGather(name, summary(bytes)), shares, frequentKeys);
     }
 
     /** The points for the rows of this sampler alone. */
     public SplitPoints splitPoints(FrequentKeys frequentKeys) {
-        return cut(List.of(summary(GATHERED_BYTES)), frequentKeys);
+        return cut(List.of(summary(GATHERED_BYTES)), evenShares(), frequentKeys);
+    }
+
+    private int[] evenShares() {
+        int[] shares = new int[partitions];
+        Arrays.fill(shares, 1);
+        return shares;
     }
 
     private synchronized byte[] summary(int maxBytes) {
         return sample.summary(maxBytes);
     }
 
-    private synchronized SplitPoints cut(List<byte[]> summaries, FrequentKeys frequentKeys) {
-        return sample.cut(summaries, frequentKeys == FrequentKeys.SPREAD);
+    private synchronized SplitPoints cut(List<byte[]> summaries, int[] shares, FrequentKeys frequentKeys) {
+        return sample.cut(summaries, shares, frequentKeys == FrequentKeys.SPREAD);
     }
 }

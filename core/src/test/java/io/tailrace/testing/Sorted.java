@@ -1,7 +1,8 @@
 package io.tailrace.testing;
 
 import io.tailrace.data.Batch;
-import io.tailrace.internal.column.Picking;
+import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.RowCopier;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.SortKey;
 import io.tailrace.testing.RandomSchemas.Use;
@@ -49,7 +50,8 @@ public final class Sorted {
             int from = 0;
             while (from < rows) {
                 int count = Math.min(rows - from, 1 + random.nextInt(mostAtOnce));
-                batches.add(Picking.pick(allocator, exchange, batch, sorted, from, count, random.nextInt(3) > 0));
+                RowCopier copier = new RowCopier(Layout.of(exchange), random.nextInt(3) > 0 ? 1 << 16 : 0);
+                batches.add(copier.copy(batch.root(), batch.dictionaries(), sorted, from, count, allocator));
                 from += count;
             }
             return batches;

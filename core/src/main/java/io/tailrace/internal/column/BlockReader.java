@@ -48,12 +48,26 @@ public final class BlockReader {
         into.root().setRowCount(table.rows);
     }
 
+    /** Like {@link #load}, into a new batch that the caller owns. It closes the block, even if it throws. */
+    public Batch read(Block raw, boolean trusted, BufferAllocator allocator) {
+        try (raw) {
+            Batch batch = layout.newBatch(allocator);
+            try {
+                load(raw, trusted, batch);
+                return batch;
+            } catch (RuntimeException e) {
+                batch.close();
+                throw e;
+            }
+        }
+    }
+
     /** Points {@link #table} at the block, which it borrows, and returns the block's buffers. */
     List<ArrowBuf> open(Block raw, boolean trusted) {
         List<ArrowBuf> buffers = BlockFormat.buffers(layout, raw);
         long header = raw.parts().get(0).memoryAddress();
         table.rows = BlockFormat.rows(header);
-        if (table.rows != raw.rows() || table.rows <= 0 || table.rows > layout.maxRows) {
+        if (table.rows != raw.rows() || table.rows <= 0 || (!trusted && table.rows > layout.maxRows)) {
             throw BlockFormat.corrupt("it has " + table.rows + " rows, where " + raw.rows()
                     + " were announced and from 1 to " + layout.maxRows + " are allowed");
         }

@@ -178,6 +178,18 @@ final class Column {
         checked = false;
     }
 
+    void pointAt(Column other) {
+        length = other.length;
+        validity = other.validity;
+        first = other.first;
+        second = other.second;
+        secondCapacity = other.secondCapacity;
+        viewData = other.viewData;
+        viewDataBytes = other.viewDataBytes;
+        typicalBytes = other.typicalBytes;
+        checked = other.checked;
+    }
+
     /** A range of memory. An empty one, as a validity, says that no value is null. */
     record Extent(long address, long bytes) {
         static final Extent EMPTY = new Extent(0, 0);

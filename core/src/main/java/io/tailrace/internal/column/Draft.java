@@ -187,8 +187,20 @@ final class Draft {
         return old;
     }
 
+    /** Empties a draft that has only counted, and gives it a slab with exactly the room that it counted. */
+    void fit(BlockMemory memory) {
+        int bytes = Math.toIntExact(bytes());
+        int[] rooms = new int[buffers];
+        Arrays.setAll(rooms, buffer -> (int) BlockFormat.align(counts[buffer]));
+        clear();
+        arrange(memory.allocate(bytes), bytes, rooms);
+    }
+
     /** Closes the gaps and hands the slab to the block, leaving the draft empty. No attempt may be open. */
     Block seal() {
+        if (overflowed) {
+            throw new IllegalStateException("The rows did not fit their slab.");
+        }
         for (ColumnType type : layout.nodes) {
             if (type.validity != ColumnType.NONE && counts[type.validity] > 0) {
                 long bits = base + starts[type.validity];
@@ -227,7 +239,8 @@ final class Draft {
         return taken;
     }
 
-    private void clear() {
+    /** Forgets what a draft with no slab has counted. */
+    void clear() {
         Arrays.fill(committed, 0);
         for (ColumnType type : layout.nodes) {
             if (type.hasEndOffset()) {

@@ -4,7 +4,9 @@ import static org.apache.arrow.memory.util.MemoryUtil.getByte;
 import static org.apache.arrow.memory.util.MemoryUtil.getLong;
 
 import io.tailrace.spec.SortKey;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** Compares rows of tables of one layout, as {@code docs/ordering.md} specifies. Immutable. */
 final class KeyOrder {
@@ -47,6 +49,11 @@ final class KeyOrder {
         }
         int order = values(left, i, right, j);
         return keys[key].descending() ? -order : order;
+    }
+
+    @Override
+    public String toString() {
+        return Arrays.stream(keys).map(SortKey::toString).collect(Collectors.joining(", "));
     }
 
     /** How many leading bytes two rows share: none unless both are strings or binaries. */

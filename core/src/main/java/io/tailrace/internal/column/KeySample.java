@@ -101,12 +101,12 @@ public final class KeySample {
     }
 
     /**
-     * The points that cut all members' rows evenly. Equal arguments give equal points.
+     * The points that give each partition its share of all members' rows. Equal arguments give equal points.
      *
      * @param spread whether a frequent key may span partitions
      * @throws IllegalArgumentException naming a member whose summary is not for these keys and partitions
      */
-    public Cuts cut(List<byte[]> summaries, boolean spread) {
+    public Cuts cut(List<byte[]> summaries, int[] shares, boolean spread) {
         Quantiles all = new Quantiles();
         for (int member = 0; member < summaries.size(); member++) {
             if (!all.read(summaries.get(member), terms())) {
@@ -114,7 +114,7 @@ public final class KeySample {
                         + partitions + " partitions, as this one did.");
             }
         }
-        return new Cuts(layout, keys, all.cuts(partitions, spread));
+        return new Cuts(layout, keys, all.cuts(shares, spread));
     }
 
     private int terms() {

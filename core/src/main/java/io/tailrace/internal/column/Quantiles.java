@@ -3,6 +3,7 @@ package io.tailrace.internal.column;
 import io.tailrace.internal.column.Cuts.Cut;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -16,6 +17,10 @@ final class Quantiles {
     private static final double FREQUENT = 0.1;
 
     private static final double MAX_WEIGHT = 1e30;
+
+    // A key's bytes are never empty, and start with at most 2.
+    private static final Cut FIRST = new Cut(new Key(Long.MIN_VALUE, new byte[0]), 0);
+    private static final Cut LAST = new Cut(new Key(Long.MAX_VALUE, new byte[] {-1}), 1);
 
     private final TreeMap<Key, Double> weights = new TreeMap<>();
 
@@ -60,8 +65,10 @@ final class Quantiles {
         return !in.hasRemaining();
     }
 
-    /** Each cut aims at an even share of what the last one left, so a key that overfills a partition empties no other. */
-    List<Cut> cuts(int partitions, boolean spread) {
+    /** Each cut aims at its share of what the last one left, so a key that overfills a partition empties no other. */
+    List<Cut> cuts(int[] shares, boolean spread) {
+        int partitions = shares.length;
+        long sharesLeft = Arrays.stream(shares).asLongStream().sum();
         double total = 0;
         for (double weight : weights.values()) {
             total += weight;
@@ -75,22 +82,32 @@ final class Quantiles {
                     && weight > FREQUENT * total / partitions
                     && entry.getKey().bytes.length < KeySample.MAX_KEY_BYTES;
             while (cuts.size() < partitions - 1) {
-                double share = (placed + (total - placed) / (partitions - cuts.size()) - before) / weight;
-                if (share >= 1 || placed >= before + weight) {
+                int next = shares[cuts.size()];
+                double share = next == sharesLeft
+                        ? 1
+                        : (placed + (total - placed) * next / (double) sharesLeft - before) / weight;
+                if (share >= 1) {
                     break;
+                }
+                if (next == 0) {
+                    cuts.add(cuts.isEmpty() ? FIRST : cuts.get(cuts.size() - 1));
+                    continue;
                 }
                 if (!spans) {
                     share = share < 0.5 && placed < before ? 0 : 1;
                 }
+                sharesLeft -= next;
                 cuts.add(new Cut(entry.getKey(), share));
                 placed = before + share * weight;
             }
             before += weight;
         }
-        // With too few keys, the partitions at the end stay empty.
-        Key last = weights.isEmpty() ? new Key(Long.MAX_VALUE, new byte[] {-1}) : weights.lastKey();
+        // The next partition that has a share takes all the rest.
+        while (cuts.size() < partitions - 1 && shares[cuts.size()] == 0) {
+            cuts.add(cuts.isEmpty() ? FIRST : cuts.get(cuts.size() - 1));
+        }
         while (cuts.size() < partitions - 1) {
-            cuts.add(new Cut(last, 1));
+            cuts.add(LAST);
         }
         return cuts;
     }

@@ -31,10 +31,7 @@ final class RangeRouter implements Router {
         order = new KeyOrder(table.layout, points.keys());
         speller = new KeyBytes(
                 order,
-                Arrays.stream(cuts)
-                        .mapToInt(cut -> cut.key().bytes.length)
-                        .max()
-                        .orElse(0));
+                Arrays.stream(cuts).mapToInt(cut -> cut.key().bytes.length).reduce(1, Math::max));
         bounds = new long[Math.max(1, 2 * Integer.highestOneBit(cuts.length))];
         Arrays.setAll(bounds, i -> i < cuts.length ? cuts[i].key().ordinal : Long.MAX_VALUE);
         ends = new int[cuts.length];

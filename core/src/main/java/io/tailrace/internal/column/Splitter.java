@@ -65,18 +65,21 @@ public final class Splitter implements AutoCloseable {
     private int touched;
 
     public Splitter(Layout layout, Exchange exchange, int blockBytes, Output output) {
-        if (blockBytes < layout.minimumBlockBytes()) {
+        this(layout, BlockLimits.of(exchange, blockBytes), exchange.partitioning(), lanes(exchange), output);
+    }
+
+    Splitter(Layout layout, BlockLimits limits, @Nullable Partitioning partitioning, int lanes, Output output) {
+        if (limits.bytes() < layout.minimumBlockBytes()) {
             throw new IllegalArgumentException(
-                    "A block needs at least " + layout.minimumBlockBytes() + " bytes, not " + blockBytes + ".");
+                    "A block needs at least " + layout.minimumBlockBytes() + " bytes, not " + limits.bytes() + ".");
         }
-        int lanes = lanes(exchange);
         this.output = output;
         table = new Table(layout);
-        boolean routes = lanes > 1 || exchange.partitioning() instanceof Partitioning.Custom;
-        router = routes ? Router.of(exchange.partitioning(), lanes, table) : null;
+        boolean routes = lanes > 1 || partitioning instanceof Partitioning.Custom;
+        router = routes && partitioning != null ? Router.of(partitioning, lanes, table) : null;
         queue = new LaneQueue(lanes);
         gather = new Gather(layout);
-        stager = new Stager(table, gather, exchange, blockBytes, output);
+        stager = new Stager(table, gather, limits, lanes, output);
         round = new Stager.Lane[Math.min(lanes, MAX_CHUNK_ROWS)];
         chunkRows = Math.max(MIN_CHUNK_ROWS, Math.min(MAX_CHUNK_ROWS, lanes * CHUNK_ROWS_PER_LANE));
     }
@@ -107,7 +110,7 @@ public final class Splitter implements AutoCloseable {
         checkSelection(selection, rows, root.getRowCount());
         table.borrow(root, dictionaries);
         if (rows > 0) {
-            stager.begin(selection, rows);
+            stager.begin(selection, 0, rows);
         }
         long checked = System.nanoTime();
         gatherNanos += checked - start;
@@ -118,6 +121,17 @@ public final class Splitter implements AutoCloseable {
         this.selection = selection;
         this.count = rows;
         routed = 0;
+    }
+
+    /** Borrows picked rows of a checked table, in any order. The splitter must have one lane. */
+    void begin(Table source, int @Nullable [] rows, int from, int picked) {
+        table.pointAt(source);
+        if (picked > 0) {
+            stager.begin(rows, from, picked);
+        }
+        selection = rows;
+        routed = from;
+        count = from + picked;
     }
 
     /**

@@ -1,7 +1,6 @@
 package io.tailrace.internal.column;
 
 import io.tailrace.error.ExchangeException;
-import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.arrow.memory.ArrowBuf;
@@ -31,7 +30,7 @@ final class Stager {
 
     private final Table table;
     private final Gather gather;
-    private final Exchange exchange;
+    private final BlockLimits limits;
     private final int blockBytes;
     private final Splitter.Output output;
     private final Forecast forecast;
@@ -47,21 +46,21 @@ final class Stager {
     private boolean coalesces;
     private int slabs;
 
-    Stager(Table table, Gather gather, Exchange exchange, int blockBytes, Splitter.Output output) {
+    Stager(Table table, Gather gather, BlockLimits limits, int lanes, Splitter.Output output) {
         this.table = table;
         this.gather = gather;
-        this.exchange = exchange;
-        this.blockBytes = blockBytes & -8;
+        this.limits = limits;
+        blockBytes = limits.bytes() & -8;
         this.output = output;
         forecast = new Forecast(table.layout);
         counter = new Draft(table.layout);
-        lanes = new Lane[Splitter.lanes(exchange)];
+        this.lanes = new Lane[lanes];
         dictionaries = new WholeDictionaries(table.layout);
         spare = new WholeDictionaries(table.layout);
     }
 
     /** Looks at a new batch, to which the table points. */
-    void begin(int @Nullable [] rows, int count) {
+    void begin(int @Nullable [] rows, int from, int count) {
         spare.read(table, (blockBytes - BlockFormat.headerBytes(table.layout)) / 2);
         if (dictionaryVersion == 0 || !spare.sameAs(dictionaries)) {
             WholeDictionaries changed = spare;
@@ -77,7 +76,7 @@ final class Stager {
             counter.rollBack();
         }
         if (!forecast.isInformed()) {
-            gather.rows(table, rows, 0, Math.min(count, SAMPLE_ROWS), counter);
+            gather.rows(table, rows, from, Math.min(count, SAMPLE_ROWS), counter);
             forecast.observe(counter);
             counter.rollBack();
         }
@@ -132,7 +131,7 @@ final class Stager {
             gather.rows(table, rows, lane.from, lane.count, draft);
         }
         draft.commit();
-        if (!coalesces || draft.rows() == exchange.batchRows() || draft.capacity() > blockBytes) {
+        if (!coalesces || draft.rows() == limits.rows() || draft.capacity() > blockBytes) {
             release(lane);
         } else if (draft.rows() >= lane.plannedRows) {
             if (isNearlyFull(draft)) {
@@ -171,12 +170,12 @@ final class Stager {
             return true;
         }
         if (draft.rows() == 0) {
-            if (needed > exchange.maxRowBytes()) {
+            if (needed > limits.rowBytes()) {
                 throw new ExchangeException(
                         ExchangeException.Kind.MEMORY,
-                        "A row of exchange '" + exchange.name() + "' needs "
+                        "A row of exchange '" + limits.exchange() + "' needs "
                                 + (needed == Long.MAX_VALUE ? "more values than Arrow can count" : needed + " bytes")
-                                + ", and the limit is " + exchange.maxRowBytes() + " bytes. Raise maxRowBytes.");
+                                + ", and the limit is " + limits.rowBytes() + " bytes. Raise maxRowBytes.");
             }
             lane.neededBytes = (int) needed;
         }
@@ -189,8 +188,7 @@ final class Stager {
     }
 
     private int slabBytes(long atLeast) {
-        return (int)
-                Math.min(blockBytes, BlockFormat.align(Math.max(atLeast, forecast.slabBytes(exchange.batchRows()))));
+        return (int) Math.min(blockBytes, BlockFormat.align(Math.max(atLeast, forecast.slabBytes(limits.rows()))));
     }
 
     private boolean allocate(Lane lane, int bytes) {
@@ -198,7 +196,7 @@ final class Stager {
         if (slab == null) {
             return false;
         }
-        lane.plannedRows = forecast.plan(lane.draft, bytes, exchange.batchRows());
+        lane.plannedRows = forecast.plan(lane.draft, bytes, limits.rows());
         ArrowBuf old = lane.draft.arrange(slab, bytes, forecast.rooms());
         if (old == null) {
             slabs++;
@@ -209,7 +207,7 @@ final class Stager {
     }
 
     private void arrange(Lane lane) {
-        lane.plannedRows = forecast.plan(lane.draft, lane.draft.capacity(), exchange.batchRows());
+        lane.plannedRows = forecast.plan(lane.draft, lane.draft.capacity(), limits.rows());
         lane.draft.arrange(forecast.rooms());
     }
 

@@ -45,6 +45,14 @@ final class Table {
         }
     }
 
+    /** Points at the memory that another table of the layout points at. */
+    void pointAt(Table other) {
+        rows = other.rows;
+        for (int i = 0; i < nodes.length; i++) {
+            nodes[i].pointAt(other.nodes[i]);
+        }
+    }
+
     Column column(String name) {
         return nodes[layout.column(name).node];
     }

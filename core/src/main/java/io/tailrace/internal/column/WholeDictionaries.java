@@ -13,12 +13,15 @@ final class WholeDictionaries {
     static final int LIMIT_BYTES = 64 << 10;
 
     private final boolean[] whole;
+    /** Where each one starts in the copy, and at the end where the last one ends. */
+    private final int[] starts;
 
     private byte[] copy = new byte[0];
     private int size;
 
     WholeDictionaries(Layout layout) {
         whole = new boolean[layout.dictionaries.size()];
+        starts = new int[whole.length + 1];
     }
 
     boolean isWhole(int dictionary) {
@@ -32,7 +35,7 @@ final class WholeDictionaries {
         for (int i = 0; i < whole.length; i++) {
             Column values = table.dictionaries[i];
             long bytes = leastBytes(values);
-            whole[i] = bytes <= left && usesOnlyWhole(values.type);
+            whole[i] = bytes <= left && usesOnly(whole, values.type);
             if (whole[i]) {
                 new ColumnCheck().whole(values);
                 bytes += dataBytes(values);
@@ -42,12 +45,20 @@ final class WholeDictionaries {
                 left -= bytes;
                 copy(values);
             }
+            starts[i + 1] = size;
         }
     }
 
     /** Whether both chose the same dictionaries, with the same contents. */
     boolean sameAs(WholeDictionaries other) {
         return Arrays.equals(whole, other.whole) && Arrays.equals(copy, 0, size, other.copy, 0, other.size);
+    }
+
+    /** Whether both chose this dictionary, with the same contents. */
+    boolean sameWhole(int i, WholeDictionaries other) {
+        return whole[i]
+                && other.whole[i]
+                && Arrays.equals(copy, starts[i], starts[i + 1], other.copy, other.starts[i], other.starts[i + 1]);
     }
 
     /** The size without the data of strings, which is known without reading any value. */
@@ -86,9 +97,10 @@ final class WholeDictionaries {
         return views.isNull(row) || views.bytesLength(row) <= ColumnType.INLINE_VIEW_BYTES ? 0 : views.bytesLength(row);
     }
 
-    private boolean usesOnlyWhole(ColumnType type) {
+    /** Whether every dictionary that the type uses is marked. */
+    static boolean usesOnly(boolean[] whole, ColumnType type) {
         for (ColumnType child : type.children) {
-            if (!usesOnlyWhole(child)) {
+            if (!usesOnly(whole, child)) {
                 return false;
             }
         }

@@ -1,0 +1,153 @@
+package io.tailrace.internal.column;
+
+/**
+ * Orders the rows of one table, keeping equal rows as they were, and fastest when they are a few sorted runs. It sorts
+ * longs that hold an {@linkplain Ordinals ordinal} above a row number. Rows that tie are sorted again by what comes next:
+ * the ordinal's lower bits, the bytes after a string's shared start, or the next key. One thread at a time may use it.
+ */
+final class RowSort {
+    /** Up to so many rows are cheaper to compare one by one. */
+    private static final int FEW_ROWS = 6;
+
+    private static final int MAX_DEPTH = 32;
+
+    private final KeyOrder order;
+    private final Table table;
+    private final LongSort longs = new LongSort();
+
+    private int[] rows = new int[0];
+    private int[] spareRows = new int[0];
+    /** For each place in {@link #rows}, what it was last sorted by. */
+    private long[] ranks = new long[0];
+
+    private long[] ordinals = new long[0];
+    private long[] spare = new long[0];
+
+    RowSort(KeyOrder order, Table table) {
+        this.order = order;
+        this.table = table;
+    }
+
+    /** The numbers of the rows that the table has now, in order, from the start of an array that is reused. */
+    int[] sort() {
+        int count = table.rows;
+        if (rows.length < count) {
+            int capacity = count + count / 4;
+            rows = new int[capacity];
+            spareRows = new int[capacity];
+            ranks = new long[capacity];
+            ordinals = new long[capacity];
+            spare = new long[capacity];
+        }
+        for (int i = 0; i < count; i++) {
+            rows[i] = i;
+        }
+        sort(0, count, 0, 0, 0);
+        return rows;
+    }
+
+    /** Sorts ascending row numbers that are equal before this key, and in its first {@code skipBytes}. */
+    private void sort(int from, int to, int key, long skipBytes, int depth) {
+        int count = to - from;
+        if (key == order.size()) {
+            return;
+        }
+        if (count <= FEW_ROWS || depth == MAX_DEPTH) {
+            compareSort(from, to, key);
+            return;
+        }
+        Column column = order.column(table, key);
+        Ordinals.fill(order.key(key), column, count == table.rows ? null : rows, from, count, skipBytes, ordinals);
+        long least = Long.MAX_VALUE;
+        long greatest = Long.MIN_VALUE;
+        for (int i = 0; i < count; i++) {
+            least = Math.min(least, ordinals[i]);
+            greatest = Math.max(greatest, ordinals[i]);
+        }
+        if (least == greatest) {
+            sortTied(from, to, key, skipBytes, Ordinals.decides(column, least), depth);
+            return;
+        }
+        int rowBits = Integer.SIZE - Integer.numberOfLeadingZeros(table.rows);
+        int rangeBits = Long.SIZE - Long.numberOfLeadingZeros(greatest - least);
+        int dropped = Math.max(0, rangeBits + rowBits - (Long.SIZE - 1));
+        pack(from, count, least, dropped, rowBits);
+        long[] sorted = longs.sort(ordinals, spare, count, rowBits, rangeBits - dropped + rowBits);
+        boolean decided = dropped == 0 && Ordinals.decides(column, least) && Ordinals.decides(column, greatest);
+        if (!unpack(sorted, from, count, rowBits) || (decided && key + 1 == order.size())) {
+            return;
+        }
+        int start = from;
+        while (start < to) {
+            int end = start + 1;
+            while (end < to && ranks[end] == ranks[start]) {
+                end++;
+            }
+            if (end - start > 1) {
+                sort(start, end, decided ? key + 1 : key, decided ? 0 : skipBytes, depth + 1);
+            }
+            start = end;
+        }
+    }
+
+    private void pack(int from, int count, long least, int dropped, int rowBits) {
+        for (int i = 0; i < count; i++) {
+            ordinals[i] = (((ordinals[i] - least) >>> dropped) << rowBits) | rows[from + i];
+        }
+    }
+
+    /** Returns whether any rows tie. */
+    private boolean unpack(long[] sorted, int from, int count, int rowBits) {
+        int mask = (int) ((1L << rowBits) - 1);
+        long last = -1;
+        long ties = 0;
+        for (int i = 0; i < count; i++) {
+            long rank = sorted[i] >>> rowBits;
+            rows[from + i] = (int) sorted[i] & mask;
+            ranks[from + i] = rank;
+            ties |= rank - last - 1;
+            last = rank;
+        }
+        return ties < 0;
+    }
+
+    /** Sorts rows that all have one ordinal. */
+    private void sortTied(int from, int to, int key, long skipBytes, boolean decided, int depth) {
+        int equal = decided ? to : from + 1;
+        while (equal < to && order.compareKey(key, table, rows[from], table, rows[equal]) == 0) {
+            equal++;
+        }
+        if (equal == to) {
+            sort(from, to, key + 1, 0, depth + 1);
+            return;
+        }
+        long shared = Long.MAX_VALUE;
+        for (int i = equal; i < to && shared > skipBytes; i++) {
+            shared = Math.min(shared, KeyOrder.sharedBytes(order.column(table, key), rows[from], rows[i]));
+        }
+        if (shared > skipBytes) {
+            sort(from, to, key, shared, depth + 1);
+        } else {
+            compareSort(from, to, key);
+        }
+    }
+
+    private void compareSort(int from, int to, int key) {
+        if (to - from < 2) {
+            return;
+        }
+        int middle = (from + to) >>> 1;
+        compareSort(from, middle, key);
+        compareSort(middle, to, key);
+        if (order.compare(key, table, rows[middle - 1], table, rows[middle]) <= 0) {
+            return;
+        }
+        System.arraycopy(rows, from, spareRows, from, middle - from);
+        int a = from;
+        int b = middle;
+        for (int at = from; a < middle; at++) {
+            boolean takesB = b < to && order.compare(key, table, rows[b], table, spareRows[a]) < 0;
+            rows[at] = takesB ? rows[b++] : spareRows[a++];
+        }
+    }
+}
