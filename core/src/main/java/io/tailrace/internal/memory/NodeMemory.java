@@ -1,0 +1,88 @@
+package io.tailrace.internal.memory;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.column.BufferPool;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
+import org.jspecify.annotations.Nullable;
+
+/** A node's allocator and buffer pool, which together stay within its limit. Thread-safe. */
+public final class NodeMemory {
+    private static final long LARGEST_POOL_BYTES = 64 << 20;
+
+    final BufferPool pool;
+    final BufferAllocator allocator;
+
+    @GuardedBy("this")
+    final Promises promises;
+
+    /** Allocators whose owners are done, children first, while a socket or a consumer may still hold their buffers. */
+    @GuardedBy("this")
+    private final List<BufferAllocator> retired = new ArrayList<>();
+
+    @GuardedBy("this")
+    private int queries;
+
+    public NodeMemory(@Nullable BufferAllocator parent, long limitBytes) {
+        long idleBytes = Math.min(limitBytes / 16, LARGEST_POOL_BYTES);
+        long usable = limitBytes - idleBytes;
+        pool = new BufferPool(idleBytes);
+        allocator = parent == null ? new RootAllocator(usable) : parent.newChildAllocator("tailrace-node", 0, usable);
+        promises = new Promises(usable);
+    }
+
+    public synchronized QueryMemory openQuery(String id, long limitBytes) {
+        sweep();
+        queries++;
+        pool.keepIdleBuffers(true);
+        return new QueryMemory(this, id, limitBytes);
+    }
+
+    synchronized void closeQuery(BufferAllocator queryAllocator) {
+        retire(queryAllocator);
+        if (--queries == 0) {
+            pool.keepIdleBuffers(false);
+        }
+    }
+
+    synchronized void retire(BufferAllocator done) {
+        retired.add(done);
+        sweep();
+    }
+
+    /** Closes the retired allocators that have emptied, and returns whether all have. */
+    public synchronized boolean sweep() {
+        retired.removeIf(candidate -> {
+            boolean empty = candidate.getAllocatedMemory() == 0
+                    && candidate.getChildAllocators().isEmpty();
+            if (empty) {
+                candidate.close();
+            }
+            return empty;
+        });
+        return retired.isEmpty();
+    }
+
+    /** The bytes allocated or reserved. */
+    public long usedBytes() {
+        sweep();
+        return allocator.getAllocatedMemory();
+    }
+
+    /**
+     * Call after every query has closed.
+     *
+     * @throws IllegalStateException if a query's buffers are still held
+     */
+    public synchronized void close() {
+        if (!sweep()) {
+            List<String> holders = retired.stream()
+                    .map(held -> held.getName() + " (" + held.getAllocatedMemory() + " bytes)")
+                    .toList();
+            throw new IllegalStateException("The node closed before all the batches of " + holders + " were closed.");
+        }
+        allocator.close();
+    }
+}

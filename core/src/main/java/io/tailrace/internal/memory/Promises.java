@@ -1,0 +1,31 @@
+package io.tailrace.internal.memory;
+
+/**
+ * What has been promised out of one limit. Every sender and receiver gets its minimum or is refused. Beyond that each gets
+ * a share of at most a quarter of the limit, so that early ones cannot starve later ones, and consumers have room for
+ * the batches that they keep. Not thread-safe.
+ */
+final class Promises {
+    private final long limitBytes;
+    private long promisedBytes;
+    private long spareBytes;
+
+    Promises(long limitBytes) {
+        this.limitBytes = limitBytes;
+    }
+
+    long free() {
+        return limitBytes - promisedBytes;
+    }
+
+    /** How much more than this minimum the next one to open may have. */
+    long spareBeyond(long minimumBytes) {
+        long left = Math.min(limitBytes / 4 - spareBytes, limitBytes / 2 - promisedBytes - minimumBytes);
+        return Math.max(0, left / 2);
+    }
+
+    void add(long minimumBytes, long spare) {
+        promisedBytes += minimumBytes + spare;
+        spareBytes += spare;
+    }
+}

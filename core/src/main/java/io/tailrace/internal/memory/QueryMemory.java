@@ -1,0 +1,114 @@
+package io.tailrace.internal.memory;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.column.Block;
+import io.tailrace.internal.column.BlockMemory;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.OutOfMemoryException;
+import org.jspecify.annotations.Nullable;
+
+/** One query's memory on one node: its reservations, and the batches that its drivers hold. Thread-safe. */
+public final class QueryMemory implements BlockMemory {
+    private final NodeMemory node;
+    private final String id;
+    private final BufferAllocator allocator;
+
+    /** Guarded by the node's memory. */
+    private final Promises promises;
+
+    QueryMemory(NodeMemory node, String id, long limitBytes) {
+        this.node = node;
+        this.id = id;
+        allocator = node.allocator.newChildAllocator("query " + id, 0, limitBytes);
+        promises = new Promises(limitBytes);
+    }
+
+    public BufferAllocator allocator() {
+        return allocator;
+    }
+
+    /**
+     * Sets memory aside for a sender or a receiver.
+     *
+     * @param owner names it, starting with a capital
+     * @param minimumBytes what it cannot work without
+     * @param wantedBytes what it can use
+     * @param heldBytes room that is kept, but not allocated, for the batches that its drivers are working on
+     * @throws ExchangeException with the amount needed, if the minimum is not there
+     */
+    public Reservation reserve(String owner, long minimumBytes, long wantedBytes, long heldBytes) {
+        long needed = minimumBytes + heldBytes;
+        synchronized (node) {
+            node.sweep();
+            long free = Math.min(Math.min(promises.free(), node.promises.free()), allocator.getHeadroom());
+            if (needed > free) {
+                throw refusal(owner, needed, free, null);
+            }
+            long offered = Math.min(promises.spareBeyond(needed), node.promises.spareBeyond(needed));
+            long spare = Math.max(0, Math.min(Math.min(wantedBytes - minimumBytes, offered), (free - needed) / 2));
+            BufferAllocator reserved;
+            try {
+                reserved = allocator.newChildAllocator(owner, minimumBytes + spare, Long.MAX_VALUE);
+            } catch (OutOfMemoryException e) {
+                throw refusal(owner, needed, allocator.getHeadroom(), e);
+            }
+            promise(needed, spare);
+            return new Reservation(this, reserved, minimumBytes + spare, () -> {
+                promise(-needed, -spare);
+                node.retire(reserved);
+            });
+        }
+    }
+
+    private void promise(long minimumBytes, long spare) {
+        synchronized (node) {
+            promises.add(minimumBytes, spare);
+            node.promises.add(minimumBytes, spare);
+        }
+    }
+
+    private ExchangeException refusal(String owner, long needed, long free, @Nullable Throwable cause) {
+        return new ExchangeException(
+                Kind.MEMORY,
+                owner + " needs at least " + needed + " bytes, but the memory limits of query '" + id
+                        + "' and its node leave " + Math.max(0, free) + ".",
+                cause);
+    }
+
+    @Override
+    public ArrowBuf allocate(int bytes) {
+        return allocate(allocator, bytes);
+    }
+
+    ArrowBuf allocate(BufferAllocator owner, int bytes) {
+        try {
+            return node.pool.allocate(owner, bytes);
+        } catch (OutOfMemoryException e) {
+            throw exhausted(e);
+        }
+    }
+
+    /** Throws unless a driver may take this block out of a reservation. */
+    public void checkRoomFor(Block block) {
+        if (allocator.getHeadroom() < block.retainedBytes()) {
+            throw exhausted(null);
+        }
+    }
+
+    /** The failure of a query that has reached a limit. */
+    public ExchangeException exhausted(@Nullable Throwable cause) {
+        boolean own = allocator.getLimit() - allocator.getAllocatedMemory() <= node.allocator.getHeadroom();
+        return new ExchangeException(
+                Kind.MEMORY,
+                "Query '" + id + "' holds " + allocator.getAllocatedMemory() + " bytes and needs more than "
+                        + (own ? "its memory limit" : "its node's memory limit") + " allows.",
+                cause);
+    }
+
+    /** Buffers that are still held stay valid. The allocator closes after the last. */
+    public void close() {
+        node.closeQuery(allocator);
+    }
+}

@@ -1,0 +1,112 @@
+package io.tailrace.internal.receive;
+
+import io.tailrace.internal.meter.Tally;
+import io.tailrace.internal.transport.Afterwards;
+import io.tailrace.internal.transport.QueryPort;
+import io.tailrace.profile.Counter;
+import io.tailrace.spec.Exchange;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * How a receiver's queues are laid out, and when each is over. A merging receiver has a lane for each sender, one with
+ * driver-level shuffle a lane for each driver, and any other one lane for all. Not thread-safe.
+ */
+final class Lanes {
+    private final List<Lane> lanes = new ArrayList<>();
+    private final boolean merging;
+    private final QueryPort port;
+    private final Senders senders;
+    private final Buffer buffer;
+    private final Waiters waiters;
+    private final Tally tally;
+    private int unsettled;
+
+    Lanes(Exchange exchange, QueryPort port, Senders senders, Buffer buffer, Waiters waiters, Tally tally) {
+        this.port = port;
+        this.senders = senders;
+        this.buffer = buffer;
+        this.waiters = waiters;
+        this.tally = tally;
+        merging = exchange.isMerging();
+        int drivers = exchange.driversPerReceiver();
+        boolean shared = !merging && !exchange.isDriverLevel();
+        unsettled = merging ? exchange.senders().size() : shared ? 1 : drivers;
+        for (int index = 0; index < unsettled; index++) {
+            lanes.add(new Lane(index, shared ? drivers : 1));
+        }
+    }
+
+    List<Lane> all() {
+        return lanes;
+    }
+
+    Lane get(int index) {
+        return lanes.get(index);
+    }
+
+    /** Whether a sender may address that lane. */
+    boolean isAddressable(int lane) {
+        return lane < (merging ? 1 : lanes.size());
+    }
+
+    Lane target(int sender, int lane) {
+        return lanes.get(merging ? sender : lane);
+    }
+
+    List<Lane> readBy(int driver) {
+        return merging ? lanes : List.of(lanes.get(lanes.size() == 1 ? 0 : driver));
+    }
+
+    /** Queues a block, or discards it if the lane's drivers have gone. */
+    void add(Lane lane, Lane.Queued queued, boolean urgent, Afterwards afterwards) {
+        buffer.enter(queued);
+        if (lane.readers == 0) {
+            buffer.discard(queued, afterwards);
+            buffer.serve(true, afterwards);
+            return;
+        }
+        if (lane.isEmpty()) {
+            lane.unreadSinceNanos = port.clock().nanoTime();
+        }
+        lane.addLast(queued);
+        if (lane.hasNext() && (urgent || buffer.isFull() || waiters.isWorthWaking(lane))) {
+            waiters.wakeOne(lane, afterwards);
+        }
+    }
+
+    /** Discards what the lane holds, for good, and returns its credit. */
+    void drain(Lane lane, Afterwards afterwards) {
+        lane.readers = 0;
+        while (!lane.queue.isEmpty()) {
+            buffer.discard(lane.removeFirst(), afterwards);
+        }
+        tally.add(Counter.ROWS_DROPPED, lane.spilledRows);
+        lane.spilledBlocks = 0;
+        lane.spilledRows = 0;
+        settleIfOver(lane, afterwards);
+    }
+
+    /** A sender has ended, which may end lanes. */
+    void senderEnded(int sender, Afterwards afterwards) {
+        for (Lane lane : merging ? List.of(lanes.get(sender)) : senders.areAllOver() ? lanes : List.<Lane>of()) {
+            settleIfOver(lane, afterwards);
+            if (lane.hasNext()) {
+                waiters.wakeAll(lane, afterwards);
+            }
+        }
+    }
+
+    void settleIfOver(Lane lane, Afterwards afterwards) {
+        boolean fed = merging ? !senders.isOver(lane.index) : !senders.areAllOver();
+        if (!lane.settled && lane.isEmpty() && (lane.readers == 0 || !fed)) {
+            lane.settled = true;
+            unsettled--;
+            waiters.wakeAll(lane, afterwards);
+        }
+    }
+
+    boolean areAllSettled() {
+        return unsettled == 0;
+    }
+}

@@ -1,0 +1,34 @@
+package io.tailrace.internal.receive;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.memory.QueryMemory;
+import io.tailrace.internal.memory.Reservation;
+import io.tailrace.spec.Exchange;
+
+/** How much memory a receiver needs. */
+final class ReceiverSize {
+    /** Room is kept for this many drivers to hold a batch each. More may, out of what the query has free. */
+    private static final int DRIVERS_PROVIDED_FOR = 4;
+
+    private ReceiverSize() {}
+
+    /**
+     * A plain receiver can work with one frame. A merging one needs a frame for each sender, and as much again for the
+     * blocks in the merge, which count toward its limit although the query holds them.
+     */
+    static Reservation reserve(QueryMemory memory, Exchange exchange, int receiver, int frameBytes) {
+        String owner = "Receiver " + receiver + " of exchange '" + exchange.name() + "'";
+        long queuedBytes = (long) frameBytes * (exchange.isMerging() ? exchange.senders().size() : 1);
+        long inMergeBytes = exchange.isMerging() ? queuedBytes : 0;
+        if (queuedBytes + inMergeBytes > exchange.receiverBufferBytes()) {
+            throw new ExchangeException(
+                    Kind.MEMORY,
+                    owner + " needs a buffer of at least " + (queuedBytes + inMergeBytes) + " bytes, but the exchange "
+                            + "allows " + exchange.receiverBufferBytes() + ".");
+        }
+        long heldBytes = (long) frameBytes * Math.min(exchange.driversPerReceiver(), DRIVERS_PROVIDED_FOR);
+        return memory.reserve(
+                owner, queuedBytes, exchange.receiverBufferBytes() - inMergeBytes, inMergeBytes + heldBytes);
+    }
+}

@@ -1,0 +1,225 @@
+package io.tailrace.internal.transport;
+
+import io.tailrace.internal.transport.Credentials.Role;
+import io.tailrace.internal.wire.DataHeader;
+import io.tailrace.internal.wire.Envelope;
+import io.tailrace.internal.wire.Frame;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.WireException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.apache.arrow.memory.ArrowBuf;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection from a peer: the handshake, then delivering its messages once each and in order. All state belongs to
+ * the connection's thread.
+ */
+final class Answer implements Connection.Listener {
+    private static final int MAX_EARLY_FRAMES = 256;
+    private static final int MAX_UNACKNOWLEDGED = 256;
+
+    private final Switchboard switchboard;
+    private final Credentials credentials;
+    private final Dispatcher dispatcher;
+
+    /** Frames that overtook another. TCP never does that, but a {@link Transport} may. */
+    private final Map<Long, Frame.Numbered> early = new HashMap<>();
+
+    private volatile @Nullable Connection connection;
+    private Frame.@Nullable Hello hello;
+    private Frame.@Nullable Challenge challenge;
+    private Switchboard.@Nullable Line line;
+    private @Nullable String refusal;
+    private boolean proved;
+    private boolean over;
+    private long delivered;
+    private long acknowledged;
+    private boolean acknowledgementDue;
+
+    Answer(Switchboard switchboard, Credentials credentials, Dispatcher dispatcher) {
+        this.switchboard = switchboard;
+        this.credentials = credentials;
+        this.dispatcher = dispatcher;
+    }
+
+    @Override
+    public void opened(Connection opened) {
+        connection = opened;
+        switchboard.admitStranger(this);
+    }
+
+    @Override
+    public boolean isAuthenticated() {
+        return line != null;
+    }
+
+    @Override
+    public @Nullable ArrowBuf allocate(DataHeader header) {
+        acknowledgementDue = true;
+        return line == null || isRepeat(header.sequence()) ? null : dispatcher.allocate(line.origin, header);
+    }
+
+    private boolean isRepeat(long sequence) {
+        return sequence <= delivered || (!early.isEmpty() && early.containsKey(sequence));
+    }
+
+    @Override
+    public void frame(Frame frame) {
+        if (frame instanceof Frame.Numbered numbered && line != null) {
+            arrived(numbered, line.origin);
+        } else if (frame instanceof Frame.Ping && line != null) {
+            acknowledgementDue = true;
+        } else if (frame instanceof Frame.Hello greeting) {
+            challenge(greeting);
+        } else if (frame instanceof Frame.Proof proof && hello != null && challenge != null) {
+            check(proof, hello, challenge);
+        } else if (!(frame instanceof Frame.Ack && line != null)) {
+            throw WireException.damaged("it sent a frame out of turn");
+        }
+    }
+
+    private void challenge(Frame.Hello greeting) {
+        if (hello == null) {
+            hello = greeting;
+            challenge = new Frame.Challenge(credentials.incarnation(), credentials.nonce());
+            send(challenge);
+        }
+    }
+
+    private void check(Frame.Proof proof, Frame.Hello greeting, Frame.Challenge asked) {
+        if (proved || refusal != null) {
+            return;
+        }
+        Optional<String> problem = credentials.check(proof.mac(), Role.DIALLER, greeting, asked);
+        if (problem.isPresent()) {
+            refusal = problem.get();
+            send(new Frame.Reject(refusal));
+            connection().close();
+        } else {
+            proved = true;
+            switchboard.attach(this, new Origin(greeting.incarnation(), greeting.link()), greeting.resuming());
+        }
+    }
+
+    /** Any thread: the line is this connection's now, and no other is reading from it. */
+    void welcome(Switchboard.Line granted, long deliveredSoFar) {
+        connection().execute(() -> {
+            if (!over) {
+                line = granted;
+                delivered = deliveredSoFar;
+                acknowledged = deliveredSoFar;
+                byte[] proof = credentials.prove(
+                        Role.LISTENER, Objects.requireNonNull(hello), Objects.requireNonNull(challenge));
+                send(new Frame.Welcome(ByteBuffer.wrap(proof), delivered));
+            }
+        });
+    }
+
+    private void arrived(Frame.Numbered frame, Origin origin) {
+        if (isRepeat(frame.sequence())) {
+            frame.discard();
+        } else if (frame.sequence() == delivered + 1) {
+            for (Frame.Numbered next = frame; next != null; next = early.remove(delivered + 1)) {
+                delivered++;
+                deliver(next.envelope(), origin);
+            }
+        } else if (early.size() < MAX_EARLY_FRAMES && !isLargeControl(frame.envelope())) {
+            early.put(frame.sequence(), frame);
+        } else {
+            frame.discard();
+            throw WireException.damaged("its frames came too far out of order");
+        }
+    }
+
+    /** Credit bounds the rows that can wait here. Nothing bounds these, so they are sent again in order. */
+    private static boolean isLargeControl(@Nullable Envelope envelope) {
+        Message message = envelope == null ? null : envelope.message();
+        return message instanceof Message.Mismatch
+                || (message instanceof Message.Fail fail && fail.text().length() > 4096)
+                || (message instanceof Message.Gather gather
+                        && gather.name().length() + gather.value().remaining() > 4096);
+    }
+
+    private void deliver(@Nullable Envelope envelope, Origin origin) {
+        // Only rows hold memory at the sender, so other acknowledgements wait for company or for a heartbeat.
+        acknowledgementDue |= envelope == null
+                || envelope.message() instanceof Message.Data
+                || delivered - acknowledged >= MAX_UNACKNOWLEDGED;
+        if (envelope != null) {
+            dispatcher.deliver(origin, envelope);
+        }
+    }
+
+    @Override
+    public void burstEnded() {
+        if (line != null) {
+            line.silentBeats.set(0);
+            acknowledgeIfDue();
+        }
+    }
+
+    @Override
+    public void writable() {
+        acknowledgeIfDue();
+    }
+
+    private void acknowledgeIfDue() {
+        if (acknowledgementDue && line != null && !over && connection().isWritable()) {
+            acknowledgementDue = false;
+            acknowledged = delivered;
+            send(new Frame.Ack(delivered));
+        }
+    }
+
+    /** Any thread. The acknowledgement is a heartbeat for a peer whose pings are stuck behind a large frame. */
+    void beat() {
+        connection().execute(() -> {
+            if (line != null && !over && connection().isWritable()) {
+                connection().write(new Frame.Ping());
+                acknowledgementDue = true;
+                acknowledgeIfDue();
+            }
+        });
+    }
+
+    /** Any thread: ends the peer's link for good. */
+    void dismiss(String clause) {
+        connection().execute(() -> {
+            if (!over) {
+                send(new Frame.Bye(clause));
+                connection().close();
+            }
+        });
+    }
+
+    /** Any thread: the peer may connect again. */
+    void close() {
+        connection().close();
+    }
+
+    @Override
+    public void closed(@Nullable Throwable cause) {
+        over = true;
+        early.values().forEach(Frame.Numbered::discard);
+        early.clear();
+        if (proved) {
+            switchboard.detach(this, delivered);
+        } else if (connection != null) {
+            String reason = cause == null ? "it did not complete the handshake" : String.valueOf(cause.getMessage());
+            switchboard.turnedAway(this, connection().peer(), refusal == null ? reason : refusal);
+        }
+    }
+
+    private void send(Frame frame) {
+        connection().write(frame);
+        connection().flush();
+    }
+
+    private Connection connection() {
+        return Objects.requireNonNull(connection);
+    }
+}

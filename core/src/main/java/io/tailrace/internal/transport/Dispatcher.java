@@ -1,0 +1,19 @@
+package io.tailrace.internal.transport;
+
+import io.tailrace.internal.wire.DataHeader;
+import io.tailrace.internal.wire.Envelope;
+import org.apache.arrow.memory.ArrowBuf;
+import org.jspecify.annotations.Nullable;
+
+/** Where the network hands what arrives. It is called on I/O threads with no lock held, and does not throw. */
+public interface Dispatcher {
+    /** A buffer for a payload, charged to its query, or null if nobody wants it. */
+    @Nullable
+    ArrowBuf allocate(Origin origin, DataHeader header);
+
+    /** Takes ownership of a message. Those of one origin come once each, in order. */
+    void deliver(Origin origin, Envelope envelope);
+
+    /** Nothing more will come from this origin. */
+    void lost(Origin origin, String clause);
+}

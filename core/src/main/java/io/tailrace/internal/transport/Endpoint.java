@@ -1,0 +1,36 @@
+package io.tailrace.internal.transport;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.spec.Address;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** A sender or a receiver, as its query sees it. Thread-safe. */
+public interface Endpoint {
+    /**
+     * Takes ownership of a message, even when it throws.
+     *
+     * @throws ExchangeException if the message breaks the protocol, or memory runs out
+     */
+    void receive(Address from, Message.OfStream message, Afterwards afterwards);
+
+    /**
+     * That member has said all that it will.
+     *
+     * @throws ExchangeException if this endpoint still needs it
+     */
+    void memberLeft(Address member);
+
+    /** The query has failed: frees everything and wakes everyone. */
+    void abort(ExchangeException failure, Afterwards afterwards);
+
+    /** Completes when it needs nothing more from its peers, and they nothing from it. It never does after an abort. */
+    CompletableFuture<Void> done();
+
+    /** Who is waiting here, and for what, as a clause. */
+    Optional<String> waiting();
+
+    /** Such as "sender 0 of exchange 'orders'". */
+    String name();
+}

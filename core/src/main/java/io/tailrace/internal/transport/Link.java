@@ -1,0 +1,282 @@
+package io.tailrace.internal.transport;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.wire.Digest;
+import io.tailrace.internal.wire.Envelope;
+import io.tailrace.internal.wire.Frame;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.WireException;
+import io.tailrace.internal.wire.WireException.Outlook;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Address;
+import java.net.ConnectException;
+import java.util.LinkedHashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This node's messages to one peer, for all queries: numbered, kept until acknowledged, and written again on a new
+ * connection when one breaks. A link reaches one incarnation of its peer. When it ends it tells its users, and later
+ * queries get a new link. Thread-safe; its lock is a leaf.
+ */
+public final class Link {
+    private static final long FIRST_RETRY_NANOS = 5_000_000;
+    private static final long LONGEST_RETRY_NANOS = 250_000_000;
+    private static final int FOREIGN_REPLIES_TO_GIVE_UP = 5;
+
+    private final Network network;
+    private final Address peer;
+    private final long id;
+    private final CompletableFuture<Void> drained = new CompletableFuture<>();
+
+    @GuardedBy("this")
+    private final Backlog backlog;
+
+    @GuardedBy("this")
+    private final Set<Consumer<ExchangeException>> users = new LinkedHashSet<>();
+
+    /** The connection being made or in use; null while waiting to retry. */
+    @GuardedBy("this")
+    private @Nullable Dial dial;
+
+    @GuardedBy("this")
+    private @Nullable Long peerIncarnation;
+
+    @GuardedBy("this")
+    private @Nullable String trouble;
+
+    @GuardedBy("this")
+    private boolean started;
+
+    @GuardedBy("this")
+    private boolean draining;
+
+    @GuardedBy("this")
+    private boolean ended;
+
+    /** Set when a connection breaks. Until a frame gets through again, the peer's heartbeats do not count. */
+    @GuardedBy("this")
+    private boolean stuck;
+
+    @GuardedBy("this")
+    private long silentBeats;
+
+    @GuardedBy("this")
+    private long closedPortBeats;
+
+    @GuardedBy("this")
+    private boolean portClosed;
+
+    @GuardedBy("this")
+    private int foreignReplies;
+
+    @GuardedBy("this")
+    private long retryNanos = FIRST_RETRY_NANOS;
+
+    Link(Network network, Address peer, long id) {
+        this.network = network;
+        this.peer = peer;
+        this.id = id;
+        backlog = new Backlog(network.clock());
+    }
+
+    /** Returns false if the link has ended. Otherwise the user hears if it does. */
+    synchronized boolean addUser(Consumer<ExchangeException> user) {
+        if (!ended) {
+            users.add(user);
+        }
+        return !ended;
+    }
+
+    /** The link outlives its last user until what was posted has been acknowledged, or the peer is lost. */
+    public synchronized void removeUser(Consumer<ExchangeException> user) {
+        users.remove(user);
+    }
+
+    public synchronized void post(Envelope envelope) {
+        if (!ended) {
+            backlog.addControl(envelope);
+        }
+    }
+
+    public synchronized void postInOrder(Envelope envelope, Runnable settled, Afterwards afterwards) {
+        if (ended) {
+            envelope.message().discard();
+            afterwards.then(settled);
+        } else {
+            backlog.addInOrder(envelope, ((Message.OfStream) envelope.message()).stream().exchange(), settled);
+        }
+    }
+
+    public synchronized void withdrawRows(Digest query, Afterwards afterwards) {
+        backlog.withdrawRows(query, afterwards);
+    }
+
+    /** Has what is queued written, connecting first if need be. */
+    public synchronized void flush() {
+        if (!started) {
+            started = true;
+            connect();
+        } else if (dial != null && backlog.hasUnwritten()) {
+            dial.writeSoon();
+        }
+    }
+
+    public synchronized LinkLoad load() {
+        return backlog.load();
+    }
+
+    /** Why there is no connection now, as a clause. */
+    public synchronized Optional<String> trouble() {
+        return Optional.ofNullable(trouble);
+    }
+
+    private synchronized void connect() {
+        if (!ended) {
+            dial = new Dial(this, network.credentials(), id, peerIncarnation);
+            network.transport().connect(peer, dial);
+        }
+    }
+
+    /** Returns false if the link ended while the connection was being made. */
+    boolean welcomed(long incarnation, long delivered) {
+        synchronized (this) {
+            if (ended) {
+                return false;
+            }
+            if (peerIncarnation != null) {
+                network.meters().add(NodeMetric.TOTAL_RECONNECTS, 1);
+            }
+            peerIncarnation = incarnation;
+            trouble = null;
+            portClosed = false;
+            closedPortBeats = 0;
+        }
+        acknowledged(delivered);
+        return true;
+    }
+
+    void countConnection(int change) {
+        network.meters().add(NodeMetric.CONNECTIONS, change);
+    }
+
+    synchronized Frame.@Nullable Numbered nextFrame() {
+        return backlog.next();
+    }
+
+    /** A closing node asks for the acknowledgements that would otherwise come with the next heartbeat. */
+    synchronized boolean wantsAcknowledgement() {
+        return draining && !backlog.isEmpty();
+    }
+
+    void acknowledged(long sequence) {
+        Afterwards afterwards = new Afterwards();
+        synchronized (this) {
+            if (ended) {
+                return;
+            }
+            if (backlog.acknowledge(sequence, afterwards) || backlog.isEmpty()) {
+                stuck = false;
+                retryNanos = FIRST_RETRY_NANOS;
+            }
+            if (!stuck) {
+                silentBeats = 0;
+            }
+            if (draining && backlog.isEmpty()) {
+                afterwards.wake(drained);
+            }
+        }
+        afterwards.run();
+    }
+
+    void disconnected(@Nullable Throwable cause, String clause) {
+        Outlook outlook = cause instanceof WireException wire ? wire.outlook() : Outlook.DAMAGED;
+        Afterwards afterwards = new Afterwards();
+        synchronized (this) {
+            dial = null;
+            trouble = clause;
+            stuck = peerIncarnation != null;
+            portClosed = cause instanceof ConnectException && clause.contains("refused");
+            foreignReplies = outlook == Outlook.FOREIGN && peerIncarnation == null ? foreignReplies + 1 : 0;
+            backlog.rewind();
+            boolean unwanted = users.isEmpty() && (backlog.isEmpty() || peerIncarnation == null);
+            if (outlook == Outlook.INCOMPATIBLE || foreignReplies >= FOREIGN_REPLIES_TO_GIVE_UP) {
+                end(Kind.REFUSED, "Cannot work with " + peer + ": " + clause + ".", afterwards);
+            } else if (unwanted || (draining && portClosed)) {
+                lose(clause, afterwards);
+            } else if (!ended) {
+                network.clock().schedule(this::connect, retryNanos);
+                retryNanos = Math.min(2 * retryNanos, LONGEST_RETRY_NANOS);
+            }
+        }
+        afterwards.run();
+    }
+
+    /** Until a first connection is made, each query's own start timeout applies in place of these limits. */
+    void beat() {
+        Patience patience = network.patience();
+        Afterwards afterwards = new Afterwards();
+        synchronized (this) {
+            closedPortBeats = portClosed ? closedPortBeats + 1 : 0;
+            if (peerIncarnation == null && users.isEmpty() && backlog.isEmpty()) {
+                lose("it was never needed", afterwards);
+            } else if (peerIncarnation != null && closedPortBeats > patience.beatsToSuspect()) {
+                lose("its connection broke and nothing listens on its port now", afterwards);
+            } else if (peerIncarnation != null && ++silentBeats > patience.beatsToGiveUp()) {
+                String detail = trouble == null ? "" : " (" + trouble + ")";
+                lose("it has not answered for " + Patience.inWords(patience.timeout()) + detail, afterwards);
+            } else if (dial != null) {
+                dial.beat(patience);
+            }
+        }
+        afterwards.run();
+    }
+
+    /** Completes when the peer has everything, or cannot get it. */
+    CompletableFuture<Void> drain() {
+        synchronized (this) {
+            draining = true;
+            if (dial != null) {
+                dial.writeSoon();
+            }
+            if (!backlog.isEmpty() && !portClosed && (peerIncarnation != null || trouble == null)) {
+                return drained;
+            }
+        }
+        return CompletableFuture.completedFuture(null);
+    }
+
+    void lose(String clause) {
+        Afterwards afterwards = new Afterwards();
+        synchronized (this) {
+            lose(clause, afterwards);
+        }
+        afterwards.run();
+    }
+
+    @GuardedBy("this")
+    private void lose(String clause, Afterwards afterwards) {
+        end(Kind.PEER_LOST, "Lost " + peer + ": " + clause + ".", afterwards);
+    }
+
+    @GuardedBy("this")
+    private void end(Kind kind, String sentence, Afterwards afterwards) {
+        if (ended) {
+            return;
+        }
+        ended = true;
+        if (dial != null) {
+            dial.close();
+        }
+        afterwards.then(() -> network.forget(peer, this));
+        users.forEach(user -> afterwards.then(() -> user.accept(new ExchangeException(kind, sentence))));
+        users.clear();
+        backlog.clear(afterwards);
+        afterwards.wake(drained);
+    }
+}

@@ -1,0 +1,160 @@
+package io.tailrace.internal.transport;
+
+import io.tailrace.internal.meter.Meters;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.IoEventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.epoll.Epoll;
+import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollServerSocketChannel;
+import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.spec.Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** TCP through Netty: native epoll where it is present, and NIO elsewhere. */
+public final class NettyTransport implements Transport {
+    private static final int CONNECT_TIMEOUT_MILLIS = 5_000;
+
+    private final EventLoopGroup group;
+    private final boolean ownsGroup;
+    private final boolean epoll;
+    private final @Nullable Tls tls;
+    private final Clock clock;
+    private final Meters meters;
+    private final Set<NettyConnection> connections = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger failedDials = new AtomicInteger();
+
+    private volatile @Nullable Channel server;
+    private volatile boolean closed;
+
+    /** Runs on the given event loops or, given none, on {@code threads} of its own. */
+    public NettyTransport(@Nullable EventLoopGroup given, int threads, @Nullable Tls tls, Clock clock, Meters meters) {
+        this.tls = tls;
+        this.clock = clock;
+        this.meters = meters;
+        ownsGroup = given == null;
+        if (given == null) {
+            epoll = Epoll.isAvailable();
+            group = new MultiThreadIoEventLoopGroup(
+                    threads,
+                    new DefaultThreadFactory("tailrace-io", true),
+                    epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
+        } else {
+            epoll = given instanceof IoEventLoopGroup io && io.isIoType(EpollIoHandler.class);
+            group = given;
+        }
+    }
+
+    @Override
+    public Address listen(Address address, Supplier<Connection.Listener> listeners) {
+        ChannelFuture bound = new ServerBootstrap()
+                .group(group)
+                .channelFactory(epoll ? EpollServerSocketChannel::new : NioServerSocketChannel::new)
+                .option(ChannelOption.SO_REUSEADDR, true)
+                .childHandler(initializer(listeners, null))
+                .bind(new InetSocketAddress(address.host(), address.port()))
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
+            String reason = String.valueOf(bound.cause().getMessage());
+            throw new ExchangeException(
+                    Kind.CONFIGURATION,
+                    "Cannot listen on " + address + ": "
+                            + (reason.contains("in use") ? "the port is already in use" : reason) + ".",
+                    bound.cause());
+        }
+        server = bound.channel();
+        return new Address(address.host(), ((InetSocketAddress) bound.channel().localAddress()).getPort());
+    }
+
+    @Override
+    public void connect(Address address, Connection.Listener listener) {
+        // A name lookup can block for seconds, so it stays off the event loops.
+        clock.offload(() -> {
+            try {
+                // A name may have several addresses, of which the peer listens on one.
+                InetAddress[] candidates = InetAddress.getAllByName(address.host());
+                int attempt = candidates.length == 1 ? 0 : Math.floorMod(failedDials.get(), candidates.length);
+                dial(address, candidates[attempt], listener);
+            } catch (UnknownHostException e) {
+                listener.closed(e);
+            }
+        });
+    }
+
+    private void dial(Address address, InetAddress host, Connection.Listener listener) {
+        if (closed) {
+            return;
+        }
+        new Bootstrap()
+                .group(group)
+                .channelFactory(epoll ? EpollSocketChannel::new : NioSocketChannel::new)
+                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
+                .handler(initializer(() -> listener, address))
+                .connect(host, address.port())
+                .addListener(result -> {
+                    if (!result.isSuccess()) {
+                        failedDials.incrementAndGet();
+                        listener.closed(result.cause());
+                    }
+                });
+    }
+
+    private ChannelInitializer<Channel> initializer(Supplier<Connection.Listener> listeners, @Nullable Address peer) {
+        return new ChannelInitializer<>() {
+            @Override
+            protected void initChannel(Channel channel) {
+                if (tls != null) {
+                    channel.pipeline()
+                            .addLast(
+                                    peer == null
+                                            ? tls.accepting(channel.alloc())
+                                            : tls.dialling(channel.alloc(), peer));
+                }
+                NettyConnection connection = new NettyConnection(channel, listeners.get(), tls == null, meters);
+                channel.pipeline().addLast(connection);
+                connections.add(connection);
+                connection.gone().addListener(gone -> connections.remove(connection));
+                if (closed) {
+                    connection.close();
+                }
+            }
+        };
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        Channel listening = server;
+        if (listening != null) {
+            listening.close().awaitUninterruptibly(5, SECONDS);
+        }
+        List<NettyConnection> open = List.copyOf(connections);
+        open.forEach(NettyConnection::close);
+        open.forEach(connection -> connection.gone().awaitUninterruptibly(5, SECONDS));
+        if (ownsGroup) {
+            group.shutdownGracefully(0, 5, SECONDS).awaitUninterruptibly(10, SECONDS);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+package io.tailrace.internal.wire;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.netty.buffer.ByteBuf;
+import io.tailrace.internal.column.Block;
+import io.tailrace.profile.Statistics;
+import java.nio.ByteBuffer;
+import java.util.zip.CRC32C;
+import org.apache.arrow.memory.ArrowBuf;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a frame's prefix and header. The payload, a block, is not copied: it follows from its own buffers. */
+public final class FrameEncoder {
+    private final ByteBuf out;
+
+    private FrameEncoder(ByteBuf out) {
+        this.out = out;
+    }
+
+    /** Appends all but the payload to {@code out}, and returns the payload, which the frame still owns. */
+    public static @Nullable Block encode(Frame frame, ByteBuf out) {
+        int start = out.writerIndex();
+        out.writeZero(Protocol.PREFIX_BYTES);
+        new FrameEncoder(out).frame(frame);
+        int headerBytes = out.writerIndex() - start - Protocol.PREFIX_BYTES;
+        Block payload = frame instanceof Frame.Numbered numbered
+                        && numbered.envelope() != null
+                        && numbered.envelope().message() instanceof Message.Data data
+                ? data.block()
+                : null;
+        out.setInt(start, headerBytes);
+        out.setInt(start + 4, payload == null ? 0 : payload.bytes());
+        out.setInt(start + 8, Protocol.checksum(out.nioBuffer(start + Protocol.PREFIX_BYTES, headerBytes)));
+        out.setInt(start + 12, payload == null ? 0 : checksum(payload));
+        out.setInt(start + 16, Protocol.checksum(out.nioBuffer(start, 16)));
+        return payload;
+    }
+
+    private static int checksum(Block block) {
+        CRC32C crc = new CRC32C();
+        for (ArrowBuf part : block.parts()) {
+            crc.update(part.nioBuffer(0, (int) part.capacity()));
+        }
+        return (int) crc.getValue();
+    }
+
+    private void frame(Frame frame) {
+        if (frame instanceof Frame.Numbered numbered) {
+            numbered(numbered);
+        } else if (frame instanceof Frame.Ack ack) {
+            out.writeByte(Protocol.ACK).writeLong(ack.delivered());
+        } else if (frame instanceof Frame.Ping) {
+            out.writeByte(Protocol.PING);
+        } else if (frame instanceof Frame.Hello hello) {
+            out.writeByte(Protocol.HELLO).writeLong(hello.incarnation()).writeLong(hello.link());
+            out.writeBoolean(hello.resuming());
+            digest(hello.nonce());
+        } else if (frame instanceof Frame.Challenge challenge) {
+            out.writeByte(Protocol.CHALLENGE).writeLong(challenge.incarnation());
+            digest(challenge.nonce());
+        } else if (frame instanceof Frame.Proof proof) {
+            out.writeByte(Protocol.PROOF);
+            bytes(proof.mac());
+        } else if (frame instanceof Frame.Welcome welcome) {
+            out.writeByte(Protocol.WELCOME);
+            bytes(welcome.mac());
+            out.writeLong(welcome.delivered());
+        } else if (frame instanceof Frame.Reject reject) {
+            out.writeByte(Protocol.REJECT);
+            text(reject.reason());
+        } else {
+            out.writeByte(Protocol.BYE);
+            text(((Frame.Bye) frame).reason());
+        }
+    }
+
+    private void numbered(Frame.Numbered frame) {
+        int typeIndex = out.writerIndex();
+        out.writeByte(Protocol.WITHDRAWN).writeLong(frame.sequence());
+        Envelope envelope = frame.envelope();
+        if (envelope != null) {
+            digest(envelope.query());
+            out.writeInt(envelope.from());
+            Message message = envelope.message();
+            out.setByte(typeIndex, message instanceof Message.OfStream of ? ofStream(of) : ofQuery(message));
+        }
+    }
+
+    private byte ofQuery(Message message) {
+        if (message instanceof Message.Join join) {
+            digest(join.members());
+            out.writeBoolean(join.reply());
+            return Protocol.JOIN;
+        } else if (message instanceof Message.Fail fail) {
+            text(fail.kind().name());
+            text(fail.text());
+            return Protocol.FAIL;
+        } else if (message instanceof Message.Gather gather) {
+            text(gather.name());
+            bytes(gather.value());
+            return Protocol.GATHER;
+        }
+        return message instanceof Message.Done ? Protocol.DONE : Protocol.PROGRESS;
+    }
+
+    private byte ofStream(Message.OfStream message) {
+        StreamId stream = message.stream();
+        out.writeLong(stream.exchange()).writeInt(stream.sender()).writeInt(stream.receiver());
+        if (message instanceof Message.Data data) {
+            Message.Label label = data.label();
+            out.writeInt(label.lane()).writeInt(label.charge());
+            out.writeBoolean(label.oversized()).writeBoolean(label.urgent());
+            statistics(label.statistics());
+            out.writeInt(data.block().rows()).writeInt(data.block().rawBytes());
+            return Protocol.DATA;
+        } else if (message instanceof Message.Credit credit) {
+            out.writeLong(credit.position()).writeLong(credit.permits()).writeInt(credit.largestFrameBytes());
+            return Protocol.CREDIT;
+        } else if (message instanceof Message.Demand demand) {
+            out.writeLong(demand.position()).writeInt(demand.oversizedBytes());
+            return Protocol.DEMAND;
+        } else if (message instanceof Message.Open open) {
+            digest(open.fingerprint());
+            return Protocol.OPEN;
+        } else if (message instanceof Message.End end) {
+            out.writeLong(end.frames());
+            statistics(end.statistics());
+            return Protocol.END;
+        } else if (message instanceof Message.StopLane stop) {
+            out.writeInt(stop.lane());
+            return Protocol.STOP_LANE;
+        } else if (message instanceof Message.Stop stop) {
+            out.writeLong(stop.rows());
+            return Protocol.STOP;
+        }
+        Message.Mismatch mismatch = (Message.Mismatch) message;
+        out.writeInt(mismatch.description().size());
+        mismatch.description().forEach(this::text);
+        return Protocol.MISMATCH;
+    }
+
+    private void statistics(Statistics delta) {
+        boolean present = !delta.equals(Statistics.NONE);
+        out.writeBoolean(present);
+        if (present) {
+            out.writeLong(delta.rowsScanned()).writeLong(delta.bytesScanned()).writeLong(delta.cpuNanos());
+            out.writeLong(delta.spilledBytes()).writeLong(delta.peakMemoryBytes());
+        }
+    }
+
+    private void digest(Digest digest) {
+        out.writeLong(digest.high()).writeLong(digest.low());
+    }
+
+    private void text(String text) {
+        bytes(ByteBuffer.wrap(text.getBytes(UTF_8)));
+    }
+
+    private void bytes(ByteBuffer bytes) {
+        out.writeInt(bytes.remaining()).writeBytes(bytes.duplicate());
+    }
+}

@@ -1,0 +1,25 @@
+package io.tailrace.internal.wire;
+
+import io.tailrace.internal.column.BufferPool;
+import io.tailrace.internal.column.Layout;
+import io.tailrace.spec.Exchange;
+
+/** The frame size that senders and receivers each derive from an exchange, so that they agree without asking. */
+public final class FrameSize {
+    private static final int USUAL_BYTES = 256 << 10;
+    private static final int FRAMES_PER_QUEUE = 4;
+
+    private FrameSize() {}
+
+    /** Every receiver accepts a frame of this charge. One with room to spare announces a larger size. */
+    public static int of(Exchange exchange, Layout layout) {
+        int queues = exchange.isMerging() ? exchange.senders().size() : 1;
+        long share = exchange.receiverBufferBytes() / queues / FRAMES_PER_QUEUE;
+        return Math.max(least(layout), BufferPool.capacityWithin(Math.min(share, USUAL_BYTES)));
+    }
+
+    /** The smallest frame that is of any use for this schema. */
+    public static int least(Layout layout) {
+        return BufferPool.capacityFor(layout.minimumBlockBytes());
+    }
+}

@@ -1,0 +1,60 @@
+package io.tailrace.internal.wire;
+
+import java.nio.ByteBuffer;
+import java.util.zip.CRC32C;
+
+/** The constants of the wire format, which docs/protocol.md specifies. All numbers are big-endian. */
+public final class Protocol {
+    public static final int VERSION = 1;
+
+    /** The largest header before a peer has authenticated. */
+    static final int MAX_STRANGER_HEADER_BYTES = 1 << 10;
+
+    /** The largest header after that: room for an all-gather value and its name. */
+    static final int MAX_HEADER_BYTES = (4 << 20) + (64 << 10);
+
+    /** The largest payload that any exchange can be set up for. Each receiver has a limit of its own, far lower. */
+    static final int MAX_PAYLOAD_BYTES = (1 << 30) + (1 << 20);
+
+    static final int MAGIC = 0x544C5243; // "TLRC"
+    static final int PREAMBLE_BYTES = 12;
+    static final int PREFIX_BYTES = 20;
+
+    static final byte HELLO = 1;
+    static final byte CHALLENGE = 2;
+    static final byte PROOF = 3;
+    static final byte WELCOME = 4;
+    static final byte REJECT = 5;
+    static final byte BYE = 6;
+    static final byte PING = 7;
+    static final byte ACK = 8;
+    static final byte WITHDRAWN = 9;
+    static final byte JOIN = 16;
+    static final byte DONE = 17;
+    static final byte FAIL = 18;
+    static final byte PROGRESS = 19;
+    static final byte GATHER = 20;
+    static final byte OPEN = 32;
+    static final byte DEMAND = 33;
+    static final byte DATA = 34;
+    static final byte END = 35;
+    static final byte CREDIT = 36;
+    static final byte STOP_LANE = 37;
+    static final byte STOP = 38;
+    static final byte MISMATCH = 39;
+
+    private Protocol() {}
+
+    /** What each side sends first. It has a checksum, so that a flipped bit is not taken for another version. */
+    public static byte[] preamble(int version) {
+        ByteBuffer preamble = ByteBuffer.allocate(PREAMBLE_BYTES).putInt(MAGIC).putInt(version);
+        return preamble.putInt(checksum(preamble.slice(0, 8))).array();
+    }
+
+    /** Consumes the bytes. */
+    static int checksum(ByteBuffer bytes) {
+        CRC32C crc = new CRC32C();
+        crc.update(bytes);
+        return (int) crc.getValue();
+    }
+}
