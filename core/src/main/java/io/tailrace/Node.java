@@ -3,25 +3,60 @@ package io.tailrace;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
+import io.tailrace.internal.memory.NodeMemory;
+import io.tailrace.internal.meter.Meters;
+import io.tailrace.internal.query.Directory;
+import io.tailrace.internal.query.Services;
+import io.tailrace.internal.spill.SpillFolder;
+import io.tailrace.internal.transport.Clock;
+import io.tailrace.internal.transport.Credentials;
+import io.tailrace.internal.transport.NettyTransport;
+import io.tailrace.internal.transport.Network;
+import io.tailrace.internal.transport.Patience;
+import io.tailrace.internal.transport.SystemClock;
+import io.tailrace.internal.transport.Tls;
+import io.tailrace.internal.transport.Transport;
 import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.QueryOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
+import org.jspecify.annotations.Nullable;
 
 /** One listening port, one memory budget and one pool of connections; usually one per process. Thread-safe. */
-public interface Node extends AutoCloseable {
-    static Builder builder() {
-        throw new UnsupportedOperationException("The node's runtime follows in a later commit.");
+public final class Node implements AutoCloseable {
+    private final Services services;
+    private final Directory directory;
+    private final Duration linger;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    private Node(Services services, Directory directory, Duration linger) {
+        this.services = services;
+        this.directory = directory;
+        this.linger = linger;
+    }
+
+    public static Builder builder() {
+        return new Builder();
     }
 
     /** The address by which queries and exchanges name this node, with the real port if it listens on port 0. */
-    Address address();
+    public Address address() {
+        return services.address();
+    }
 
     /** Opens this member's part of a query, with the default options. It does not wait for the other members. */
-    Query openQuery(String id, List<Address> members);
+    public Query openQuery(String id, List<Address> members) {
+        return openQuery(id, members, QueryOptions.defaults());
+    }
 
     /**
      * Opens this member's part of a query. It does not wait for the other members.
@@ -29,82 +64,240 @@ public interface Node extends AutoCloseable {
      * @param id the same on every member, and never used before
      * @param members the same distinct addresses in the same order on every member, this node's among them
      */
-    Query openQuery(String id, List<Address> members, QueryOptions options);
+    public Query openQuery(String id, List<Address> members, QueryOptions options) {
+        return new NodeQuery(directory, directory.open(services, id, members, options));
+    }
 
     /** The present value of a metric. */
-    long metric(NodeMetric metric);
+    public long metric(NodeMetric metric) {
+        SpillFolder spill = services.spill();
+        return switch (metric) {
+            case MEMORY_BYTES -> services.memory().usedBytes();
+            case SPILL_FILE_BYTES -> spill == null ? 0 : spill.usedBytes();
+            default -> services.meters().get(metric);
+        };
+    }
 
     /**
-     * Closes every query, gives peers a few seconds to take its last messages, and frees the port, threads and memory.
+     * Closes every query, gives peers a few seconds to take its last messages, and frees the port, threads and memory. It
+     * waits, so do not call it from a future's callback. A second call does nothing.
      *
      * @throws IllegalStateException after all that, if batches of its queries have not been closed
      */
     @Override
-    void close();
+    public void close() {
+        if (closed.compareAndSet(false, true)) {
+            boolean interrupted = Thread.interrupted();
+            try {
+                directory.close();
+                interrupted |= !linger();
+                services.network().close();
+                services.clock().close();
+                services.memory().close();
+            } finally {
+                if (interrupted) {
+                    Thread.currentThread().interrupt();
+                }
+            }
+        }
+    }
+
+    /** Returns false if it was interrupted. */
+    private boolean linger() {
+        try {
+            services.network().drain().get(linger.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (ExecutionException | TimeoutException e) {
+            // A peer that has not had the last word takes this node for lost.
+        } catch (InterruptedException e) {
+            return false;
+        }
+        return true;
+    }
 
     /** Collects a node's settings. Not thread-safe. */
-    interface Builder {
+    public static final class Builder {
+        private static final Duration LONGEST_LINGER = Duration.ofSeconds(5);
+
+        private Address listen = Address.loopback(0);
+        private @Nullable Address advertise;
+        private @Nullable BufferAllocator parent;
+        private long memoryLimitBytes = 1L << 30;
+        private @Nullable EventLoopGroup eventLoops;
+        private int ioThreads = Math.max(1, Math.min(8, Runtime.getRuntime().availableProcessors() / 4));
+        private byte @Nullable [] secret;
+        private @Nullable Supplier<Tls> tls;
+        private boolean insecure;
+        private boolean passThrough = true;
+        private Duration peerTimeout = Duration.ofSeconds(30);
+        private @Nullable Path spillFolder;
+        private long spillQuotaBytes;
+        private Duration spillDelay = Duration.ofMillis(500);
+
+        private Builder() {}
+
         /** Default: a free port on 127.0.0.1. Any address but loopback needs a secret, TLS or {@link #insecure}. */
         @CanIgnoreReturnValue
-        Builder listen(Address address);
+        public Builder listen(Address address) {
+            listen = address;
+            return this;
+        }
 
-        /** The address that peers reach this node by, where that is not the one it listens on. */
+        /** The address that peers reach this node by, if not the one it listens on. Port 0 stands for the port bound. */
         @CanIgnoreReturnValue
-        Builder advertise(Address address);
+        public Builder advertise(Address address) {
+            advertise = address;
+            return this;
+        }
 
         /** The parent of the node's allocator. The caller closes it, after the node. Default: a root of its own. */
         @CanIgnoreReturnValue
-        Builder allocator(BufferAllocator parent);
+        public Builder allocator(BufferAllocator parent) {
+            this.parent = parent;
+            return this;
+        }
 
         /** The most off-heap memory that all queries together may hold. Default 1 GiB, or the parent's limit if less. */
         @CanIgnoreReturnValue
-        Builder memoryLimitBytes(long bytes);
+        public Builder memoryLimitBytes(long bytes) {
+            require(bytes > 0, "memory limit must be positive, not " + bytes);
+            memoryLimitBytes = bytes;
+            return this;
+        }
 
         /** Runs I/O on the caller's NIO or epoll event loops. The caller shuts them down, after the node. */
         @CanIgnoreReturnValue
-        Builder eventLoops(EventLoopGroup group);
+        public Builder eventLoops(EventLoopGroup group) {
+            eventLoops = group;
+            return this;
+        }
 
         /** How many event loops of its own the node runs. Default: one for every four processors, from 1 to 8. */
         @CanIgnoreReturnValue
-        Builder ioThreads(int threads);
+        public Builder ioThreads(int threads) {
+            require(threads > 0, "number of I/O threads must be positive, not " + threads);
+            ioThreads = threads;
+            return this;
+        }
 
         /** Both ends of each connection prove that they know this secret, without sending it. It encrypts nothing. */
         @CanIgnoreReturnValue
-        Builder secret(byte[] secret);
+        public Builder secret(byte[] secret) {
+            require(secret.length > 0, "secret must not be empty");
+            this.secret = secret.clone();
+            return this;
+        }
 
         /** Mutual TLS from PEM files: this node's certificate chain and PKCS#8 key, and the authorities that it trusts. */
         @CanIgnoreReturnValue
-        Builder tls(Path certificate, Path privateKey, Path authorities);
+        public Builder tls(Path certificate, Path privateKey, Path authorities) {
+            tls = () -> Tls.fromPem(certificate, privateKey, authorities);
+            return this;
+        }
 
         /** Mutual TLS from the caller's contexts. Client certificates and host names are checked whatever they say. */
         @CanIgnoreReturnValue
-        Builder tls(SslContext server, SslContext client);
+        public Builder tls(SslContext server, SslContext client) {
+            Tls given = new Tls(server, client);
+            tls = () -> given;
+            return this;
+        }
 
         /** Allows listening beyond loopback with neither a secret nor TLS. */
         @CanIgnoreReturnValue
-        Builder insecure(boolean allowed);
+        public Builder insecure(boolean allowed) {
+            insecure = allowed;
+            return this;
+        }
 
         /** Whether rows that stay on this node skip the socket. Default true. */
         @CanIgnoreReturnValue
-        Builder passThrough(boolean enabled);
+        public Builder passThrough(boolean enabled) {
+            passThrough = enabled;
+            return this;
+        }
 
         /** How long a peer may be silent before its queries fail. Default 30 s. */
         @CanIgnoreReturnValue
-        Builder peerTimeout(Duration timeout);
+        public Builder peerTimeout(Duration timeout) {
+            require(
+                    timeout.toDays() <= 365 && timeout.toMillis() >= 100,
+                    "peer timeout must be from 100 ms to a year, not " + timeout);
+            peerTimeout = timeout;
+            return this;
+        }
 
         /** Lets full receivers move unread lanes to files in this folder, up to the quota for the whole node. */
         @CanIgnoreReturnValue
-        Builder spill(Path folder, long quotaBytes);
+        public Builder spill(Path folder, long quotaBytes) {
+            require(quotaBytes >= 0, "spill quota must not be negative");
+            spillFolder = folder;
+            spillQuotaBytes = quotaBytes;
+            return this;
+        }
 
         /** How long a lane of a full receiver must go unread before it is spilled. Default 500 ms. */
         @CanIgnoreReturnValue
-        Builder spillDelay(Duration delay);
+        public Builder spillDelay(Duration delay) {
+            require(!delay.isNegative() && delay.toDays() <= 365, "spill delay must be from 0 to a year, not " + delay);
+            spillDelay = delay;
+            return this;
+        }
+
+        private static void require(boolean condition, String problem) {
+            if (!condition) {
+                throw new IllegalArgumentException("A node's " + problem + ".");
+            }
+        }
 
         /**
          * Binds the port.
          *
          * @throws io.tailrace.error.ExchangeException of kind {@code CONFIGURATION}, in one sentence, if it cannot start
          */
-        Node start();
+        public Node start() {
+            Preconditions.checkArrowCanRun();
+            Preconditions.checkListenAddress(listen, insecure || secret != null || tls != null);
+            Tls contexts = tls == null ? null : tls.get();
+            return start(
+                    new SystemClock(),
+                    (clock, meters) -> new NettyTransport(eventLoops, ioThreads, contexts, clock, meters),
+                    peerTimeout.compareTo(LONGEST_LINGER) < 0 ? peerTimeout : LONGEST_LINGER);
+        }
+
+        /** Starts on any clock and transport, which the node then owns. */
+        Node start(Clock clock, BiFunction<Clock, Meters, Transport> transports, Duration linger) {
+            Meters meters = new Meters();
+            Directory directory = new Directory();
+            Network network = null;
+            NodeMemory memory = null;
+            try {
+                SpillFolder spill =
+                        spillFolder == null ? null : new SpillFolder(spillFolder, spillQuotaBytes, spillDelay);
+                memory = new NodeMemory(
+                        parent, parent == null ? memoryLimitBytes : Math.min(memoryLimitBytes, parent.getLimit()));
+                Transport transport = transports.apply(clock, meters);
+                network = new Network(
+                        transport, clock, new Credentials(secret), new Patience(peerTimeout), meters, directory);
+                Address address = advertised(network.listen(listen));
+                return new Node(
+                        new Services(address, network, clock, memory, meters, spill, passThrough), directory, linger);
+            } catch (RuntimeException e) {
+                if (network != null) {
+                    network.close();
+                }
+                clock.close();
+                if (memory != null) {
+                    memory.close();
+                }
+                throw e;
+            }
+        }
+
+        private Address advertised(Address bound) {
+            if (advertise == null) {
+                return bound;
+            }
+            return advertise.port() == 0 ? new Address(advertise.host(), bound.port()) : advertise;
+        }
     }
 }

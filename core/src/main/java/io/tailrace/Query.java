@@ -43,10 +43,10 @@ public interface Query extends AutoCloseable {
     /** Opens a sender with one sink for each of several drivers. The sender ends when the last has finished. */
     List<Sink> openSinks(Exchange exchange, int sender, int drivers);
 
-    /** Shares a small value, and yields every member's by rank. Each member calls it once for each name. */
+    /** Shares a small value, and yields every member's by rank. Each member calls it once for each name, before it finishes. If a member leaves without doing so, the future fails, but the query goes on. */
     CompletableFuture<List<byte[]>> allGatherAsync(String name, byte[] value);
 
-    /** Waits for {@link #allGatherAsync}. */
+    /** Waits for {@link #allGatherAsync}, and fails the query if that fails. */
     List<byte[]> allGather(String name, byte[] value) throws InterruptedException;
 
     /** Says that work outside the exchanges is advancing, so that members who wait for it are not taken for stalled. */

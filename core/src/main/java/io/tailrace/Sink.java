@@ -31,7 +31,8 @@ public interface Sink extends AutoCloseable {
      * Like {@link #write(Batch)}, but never waits. A sink that has no room for all of a batch keeps the rest, and takes no
      * other until that is gone.
      *
-     * @return false if the caller still owns the batch, and should try again after {@link #ready()}
+     * @return false if the caller still owns the batch, and should try again after {@link #ready()}; in every other
+     *     case, a throw included, the sink has taken it
      */
     boolean offer(Batch batch);
 
@@ -41,10 +42,13 @@ public interface Sink extends AutoCloseable {
     /** False once every destination has closed its source. Later writes are discarded; finish the sink as usual. */
     boolean wantsInput();
 
+    /** Completes when {@link #wantsInput} turns false. */
+    CompletableFuture<Void> stopped();
+
     /** Sends what has been written now, and wakes the drivers that get it. It does not wait. */
     void flush();
 
-    /** Adds to the statistics that travel with this sender's rows. Each delta reaches one receiver, once. */
+    /** Adds to the statistics that travel with this sender's rows. Each delta that comes before the sink finishes reaches one receiver, once, unless that receiver closes early. */
     void report(Statistics delta);
 
     /**

@@ -4,6 +4,7 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
@@ -14,6 +15,7 @@ public final class QueryMemory implements BlockMemory {
     private final NodeMemory node;
     private final String id;
     private final BufferAllocator allocator;
+    private final AtomicInteger users = new AtomicInteger(1);
 
     /** Guarded by the node's memory. */
     private final Promises promises;
@@ -107,8 +109,15 @@ public final class QueryMemory implements BlockMemory {
                 cause);
     }
 
-    /** Buffers that are still held stay valid. The allocator closes after the last. */
+    /** Adds a user who may still allocate while the query closes. Each user calls {@link #close} once. */
+    public void retain() {
+        users.incrementAndGet();
+    }
+
+    /** Buffers that are still held stay valid. The allocator closes after the last user and the last buffer. */
     public void close() {
-        node.closeQuery(allocator);
+        if (users.decrementAndGet() == 0) {
+            node.closeQuery(allocator);
+        }
     }
 }

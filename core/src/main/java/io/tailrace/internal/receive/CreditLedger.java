@@ -95,6 +95,11 @@ final class CreditLedger {
         return true;
     }
 
+    /** The sender that has waited longest. Call it only while withholding. */
+    int firstWaiting() {
+        return waiting.element();
+    }
+
     boolean isWaiting(int sender) {
         return accounts[sender].waiting;
     }

@@ -52,6 +52,9 @@ public final class Inbox implements Endpoint {
     @GuardedBy("this")
     private boolean wakeTimerSet;
 
+    @GuardedBy("this")
+    private int driversLeft;
+
     /** Set when it is done or aborted. From then on it holds no memory and ignores every message. */
     @GuardedBy("this")
     private boolean closed;
@@ -63,6 +66,7 @@ public final class Inbox implements Endpoint {
         name = "receiver " + index + " of exchange '" + exchange.name() + "'";
         drivers =
                 Stream.generate(Tally::new).limit(exchange.driversPerReceiver()).toList();
+        driversLeft = drivers.size();
         senders = new Senders(port, exchange, index, name);
         reservation = ReceiverSize.reserve(port.memory(), exchange, index, frameBytes);
         ledger = new CreditLedger(
@@ -223,10 +227,9 @@ public final class Inbox implements Endpoint {
         return new Taken(block, false);
     }
 
-    /** Whether the lane will never yield another block. */
+    /** Whether the lane has yielded all its blocks, which it never has after an abort. */
     public synchronized boolean isExhausted(int lane) {
-        checkNotFailed();
-        return lanes.get(lane).settled;
+        return failure == null && lanes.get(lane).settled;
     }
 
     /** Completes when the lane has a block or is exhausted, or the query has failed. */
@@ -252,6 +255,9 @@ public final class Inbox implements Endpoint {
                         senders.stopLane(lane.index, afterwards);
                     }
                 }
+            }
+            if (--driversLeft == 0 && !closed) {
+                senders.stopAll(afterwards); // A lane that is being spilled settles later.
             }
             buffer.serve(true, afterwards);
             finishIfSettled(afterwards);
@@ -293,7 +299,7 @@ public final class Inbox implements Endpoint {
         port.meters().add(NodeMetric.OPEN_RECEIVERS, -1);
     }
 
-    public void checkNotFailed() {
+    private void checkNotFailed() {
         ExchangeException cause = failure;
         if (cause != null) {
             throw new ExchangeException(cause.kind(), String.valueOf(cause.getMessage()), cause.getCause());
@@ -311,13 +317,17 @@ public final class Inbox implements Endpoint {
     }
 
     @Override
-    public synchronized Optional<String> waiting() {
+    public synchronized Optional<Wait> waiting() {
         if (buffer.isFull()) {
-            return Optional.of(name + " is full of rows that nobody takes"
-                    + (spiller == null ? ", and its node has no spill folder" : spiller.obstacle()));
+            String clause = senders.describe(ledger.firstWaiting()) + " waits on " + name
+                    + ", which is full of rows that nobody takes"
+                    + (spiller == null ? ", and its node has no spill folder" : spiller.obstacle());
+            return Optional.of(new Wait(clause, true));
         }
         List<String> awaited = senders.live().limit(3).mapToObj(senders::describe).toList();
-        return closed || waiters.isEmpty() ? Optional.empty() : Optional.of(name + " waits for " + awaited);
+        return closed || waiters.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new Wait(name + " waits for " + String.join(" and ", awaited), false));
     }
 
     public synchronized Statistics takeStatistics() {
@@ -335,12 +345,11 @@ public final class Inbox implements Endpoint {
                 index, tally.snapshot(), drivers.stream().map(Tally::snapshot).toList());
     }
 
-    @Override
+    /** Completes when every lane is over. It never does after an abort. */
     public CompletableFuture<Void> done() {
         return done;
     }
 
-    @Override
     public String name() {
         return name;
     }

@@ -83,7 +83,7 @@ final class Dial implements Connection.Listener {
 
     private void answer(Frame.Challenge offered) {
         if (expectedIncarnation != null && expectedIncarnation != offered.incarnation()) {
-            link.lose("it has restarted, and what it had received is gone");
+            link.peerIs(offered.incarnation());
         } else if (challenge == null) {
             challenge = offered;
             send(new Frame.Proof(ByteBuffer.wrap(credentials.prove(Role.DIALLER, hello, offered))));

@@ -4,7 +4,6 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.spec.Address;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 
 /** A sender or a receiver, as its query sees it. Thread-safe. */
 public interface Endpoint {
@@ -25,12 +24,14 @@ public interface Endpoint {
     /** The query has failed: frees everything and wakes everyone. */
     void abort(ExchangeException failure, Afterwards afterwards);
 
-    /** Completes when it needs nothing more from its peers, and they nothing from it. It never does after an abort. */
-    CompletableFuture<Void> done();
+    /** Who is waiting here, and for what. */
+    Optional<Wait> waiting();
 
-    /** Who is waiting here, and for what, as a clause. */
-    Optional<String> waiting();
-
-    /** Such as "sender 0 of exchange 'orders'". */
-    String name();
+    /**
+     * A part of a stall.
+     *
+     * @param clause who waits for what
+     * @param explains whether it is likely to be the cause, rather than an effect
+     */
+    record Wait(String clause, boolean explains) {}
 }

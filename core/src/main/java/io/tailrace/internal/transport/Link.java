@@ -59,6 +59,9 @@ public final class Link {
     @GuardedBy("this")
     private boolean ended;
 
+    @GuardedBy("this")
+    private boolean superseded;
+
     /** Set when a connection breaks. Until a frame gets through again, the peer's heartbeats do not count. */
     @GuardedBy("this")
     private boolean stuck;
@@ -249,6 +252,23 @@ public final class Link {
             }
         }
         return CompletableFuture.completedFuture(null);
+    }
+
+    /** A message has come from this incarnation of the peer, which ends the link if it leads to another. */
+    public void peerIs(long incarnation) {
+        Afterwards afterwards = new Afterwards();
+        synchronized (this) {
+            if (!ended && peerIncarnation != null && peerIncarnation != incarnation) {
+                superseded = true;
+                lose("it has restarted, and what it had received is gone", afterwards);
+            }
+        }
+        afterwards.run();
+    }
+
+    /** Whether the link ended because its peer restarted, so that a new link may well reach it. */
+    public synchronized boolean isSuperseded() {
+        return superseded;
     }
 
     void lose(String clause) {

@@ -1,6 +1,5 @@
 package io.tailrace.internal.transport;
 
-import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.meter.Meters;
 import io.tailrace.spec.Address;
@@ -19,5 +18,5 @@ public interface QueryPort {
     void progress();
 
     /** Fails the query everywhere, unless it has ended. Call with no lock held. */
-    void fail(ExchangeException failure);
+    void fail(Throwable cause);
 }

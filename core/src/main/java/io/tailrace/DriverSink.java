@@ -1,0 +1,156 @@
+package io.tailrace;
+
+import io.tailrace.data.Batch;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.query.Member;
+import io.tailrace.internal.send.Outbox;
+import io.tailrace.internal.send.Writer;
+import io.tailrace.profile.Statistics;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+
+/** A {@link Writer} as its driver sees it: with waits, and with the query's failure thrown. */
+final class DriverSink implements Sink {
+    private static final DictionaryProvider NO_DICTIONARIES = new DictionaryProvider.MapDictionaryProvider();
+
+    private final Member member;
+    private final Outbox outbox;
+    private final Writer writer;
+
+    private volatile boolean finished;
+
+    DriverSink(Member member, Outbox outbox, Writer writer) {
+        this.member = member;
+        this.outbox = outbox;
+        this.writer = writer;
+    }
+
+    @Override
+    public void write(VectorSchemaRoot rows) throws InterruptedException {
+        write(rows, NO_DICTIONARIES);
+    }
+
+    @Override
+    public void write(VectorSchemaRoot rows, DictionaryProvider dictionaries) throws InterruptedException {
+        checkWritable();
+        while (!writer.begin(rows, dictionaries)) {
+            awaitRoom();
+        }
+        while (!writer.advance()) {
+            awaitRoom();
+        }
+    }
+
+    @Override
+    public void write(Batch batch) throws InterruptedException {
+        boolean taken = false;
+        try {
+            checkWritable();
+            while (!writer.begin(batch)) {
+                awaitRoom();
+            }
+            taken = true;
+        } finally {
+            if (!taken) {
+                batch.close();
+            }
+        }
+        while (!writer.advance()) {
+            awaitRoom();
+        }
+    }
+
+    private void awaitRoom() throws InterruptedException {
+        member.checkNotFailed();
+        try {
+            Waits.await(writer.ready());
+        } catch (InterruptedException e) {
+            member.fail(e);
+            throw e;
+        }
+        checkWritable();
+    }
+
+    @Override
+    public boolean offer(Batch batch) {
+        boolean taken;
+        try {
+            checkWritable();
+            taken = writer.begin(batch);
+            if (!taken) {
+                member.checkNotFailed();
+            }
+        } catch (RuntimeException | Error e) {
+            batch.close();
+            throw e;
+        }
+        if (taken) {
+            writer.advance();
+        }
+        return taken;
+    }
+
+    private void checkWritable() {
+        member.checkNotFailed();
+        if (finished) {
+            throw new IllegalStateException("This sink of " + outbox.name() + " has finished.");
+        }
+    }
+
+    @Override
+    public CompletableFuture<Void> ready() {
+        return writer.ready().copy();
+    }
+
+    @Override
+    public boolean wantsInput() {
+        return outbox.wantsInput();
+    }
+
+    @Override
+    public CompletableFuture<Void> stopped() {
+        return outbox.stopped().copy();
+    }
+
+    @Override
+    public void flush() {
+        member.checkNotFailed();
+        writer.flush();
+    }
+
+    @Override
+    public void report(Statistics delta) {
+        outbox.report(delta);
+    }
+
+    @Override
+    public CompletableFuture<Void> finishAsync() {
+        if (!finished) {
+            finished = true;
+            try {
+                writer.finish();
+            } catch (RuntimeException e) {
+                member.fail(e);
+            }
+        }
+        // A member succeeds only after its senders are done, so its outcome can only come first as a failure.
+        return outbox.done().runAfterEither(member.outcome(), () -> {}).thenRun(member::checkNotFailed);
+    }
+
+    @Override
+    public void finish() throws InterruptedException {
+        Waits.await(finishAsync());
+    }
+
+    @Override
+    public void close() {
+        if (!finished) {
+            member.fail(new ExchangeException(
+                    Kind.FAILED,
+                    "Query '" + member.id() + "' failed on " + member.addresses().get(member.rank()) + ": a sink of "
+                            + outbox.name() + " was closed before it had finished."));
+        }
+    }
+}

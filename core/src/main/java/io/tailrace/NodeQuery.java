@@ -1,0 +1,134 @@
+package io.tailrace;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.query.Directory;
+import io.tailrace.internal.query.Member;
+import io.tailrace.internal.send.Outbox;
+import io.tailrace.profile.Profile;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.memory.BufferAllocator;
+
+/** A {@link Member} as its user sees it. */
+final class NodeQuery implements Query {
+    private static final int MAX_NAME_CHARS = 1024;
+
+    private final Directory directory;
+    private final Member member;
+
+    NodeQuery(Directory directory, Member member) {
+        this.directory = directory;
+        this.member = member;
+    }
+
+    @Override
+    public String id() {
+        return member.id();
+    }
+
+    @Override
+    public List<Address> members() {
+        return member.addresses();
+    }
+
+    @Override
+    public int rank() {
+        return member.rank();
+    }
+
+    @Override
+    public BufferAllocator allocator() {
+        return member.memory().allocator();
+    }
+
+    @Override
+    public Receiver openReceiver(Exchange exchange, int index) {
+        NodeReceiver receiver = member.openReceiver(
+                exchange, index, (inbox, layout) -> new NodeReceiver(member, exchange, inbox, layout), NodeReceiver::work);
+        receiver.watch();
+        return receiver;
+    }
+
+    @Override
+    public Sink openSink(Exchange exchange, int sender) {
+        return openSinks(exchange, sender, 1).get(0);
+    }
+
+    @Override
+    public List<Sink> openSinks(Exchange exchange, int sender, int drivers) {
+        if (drivers < 1) {
+            throw new IllegalArgumentException("A sender needs at least one driver, not " + drivers + ".");
+        }
+        if (drivers > 1 && exchange.keepsOrder()) {
+            throw new IllegalArgumentException(
+                    "Exchange '" + exchange.name() + "' keeps order, so each sender must have exactly one sink.");
+        }
+        Outbox outbox = member.openSender(exchange, sender, drivers);
+        return outbox.writers().stream()
+                .<Sink>map(writer -> new DriverSink(member, outbox, writer))
+                .toList();
+    }
+
+    @Override
+    public CompletableFuture<List<byte[]>> allGatherAsync(String name, byte[] value) {
+        if (name.length() > MAX_NAME_CHARS || value.length > MAX_GATHER_BYTES) {
+            throw new IllegalArgumentException("An all-gather takes a name of up to " + MAX_NAME_CHARS
+                    + " characters and a value of up to " + MAX_GATHER_BYTES + " bytes, not " + name.length() + " and "
+                    + value.length + ".");
+        }
+        return member.allGather(name, value.clone());
+    }
+
+    @Override
+    public List<byte[]> allGather(String name, byte[] value) throws InterruptedException {
+        try {
+            return Waits.await(allGatherAsync(name, value));
+        } catch (ExchangeException e) {
+            member.fail(e);
+            throw e;
+        }
+    }
+
+    @Override
+    public void reportProgress() {
+        member.progress();
+    }
+
+    @Override
+    public Profile profile() {
+        return Profile.of(member.profile());
+    }
+
+    @Override
+    public CompletableFuture<Void> outcome() {
+        return member.outcome().copy();
+    }
+
+    @Override
+    public void fail(Throwable cause) {
+        member.fail(cause);
+    }
+
+    @Override
+    public void cancel(String reason) {
+        member.cancel(reason);
+    }
+
+    @Override
+    public CompletableFuture<Void> finishAsync() {
+        member.finish();
+        return outcome();
+    }
+
+    @Override
+    public void finish() throws InterruptedException {
+        Waits.await(finishAsync());
+    }
+
+    @Override
+    public void close() {
+        directory.leave(member);
+    }
+}

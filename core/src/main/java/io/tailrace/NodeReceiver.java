@@ -1,0 +1,66 @@
+package io.tailrace;
+
+import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.query.Member;
+import io.tailrace.internal.query.Work;
+import io.tailrace.internal.receive.Inbox;
+import io.tailrace.profile.Statistics;
+import io.tailrace.spec.Exchange;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+
+/** An {@link Inbox} and the sources of its drivers. */
+final class NodeReceiver implements Receiver {
+    private final Member member;
+    private final Inbox inbox;
+    private final List<DriverSource> sources;
+
+    NodeReceiver(Member member, Exchange exchange, Inbox inbox, Layout layout) {
+        this.member = member;
+        this.inbox = inbox;
+        sources = IntStream.range(0, exchange.driversPerReceiver())
+                .mapToObj(driver -> new DriverSource(member, inbox, driver, layout, feed(exchange, layout, driver)))
+                .toList();
+    }
+
+    private Feed feed(Exchange exchange, Layout layout, int driver) {
+        return exchange.isMerging()
+                ? new MergingFeed(exchange, layout, inbox, member.memory())
+                : new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, member.memory());
+    }
+
+    /** Sources end with their rows or their query, even if no driver looks at them again. Call with no lock held. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The callbacks do not throw.
+    void watch() {
+        inbox.done().thenRun(() -> sources.forEach(DriverSource::endIfExhausted));
+        member.outcome().whenComplete((succeeded, failure) -> close());
+    }
+
+    /** A receiver is done only when its drivers are, because decoding or merging its last block can still fail. */
+    Work work() {
+        return new Work(
+                inbox.name(),
+                () -> sources.stream().allMatch(DriverSource::isFinishedQuietly),
+                CompletableFuture.allOf(sources.stream().map(DriverSource::ended).toArray(CompletableFuture<?>[]::new)));
+    }
+
+    @Override
+    public Source source(int driver) {
+        if (driver < 0 || driver >= sources.size()) {
+            throw new IllegalArgumentException(
+                    "There is no driver " + driver + ": " + inbox.name() + " has " + sources.size() + ".");
+        }
+        return sources.get(driver);
+    }
+
+    @Override
+    public Statistics takeStatistics() {
+        return inbox.takeStatistics();
+    }
+
+    @Override
+    public void close() {
+        sources.forEach(DriverSource::close);
+    }
+}

@@ -1,0 +1,22 @@
+package io.tailrace;
+
+import io.tailrace.error.ExchangeException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+
+/** The blocking form of the non-blocking API. */
+final class Waits {
+    private Waits() {}
+
+    /** Waits for a future that fails only with an {@link ExchangeException}, and throws that with this thread's stack. */
+    static <T> T await(CompletableFuture<T> future) throws InterruptedException {
+        try {
+            return future.get();
+        } catch (ExecutionException e) {
+            if (e.getCause() instanceof ExchangeException failure) {
+                throw new ExchangeException(failure.kind(), String.valueOf(failure.getMessage()), failure.getCause());
+            }
+            throw new IllegalStateException(e);
+        }
+    }
+}

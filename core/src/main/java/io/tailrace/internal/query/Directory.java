@@ -1,0 +1,103 @@
+package io.tailrace.internal.query;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.transport.Dispatcher;
+import io.tailrace.internal.transport.Origin;
+import io.tailrace.internal.wire.DataHeader;
+import io.tailrace.internal.wire.Digest;
+import io.tailrace.internal.wire.Envelope;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.QueryOptions;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.arrow.memory.ArrowBuf;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node's open queries, and the latest of those that it has left, so that a member that comes late still learns how they
+ * ended. A message for any other query is dropped, and costs no memory. Thread-safe.
+ */
+public final class Directory implements Dispatcher {
+    static final int REMEMBERED_QUERIES = 1024;
+
+    private final Map<Digest, Member> open = new ConcurrentHashMap<>();
+
+    /** Oldest first. The members are kept only if one of them had not joined. */
+    @GuardedBy("this")
+    private final Map<Digest, Optional<Members>> left = new LinkedHashMap<>();
+
+    @GuardedBy("this")
+    private boolean closed;
+
+    public Member open(Services services, String id, List<Address> members, QueryOptions options) {
+        Digest digest = Digest.of(id);
+        Member member;
+        synchronized (this) {
+            if (closed) {
+                throw new IllegalStateException("The node has been closed.");
+            }
+            if (open.containsKey(digest) || left.containsKey(digest)) {
+                throw new IllegalArgumentException("The query id '" + id + "' has been used before on this node.");
+            }
+            member = new Member(services, id, digest, members, options);
+            open.put(digest, member);
+        }
+        member.start();
+        return member;
+    }
+
+    /** Leaves the query. A second call does nothing. */
+    public void leave(Member member) {
+        synchronized (this) {
+            if (!open.remove(member.digest, member)) {
+                return;
+            }
+            left.put(member.digest, member.members.absent().isEmpty() ? Optional.empty() : Optional.of(member.members));
+            if (left.size() > REMEMBERED_QUERIES) {
+                left.remove(left.keySet().iterator().next());
+            }
+        }
+        member.leave();
+    }
+
+    /** Leaves every query, and opens no more. */
+    public void close() {
+        synchronized (this) {
+            closed = true;
+        }
+        open.values().forEach(this::leave);
+    }
+
+    @Override
+    public @Nullable ArrowBuf allocate(Origin origin, DataHeader header) {
+        Member member = open.get(header.query());
+        return member == null ? null : member.mail.allocate(origin, header);
+    }
+
+    @Override
+    public void deliver(Origin origin, Envelope envelope) {
+        Member member = open.get(envelope.query());
+        if (member != null) {
+            member.mail.deliver(origin, envelope);
+        } else if (envelope.message() instanceof Message.Join join) {
+            remembered(envelope.query())
+                    .map(members -> members.peer(envelope.from()))
+                    .ifPresent(peer -> peer.joined(origin, !join.reply()));
+        } else {
+            envelope.message().discard();
+        }
+    }
+
+    private synchronized Optional<Members> remembered(Digest query) {
+        return left.getOrDefault(query, Optional.empty());
+    }
+
+    @Override
+    public void lost(Origin origin, String clause) {
+        open.values().forEach(member -> member.mail.lost(origin, clause));
+    }
+}

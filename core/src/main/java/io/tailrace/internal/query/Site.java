@@ -1,0 +1,50 @@
+package io.tailrace.internal.query;
+
+import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.receive.Inbox;
+import io.tailrace.internal.send.Outbox;
+import io.tailrace.internal.transport.Endpoint;
+import io.tailrace.internal.wire.Fingerprint;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.profile.ExchangeProfile;
+import io.tailrace.spec.Exchange;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One exchange on one member: its description, and the senders and receivers that have been opened. Thread-safe. */
+final class Site {
+    final Exchange exchange;
+    final Layout layout;
+    final Fingerprint fingerprint;
+    final Map<Integer, Outbox> senders = new ConcurrentSkipListMap<>();
+    final Map<Integer, Inbox> receivers = new ConcurrentSkipListMap<>();
+
+    Site(Exchange exchange) {
+        this.exchange = exchange;
+        layout = Layout.of(exchange);
+        fingerprint = Fingerprint.of(exchange);
+    }
+
+    @Nullable
+    Endpoint addressee(Message.OfStream message) {
+        return message instanceof Message.ToReceiver
+                ? receivers.get(message.stream().receiver())
+                : senders.get(message.stream().sender());
+    }
+
+    Stream<Endpoint> endpoints() {
+        return Stream.concat(senders.values().stream(), receivers.values().stream());
+    }
+
+    ExchangeProfile profile() {
+        return new ExchangeProfile(
+                exchange.name(),
+                exchange.partitioning().toString(),
+                senders.values().stream().map(Outbox::profile).toList(),
+                receivers.entrySet().stream()
+                        .map(receiver -> receiver.getValue().profile(receiver.getKey()))
+                        .toList());
+    }
+}

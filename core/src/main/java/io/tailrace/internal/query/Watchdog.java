@@ -1,0 +1,159 @@
+package io.tailrace.internal.query;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.transport.Afterwards;
+import io.tailrace.internal.transport.Clock;
+import io.tailrace.internal.transport.Endpoint.Wait;
+import io.tailrace.internal.transport.Patience;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.spec.QueryOptions;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ends a query's waits: for a member or a receiver that never comes, in a stall, and at its deadline. It also tells the
+ * other members of this one's progress. Time is counted in ticks, so that a pause of this process blames nobody. The
+ * plain fields belong to the clock's timer thread.
+ */
+final class Watchdog {
+    private static final long LONGEST_TICK_NANOS = 1_000_000_000;
+    private static final long SHORTEST_TICK_NANOS = 1_000_000;
+
+    /** A member that sees only an effect of a stall waits this much longer, for one that sees its cause to speak. */
+    private static final int TICKS_OF_DEFERENCE = 3;
+
+    private final Member member;
+    private final Members members;
+    private final Registry registry;
+    private final Clock clock;
+    private final QueryOptions options;
+    private final long tickNanos;
+
+    private volatile boolean advancedHere;
+    private volatile boolean advancedElsewhere;
+    private volatile boolean stopped;
+    private volatile Clock.@Nullable Timer ticker;
+    private volatile Clock.@Nullable Timer deadline;
+
+    private long ticks;
+    private long stalledTicks;
+
+    Watchdog(Member member, Members members, Registry registry, Clock clock, QueryOptions options) {
+        this.member = member;
+        this.members = members;
+        this.registry = registry;
+        this.clock = clock;
+        this.options = options;
+        long shortest = Math.min(
+                options.startTimeout().toNanos(),
+                options.stallTimeout().map(Duration::toNanos).orElse(Long.MAX_VALUE));
+        tickNanos = Math.max(SHORTEST_TICK_NANOS, Math.min(LONGEST_TICK_NANOS, shortest / 8));
+    }
+
+    void start() {
+        options.deadline().ifPresent(limit -> deadline = clock.schedule(() -> expire(limit), limit.toNanos()));
+        tickLater();
+    }
+
+    private void tickLater() {
+        ticker = clock.schedule(this::tick, tickNanos);
+        if (stopped) {
+            stop();
+        }
+    }
+
+    void stop() {
+        stopped = true;
+        cancel(ticker);
+        cancel(deadline);
+    }
+
+    private static void cancel(Clock.@Nullable Timer timer) {
+        if (timer != null) {
+            timer.cancel();
+        }
+    }
+
+    void advancedHere() {
+        if (!advancedHere) {
+            advancedHere = true;
+        }
+    }
+
+    void advancedElsewhere() {
+        advancedElsewhere = true;
+    }
+
+    private void expire(Duration limit) {
+        fail(Kind.TIMED_OUT, "Query '" + member.id() + "' passed its deadline of " + Patience.inWords(limit));
+    }
+
+    private void tick() {
+        ticks++;
+        boolean advanced = advancedElsewhere || advancedHere;
+        advancedElsewhere = false;
+        if (advancedHere) {
+            advancedHere = false;
+            Afterwards afterwards = new Afterwards();
+            members.others().stream()
+                    .filter(Peer::hasJoined)
+                    .forEach(peer -> peer.post(new Message.Progress(), afterwards));
+            afterwards.run();
+        }
+        List<Peer> absent = members.absent();
+        if (absent.isEmpty()) {
+            checkReceivers();
+            options.stallTimeout().ifPresent(limit -> checkStall(advanced, limit));
+        } else if (ticks * tickNanos >= options.startTimeout().toNanos()) {
+            failForAbsence(absent);
+        }
+        if (!stopped) {
+            tickLater();
+        }
+    }
+
+    private void failForAbsence(List<Peer> absent) {
+        String names = absent.stream()
+                .limit(3)
+                .map(peer -> peer.address + peer.trouble().map(why -> " (" + why + ")").orElse(""))
+                .collect(Collectors.joining(", ", "", absent.size() > 3 ? " and " + (absent.size() - 3) + " more" : ""));
+        fail(
+                Kind.TIMED_OUT,
+                (absent.size() == 1 ? "Member " : "Members ") + names + " did not join query '" + member.id()
+                        + "' within " + Patience.inWords(options.startTimeout()));
+    }
+
+    private void checkReceivers() {
+        Duration limit = options.startTimeout();
+        registry.senders().forEach(sender -> sender.missingReceiver(limit.toNanos())
+                .ifPresent(receiver -> fail(
+                        Kind.TIMED_OUT,
+                        "After " + Patience.inWords(limit) + ", " + sender.name() + " still waits for " + receiver
+                                + " to open")));
+    }
+
+    private void checkStall(boolean advanced, Duration limit) {
+        List<Wait> waits = advanced ? List.of() : member.waiting();
+        stalledTicks = waits.isEmpty() ? 0 : stalledTicks + 1;
+        int deference = waits.stream().anyMatch(Wait::explains) ? 0 : TICKS_OF_DEFERENCE;
+        if ((stalledTicks - deference) * tickNanos >= limit.toNanos()) {
+            String clauses = waits.stream()
+                    .sorted(Comparator.comparing(Wait::explains).reversed())
+                    .limit(3)
+                    .map(Wait::clause)
+                    .collect(Collectors.joining("; "));
+            fail(
+                    Kind.STALLED,
+                    "Query '" + member.id() + "' made no progress for " + Patience.inWords(limit) + ". On "
+                            + members.self() + ", " + clauses);
+        }
+    }
+
+    private void fail(Kind kind, String sentence) {
+        member.fail(new ExchangeException(kind, sentence + "."));
+    }
+}

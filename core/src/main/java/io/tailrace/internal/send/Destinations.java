@@ -1,0 +1,89 @@
+package io.tailrace.internal.send;
+
+import io.tailrace.internal.transport.QueryPort;
+import io.tailrace.internal.wire.StreamId;
+import io.tailrace.spec.Exchange;
+import java.util.BitSet;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Which stream and lane each partition is, and which partitions still want rows. Thread-safe; its lock is a leaf. */
+final class Destinations {
+    private final List<Stream> streams;
+    private final int lanesPerReceiver;
+    private final int partitions;
+    private final int localPartitions;
+    private final BitSet stopped = new BitSet();
+
+    private volatile int stoppedCount;
+    private int turn;
+
+    Destinations(QueryPort port, Exchange exchange, int sender, int frameBytes) {
+        long key = StreamId.exchangeKey(exchange.name());
+        streams = IntStream.range(0, exchange.receivers().size())
+                .mapToObj(receiver -> new Stream(
+                        new StreamId(key, sender, receiver),
+                        exchange.receivers().get(receiver),
+                        port.route(exchange.receivers().get(receiver)),
+                        frameBytes))
+                .toList();
+        partitions = exchange.partitions();
+        lanesPerReceiver = partitions / streams.size();
+        localPartitions = lanesPerReceiver
+                * (int) streams.stream().filter(stream -> stream.route.isLocal()).count();
+        // Senders start their turns apart, so that many short ones do not all feed partition 0.
+        turn = (int) ((long) sender * partitions / exchange.senders().size());
+    }
+
+    List<Stream> streams() {
+        return streams;
+    }
+
+    Stream streamOf(int partition) {
+        return streams.get(partition / lanesPerReceiver);
+    }
+
+    int laneOf(int partition) {
+        return partition % lanesPerReceiver;
+    }
+
+    int lanesPerReceiver() {
+        return lanesPerReceiver;
+    }
+
+    int partitions() {
+        return partitions;
+    }
+
+    int localPartitions() {
+        return localPartitions;
+    }
+
+    boolean wants(int partition) {
+        return stoppedCount == 0 || !isStopped(partition);
+    }
+
+    boolean wantsAny() {
+        return stoppedCount < partitions;
+    }
+
+    private synchronized boolean isStopped(int partition) {
+        return stopped.get(partition);
+    }
+
+    /** Stops the lanes from {@code fromLane} up to, but not including, {@code toLane}. */
+    synchronized void stop(int receiver, int fromLane, int toLane) {
+        stopped.set(receiver * lanesPerReceiver + fromLane, receiver * lanesPerReceiver + toLane);
+        stoppedCount = stopped.cardinality();
+    }
+
+    /** The next partition that wants rows or, if none does, any. */
+    synchronized int nextInTurn() {
+        int next = stopped.nextClearBit(turn);
+        if (next >= partitions) {
+            next = stopped.nextClearBit(0) % partitions;
+        }
+        turn = next + 1;
+        return next;
+    }
+}

@@ -1,0 +1,47 @@
+package io.tailrace.internal.send;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.column.BufferPool;
+import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.memory.QueryMemory;
+import io.tailrace.internal.memory.Reservation;
+import io.tailrace.internal.wire.FrameSize;
+import io.tailrace.spec.Exchange;
+
+/**
+ * A sender's memory, and how it is divided. Blocks shrink as the fan-out grows, so the total does not depend on it.
+ *
+ * @param reservation all of it
+ * @param blockBytes the size of the slabs in which rows are staged
+ * @param limitBytes the part for slabs and unacknowledged blocks; the rest is for encoding
+ * @param writers how many drivers share it
+ */
+record SinkSize(Reservation reservation, int blockBytes, long limitBytes, int writers) {
+    /** Below this a sender works, but in blocks too small to be worth having. */
+    private static final long USEFUL_BYTES = 256 << 10;
+
+    /** For each lane, one block being filled and one on its way. */
+    private static final int BLOCKS_PER_LANE = 2;
+
+    private static final int BLOCKS_FOR_ENCODING = 3;
+
+    static SinkSize reserve(QueryMemory memory, Exchange exchange, Layout layout, int sender, int writers) {
+        String owner = "Sender " + sender + " of exchange '" + exchange.name() + "'";
+        int leastBlock = FrameSize.least(layout);
+        long least = (long) leastBlock * writers * (BLOCKS_PER_LANE + BLOCKS_FOR_ENCODING);
+        long allowed = exchange.sinkBufferBytes();
+        if (least > allowed) {
+            throw new ExchangeException(
+                    Kind.MEMORY,
+                    owner + " needs a buffer of at least " + least + " bytes, but the exchange allows " + allowed + ".");
+        }
+        Reservation reservation = memory.reserve(owner, Math.max(least, Math.min(USEFUL_BYTES, allowed)), allowed, 0);
+        long blocks = ((long) BLOCKS_PER_LANE * Splitter.lanes(exchange) + BLOCKS_FOR_ENCODING) * writers;
+        int share = BufferPool.capacityWithin(reservation.bytes() / blocks);
+        int blockBytes = Math.max(leastBlock, Math.min(share, FrameSize.of(exchange, layout)));
+        long limit = reservation.bytes() - (long) BLOCKS_FOR_ENCODING * writers * blockBytes;
+        return new SinkSize(reservation, blockBytes, limit, writers);
+    }
+}

@@ -1,0 +1,309 @@
+package io.tailrace.internal.send;
+
+import io.tailrace.data.Batch;
+import io.tailrace.internal.column.Block;
+import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.transport.Afterwards;
+import io.tailrace.internal.transport.Clock;
+import io.tailrace.profile.Counter;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Exchange;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One driver's part of a sender: the batch that it is working through, and the rows that it has staged. It never waits.
+ *
+ * <p>The driver does the work on its own thread. A background thread steps in only when the driver has gone quiet, to
+ * send what is staged and the rest of a batch that the writer owns. Whoever holds the lock when the query fails frees
+ * the memory on the way out, so that a failure never waits for a batch to be split.
+ */
+public final class Writer {
+    private static final long QUIET_NANOS = 2_000_000;
+
+    /** A flush makes a frame for every lane, so a wide fan-out waits longer before it gives up on filling them. */
+    private static final long QUIET_NANOS_PER_LANE = 20_000;
+
+    /** Back-pressure is routine, but the receiver that holds this writer up may be waiting for what it has staged. */
+    private static final int QUIET_TIMES_WHEN_BLOCKED = 10;
+
+    /** A lane that seldom gets a row must not keep it for as long as the other lanes are busy. */
+    private static final int QUIET_TIMES_WHEN_BUSY = 100;
+
+    private final Outbox outbox;
+    private final Clock clock;
+    private final Packer packer;
+    private final Splitter splitter;
+    private final FlushTimer timer;
+    private final long quietNanos;
+    private final ReentrantLock lock = new ReentrantLock();
+
+    private boolean splitting;
+    private @Nullable Batch owned;
+    private @Nullable Block wrapped;
+    private boolean flushWanted;
+    private long flushedNanos;
+    private long countedHashNanos;
+    private long countedGatherNanos;
+
+    private volatile CompletableFuture<Void> room = CompletableFuture.completedFuture(null);
+    private volatile boolean ownsRest;
+    private volatile boolean hasStaged;
+    private volatile boolean finishing;
+    private volatile boolean over;
+
+    Writer(Outbox outbox, Exchange exchange, Layout layout) {
+        this.outbox = outbox;
+        clock = outbox.port.clock();
+        packer = new Packer(outbox, exchange, layout);
+        splitter = new Splitter(layout, exchange, outbox.size.blockBytes(), packer);
+        timer = new FlushTimer(clock, this::timerFired);
+        quietNanos = QUIET_NANOS + QUIET_NANOS_PER_LANE * Splitter.lanes(exchange);
+    }
+
+    /**
+     * Starts on rows that the caller keeps, and must leave alone until {@link #advance} returns true or the query fails.
+     *
+     * @return false if the last batch is still in the way
+     */
+    public boolean begin(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
+        return locked(() -> {
+            if (!drive()) {
+                return false;
+            }
+            count(rows.getRowCount());
+            splitter.begin(rows, dictionaries, null, 0);
+            splitting = true;
+            return true;
+        });
+    }
+
+    /** Starts on a batch, and takes ownership of it unless the result is false. Follow it with {@link #advance}. */
+    public boolean begin(Batch batch) {
+        return locked(() -> {
+            if (!drive()) {
+                return false;
+            }
+            owned = batch;
+            count(batch.rowCount());
+            wrapped = packer.wrap(batch);
+            if (wrapped == null) {
+                splitter.begin(batch.root(), batch.dictionaries(), null, 0);
+                splitting = true;
+            } else {
+                closeOwned();
+                splitter.flush();
+            }
+            return true;
+        });
+    }
+
+    private void count(int rows) {
+        outbox.tally.add(Counter.ROWS_WRITTEN, rows);
+        outbox.port.progress();
+    }
+
+    /** Goes on with the batch as far as there is room. Returns whether it is done with. */
+    public boolean advance() {
+        boolean done = locked(this::drive);
+        // Blocks that stay on this node are delivered as the lock is released, which may make room at once.
+        while (!done && !over && room.isDone()) {
+            done = locked(this::drive);
+        }
+        return done;
+    }
+
+    /** Completes when {@link #advance} can get further, or the query has failed. Do not complete it. */
+    public CompletableFuture<Void> ready() {
+        return room;
+    }
+
+    /** Sends what is staged now, and the rest of the batch when there is room for it. */
+    public void flush() {
+        locked(() -> {
+            flushWanted = true;
+            if (!drive()) {
+                flushStaged(true);
+            }
+            return true;
+        });
+    }
+
+    /** No more batches come. What is left goes in the background. */
+    public void finish() {
+        finishing = true;
+        advance();
+    }
+
+    /** Returns false without running the action if the writer is over. An action that throws fails the query. */
+    private boolean locked(BooleanSupplier action) {
+        lock.lock();
+        try {
+            return !over && !outbox.isAborted() && action.getAsBoolean();
+        } catch (RuntimeException | Error e) {
+            packer.afterwards().then(() -> outbox.port.fail(e));
+            leave(false);
+            throw e;
+        } finally {
+            unlock();
+        }
+    }
+
+    private void unlock() {
+        ownsRest = owned != null || wrapped != null;
+        hasStaged = !over && splitter.hasStaged();
+        Afterwards afterwards = packer.takeAfterwards();
+        lock.unlock();
+        afterwards.run();
+        if (outbox.isAborted()) {
+            discardIfIdle();
+        } else if (hasStaged || (ownsRest && room.isDone())) {
+            timer.arm();
+        }
+    }
+
+    /** Does all that is due. Returns false if the budget stopped it. */
+    private boolean drive() {
+        if (!room.isDone()) {
+            return false;
+        }
+        if (splitting || wrapped != null) {
+            boolean hadStaged = splitter.hasStaged();
+            boolean done = splitting ? split() : sendWrapped();
+            long now = clock.nanoTime();
+            flushedNanos = hadStaged ? flushedNanos : now;
+            if (!done) {
+                block(now);
+                return false;
+            }
+            timer.moveTo(now + quietNanos);
+            if (now - flushedNanos > QUIET_TIMES_WHEN_BUSY * quietNanos) {
+                flushStaged(flushWanted);
+            }
+        }
+        if (flushWanted || finishing) {
+            flushStaged(flushWanted);
+            flushWanted = false;
+        }
+        if (finishing) {
+            leave(true);
+        }
+        return true;
+    }
+
+    private boolean split() {
+        long encodedBefore = packer.encodeNanos();
+        splitting = !splitter.advance();
+        long encodeNanos = packer.encodeNanos() - encodedBefore;
+        outbox.tally.add(Counter.HASH_NANOS, splitter.hashNanos() - countedHashNanos);
+        outbox.tally.add(Counter.GATHER_NANOS, Math.max(0, splitter.gatherNanos() - countedGatherNanos - encodeNanos));
+        countedHashNanos = splitter.hashNanos();
+        countedGatherNanos = splitter.gatherNanos();
+        if (!splitting) {
+            closeOwned();
+        }
+        return !splitting;
+    }
+
+    private boolean sendWrapped() {
+        Block block = wrapped;
+        if (block == null || !packer.tryMakeRoom(block)) {
+            return false;
+        }
+        wrapped = null;
+        packer.sendWrapped(block);
+        return true;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
+    private void block(long sinceNanos) {
+        if (packer.hoards()) {
+            flushStaged(false);
+        }
+        timer.moveTo(sinceNanos + QUIET_TIMES_WHEN_BLOCKED * quietNanos);
+        CompletableFuture<Void> awaited = outbox.roomFor(packer.refusedBytes());
+        room = awaited;
+        packer.afterwards().then(() -> awaited.thenRun(() -> roomCame(sinceNanos)));
+    }
+
+    private void roomCame(long blockedSinceNanos) {
+        long now = clock.nanoTime();
+        outbox.tally.add(Counter.BLOCKED_NANOS, now - blockedSinceNanos);
+        outbox.port.meters().add(NodeMetric.TOTAL_BLOCKED_NANOS, now - blockedSinceNanos);
+        if (finishing) {
+            clock.offload(() -> inBackground(this::drive));
+        } else if (ownsRest) {
+            timer.moveTo(now + quietNanos);
+            timer.arm();
+        }
+    }
+
+    private void flushStaged(boolean urgent) {
+        packer.setUrgent(urgent);
+        splitter.flush();
+        packer.setUrgent(false);
+        flushedNanos = clock.nanoTime();
+    }
+
+    /** If the lock is held, its holder sets the timer again on the way out. */
+    private void timerFired() {
+        if (!lock.isLocked() && (hasStaged || ownsRest)) {
+            clock.offload(() -> inBackground(this::tend));
+        }
+    }
+
+    private boolean tend() {
+        if (!timer.isDue()) {
+            return false;
+        } else if ((owned != null || wrapped != null) && room.isDone()) {
+            return drive();
+        }
+        flushStaged(false);
+        return true;
+    }
+
+    private void inBackground(BooleanSupplier action) {
+        try {
+            locked(action);
+        } catch (RuntimeException e) {
+            // The query has failed with it, and the driver hears of that at its next call.
+        }
+    }
+
+    /** After an abort. A thread that is inside the writer does this itself as it leaves. */
+    void discardIfIdle() {
+        if (!over && !lock.isHeldByCurrentThread() && lock.tryLock()) {
+            try {
+                leave(false);
+            } finally {
+                unlock();
+            }
+        }
+    }
+
+    private void leave(boolean finished) {
+        if (!over) {
+            over = true;
+            splitting = false;
+            splitter.close();
+            closeOwned();
+            if (wrapped != null) {
+                wrapped.close();
+                wrapped = null;
+            }
+            outbox.writerLeft(finished, packer.afterwards());
+        }
+    }
+
+    private void closeOwned() {
+        if (owned != null) {
+            owned.close();
+            owned = null;
+        }
+    }
+}
