@@ -25,15 +25,17 @@ final class NodeReceiver implements Receiver {
     }
 
     private Feed feed(Exchange exchange, Layout layout, int driver) {
-        return exchange.isMerging()
-                ? new MergingFeed(exchange, layout, inbox, member.memory())
-                : new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, member.memory());
+        if (exchange.isMerging()) {
+            throw new UnsupportedOperationException("The merging feed follows in a later commit.");
+        }
+        return new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, member.memory());
     }
 
     /** Sources end with their rows or their query, even if no driver looks at them again. Call with no lock held. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callbacks do not throw.
     void watch() {
         inbox.done().thenRun(() -> sources.forEach(DriverSource::endIfExhausted));
+        sources.forEach(DriverSource::endIfExhausted);
         member.outcome().whenComplete((succeeded, failure) -> close());
     }
 
