@@ -149,8 +149,9 @@ final class DriverSink implements Sink {
         if (!finished) {
             member.fail(new ExchangeException(
                     Kind.FAILED,
-                    "Query '" + member.id() + "' failed on " + member.addresses().get(member.rank()) + ": a sink of "
-                            + outbox.name() + " was closed before it had finished."));
+                    "Query '" + member.id() + "' failed on "
+                            + member.addresses().get(member.rank()) + ": a sink of " + outbox.name()
+                            + " was closed before it had finished."));
         }
     }
 }

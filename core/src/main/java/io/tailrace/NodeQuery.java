@@ -46,7 +46,10 @@ final class NodeQuery implements Query {
     @Override
     public Receiver openReceiver(Exchange exchange, int index) {
         NodeReceiver receiver = member.openReceiver(
-                exchange, index, (inbox, layout) -> new NodeReceiver(member, exchange, inbox, layout), NodeReceiver::work);
+                exchange,
+                index,
+                (inbox, layout) -> new NodeReceiver(member, exchange, inbox, layout),
+                NodeReceiver::work);
         receiver.watch();
         return receiver;
     }

@@ -44,7 +44,8 @@ final class NodeReceiver implements Receiver {
         return new Work(
                 inbox.name(),
                 () -> sources.stream().allMatch(DriverSource::isFinishedQuietly),
-                CompletableFuture.allOf(sources.stream().map(DriverSource::ended).toArray(CompletableFuture<?>[]::new)));
+                CompletableFuture.allOf(
+                        sources.stream().map(DriverSource::ended).toArray(CompletableFuture<?>[]::new)));
     }
 
     @Override

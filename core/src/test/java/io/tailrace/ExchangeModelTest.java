@@ -42,7 +42,8 @@ class ExchangeModelTest {
         List<List<List<Object>>> expected = lists(exchange.partitions());
         List<Future<?>> writers = new ArrayList<>();
         for (int sender = 0; sender < exchange.senders().size(); sender++) {
-            Query member = query.get(cluster.addresses().indexOf(exchange.senders().get(sender)));
+            Query member =
+                    query.get(cluster.addresses().indexOf(exchange.senders().get(sender)));
             for (Sink sink : member.openSinks(exchange, sender, exchange.keepsOrder() ? 1 : 1 + random.nextInt(3))) {
                 List<Batch> batches = new ArrayList<>();
                 for (int count = random.nextInt(5); count > 0; count--) {
@@ -57,7 +58,8 @@ class ExchangeModelTest {
         }
         List<Future<List<List<Object>>>> readers = new ArrayList<>();
         for (int index = 0; index < exchange.receivers().size(); index++) {
-            Query member = query.get(cluster.addresses().indexOf(exchange.receivers().get(index)));
+            Query member =
+                    query.get(cluster.addresses().indexOf(exchange.receivers().get(index)));
             Receiver receiver = member.openReceiver(exchange, index);
             for (int driver = 0; driver < exchange.driversPerReceiver(); driver++) {
                 Source source = receiver.source(driver);
@@ -90,27 +92,27 @@ class ExchangeModelTest {
         int drivers = 1 + random.nextInt(3);
         boolean driverLevel = kind != 0 && random.nextBoolean();
         int partitions = receivers * (driverLevel ? drivers : 1);
-        Partitioning partitioning =
-                switch (kind) {
-                    case 0 -> Partitioning.gather();
-                    case 1 -> Partitioning.broadcast();
-                    case 2 -> Partitioning.roundRobin();
-                    case 3 -> Partitioning.hash("k");
-                    case 4 ->
-                        Partitioning.bucket(
-                                List.of("k"),
-                                random.ints(1 + random.nextInt(20), 0, partitions)
-                                        .boxed()
-                                        .toList());
-                    default ->
-                        Partitioning.custom(
-                                "by-position",
-                                (rows, dictionaries, count, out) -> IntStream.range(0, rows.getRowCount())
-                                        .forEach(row -> out[row] = row % partitions));
-                };
+        Partitioning partitioning = switch (kind) {
+            case 0 -> Partitioning.gather();
+            case 1 -> Partitioning.broadcast();
+            case 2 -> Partitioning.roundRobin();
+            case 3 -> Partitioning.hash("k");
+            case 4 ->
+                Partitioning.bucket(
+                        List.of("k"),
+                        random.ints(1 + random.nextInt(20), 0, partitions)
+                                .boxed()
+                                .toList());
+            default ->
+                Partitioning.custom(
+                        "by-position",
+                        (rows, dictionaries, count, out) ->
+                                IntStream.range(0, rows.getRowCount()).forEach(row -> out[row] = row % partitions));
+        };
         Exchange.Builder builder = Exchange.builder("x", schemas.schema(3, schemas.field("k", Use.HASH_KEY)))
                 .partitioning(partitioning)
-                .senders(cluster.addresses(random.ints(1 + random.nextInt(4), 0, NODES).toArray()))
+                .senders(cluster.addresses(
+                        random.ints(1 + random.nextInt(4), 0, NODES).toArray()))
                 .receivers(cluster.addresses(random.ints(receivers, 0, NODES).toArray()))
                 .driversPerReceiver(drivers)
                 .driverLevel(driverLevel)

@@ -168,7 +168,9 @@ public final class Cluster implements AutoCloseable {
     public static void await(String what, BooleanSupplier condition) {
         long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
         while (!condition.getAsBoolean()) {
-            assertThat(deadline - System.nanoTime()).as("time left for: %s", what).isPositive();
+            assertThat(deadline - System.nanoTime())
+                    .as("time left for: %s", what)
+                    .isPositive();
             LockSupport.parkNanos(500_000);
         }
     }

@@ -15,13 +15,15 @@ final class Failures {
     private Failures() {}
 
     static ExchangeException explain(Throwable thrown, String query, Address self, QueryMemory memory) {
-        Throwable cause = thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
+        Throwable cause =
+                thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
         if (cause instanceof ExchangeException known) {
             return known;
         } else if (cause instanceof OutOfMemoryException) {
             return memory.exhausted(cause);
         } else if (cause instanceof InterruptedException) {
-            return new ExchangeException(Kind.CANCELLED, "Query '" + query + "' was interrupted on " + self + ".", cause);
+            return new ExchangeException(
+                    Kind.CANCELLED, "Query '" + query + "' was interrupted on " + self + ".", cause);
         }
         String reason = cause.getMessage() == null ? cause.toString() : cause.getMessage();
         return new ExchangeException(Kind.FAILED, "Query '" + query + "' failed on " + self + ": " + reason, cause);

@@ -124,7 +124,8 @@ final class Gathers {
     synchronized List<Wait> waiting() {
         return rounds.entrySet().stream()
                 .filter(round -> round.getValue().values[self] != null)
-                .map(round -> new Wait("all-gather '" + round.getKey() + "' waits for " + missing(round.getValue()), false))
+                .map(round ->
+                        new Wait("all-gather '" + round.getKey() + "' waits for " + missing(round.getValue()), false))
                 .toList();
     }
 

@@ -54,8 +54,8 @@ final class Mail {
         if (peer == null || !join.members().equals(member.members.digest)) {
             member.fail(new ExchangeException(
                     Kind.MISMATCH,
-                    "Query '" + member.id() + "' has the members " + member.addresses() + " on "
-                            + member.members.self() + ", but another node opened it with a different list."));
+                    "Query '" + member.id() + "' has the members " + member.addresses() + " on " + member.members.self()
+                            + ", but another node opened it with a different list."));
         }
         if (peer != null && !peer.joined(origin, !join.reply())) {
             member.fail(new ExchangeException(

@@ -283,7 +283,10 @@ public final class Member implements QueryPort {
     /** Every wait on this member. */
     List<Wait> waiting() {
         List<Wait> waits = new ArrayList<>();
-        registry.endpoints().map(endpoint -> endpoint.waiting()).flatMap(Optional::stream).forEach(waits::add);
+        registry.endpoints()
+                .map(endpoint -> endpoint.waiting())
+                .flatMap(Optional::stream)
+                .forEach(waits::add);
         waits.addAll(gathers.waiting());
         synchronized (this) {
             if (done) {

@@ -119,8 +119,10 @@ final class Watchdog {
     private void failForAbsence(List<Peer> absent) {
         String names = absent.stream()
                 .limit(3)
-                .map(peer -> peer.address + peer.trouble().map(why -> " (" + why + ")").orElse(""))
-                .collect(Collectors.joining(", ", "", absent.size() > 3 ? " and " + (absent.size() - 3) + " more" : ""));
+                .map(peer -> peer.address
+                        + peer.trouble().map(why -> " (" + why + ")").orElse(""))
+                .collect(
+                        Collectors.joining(", ", "", absent.size() > 3 ? " and " + (absent.size() - 3) + " more" : ""));
         fail(
                 Kind.TIMED_OUT,
                 (absent.size() == 1 ? "Member " : "Members ") + names + " did not join query '" + member.id()
@@ -129,11 +131,12 @@ final class Watchdog {
 
     private void checkReceivers() {
         Duration limit = options.startTimeout();
-        registry.senders().forEach(sender -> sender.missingReceiver(limit.toNanos())
-                .ifPresent(receiver -> fail(
-                        Kind.TIMED_OUT,
-                        "After " + Patience.inWords(limit) + ", " + sender.name() + " still waits for " + receiver
-                                + " to open")));
+        registry.senders()
+                .forEach(sender -> sender.missingReceiver(limit.toNanos())
+                        .ifPresent(receiver -> fail(
+                                Kind.TIMED_OUT,
+                                "After " + Patience.inWords(limit) + ", " + sender.name() + " still waits for "
+                                        + receiver + " to open")));
     }
 
     private void checkStall(boolean advanced, Duration limit) {

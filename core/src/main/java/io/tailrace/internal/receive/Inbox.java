@@ -147,7 +147,8 @@ public final class Inbox implements Endpoint {
     @GuardedBy("this")
     private void demand(Address from, Message.Demand demand, Afterwards afterwards) {
         intake.checkDemand(from, demand);
-        boolean honest = buffer.demand(demand.stream().sender(), demand.position(), demand.oversizedBytes(), afterwards);
+        boolean honest =
+                buffer.demand(demand.stream().sender(), demand.position(), demand.oversizedBytes(), afterwards);
         senders.require(honest, from, "asked for more credit than a frame can use");
         if (buffer.isFull()) {
             waiters.wakeFed(afterwards);
@@ -324,7 +325,8 @@ public final class Inbox implements Endpoint {
                     + (spiller == null ? ", and its node has no spill folder" : spiller.obstacle());
             return Optional.of(new Wait(clause, true));
         }
-        List<String> awaited = senders.live().limit(3).mapToObj(senders::describe).toList();
+        List<String> awaited =
+                senders.live().limit(3).mapToObj(senders::describe).toList();
         return closed || waiters.isEmpty()
                 ? Optional.empty()
                 : Optional.of(new Wait(name + " waits for " + String.join(" and ", awaited), false));

@@ -32,8 +32,7 @@ final class Intake {
         check(from, header.label(), header.rows(), header.rawBytes());
         // Frames that overtook others have not been charged yet, so the allocator is asked as well as the ledger.
         senders.require(
-                capacity <= header.label().charge()
-                        && reservation.allocatedBytes() + capacity <= ledger.allowedBytes(),
+                capacity <= header.label().charge() && reservation.allocatedBytes() + capacity <= ledger.allowedBytes(),
                 from,
                 "sent more than its credit");
         return reservation.allocate(header.bytes());

@@ -46,7 +46,8 @@ final class Senders {
     void require(boolean condition, Address from, String offence) {
         if (!condition) {
             throw new ExchangeException(
-                    Kind.CORRUPT, "Member " + from + " broke the protocol at " + receiverName + ": it " + offence + ".");
+                    Kind.CORRUPT,
+                    "Member " + from + " broke the protocol at " + receiverName + ": it " + offence + ".");
         }
     }
 

@@ -69,7 +69,8 @@ final class Spiller {
     /** Under the lock. */
     void consider() {
         long now = port.clock().nanoTime();
-        consider(lanes.all().stream().filter(lane -> isIdle(lane, now)).findAny().orElse(lanes.get(0)));
+        consider(
+                lanes.all().stream().filter(lane -> isIdle(lane, now)).findAny().orElse(lanes.get(0)));
     }
 
     private boolean isIdle(Lane lane, long nowNanos) {

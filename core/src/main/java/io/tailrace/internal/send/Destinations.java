@@ -30,7 +30,9 @@ final class Destinations {
         partitions = exchange.partitions();
         lanesPerReceiver = partitions / streams.size();
         localPartitions = lanesPerReceiver
-                * (int) streams.stream().filter(stream -> stream.route.isLocal()).count();
+                * (int) streams.stream()
+                        .filter(stream -> stream.route.isLocal())
+                        .count();
         // Senders start their turns apart, so that many short ones do not all feed partition 0.
         turn = (int) ((long) sender * partitions / exchange.senders().size());
     }

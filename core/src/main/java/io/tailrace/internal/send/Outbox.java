@@ -302,11 +302,12 @@ public final class Outbox implements Endpoint {
 
     @Override
     public synchronized Optional<Wait> waiting() {
-        if (closed || !(budget.isAwaited() || unfinishedWriters == 0)) {
+        boolean finishing = unfinishedWriters == 0;
+        if (closed || !(budget.isAwaited() || finishing)) {
             return Optional.empty();
         }
         List<String> awaited = destinations.streams().stream()
-                .filter(stream -> !stream.isOver() && (stream.isHeldUp() || unfinishedWriters == 0))
+                .filter(stream -> !stream.isOver() && (stream.isHeldUp() || finishing))
                 .limit(3)
                 .map(Stream::describe)
                 .toList();

@@ -1,5 +1,6 @@
 package io.tailrace.internal.send;
 
+import io.tailrace.data.Batch;
 import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockWrapper;
 import io.tailrace.internal.column.BufferPool;
@@ -9,7 +10,6 @@ import io.tailrace.internal.memory.Reservation;
 import io.tailrace.internal.transport.Afterwards;
 import io.tailrace.internal.transport.Route;
 import io.tailrace.internal.wire.BlockEncoder;
-import io.tailrace.data.Batch;
 import io.tailrace.profile.Counter;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
@@ -164,7 +164,8 @@ final class Packer implements Splitter.Output {
             }
         }
         for (int partition = 0; partition < partitions; partition++) {
-            outbox.send(partition, destinations.streamOf(partition).route.isLocal() ? local : remote, urgent, afterwards);
+            outbox.send(
+                    partition, destinations.streamOf(partition).route.isLocal() ? local : remote, urgent, afterwards);
         }
     }
 

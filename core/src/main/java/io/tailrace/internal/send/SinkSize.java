@@ -35,7 +35,8 @@ record SinkSize(Reservation reservation, int blockBytes, long limitBytes, int wr
         if (least > allowed) {
             throw new ExchangeException(
                     Kind.MEMORY,
-                    owner + " needs a buffer of at least " + least + " bytes, but the exchange allows " + allowed + ".");
+                    owner + " needs a buffer of at least " + least + " bytes, but the exchange allows " + allowed
+                            + ".");
         }
         Reservation reservation = memory.reserve(owner, Math.max(least, Math.min(USEFUL_BYTES, allowed)), allowed, 0);
         long blocks = ((long) BLOCKS_PER_LANE * Splitter.lanes(exchange) + BLOCKS_FOR_ENCODING) * writers;

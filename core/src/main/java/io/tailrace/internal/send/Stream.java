@@ -103,7 +103,8 @@ final class Stream {
     /** Removes a lane's frames, but for one that the receiver may have set room aside for: only its arrival frees that. */
     List<Queued> removeLane(int lane) {
         Queued kept = demanded ? queue.remove() : null;
-        List<Queued> removed = queue.stream().filter(queued -> queued.lane() == lane).toList();
+        List<Queued> removed =
+                queue.stream().filter(queued -> queued.lane() == lane).toList();
         queue.removeIf(queued -> queued.lane() == lane);
         if (kept != null) {
             queue.addFirst(kept);

@@ -112,7 +112,8 @@ public final class Link {
             envelope.message().discard();
             afterwards.then(settled);
         } else {
-            backlog.addInOrder(envelope, ((Message.OfStream) envelope.message()).stream().exchange(), settled);
+            backlog.addInOrder(
+                    envelope, ((Message.OfStream) envelope.message()).stream().exchange(), settled);
         }
     }
 

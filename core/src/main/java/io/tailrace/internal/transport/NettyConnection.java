@@ -1,6 +1,5 @@
 package io.tailrace.internal.transport;
 
-import io.tailrace.internal.meter.Meters;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -14,6 +13,7 @@ import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import io.netty.util.concurrent.Promise;
 import io.tailrace.internal.column.Block;
+import io.tailrace.internal.meter.Meters;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
 import io.tailrace.internal.wire.FrameEncoder;

@@ -1,6 +1,5 @@
 package io.tailrace.internal.transport;
 
-import io.tailrace.internal.meter.Meters;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.netty.bootstrap.Bootstrap;
@@ -22,6 +21,7 @@ import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.meter.Meters;
 import io.tailrace.spec.Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -1,8 +1,8 @@
 package io.tailrace.internal.transport;
 
-import io.tailrace.internal.meter.Meters;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.meter.Meters;
 import io.tailrace.spec.Address;
 import java.util.LinkedHashMap;
 import java.util.List;

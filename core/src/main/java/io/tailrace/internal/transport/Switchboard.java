@@ -1,7 +1,7 @@
 package io.tailrace.internal.transport;
 
-import io.tailrace.internal.meter.Meters;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.meter.Meters;
 import io.tailrace.profile.NodeMetric;
 import java.util.ArrayList;
 import java.util.HashMap;

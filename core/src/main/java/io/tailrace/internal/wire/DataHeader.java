@@ -11,4 +11,5 @@ package io.tailrace.internal.wire;
  * @param bytes the size of the payload
  * @param rawBytes the size that the block claims to have once decoded
  */
-public record DataHeader(long sequence, Digest query, int from, Message.Label label, int rows, int bytes, int rawBytes) {}
+public record DataHeader(
+        long sequence, Digest query, int from, Message.Label label, int rows, int bytes, int rawBytes) {}

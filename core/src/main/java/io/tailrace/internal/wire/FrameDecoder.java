@@ -95,7 +95,8 @@ public final class FrameDecoder implements AutoCloseable {
 
     private void preamble() {
         if (small.getInt(0) != Protocol.MAGIC || small.getInt(8) != Protocol.checksum(small.slice(0, 8))) {
-            throw new WireException(Outlook.FOREIGN, "it does not speak Tailrace's protocol, or only one side uses TLS");
+            throw new WireException(
+                    Outlook.FOREIGN, "it does not speak Tailrace's protocol, or only one side uses TLS");
         }
         if (small.getInt(4) != Protocol.VERSION) {
             throw new WireException(
