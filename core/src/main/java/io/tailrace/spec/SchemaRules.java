@@ -8,6 +8,8 @@ import java.util.Objects;
 import java.util.TreeMap;
 import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.Types;
+import org.apache.arrow.vector.types.Types.MinorType;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -88,6 +90,9 @@ final class SchemaRules {
         if (type instanceof ArrowType.FixedSizeBinary binary && binary.getByteWidth() < 1) {
             return "Arrow Java has no fixed-size binaries of " + binary.getByteWidth() + " bytes";
         }
+        if (!hasVector(type)) {
+            return "Arrow Java has no type " + type;
+        }
         int expected = switch (type.getTypeID()) {
             case Struct, Union -> children.size();
             case List, LargeList, ListView, LargeListView, FixedSizeList, Map -> 1;
@@ -101,6 +106,12 @@ final class SchemaRules {
                 && children.get(0).getType() instanceof ArrowType.Union
                 && children.get(0).getDictionary() == null) {
             return "Arrow Java cannot create fixed-size lists of unions. Use a list";
+        }
+        if (type instanceof ArrowType.RunEndEncoded && !holdsRunEnds(children.get(0))) {
+            return "run ends must be signed integers of 16, 32 or 64 bits";
+        }
+        if (type instanceof ArrowType.Map && !holdsEntries(children.get(0))) {
+            return "a map's entries must be structs of a key and a value, and neither they nor the key may be nullable";
         }
         if (type instanceof ArrowType.Union union) {
             int[] ids = union.getTypeIds();
@@ -118,6 +129,30 @@ final class SchemaRules {
             }
         }
         return null;
+    }
+
+    private static boolean hasVector(ArrowType type) {
+        try {
+            // Arrow picks a time's vector by its unit alone.
+            MinorType vector = Types.getMinorTypeForArrowType(type);
+            return !(type instanceof ArrowType.Time) || vector.getType().equals(type);
+        } catch (IllegalArgumentException | UnsupportedOperationException e) {
+            return false;
+        }
+    }
+
+    private static boolean holdsRunEnds(Field field) {
+        return field.getDictionary() == null
+                && field.getType() instanceof ArrowType.Int ends
+                && ends.getIsSigned()
+                && ends.getBitWidth() > 8;
+    }
+
+    private static boolean holdsEntries(Field field) {
+        return field.getType() instanceof ArrowType.Struct
+                && !field.isNullable()
+                && field.getChildren().size() == 2
+                && !field.getChildren().get(0).isNullable();
     }
 
     private static Field valuesFrom(DictionaryProvider provider, DictionaryEncoding encoding, String column) {

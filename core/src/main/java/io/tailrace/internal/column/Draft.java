@@ -107,7 +107,7 @@ final class Draft {
     long lengthen(ColumnType type, int values) {
         long before = counts[buffers + type.node];
         counts[buffers + type.node] = before + values;
-        if (before + values >= Integer.MAX_VALUE) {
+        if (before + values > Integer.MAX_VALUE) {
             markUnrepresentable();
         }
         return before;

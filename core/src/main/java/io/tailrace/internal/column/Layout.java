@@ -5,8 +5,10 @@ import io.tailrace.internal.column.BufferType.Role;
 import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -27,6 +29,7 @@ public final class Layout {
     final Schema schema;
     final int maxRows;
     final List<ColumnType> columns = new ArrayList<>();
+    final Set<String> names = new HashSet<>();
     /** Every field, each after its children and its dictionary. */
     final List<ColumnType> nodes = new ArrayList<>();
     /** Each comes after those that its values use. */
@@ -40,6 +43,7 @@ public final class Layout {
         this.maxRows = maxRows;
         for (Field field : schema.getFields()) {
             columns.add(add(field, field.getName(), dictionaryFields));
+            names.add(field.getName());
         }
         buffers = numberBuffers(nodes);
     }

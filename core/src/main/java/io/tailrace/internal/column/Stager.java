@@ -171,11 +171,12 @@ final class Stager {
         }
         if (draft.rows() == 0) {
             if (needed > limits.rowBytes()) {
+                String problem = needed == Long.MAX_VALUE
+                        ? "has more values than its offsets or run ends can count."
+                        : "needs " + needed + " bytes, and the limit is " + limits.rowBytes()
+                                + " bytes. Raise maxRowBytes.";
                 throw new ExchangeException(
-                        ExchangeException.Kind.MEMORY,
-                        "A row of exchange '" + limits.exchange() + "' needs "
-                                + (needed == Long.MAX_VALUE ? "more values than Arrow can count" : needed + " bytes")
-                                + ", and the limit is " + limits.rowBytes() + " bytes. Raise maxRowBytes.");
+                        ExchangeException.Kind.MEMORY, "A row of exchange '" + limits.exchange() + "' " + problem);
             }
             lane.neededBytes = (int) needed;
         }

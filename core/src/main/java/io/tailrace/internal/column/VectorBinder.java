@@ -3,6 +3,7 @@ package io.tailrace.internal.column;
 import io.tailrace.internal.column.Column.Extent;
 import io.tailrace.internal.column.ColumnType.Kind;
 import java.util.List;
+import java.util.Objects;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.BaseVariableWidthViewVector;
 import org.apache.arrow.vector.ExtensionTypeVector;
@@ -41,7 +42,7 @@ final class VectorBinder {
 
     void bind(VectorSchemaRoot root, DictionaryProvider provider) {
         List<FieldVector> vectors = root.getFieldVectors();
-        if (vectors.size() != table.columns.length) {
+        if (vectors.size() != table.columns.length || hasMovedColumn(vectors)) {
             throw new IllegalArgumentException("The batch has the columns "
                     + vectors.stream().map(FieldVector::getName).toList() + ", but the schema has "
                     + table.layout.columns.stream().map(type -> type.column).toList() + ".");
@@ -54,6 +55,17 @@ final class VectorBinder {
             bindDictionary(
                     table.dictionaries[i], table.layout.dictionaries.get(i).encoding(), provider);
         }
+    }
+
+    /** Columns match by position, and may be renamed. But one with another column's name would be taken for it unseen. */
+    private boolean hasMovedColumn(List<FieldVector> vectors) {
+        for (int i = 0; i < vectors.size(); i++) {
+            String name = vectors.get(i).getName();
+            if (!Objects.equals(name, table.columns[i].type.column) && table.layout.names.contains(name)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private void bindDictionary(Column values, DictionaryEncoding encoding, DictionaryProvider provider) {
