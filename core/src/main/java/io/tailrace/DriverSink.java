@@ -7,6 +7,7 @@ import io.tailrace.internal.query.Member;
 import io.tailrace.internal.send.Outbox;
 import io.tailrace.internal.send.Writer;
 import io.tailrace.profile.Statistics;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
@@ -18,13 +19,15 @@ final class DriverSink implements Sink {
     private final Member member;
     private final Outbox outbox;
     private final Writer writer;
+    private final FilterChain filters;
 
     private volatile boolean finished;
 
-    DriverSink(Member member, Outbox outbox, Writer writer) {
+    DriverSink(Member member, Outbox outbox, Writer writer, FilterChain filters) {
         this.member = member;
         this.outbox = outbox;
         this.writer = writer;
+        this.filters = filters;
     }
 
     @Override
@@ -112,6 +115,12 @@ final class DriverSink implements Sink {
     @Override
     public CompletableFuture<Void> stopped() {
         return outbox.stopped().copy();
+    }
+
+    @Override
+    public void addFilter(RuntimeFilter filter, List<String> columns) {
+        filters.add(filter, columns);
+        writer.filterWith(filters);
     }
 
     @Override

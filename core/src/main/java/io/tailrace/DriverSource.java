@@ -10,6 +10,7 @@ import io.tailrace.internal.query.Member;
 import io.tailrace.internal.receive.Inbox;
 import io.tailrace.internal.receive.Taken;
 import io.tailrace.profile.Counter;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -25,6 +26,7 @@ final class DriverSource implements Source {
     private final int driver;
     private final Layout layout;
     private final Feed feed;
+    private final FilterChain filters;
     private final Tally tally;
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
 
@@ -35,12 +37,13 @@ final class DriverSource implements Source {
 
     private volatile boolean over;
 
-    DriverSource(Member member, Inbox inbox, int driver, Layout layout, Feed feed) {
+    DriverSource(Member member, Inbox inbox, int driver, Layout layout, Feed feed, FilterChain filters) {
         this.member = member;
         this.inbox = inbox;
         this.driver = driver;
         this.layout = layout;
-        this.feed = feed;
+        this.feed = new SiftedFeed(feed, filters, layout, member.memory().allocator());
+        this.filters = filters;
         tally = inbox.tally(driver);
         member.memory().retain();
     }
@@ -70,7 +73,7 @@ final class DriverSource implements Source {
     }
 
     private @Nullable Batch read(Supplier<Batch> vectors) {
-        long start = System.nanoTime();
+        long start = System.nanoTime() - filters.nanos();
         Taken taken = feed.next();
         if (taken == null) {
             return null;
@@ -88,7 +91,7 @@ final class DriverSource implements Source {
             }
             tally.add(Counter.ROWS_RECEIVED, block.rows());
             tally.add(Counter.BATCHES_RECEIVED, 1);
-            tally.add(Counter.DECODE_NANOS, System.nanoTime() - start);
+            tally.add(Counter.DECODE_NANOS, System.nanoTime() - filters.nanos() - start);
             return batch;
         }
     }
@@ -177,6 +180,11 @@ final class DriverSource implements Source {
             batch = poll();
         }
         return batch;
+    }
+
+    @Override
+    public void addFilter(RuntimeFilter filter, List<String> columns) {
+        filters.add(filter, columns);
     }
 
     @Override

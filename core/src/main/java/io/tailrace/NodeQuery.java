@@ -4,7 +4,9 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.query.Directory;
 import io.tailrace.internal.query.Member;
 import io.tailrace.internal.send.Outbox;
+import io.tailrace.profile.Counter;
 import io.tailrace.profile.Profile;
+import io.tailrace.profile.StageProfile;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import java.util.List;
@@ -17,6 +19,7 @@ final class NodeQuery implements Query {
 
     private final Directory directory;
     private final Member member;
+    private final Reports reports = new Reports();
 
     NodeQuery(Directory directory, Member member) {
         this.directory = directory;
@@ -48,7 +51,7 @@ final class NodeQuery implements Query {
         NodeReceiver receiver = member.openReceiver(
                 exchange,
                 index,
-                (inbox, layout) -> new NodeReceiver(member, exchange, inbox, layout),
+                (inbox, layout) -> new NodeReceiver(member, exchange, inbox, layout, reports),
                 NodeReceiver::work);
         receiver.watch();
         return receiver;
@@ -70,7 +73,11 @@ final class NodeQuery implements Query {
         }
         Outbox outbox = member.openSender(exchange, sender, drivers);
         return outbox.writers().stream()
-                .<Sink>map(writer -> new DriverSink(member, outbox, writer))
+                .<Sink>map(writer -> new DriverSink(
+                        member,
+                        outbox,
+                        writer,
+                        new FilterChain(exchange, reports, outbox.tally, Counter.ROWS_FILTERED_AT_SINK)))
                 .toList();
     }
 
@@ -101,7 +108,17 @@ final class NodeQuery implements Query {
 
     @Override
     public Profile profile() {
-        return Profile.of(member.profile());
+        return reports.profile(member.profile());
+    }
+
+    @Override
+    public Profile gatherProfile() throws InterruptedException {
+        return reports.gather(this);
+    }
+
+    @Override
+    public void reportStage(StageProfile stage) {
+        reports.add(stage);
     }
 
     @Override

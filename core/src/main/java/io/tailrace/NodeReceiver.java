@@ -4,6 +4,7 @@ import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.query.Member;
 import io.tailrace.internal.query.Work;
 import io.tailrace.internal.receive.Inbox;
+import io.tailrace.profile.Counter;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
 import java.util.List;
@@ -16,11 +17,17 @@ final class NodeReceiver implements Receiver {
     private final Inbox inbox;
     private final List<DriverSource> sources;
 
-    NodeReceiver(Member member, Exchange exchange, Inbox inbox, Layout layout) {
+    NodeReceiver(Member member, Exchange exchange, Inbox inbox, Layout layout, Reports reports) {
         this.member = member;
         this.inbox = inbox;
         sources = IntStream.range(0, exchange.driversPerReceiver())
-                .mapToObj(driver -> new DriverSource(member, inbox, driver, layout, feed(exchange, layout, driver)))
+                .mapToObj(driver -> new DriverSource(
+                        member,
+                        inbox,
+                        driver,
+                        layout,
+                        feed(exchange, layout, driver),
+                        new FilterChain(exchange, reports, inbox.tally(driver), Counter.ROWS_FILTERED_AT_SOURCE)))
                 .toList();
     }
 

@@ -1,6 +1,7 @@
 package io.tailrace;
 
 import io.tailrace.profile.Profile;
+import io.tailrace.profile.StageProfile;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import java.util.List;
@@ -54,6 +55,15 @@ public interface Query extends AutoCloseable {
 
     /** This member's counters so far. */
     Profile profile();
+
+    /**
+     * Waits for every member to call this, and returns all their counters as one profile. For final figures, each calls it
+     * when its sinks and sources are done, and before it finishes the query.
+     */
+    Profile gatherProfile() throws InterruptedException;
+
+    /** Adds drivers of a stage to this member's profile. A plan does this by itself. */
+    void reportStage(StageProfile stage);
 
     /**
      * Completes normally when this member has finished or closed the query in good order, and otherwise with the

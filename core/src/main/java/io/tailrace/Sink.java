@@ -2,6 +2,7 @@ package io.tailrace;
 
 import io.tailrace.data.Batch;
 import io.tailrace.profile.Statistics;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
@@ -44,6 +45,14 @@ public interface Sink extends AutoCloseable {
 
     /** Completes when {@link #wantsInput} turns false. */
     CompletableFuture<Void> stopped();
+
+    /**
+     * Once the filter has arrived, drops rows whose keys are not in it before they are sent. Any thread may call this.
+     *
+     * @param columns the columns to test, in the order of the filter's keys
+     * @throws IllegalArgumentException if one cannot be a hash key, or the exchange has an offset or a limit
+     */
+    void addFilter(RuntimeFilter filter, List<String> columns);
 
     /** Sends what has been written now, and wakes the drivers that get it. It does not wait. */
     void flush();

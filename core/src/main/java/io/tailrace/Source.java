@@ -1,6 +1,7 @@
 package io.tailrace;
 
 import io.tailrace.data.Batch;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +35,9 @@ public interface Source extends AutoCloseable {
      * the {@code ExchangeException} as its cause. Dictionaries may change with every batch.
      */
     ArrowReader asReader();
+
+    /** Like {@link Sink#addFilter}, but for rows as they are taken, which catches those sent before the filter came. */
+    void addFilter(RuntimeFilter filter, List<String> columns);
 
     /** Says that this driver has had enough. Its lane is discarded and the senders stop filling it. This is no error. */
     @Override

@@ -34,7 +34,7 @@ public final class Outbox implements Endpoint {
     final QueryPort port;
     final SinkSize size;
     final Destinations destinations;
-    final Tally tally = new Tally();
+    public final Tally tally = new Tally();
 
     private final int index;
     private final String name;

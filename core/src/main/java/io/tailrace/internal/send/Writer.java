@@ -3,6 +3,7 @@ package io.tailrace.internal.send;
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.Selector;
 import io.tailrace.internal.column.Splitter;
 import io.tailrace.internal.transport.Afterwards;
 import io.tailrace.internal.transport.Clock;
@@ -52,6 +53,7 @@ public final class Writer {
     private long countedGatherNanos;
 
     private volatile CompletableFuture<Void> room = CompletableFuture.completedFuture(null);
+    private volatile @Nullable Selector filters;
     private volatile boolean ownsRest;
     private volatile boolean hasStaged;
     private volatile boolean finishing;
@@ -77,7 +79,9 @@ public final class Writer {
                 return false;
             }
             count(rows.getRowCount());
-            splitter.begin(rows, dictionaries, null, 0);
+            if (!beginFiltered(rows, dictionaries)) {
+                splitter.begin(rows, dictionaries, null, 0);
+            }
             splitting = true;
             return true;
         });
@@ -91,6 +95,10 @@ public final class Writer {
             }
             owned = batch;
             count(batch.rowCount());
+            splitting = beginFiltered(batch.root(), batch.dictionaries());
+            if (splitting) {
+                return true;
+            }
             wrapped = packer.wrap(batch);
             if (wrapped == null) {
                 splitter.begin(batch.root(), batch.dictionaries(), null, 0);
@@ -101,6 +109,24 @@ public final class Writer {
             }
             return true;
         });
+    }
+
+    /** From the next batch on, sends only the rows that are selected. Any thread. */
+    public void filterWith(Selector selector) {
+        filters = selector;
+    }
+
+    /** Starts on the rows that the runtime filters keep, unless that is all of them. */
+    private boolean beginFiltered(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
+        Selector selector = filters;
+        if (selector == null || selector.letsThrough(rows.getRowCount())) {
+            return false;
+        }
+        int kept = selector.select(rows, dictionaries);
+        if (kept < rows.getRowCount()) {
+            splitter.begin(rows, dictionaries, selector.rows(), kept);
+        }
+        return kept < rows.getRowCount();
     }
 
     private void count(int rows) {

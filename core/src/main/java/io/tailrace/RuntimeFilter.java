@@ -1,0 +1,224 @@
+package io.tailrace;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.column.FilterKeys;
+import io.tailrace.internal.column.KeySet;
+import io.tailrace.spec.Partitioning;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The keys of a join's build side, as a Bloom filter with each column's minimum, maximum and null flag, with which sinks
+ * and sources drop probe rows that cannot match. It is built in {@linkplain Part parts} on any members, and applies once
+ * every part on every member has finished. Until then, or if that never happens, all rows pass. Thread-safe.
+ *
+ * <p>Keys match as they meet under {@link Partitioning#hash}: by value, whatever their width or encoding, and null with
+ * null. Columns whose equal values do not meet, such as integers and floats, pass unchecked.
+ */
+public final class RuntimeFilter {
+    private static final int DEFAULT_MAX_BYTES = 2 << 20;
+
+    private static final int LEAST_BYTES = 32;
+    private static final int MOST_BYTES = 16 << 20;
+
+    private final Query query;
+    private final String name;
+    private final int parts;
+    private final int maxBytes;
+    private final CompletableFuture<KeySet> merged = new CompletableFuture<>();
+
+    @GuardedBy("this")
+    private @Nullable KeySet local;
+
+    @GuardedBy("this")
+    private int partsBegun;
+
+    @GuardedBy("this")
+    private int partsFinished;
+
+    private RuntimeFilter(Query query, String name, int parts, int maxBytes) {
+        this.query = query;
+        this.name = name;
+        this.parts = parts;
+        this.maxBytes = maxBytes;
+        local = new KeySet(maxBytes);
+    }
+
+    /** Like {@link #open(Query, String, int, int)}, with 2 MiB, which is enough for about 1.9 million distinct keys. */
+    public static RuntimeFilter open(Query query, String name, int parts) {
+        return open(query, name, parts, DEFAULT_MAX_BYTES);
+    }
+
+    /**
+     * Opens this member's end of a filter. Every member opens it once, with the same name and size.
+     *
+     * @param parts how many parts this member builds, which may be none
+     * @param maxBytes the Bloom filter's greatest size on the heap, from 32 bytes to 16 MiB, rounded down to a power of
+     *     two. If so many keys come that 2% of other keys would pass, only the minimums and maximums are kept.
+     */
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
+    public static RuntimeFilter open(Query query, String name, int parts, int maxBytes) {
+        if (parts < 0 || maxBytes < LEAST_BYTES || maxBytes > MOST_BYTES) {
+            throw new IllegalArgumentException("Filter '" + name + "' needs zero or more parts and from " + LEAST_BYTES
+                    + " to " + MOST_BYTES + " bytes, not " + parts + " and " + maxBytes + ".");
+        }
+        RuntimeFilter filter = new RuntimeFilter(query, name, parts, maxBytes);
+        query.outcome().whenComplete((ignored, failure) -> filter.giveUp(failure));
+        if (parts == 0) {
+            filter.publish();
+        }
+        return filter;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    /** Begins one of this member's parts, whose keys are these top-level columns. */
+    public synchronized Part newPart(List<String> columns) {
+        if (local == null || partsBegun == parts) {
+            throw new IllegalStateException("Filter '" + name + "' was opened with only " + parts + " parts here.");
+        }
+        Part part = new Part(new Partitioning.Hash(columns), local);
+        partsBegun++;
+        return part;
+    }
+
+    /**
+     * Completes with true when the filter has arrived, and with false when it never will, because a member has left or
+     * the query has ended. A part that is merely never finished leaves it open, so bound any wait for it.
+     */
+    public CompletableFuture<Boolean> arrival() {
+        return merged.handle((keys, failure) -> failure == null);
+    }
+
+    /** Waits for {@link #arrival()} at most this long, and returns whether the filter is there. */
+    public boolean await(Duration limit) throws InterruptedException {
+        try {
+            merged.get(TimeUnit.NANOSECONDS.convert(limit), TimeUnit.NANOSECONDS);
+            return true;
+        } catch (ExecutionException | TimeoutException e) {
+            return false;
+        }
+    }
+
+    /** Null until the whole filter is here. */
+    @Nullable
+    KeySet keys() {
+        return merged.isDone() && !merged.isCompletedExceptionally() ? merged.join() : null;
+    }
+
+    private void partFinished() {
+        synchronized (this) {
+            if (++partsFinished < parts) {
+                return;
+            }
+        }
+        publish();
+    }
+
+    private synchronized byte[] takeLocal() {
+        KeySet keys = local;
+        local = null;
+        return keys == null ? new byte[0] : keys.encode();
+    }
+
+    /** An all-gather's value is bounded, so a large filter goes as several. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
+    private void publish() {
+        byte[] bytes = takeLocal();
+        if (merged.isDone()) {
+            return;
+        }
+        int count = Integer.highestOneBit(maxBytes) / Query.MAX_GATHER_BYTES + 1;
+        List<CompletableFuture<List<byte[]>>> pieces = new ArrayList<>();
+        for (int piece = 0; piece < count; piece++) {
+            int from = Math.min(bytes.length, piece * Query.MAX_GATHER_BYTES);
+            int to = Math.min(bytes.length, from + Query.MAX_GATHER_BYTES);
+            pieces.add(query.allGatherAsync("filter " + name + " #" + piece, Arrays.copyOfRange(bytes, from, to)));
+        }
+        CompletableFuture.allOf(pieces.toArray(CompletableFuture<?>[]::new)).whenComplete((ignored, failure) -> {
+            if (failure == null) {
+                merge(pieces.stream().map(CompletableFuture::join).toList());
+            } else {
+                giveUp(failure);
+            }
+        });
+    }
+
+    private void merge(List<List<byte[]>> pieces) {
+        try {
+            merged.complete(KeySet.merge(
+                    maxBytes,
+                    IntStream.range(0, query.members().size()).mapToObj(rank -> join(pieces, rank)).iterator()));
+        } catch (RuntimeException e) {
+            query.fail(new ExchangeException(
+                    ExchangeException.Kind.MISMATCH, "Filter '" + name + "' cannot be merged. " + e.getMessage(), e));
+        }
+    }
+
+    private static byte[] join(List<List<byte[]>> pieces, int rank) {
+        ByteBuffer whole = ByteBuffer.allocate(
+                pieces.stream().mapToInt(piece -> piece.get(rank).length).sum());
+        pieces.forEach(piece -> whole.put(piece.get(rank)));
+        return whole.array();
+    }
+
+    private void giveUp(@Nullable Throwable failure) {
+        merged.completeExceptionally(failure == null ? new IllegalStateException("The query has ended.") : failure);
+    }
+
+    /** The keys that one driver sees. One thread at a time may use it. */
+    public final class Part {
+        private final Partitioning.Hash keys;
+        private final KeyColumns columns;
+        private @Nullable KeySet target;
+        private @Nullable FilterKeys reader;
+
+        private Part(Partitioning.Hash keys, KeySet target) {
+            this.keys = keys;
+            this.target = target;
+            columns = new KeyColumns(keys.columns());
+        }
+
+        /** Like {@link #add(VectorSchemaRoot, DictionaryProvider)}, where no key is dictionary-encoded. */
+        public void add(VectorSchemaRoot rows) {
+            add(rows, new DictionaryProvider.MapDictionaryProvider());
+        }
+
+        /**
+         * Adds the keys of a batch, which the caller keeps. All batches of a part have the same types of key.
+         *
+         * @throws IllegalArgumentException naming a column that is missing, cannot be a key, or is not valid Arrow
+         */
+        public void add(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
+            if (target == null) {
+                throw new IllegalStateException("This part of filter '" + name + "' has finished.");
+            }
+            if (reader == null) {
+                reader = new FilterKeys(columns.layout(rows.getSchema(), dictionaries, keys), keys.columns());
+            }
+            reader.addTo(target, columns.pick(rows), dictionaries);
+        }
+
+        /** Says that this part has all its keys. Do not call it for one that was cut short. A second call does nothing. */
+        public void finish() {
+            if (target != null) {
+                target = null;
+                partFinished();
+            }
+        }
+    }
+}
