@@ -1,0 +1,14 @@
+package io.tailrace.pipeline;
+
+import io.tailrace.data.Batch;
+import org.jspecify.annotations.Nullable;
+
+/** An operator that yields batches. */
+public interface SourceOperator extends Operator {
+    /**
+     * Returns the next batch, which the caller owns and which may be empty. Null means that there is none now: this
+     * operator is finished, needs input, or has a future to give from {@link #ready()}.
+     */
+    @Nullable
+    Batch poll() throws Exception;
+}
