@@ -162,7 +162,9 @@ public final class RuntimeFilter {
         try {
             merged.complete(KeySet.merge(
                     maxBytes,
-                    IntStream.range(0, query.members().size()).mapToObj(rank -> join(pieces, rank)).iterator()));
+                    IntStream.range(0, query.members().size())
+                            .mapToObj(rank -> join(pieces, rank))
+                            .iterator()));
         } catch (RuntimeException e) {
             query.fail(new ExchangeException(
                     ExchangeException.Kind.MISMATCH, "Filter '" + name + "' cannot be merged. " + e.getMessage(), e));
