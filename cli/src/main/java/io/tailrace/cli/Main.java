@@ -36,6 +36,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         },
         subcommands = {
             ShuffleCommand.class,
+            SortCommand.class,
         })
 public final class Main {
     private static final int FAILED = 1;

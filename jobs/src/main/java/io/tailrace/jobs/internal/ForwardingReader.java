@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.LongConsumer;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.Dictionary;
@@ -18,6 +19,18 @@ public abstract class ForwardingReader extends ArrowReader {
     protected ForwardingReader(ArrowReader rows, BufferAllocator allocator) {
         super(allocator);
         this.rows = rows;
+    }
+
+    /** The same rows, with the length of each batch reported as it is loaded. */
+    public static ArrowReader counting(ArrowReader rows, BufferAllocator allocator, LongConsumer onBatch) {
+        return new ForwardingReader(rows, allocator) {
+            @Override
+            public boolean loadNextBatch() throws IOException {
+                boolean loaded = super.loadNextBatch();
+                onBatch.accept(loaded ? getVectorSchemaRoot().getRowCount() : 0);
+                return loaded;
+            }
+        };
     }
 
     @Override

@@ -215,7 +215,8 @@ public final class Session implements AutoCloseable {
         return running != null && streams.stream().noneMatch(ExportedStream::isWaiting);
     }
 
-    void interrupt() {
+    /** Cancels the running statement, if there is one. Any thread may call this. */
+    public void interrupt() {
         Statement statement = running;
         try {
             if (statement != null) {

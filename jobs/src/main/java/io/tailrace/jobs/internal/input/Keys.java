@@ -3,7 +3,9 @@ package io.tailrace.jobs.internal.input;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
 /**
  * The columns that a job hashes or sorts by.
@@ -29,6 +31,16 @@ public record Keys(Table table, List<Integer> columns) {
                             + scan.layout().typeOf(scan.keyField(column)) + ".");
         }
         return scan;
+    }
+
+    /** What the workers of a job on this table must agree on. */
+    public Map<String, String> identity(String command, String output) {
+        Map<String, String> identity = new LinkedHashMap<>();
+        identity.put("the command", command);
+        identity.put("the input", table.identity());
+        identity.put("the columns", table.names().toString());
+        identity.put("the output", output);
+        return identity;
     }
 
     /** The names of the fields that hold the keys as the rows travel. */

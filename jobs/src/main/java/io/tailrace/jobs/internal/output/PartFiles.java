@@ -63,14 +63,7 @@ public final class PartFiles {
             }
             return;
         }
-        ArrowReader counted = new ForwardingReader(rows, workspace.allocator()) {
-            @Override
-            public boolean loadNextBatch() throws IOException {
-                boolean loaded = super.loadNextBatch();
-                workspace.progress().wrote(loaded ? getVectorSchemaRoot().getRowCount() : 0);
-                return loaded;
-            }
-        };
+        ArrowReader counted = ForwardingReader.counting(rows, workspace.allocator(), workspace.progress()::wrote);
         try (Session session = workspace.duckDb().session()) {
             wrote(file, copy.run(session, session.register(counted, layout), path(file), atOnce));
         }

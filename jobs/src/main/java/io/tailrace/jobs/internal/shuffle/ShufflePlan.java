@@ -17,7 +17,6 @@ import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -53,12 +52,7 @@ public final class ShufflePlan implements Plan {
 
     @Override
     public Map<String, String> identity() {
-        Map<String, String> identity = new LinkedHashMap<>();
-        identity.put("the command", "shuffle by " + job.keys() + " into " + job.partitions());
-        identity.put("the input", table.identity());
-        identity.put("the columns", table.names().toString());
-        identity.put("the output", destination.identity());
-        return identity;
+        return keys.identity("shuffle by " + job.keys() + " into " + job.partitions(), destination.identity());
     }
 
     @Override

@@ -1,4 +1,4 @@
-/** The shuffle and sort programs. */
+/** The shuffle of files. */
 @NullMarked
 package io.tailrace.jobs.internal.shuffle;
 

@@ -1,0 +1,57 @@
+package io.tailrace.cli;
+
+import io.tailrace.jobs.Job;
+import io.tailrace.jobs.SortJob;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code tailrace sort}. */
+@Command(
+        name = "sort",
+        description = "Sort rows into files that are in order when read by name.",
+        customSynopsis = "tailrace sort INPUT... --by COL[:desc][:nulls-first],... --out DIR [FLAG...]",
+        footer = {"%nExample:", "  tailrace sort orders.csv --by amount:desc,order_id --limit 10 --out largest"})
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class SortCommand extends JobCommand {
+    @Parameters(
+            paramLabel = "INPUT",
+            arity = "1..*",
+            description = "Files, folders or globs of Parquet, CSV or Arrow IPC.")
+    private List<String> inputs;
+
+    @Option(
+            names = "--by",
+            paramLabel = "KEY,...",
+            order = -6,
+            required = true,
+            description = "The order: ascending with nulls last, unless a column is followed by :desc or :nulls-first.")
+    private List<String> keys;
+
+    @Option(names = "--out", paramLabel = "DIR", order = -5, required = true, description = "The folder for the files.")
+    private Path folder;
+
+    @Option(names = "--partitions", paramLabel = "N", order = -4, description = "How many files to write. Default: 1.")
+    private int partitions = 1;
+
+    @Option(names = "--limit", paramLabel = "N", order = -3, description = "Keep at most this many rows.")
+    private @Nullable Long limit;
+
+    @Option(names = "--offset", paramLabel = "N", order = -2, description = "Pass over this many rows first.")
+    private long offset;
+
+    @Override
+    public Job job() {
+        return new SortJob(
+                inputs,
+                Values.sortKeys(keys),
+                partitions,
+                offset,
+                limit == null ? OptionalLong.empty() : OptionalLong.of(limit),
+                output(folder));
+    }
+}

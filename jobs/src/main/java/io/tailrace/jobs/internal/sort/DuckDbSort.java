@@ -1,0 +1,80 @@
+package io.tailrace.jobs.internal.sort;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.RangeSampler;
+import io.tailrace.jobs.internal.ForwardingReader;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import io.tailrace.jobs.internal.input.Scan;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.spec.SortKey;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.arrow.vector.ipc.ArrowReader;
+
+/** Sorts rows that DuckDB reads, whose order of values is the exchange's. */
+final class DuckDbSort implements LocalSort {
+    private static final String SHARE = "share";
+
+    /** DuckDB keeps the first rows of an order in memory, so more than these go through its full sort. */
+    private static final long MOST_TOP_ROWS = 100_000;
+
+    private final Workspace workspace;
+    private final Scan scan;
+    private final List<SortKey> keys;
+    private final List<Split> share;
+
+    DuckDbSort(Workspace workspace, Scan scan, List<SortKey> keys) throws IOException {
+        this.workspace = workspace;
+        this.scan = scan;
+        this.keys = keys;
+        share = scan.share(workspace.rank(), workspace.workers());
+        scan.createView(SHARE, share);
+    }
+
+    @Override
+    public void sample(RangeSampler sampler) throws IOException {
+        String columns = keys.stream().map(key -> Sql.identifier(key.column())).collect(joining(", "));
+        try (Session session = workspace.duckDb().session();
+                ArrowReader rows = session.query("SELECT " + columns + " FROM " + SHARE)) {
+            while (rows.loadNextBatch()) {
+                sampler.add(rows.getVectorSchemaRoot(), rows);
+            }
+        }
+    }
+
+    @Override
+    public void sortShare(long wanted, Outlet outlet) throws Exception {
+        long rows = share.stream().mapToLong(Split::rows).sum();
+        long bytes = share.stream().mapToLong(Split::bytes).sum();
+        workspace.progress().expect(bytes);
+        try (Session session = workspace.duckDb().session();
+                ArrowReader sorted = session.query(
+                        "FROM " + SHARE + orderBy() + (wanted <= MOST_TOP_ROWS ? " LIMIT " + wanted : ""))) {
+            workspace.progress().read(rows, bytes);
+            outlet.accept(sorted, () -> rows);
+        }
+    }
+
+    @Override
+    public void sort(ArrowReader rows, Outlet outlet) throws Exception {
+        AtomicLong count = new AtomicLong();
+        ArrowReader counted = ForwardingReader.counting(rows, workspace.allocator(), count::addAndGet);
+        try (Session session = workspace.duckDb().session();
+                ArrowReader sorted =
+                        session.query("FROM (" + session.register(counted, scan.layout()) + ")" + orderBy())) {
+            outlet.accept(sorted, count::get);
+        }
+    }
+
+    private String orderBy() {
+        return keys.stream()
+                .map(key -> Sql.identifier(key.column())
+                        + (key.descending() ? " DESC" : " ASC")
+                        + (key.nullsFirst() ? " NULLS FIRST" : " NULLS LAST"))
+                .collect(joining(", ", " ORDER BY ", ""));
+    }
+}

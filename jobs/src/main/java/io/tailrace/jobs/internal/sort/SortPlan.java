@@ -1,0 +1,163 @@
+package io.tailrace.jobs.internal.sort;
+
+import io.tailrace.RangeSampler;
+import io.tailrace.Sink;
+import io.tailrace.Source;
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.SortJob;
+import io.tailrace.jobs.internal.Plan;
+import io.tailrace.jobs.internal.Task;
+import io.tailrace.jobs.internal.Worker;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.input.Keys;
+import io.tailrace.jobs.internal.input.Scan;
+import io.tailrace.jobs.internal.input.Share;
+import io.tailrace.jobs.internal.input.Table;
+import io.tailrace.jobs.internal.output.Destination;
+import io.tailrace.jobs.internal.output.PartFiles;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.SortKey;
+import io.tailrace.spec.SplitPoints;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.ipc.ArrowReader;
+
+/**
+ * Two ways to one order.
+ *
+ * <pre>
+ *   range   read -> range exchange -> each worker sorts its range -> cuts it into its files
+ *   merge   each worker sorts its share -> merging exchange -> worker 0 cuts all the files
+ * </pre>
+ *
+ * The merge serves where one worker must see the whole order: for one file, a limit or an offset, or one worker.
+ */
+public final class SortPlan implements Plan {
+    private static final long USUAL_BUFFER_BYTES = 32 << 20;
+
+    private final SortJob job;
+    private final Workspace workspace;
+    private final Table table;
+    private final Keys keys;
+    private final Destination destination;
+
+    public SortPlan(SortJob job, Workspace workspace) {
+        this.job = job;
+        this.workspace = workspace;
+        table = Table.open(job.inputs(), workspace);
+        keys = Keys.find(table, job.keys().stream().map(SortKey::column).toList(), workspace);
+        destination = Destination.check(job.output(), List.of(table));
+    }
+
+    @Override
+    public Map<String, String> identity() {
+        return keys.identity(
+                "sort by " + job.keys() + " into " + job.partitions()
+                        + (job.offset() > 0 ? ", offset " + job.offset() : "")
+                        + (job.limit().isPresent() ? ", limit " + job.limit().getAsLong() : ""),
+                destination.identity());
+    }
+
+    @Override
+    public void run(Worker worker) throws Exception {
+        Scan scan = keys.scan(worker, destination.format());
+        List<SortKey> order = order(keys.fields(scan));
+
+        Exchange.Builder merging = exchange(worker, scan)
+                .partitioning(Partitioning.gather())
+                .receivers(worker.query().members().subList(0, 1))
+                .mergeBy(order)
+                .offset(job.offset());
+        job.limit().ifPresent(merging::limit);
+        Exchange merge = Worker.build(merging);
+        PartFiles parts = worker.stage(destination, scan.layout(), job.partitions());
+        boolean arrow = table.format() == Format.ARROW || table.format() == Format.ARROWS;
+        LocalSort sort = arrow ? new ArrowSort(worker, scan, merge, order) : new DuckDbSort(workspace, scan, order);
+        if (job.partitions() == 1 || job.limit().isPresent() || job.offset() > 0 || workspace.workers() == 1) {
+            merge(worker, merge, sort, parts);
+        } else {
+            Partitioning ranges = Partitioning.range(splitPoints(worker, scan, sort, order));
+            range(worker, exchange(worker, scan).partitioning(ranges).build(), scan, sort, parts);
+        }
+    }
+
+    private Exchange.Builder exchange(Worker worker, Scan scan) {
+        long bufferBytes = Math.min(USUAL_BUFFER_BYTES, workspace.budget().exchangeBytes() / 3);
+        return worker.exchange("sort", scan.layout().schema())
+                .sinkBufferBytes(bufferBytes)
+                .receiverBufferBytes(bufferBytes);
+    }
+
+    /** The keys by their fields' names. A column's second mention could not change the order. */
+    private List<SortKey> order(List<String> fields) {
+        Map<String, SortKey> order = new LinkedHashMap<>();
+        for (int i = 0; i < fields.size(); i++) {
+            SortKey key = job.keys().get(i);
+            order.putIfAbsent(fields.get(i), new SortKey(fields.get(i), key.descending(), key.nullsFirst()));
+        }
+        return List.copyOf(order.values());
+    }
+
+    private void merge(Worker worker, Exchange exchange, LocalSort sort, PartFiles parts) throws Exception {
+        workspace.progress().enter("sorting");
+        long limit = job.limit().orElse(Long.MAX_VALUE);
+        sort.sortShare(Math.min(limit, Long.MAX_VALUE - job.offset()) + job.offset(), (sorted, count) -> {
+            long total = worker.agree("sorted", () -> List.of(String.valueOf(count.getAsLong()))).stream()
+                    .mapToLong(texts -> Long.parseLong(texts.get(0)))
+                    .sum();
+            long kept = Math.min(limit, Math.max(0, total - job.offset()));
+            workspace.progress().enter("merging");
+            List<Task> tasks = new ArrayList<>();
+            if (workspace.rank() == 0) {
+                Source merged = worker.query().openReceiver(exchange, 0).source(0);
+                tasks.add(() -> {
+                    try (ArrowReader rows = merged.asReader()) {
+                        new FileCutter(rows, exchange, workspace).write(parts, 0, job.partitions(), () -> kept);
+                    }
+                });
+            }
+            Sink sink = worker.query().openSink(exchange, workspace.rank());
+            tasks.add(() -> send(sorted, sink));
+            worker.parallel(tasks);
+        });
+    }
+
+    /** Borrows the reader, and finishes the sink. */
+    static void send(ArrowReader rows, Sink sink) throws IOException, InterruptedException {
+        while (sink.wantsInput() && rows.loadNextBatch()) {
+            sink.write(rows.getVectorSchemaRoot(), rows);
+        }
+        sink.finish();
+    }
+
+    private SplitPoints splitPoints(Worker worker, Scan scan, LocalSort sort, List<SortKey> order) throws Exception {
+        workspace.progress().enter("sampling the keys");
+        RangeSampler sampler = RangeSampler.of(scan.layout().schema(), order, workspace.workers());
+        sort.sample(sampler);
+        int[] files = IntStream.range(0, workspace.workers())
+                .map(rank -> firstFile(rank + 1) - firstFile(rank))
+                .toArray();
+        return sampler.gather(worker.query(), "keys", RangeSampler.FrequentKeys.SPREAD, files);
+    }
+
+    private void range(Worker worker, Exchange exchange, Scan scan, LocalSort sort, PartFiles parts) {
+        workspace.progress().enter("sorting");
+        int first = firstFile(workspace.rank());
+        int files = firstFile(workspace.rank() + 1) - first;
+        Source range = worker.query().openReceiver(exchange, workspace.rank()).source(0);
+        List<Task> tasks = new ArrayList<>(new Share(scan, workspace).sendTo(worker.query(), exchange));
+        tasks.add(() -> sort.sort(
+                range.asReader(),
+                (sorted, count) -> new FileCutter(sorted, exchange, workspace).write(parts, first, files, count)));
+        worker.parallel(tasks);
+    }
+
+    private int firstFile(int rank) {
+        return (int) ((long) rank * job.partitions() / workspace.workers());
+    }
+}
