@@ -33,7 +33,8 @@ final class NodeReceiver implements Receiver {
 
     private Feed feed(Exchange exchange, Layout layout, int driver) {
         if (exchange.isMerging()) {
-            throw new UnsupportedOperationException("The merging feed follows in a later commit.");
+            return new MergingFeed(
+                    exchange, layout, member.memory(), sender -> new LaneFeed(inbox, sender, driver, member.memory()));
         }
         return new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, member.memory());
     }

@@ -16,9 +16,12 @@ import org.jspecify.annotations.Nullable;
  * are one sender's they are copied as a run. Otherwise they are laid end to end, ordered by {@link RowSort}, and
  * gathered a column at a time.
  *
- * <p>It holds a block for each sender, one for a step, and the output of a step.
+ * <p>It holds a block for each sender, and up to {@link #WORKING_BLOCKS} more.
  */
 public final class Merger implements AutoCloseable {
+    /** A step's rows laid end to end, two blocks that they fill, and one being filled while it moves to a larger slab. */
+    public static final int WORKING_BLOCKS = 5;
+
     private static final int MAX_WINDOW = 1 << 16;
     private static final int CHECKED_AT_ONCE = 1024;
 
@@ -88,6 +91,11 @@ public final class Merger implements AutoCloseable {
     /** Whether {@link #poll} has yielded every row, or as many as the limit. */
     public boolean isFinished() {
         return !hasMore() && output.isEmpty() && !output.hasStaged();
+    }
+
+    /** Whether it has nothing to yield, even if flushed, until it hears of {@link #wanted}. */
+    public boolean isWaiting() {
+        return wanted != null && hasMore() && output.isEmpty() && !output.hasStaged();
     }
 
     /** The sender that the merge cannot go on without. */

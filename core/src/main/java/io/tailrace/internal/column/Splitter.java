@@ -185,11 +185,11 @@ public final class Splitter implements AutoCloseable {
         stager.close();
     }
 
-    private static void checkSelection(int @Nullable [] selection, int count, int rows) {
+    private static void checkSelection(int @Nullable [] selection, int picked, int rowCount) {
         int last = -1;
-        for (int i = 0; selection != null && i < count; i++) {
-            if (selection[i] <= last || selection[i] >= rows) {
-                throw new IllegalArgumentException("A selection must ascend within the batch's " + rows + " rows.");
+        for (int i = 0; selection != null && i < picked; i++) {
+            if (selection[i] <= last || selection[i] >= rowCount) {
+                throw new IllegalArgumentException("A selection must ascend within the batch's " + rowCount + " rows.");
             }
             last = selection[i];
         }

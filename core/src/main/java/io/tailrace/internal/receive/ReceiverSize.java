@@ -2,6 +2,7 @@ package io.tailrace.internal.receive;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.column.Merger;
 import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.memory.Reservation;
 import io.tailrace.spec.Exchange;
@@ -28,7 +29,10 @@ final class ReceiverSize {
                     owner + " needs a buffer of at least " + (queuedBytes + inMergeBytes) + " bytes, but the exchange "
                             + "allows " + exchange.receiverBufferBytes() + ".");
         }
-        long heldBytes = (long) frameBytes * Math.min(exchange.driversPerReceiver(), DRIVERS_PROVIDED_FOR);
+        int held = exchange.isMerging()
+                ? Merger.WORKING_BLOCKS
+                : Math.min(exchange.driversPerReceiver(), DRIVERS_PROVIDED_FOR);
+        long heldBytes = (long) frameBytes * held;
         return memory.reserve(
                 owner, queuedBytes, exchange.receiverBufferBytes() - inMergeBytes, inMergeBytes + heldBytes);
     }

@@ -1,0 +1,76 @@
+package io.tailrace;
+
+import io.tailrace.internal.column.Block;
+import io.tailrace.internal.column.BlockMemory;
+import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.Merger;
+import io.tailrace.internal.receive.Taken;
+import io.tailrace.internal.wire.FrameSize;
+import io.tailrace.spec.Exchange;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The merge of each sender's lane. It takes from a lane, and waits for one, only when the merge cannot go on without it. */
+final class MergingFeed implements Feed {
+    private final List<Feed> lanes;
+    private final Merger merger;
+
+    /** The function gives a sender's lane. */
+    MergingFeed(Exchange exchange, Layout layout, BlockMemory memory, IntFunction<Feed> lane) {
+        lanes = IntStream.range(0, exchange.senders().size()).mapToObj(lane).toList();
+        merger = new Merger(layout, exchange, FrameSize.of(exchange, layout), memory);
+    }
+
+    @Override
+    public @Nullable Taken next() {
+        Block merged = merger.poll();
+        while (merged == null && !merger.isFinished() && supply()) {
+            merged = merger.poll();
+        }
+        if (merged == null) {
+            // Merged rows do not wait for a sender that has gone quiet.
+            merger.flush();
+            merged = merger.poll();
+        }
+        return merged == null ? null : new Taken(merged, true);
+    }
+
+    /** Gives the merge its wanted sender's next block or end. Returns false if neither has come. */
+    private boolean supply() {
+        Taken taken = wanted().next();
+        if (taken != null) {
+            merger.offer(taken.block(), taken.trusted());
+        } else if (wanted().isExhausted()) {
+            merger.end();
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    @Override
+    public boolean isExhausted() {
+        while (merger.isWaiting() && wanted().isExhausted()) {
+            merger.end();
+        }
+        return merger.isFinished();
+    }
+
+    @Override
+    public CompletableFuture<Void> ready() {
+        return merger.isWaiting() ? wanted().ready() : CompletableFuture.completedFuture(null);
+    }
+
+    private Feed wanted() {
+        return lanes.get(merger.wanted());
+    }
+
+    @Override
+    public void close() {
+        merger.close();
+        lanes.forEach(Feed::close);
+    }
+}
