@@ -37,6 +37,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         subcommands = {
             ShuffleCommand.class,
             SortCommand.class,
+            SqlCommand.class,
         })
 public final class Main {
     private static final int FAILED = 1;

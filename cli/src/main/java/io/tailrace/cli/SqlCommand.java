@@ -1,0 +1,91 @@
+package io.tailrace.cli;
+
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.SqlJob;
+import io.tailrace.jobs.internal.Failures;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code tailrace sql}. */
+@Command(
+        name = "sql",
+        description = "Run DuckDB SQL on every worker, in stages joined by exchanges.",
+        customSynopsis = "tailrace sql JOB.sql --table NAME=INPUT... [--out DIR] [--check] [FLAG...]",
+        footer = {
+            "%nExample:",
+            "  tailrace sql job.sql --table orders=orders.csv --table customers=customers.csv --workers 2 --check"
+        })
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class SqlCommand extends JobCommand {
+    @Parameters(paramLabel = "JOB.sql", description = "SQL in which '-- exchange:' comments turn views into stages.")
+    private Path file;
+
+    @Option(
+            names = "--table",
+            paramLabel = "NAME=INPUT",
+            order = -5,
+            description = "Names a file, folder or glob of Parquet, CSV or Arrow IPC. Repeat it for each table.")
+    private List<String> tables = new ArrayList<>();
+
+    @Option(
+            names = "--out",
+            paramLabel = "DIR",
+            order = -4,
+            description = "The folder for the result. Without one, it is printed as CSV.")
+    private @Nullable Path folder;
+
+    @Option(
+            names = "--check",
+            order = -3,
+            description = "Also run the file in one DuckDB, and fail if the answers differ.")
+    private boolean check;
+
+    @Option(names = "--explain", order = -2, description = "Print the stages and exchanges, and run nothing.")
+    private boolean explain;
+
+    @Override
+    public SqlJob job() {
+        SqlJob.Builder job = SqlJob.builder(file);
+        for (String table : tables) {
+            int equals = table.indexOf('=');
+            if (equals < 1 || equals == table.length() - 1) {
+                throw new IllegalArgumentException("--table takes NAME=INPUT, not '" + table + "'.");
+            }
+            job.table(table.substring(0, equals), table.substring(equals + 1));
+        }
+        if (folder != null) {
+            job.output(output(folder));
+        } else if (printsOtherThanCsv()) {
+            throw new IllegalArgumentException(
+                    "A result is printed as plain CSV: give --out for another format or a codec.");
+        } else {
+            job.printTo(out());
+        }
+        return (check ? job.check() : job).build();
+    }
+
+    private boolean printsOtherThanCsv() {
+        Output asked = output(Path.of("."));
+        return (asked.format() != null && asked.format() != Format.CSV) || asked.compression() != null;
+    }
+
+    @Override
+    public Integer call() throws InterruptedException {
+        if (!explain) {
+            return super.call();
+        }
+        try {
+            out().print(job().explain(options().build()));
+        } catch (IllegalArgumentException e) {
+            throw JobException.refused(Failures.reason(e) + ".", e);
+        }
+        return 0;
+    }
+}

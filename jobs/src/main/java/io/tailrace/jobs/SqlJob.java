@@ -1,0 +1,136 @@
+package io.tailrace.jobs;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.internal.JobRunner;
+import io.tailrace.jobs.internal.sql.SqlPlan;
+import io.tailrace.jobs.internal.sql.run.Target;
+import io.tailrace.jobs.internal.sql.script.Script;
+import java.io.IOException;
+import java.io.Writer;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a file of DuckDB SQL, in which comments turn views into stages that every worker runs and joins by exchanges. A
+ * job whose answer could differ from one DuckDB's is refused before any rows move.
+ */
+public final class SqlJob implements Job {
+    private final Supplier<Script> script;
+    private final Map<String, List<String>> tables;
+    private final @Nullable Target target;
+    private final boolean check;
+
+    private SqlJob(Builder builder) {
+        script = builder.script;
+        tables = new TreeMap<>(builder.tables);
+        target = builder.target;
+        check = builder.check;
+    }
+
+    /** Starts a job from a file in UTF-8, which is read when the job runs. */
+    public static Builder builder(Path file) {
+        return new Builder(() -> Script.read(file));
+    }
+
+    /** Starts a job from the text of a job file. Messages call it {@code name}. */
+    public static Builder builder(String name, String sql) {
+        return new Builder(() -> Script.parse(name, sql));
+    }
+
+    /**
+     * {@inheritDoc}
+     *
+     * @throws IllegalStateException if the job was given nowhere to put its result
+     */
+    @Override
+    public JobResult run(JobOptions options) throws InterruptedException {
+        Target chosen = target;
+        if (chosen == null) {
+            throw new IllegalStateException("A SQL job needs output, printTo or readWith before it can run.");
+        }
+        Script parsed = script.get();
+        return JobRunner.run(options, workspace -> new SqlPlan(parsed, tables, chosen, check, workspace));
+    }
+
+    /**
+     * Checks the job as a run would, and describes its stages and exchanges. It needs no other worker.
+     *
+     * @throws JobException if a run would be refused
+     */
+    public String explain(JobOptions options) throws InterruptedException {
+        return SqlPlan.explain(script.get(), tables, target instanceof Target.Folder, options);
+    }
+
+    /** Takes a job's result as Arrow batches. */
+    @FunctionalInterface
+    public interface ResultReader {
+        /**
+         * Called once, on a thread of worker 0. The job owns the reader, whose vectors are valid until the next batch.
+         * Returning early stops the stages; throwing fails the job.
+         */
+        void read(ArrowReader rows) throws IOException;
+    }
+
+    /** Collects a job. Of {@link #output}, {@link #printTo} and {@link #readWith}, the last counts. Not thread-safe. */
+    public static final class Builder {
+        private final Supplier<Script> script;
+        private final TreeMap<String, List<String>> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        private @Nullable Target target;
+        private boolean check;
+
+        private Builder(Supplier<Script> script) {
+            this.script = script;
+        }
+
+        /** Names a file, folder or glob as a table. A second call with the same name adds to that table. */
+        @CanIgnoreReturnValue
+        public Builder table(String name, String input) {
+            if (name.isEmpty() || input.isEmpty()) {
+                throw new IllegalArgumentException("A table needs a name and an input.");
+            }
+            tables.merge(
+                    name,
+                    List.of(input),
+                    (old, more) -> Stream.concat(old.stream(), more.stream()).toList());
+            return this;
+        }
+
+        /** Writes one file for a closing SELECT, and one for each worker if the job ends with a stage. */
+        @CanIgnoreReturnValue
+        public Builder output(Output output) {
+            target = new Target.Folder(output);
+            return this;
+        }
+
+        /** Worker 0 writes the result as CSV with a header, as it comes. The writer is left open. */
+        @CanIgnoreReturnValue
+        public Builder printTo(Writer out) {
+            target = new Target.Csv(out);
+            return this;
+        }
+
+        /** Worker 0 hands over the result as it comes. */
+        @CanIgnoreReturnValue
+        public Builder readWith(ResultReader reader) {
+            target = new Target.Reader(reader);
+            return this;
+        }
+
+        /** Also runs the file in one DuckDB, on worker 0, and fails with no result if the answers differ. */
+        @CanIgnoreReturnValue
+        public Builder check() {
+            check = true;
+            return this;
+        }
+
+        public SqlJob build() {
+            return new SqlJob(this);
+        }
+    }
+}

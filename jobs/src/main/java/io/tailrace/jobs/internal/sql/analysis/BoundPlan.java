@@ -1,0 +1,243 @@
+package io.tailrace.jobs.internal.sql.analysis;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import io.tailrace.spec.SortKey;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Function;
+
+/**
+ * A query as DuckDB has parsed and bound it: names are resolved, views and macros are expanded, casts are explicit and
+ * subqueries are joins. Every table and stage must be an empty table in the session, which {@link #prepare} has set up.
+ */
+public final class BoundPlan {
+    private static final ObjectMapper JSON = JsonMapper.builder(JsonFactory.builder()
+                    .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
+                    .streamReadConstraints(StreamReadConstraints.builder()
+                            .maxNestingDepth(10_000)
+                            .build())
+                    .build())
+            .build();
+
+    private static final String KEEPS_ORDER = "LOGICAL_(PROJECTION|LIMIT|FILTER|MATERIALIZED_CTE)";
+    private static final String BUILDS_ON_THE_RIGHT =
+            "LOGICAL_(COMPARISON_JOIN|ANY_JOIN|ASOF_JOIN|CROSS_PRODUCT|EXCEPT|INTERSECT)";
+
+    private final JsonNode written;
+    private final JsonNode withJoins;
+    private final Functions functions;
+
+    private BoundPlan(JsonNode written, JsonNode withJoins, Functions functions) {
+        this.written = written;
+        this.withJoins = withJoins;
+        this.functions = functions;
+    }
+
+    /**
+     * Leaves the session's database one optimizer: that which moves conditions down into joins. It looks at no data, so
+     * what holds for its plan holds for the statement on any rows.
+     */
+    public static void prepare(Session session) {
+        String others = session.texts(
+                        "SELECT string_agg(name, ',') FROM duckdb_optimizers() WHERE name <> 'filter_pushdown'")
+                .get(0)
+                .get(0);
+        session.execute("SET disabled_optimizers = " + Sql.literal(others) + "; SET delim_join_as_cte = false");
+    }
+
+    /** Throws {@link Unsound} if DuckDB cannot show the query's plan. */
+    public static BoundPlan of(Session session, String select) {
+        String call = "json_serialize_plan(" + Sql.literal(select) + ", skip_null := true, optimize := ";
+        List<String> plans = session.texts("SELECT " + call + "false)::VARCHAR, " + call + "true)::VARCHAR")
+                .get(0);
+        return new BoundPlan(parse(plans.get(0)), parse(plans.get(1)), Functions.builtIn(session));
+    }
+
+    private static JsonNode parse(String text) {
+        String problem;
+        try {
+            JsonNode answer = JSON.readTree(text);
+            if (!answer.required("error").asBoolean()) {
+                return answer.required("plans").required(0);
+            }
+            problem = answer.path("error_message").asText();
+        } catch (JsonProcessingException e) {
+            problem = e.getOriginalMessage();
+        }
+        throw new Unsound("cannot be analysed, because DuckDB does not show its plan (" + problem
+                + "). Name each file that it reads as a table of the job, or move it into the closing SELECT.");
+    }
+
+    /** The table or stage that a node scans, if it does. */
+    static Optional<String> relation(JsonNode node) {
+        return Expressions.function(node).equals("seq_scan")
+                ? Optional.of(node.required("function_data").required("table").asText())
+                : Optional.empty();
+    }
+
+    /** For each table and stage that the query reads, 1 if it is sure to be scanned at most once, and otherwise 2. */
+    public Map<String, Integer> scans() {
+        return scans(written, new HashMap<>());
+    }
+
+    private static Map<String, Integer> scans(JsonNode node, Map<Integer, Map<String, Integer>> commonTables) {
+        String type = node.path("type").asText();
+        JsonNode children = node.path("children");
+        Map<String, Integer> scans = new TreeMap<>();
+        relation(node).ifPresent(name -> scans.put(name, 1));
+        if (type.equals("LOGICAL_CTE_REF")) {
+            return commonTables.getOrDefault(node.path("cte_index").asInt(), scans);
+        } else if (type.equals("LOGICAL_MATERIALIZED_CTE")
+                && !node.path("materialize").asText().equals("CTE_MATERIALIZE_ALWAYS")) {
+            // DuckDB may copy it to each place that uses it.
+            commonTables.put(node.path("table_index").asInt(), scans(children.get(0), commonTables));
+            return scans(children.get(1), commonTables);
+        }
+        for (JsonNode child : children) {
+            scans(child, commonTables).forEach((name, times) -> scans.merge(name, times, (one, other) -> 2));
+        }
+        if (type.equals("LOGICAL_RECURSIVE_CTE")) {
+            scans.replaceAll((name, times) -> 2);
+        }
+        return scans;
+    }
+
+    /** For each table and stage that is on the probe side of joins, those from which the joins build. */
+    public Map<String, List<String>> buildsBefore() {
+        Map<String, List<String>> builds = new TreeMap<>();
+        collectBuilds(withJoins, new HashMap<>(), builds);
+        return builds;
+    }
+
+    /** Returns what the node reads. */
+    @CanIgnoreReturnValue
+    private static List<String> collectBuilds(
+            JsonNode node, Map<Integer, List<String>> commonTables, Map<String, List<String>> builds) {
+        String type = node.path("type").asText();
+        List<String> read = new ArrayList<>(relation(node).stream().toList());
+        if (type.equals("LOGICAL_CTE_REF")) {
+            read.addAll(commonTables.getOrDefault(node.path("cte_index").asInt(), List.of()));
+        }
+        for (JsonNode child : node.path("children")) {
+            List<String> more = collectBuilds(child, commonTables, builds);
+            if (type.equals("LOGICAL_MATERIALIZED_CTE")) {
+                commonTables.putIfAbsent(node.path("table_index").asInt(), more);
+            } else if (type.matches(BUILDS_ON_THE_RIGHT)) {
+                read.forEach(probe ->
+                        builds.computeIfAbsent(probe, none -> new ArrayList<>()).addAll(more));
+            }
+            more.stream().filter(name -> !read.contains(name)).toList().forEach(read::add);
+        }
+        return read;
+    }
+
+    /**
+     * Refuses a stage that would see another time, or another such value, than the other stages and workers.
+     *
+     * @param calls the functions in the stage's text, because those in a table function's arguments leave no trace here
+     * @param onEveryWorker whether each worker would also draw its own random arguments
+     */
+    public void checkRepeatable(Set<String> calls, boolean onEveryWorker) {
+        Set<String> called = new TreeSet<>();
+        Expressions.collectFunctions(written, called);
+        boolean hasTableFunction = written.findParents("column_indexes").stream()
+                .anyMatch(get -> relation(get).isEmpty());
+        for (String call : hasTableFunction ? calls : Set.<String>of()) {
+            if (onEveryWorker && functions.isVolatile(call) && !called.contains(call)) {
+                throw Unsound.cannotAnalyse(call + "() in the arguments of a table function");
+            }
+            called.add(call);
+        }
+        for (String call : called) {
+            if (functions.isPerQuery(call)) {
+                throw new Unsound("calls " + call + ", which would have another value in each stage and on each "
+                        + "worker. Write the value out, or use it in the closing SELECT.");
+            }
+        }
+    }
+
+    /** Whether a column of the result has a collation. The query must be a {@code SELECT *}. */
+    public boolean yieldsCollation() {
+        return Expressions.isCollated(written.path("expressions"));
+    }
+
+    /** Whether the query's rows come in an order that follows from that of its inputs. */
+    public boolean keepsOrderOfInput() {
+        return relation(belowRowWiseSteps()).isPresent();
+    }
+
+    private JsonNode belowRowWiseSteps() {
+        JsonNode node = written;
+        while (node.path("type").asText().matches(KEEPS_ORDER)) {
+            node = node.path("children").get(node.path("children").size() - 1);
+        }
+        return node;
+    }
+
+    /** The keys of a closing ORDER BY, if there is one. A key that is not one of the result's columns has no name. */
+    public List<SortKey> order(List<String> names) {
+        JsonNode node = written;
+        Map<Integer, String> named = new HashMap<>();
+        names.forEach(name -> named.put(named.size(), name));
+        while (node.path("type").asText().matches(KEEPS_ORDER)) {
+            if (node.path("type").asText().equals("LOGICAL_PROJECTION")) {
+                Map<Integer, String> above = Map.copyOf(named);
+                named.clear();
+                Expressions.copies(node.path("expressions")).forEach((column, source) -> {
+                    if (above.containsKey(column)) {
+                        named.putIfAbsent(source, above.get(column));
+                    }
+                });
+            }
+            node = node.path("children").get(node.path("children").size() - 1);
+        }
+        List<SortKey> keys = new ArrayList<>();
+        for (JsonNode order : node.path("orders")) {
+            OptionalInt column = Expressions.column(order.path("expression"));
+            keys.add(new SortKey(
+                    column.isPresent() ? named.getOrDefault(column.getAsInt(), "") : "",
+                    order.path("type").asText().equals("DESCENDING"),
+                    order.path("null_order").asText().contains("FIRST")));
+        }
+        return keys;
+    }
+
+    /**
+     * Whether worker 0 can run the stage by itself. If not, every worker runs it.
+     *
+     * @throws Unsound if their rows together could differ from one DuckDB's, other than as {@code partial} allows
+     */
+    public boolean runsOnce(Function<String, Relation> relations, boolean partial) {
+        return scans().keySet().stream().map(relations).allMatch(Relation::isWholeOnFirstWorker)
+                || new Colocation(relations, partial).of(operators()).replicated();
+    }
+
+    /** Throws {@link Unsound} if a runtime filter on a stage that the query reads could change its answer. */
+    public void checkFilters(Function<String, Relation> relations) {
+        if (scans().keySet().stream()
+                .map(relations)
+                .anyMatch(read -> !read.filters().isEmpty())) {
+            new FilterUse(relations).check(operators());
+        }
+    }
+
+    private Operator operators() {
+        return new PlanReader(functions).read(withJoins);
+    }
+}

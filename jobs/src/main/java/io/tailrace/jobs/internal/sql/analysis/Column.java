@@ -1,0 +1,75 @@
+package io.tailrace.jobs.internal.sql.analysis;
+
+import io.tailrace.jobs.internal.Layout;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** A column's name, and its type as DuckDB writes it. */
+public record Column(String name, String type) {
+    private static final Pattern EXACT =
+            Pattern.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)|HUGEINT|DECIMAL\\(\\d+,\\d+\\)");
+    private static final Pattern SORTS_AS_IN_ARROW =
+            Pattern.compile("FLOAT|DOUBLE|BOOLEAN|VARCHAR|BLOB|UUID|DATE|TIME(_NS)?|TIMESTAMP.*[A-Z]|TIMESTAMP");
+    /** Types in which values that DuckDB takes for equal can differ in their bytes. */
+    private static final Pattern LOOSELY_EQUAL =
+            Pattern.compile("\\b(INTERVAL|TIME WITH TIME ZONE|VARIANT|GEOMETRY|MAP\\(|UNION\\()");
+
+    private static final String QUOTED = "'[^']*'|\"[^\"]*\"";
+    /** Quoted text is matched only to pass over it. */
+    private static final Pattern CARRIED_AS_TEXT = Pattern.compile(
+            QUOTED
+                    + "|\\b(ENUM\\([^')]*+(?:'[^']*+'[^')]*+)*+\\)|(?:TIME WITH TIME ZONE|INTERVAL|BIT|BIGNUM|UHUGEINT)\\b(?! \\w))");
+
+    public static List<Column> of(Layout layout) {
+        return IntStream.range(0, layout.names().size())
+                .mapToObj(i -> new Column(layout.names().get(i), layout.typeOf(i)))
+                .toList();
+    }
+
+    /** A SELECT that has these columns and no rows. */
+    public static String noRows(List<Column> columns) {
+        return columns.stream()
+                .map(column -> "CAST(NULL AS " + column.type + ") AS " + Sql.identifier(column.name))
+                .collect(Collectors.joining(", ", "SELECT ", " WHERE false"));
+    }
+
+    /** Equal for columns whose equal values hash alike, and empty if equal values of this one may not. */
+    public Optional<String> hashKind() {
+        if (EXACT.matcher(type).matches()) {
+            return Optional.of("exact number");
+        } else if (type.equals("FLOAT")) {
+            return Optional.of("DOUBLE");
+        }
+        return LOOSELY_EQUAL.matcher(withoutQuoted()).find() ? Optional.empty() : Optional.of(type);
+    }
+
+    /** Whether an exchange orders the column's values as DuckDB does. */
+    public boolean isMergeable() {
+        return EXACT.matcher(type).matches() || SORTS_AS_IN_ARROW.matcher(type).matches();
+    }
+
+    /** Whether sums of the column, or of anything within it, depend on the order of their terms. */
+    public boolean isApproximate() {
+        return withoutQuoted().matches("(?s).*\\b(FLOAT|DOUBLE)\\b.*");
+    }
+
+    /** The column as it crosses an exchange: as it is, but with text for what Arrow would lose part of. */
+    public String carried() {
+        String carried = CARRIED_AS_TEXT.matcher(type).replaceAll(found -> found.group(1) == null ? "$0" : "VARCHAR");
+        String column = Sql.identifier(name);
+        return carried.equals(type) ? column : "CAST(" + column + " AS " + carried + ") AS " + column;
+    }
+
+    @Override
+    public String toString() {
+        return name + " " + type;
+    }
+
+    private String withoutQuoted() {
+        return type.replaceAll(QUOTED, "");
+    }
+}

@@ -1,0 +1,332 @@
+package io.tailrace.jobs.internal.sql.analysis;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.tailrace.jobs.internal.sql.analysis.Operator.Correlation;
+import io.tailrace.jobs.internal.sql.analysis.Operator.Equality;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+
+/** Turns DuckDB's plan into {@link Operator}s. Whatever it does not know, it refuses. */
+final class PlanReader {
+    static final String UNNAMED = "...";
+
+    /** Table functions whose rows follow from their arguments alone. */
+    private static final Set<String> PURE_TABLE_FUNCTIONS =
+            Set.of("range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree");
+
+    private final Functions functions;
+    private final Map<Integer, Operator> commonTables = new HashMap<>();
+    private final Deque<Operator.Correlated> correlated = new ArrayDeque<>();
+    private int correlatedJoins;
+
+    PlanReader(Functions functions) {
+        this.functions = functions;
+    }
+
+    Operator read(JsonNode node) {
+        String type = node.required("type").asText().replace("LOGICAL_", "");
+        return switch (type) {
+            case "GET" -> get(node);
+            case "DUMMY_SCAN" -> new Operator.Constant(unnamed(1), false);
+            case "EMPTY_RESULT" ->
+                new Operator.Constant(unnamed(node.path("bindings").size()), true);
+            case "EXPRESSION_GET" ->
+                new Operator.RowWise(
+                        input(node, 0), unnamed(node.path("expr_types").size()), Map.of());
+            case "DELIM_GET" -> correlated.element();
+            case "PROJECTION" -> projection(node);
+            case "FILTER" -> select(input(node, 0), node.path("projection_map"));
+            case "ORDER_BY" -> select(input(node, 0), node.path("projections"));
+            case "UNNEST" -> append(input(node, 0), node.path("expressions").size());
+            case "AGGREGATE_AND_GROUP_BY" -> aggregate(node, true);
+            case "DISTINCT" -> distinct(node);
+            case "WINDOW" -> window(node);
+            case "LIMIT" -> limit(node);
+            case "SAMPLE" -> sample(node);
+            case "UNION" -> union(node);
+            case "INTERSECT", "EXCEPT" -> intersection(node, JoinKind.valueOf(type));
+            case "CROSS_PRODUCT", "COMPARISON_JOIN", "ANY_JOIN", "DELIM_JOIN", "ASOF_JOIN" -> join(node, type);
+            case "MATERIALIZED_CTE" -> {
+                commonTables.put(node.required("table_index").asInt(), input(node, 0));
+                yield input(node, 1);
+            }
+            case "CTE_REF" ->
+                Optional.ofNullable(commonTables.get(node.required("cte_index").asInt()))
+                        .orElseThrow(() -> Unsound.cannotAnalyse("a CTE before its definition"));
+            default ->
+                throw Unsound.cannotAnalyse("a " + type.toLowerCase(Locale.ROOT).replace('_', ' '));
+        };
+    }
+
+    private Operator input(JsonNode node, int index) {
+        return calling(node, read(node.required("children").required(index)));
+    }
+
+    /** Marks rows for which the node calls a volatile function. */
+    private Operator calling(JsonNode node, Operator rows) {
+        Set<String> called = new TreeSet<>();
+        node.properties().stream()
+                .filter(property -> !property.getKey().equals("children"))
+                .forEach(property -> Expressions.collectFunctions(property.getValue(), called));
+        return called.stream()
+                .filter(functions::isVolatile)
+                .findFirst()
+                .<Operator>map(function -> new Operator.Unrepeatable(rows, function + "()"))
+                .orElse(rows);
+    }
+
+    private Operator get(JsonNode node) {
+        List<String> names = new ArrayList<>();
+        // count(*) reads the row id, whose index is past the last column.
+        node.path("column_indexes")
+                .forEach(column -> names.add(node.path("names")
+                        .path(column.required("index").asInt())
+                        .asText(UNNAMED)));
+        String function = Expressions.function(node);
+        Optional<String> relation = BoundPlan.relation(node);
+        if (relation.isEmpty() && !PURE_TABLE_FUNCTIONS.contains(function)) {
+            throw Unsound.cannotAnalyse("the table function " + function);
+        }
+        if (node.path("children").isEmpty()) {
+            Operator rows = relation.isPresent()
+                    ? new Operator.Scan(relation.get(), names)
+                    : new Operator.Constant(names, false);
+            return select(calling(node, rows), node.path("projection_ids"));
+        }
+        Operator arguments = input(node, 0);
+        Map<Integer, Integer> copies = new HashMap<>();
+        for (JsonNode passed : node.path("projected_input")) {
+            copies.put(names.size(), passed.asInt());
+            names.add(arguments.names().get(passed.asInt()));
+        }
+        return new Operator.RowWise(arguments, names, copies);
+    }
+
+    private Operator projection(JsonNode node) {
+        JsonNode child = node.required("children").required(0);
+        JsonNode expressions = node.path("expressions");
+        // A scalar subquery takes its first row, but fails if there is a second.
+        boolean scalar = child.path("type").asText().equals("LOGICAL_AGGREGATE_AND_GROUP_BY")
+                && expressions.toString().contains("More than one row returned by a subquery");
+        Operator input = scalar ? aggregate(child, false) : input(node, 0);
+        Map<Integer, Integer> copies = Expressions.copies(expressions);
+        List<String> names = new ArrayList<>();
+        for (JsonNode expression : expressions) {
+            // The arguments of a lateral table function name their columns by table.
+            JsonNode binding = expression.path("binding");
+            if (input instanceof Operator.Correlated
+                    && binding.path("table_index").equals(child.path("table_index"))) {
+                copies.put(names.size(), binding.required("column_index").asInt());
+            }
+            Integer copied = copies.get(names.size());
+            String alias = expression.path("alias").asText("");
+            boolean named = alias.matches("[\\p{L}_]\\w*");
+            names.add(named ? alias : copied == null ? UNNAMED : input.names().get(copied));
+        }
+        return new Operator.RowWise(input, names, copies);
+    }
+
+    private Operator aggregate(JsonNode node, boolean orderMayMatter) {
+        JsonNode groups = node.path("groups");
+        List<String> aggregates = new ArrayList<>();
+        node.path("expressions").forEach(call -> aggregates.add(Expressions.function(call)));
+        JsonNode child = node.required("children").required(0);
+        // EXISTS counts the rows of a LIMIT 1, which does not depend on which row that is.
+        boolean countsLimit = groups.isEmpty()
+                && child.path("type").asText().equals("LOGICAL_LIMIT")
+                && aggregates.equals(List.of("count_star"))
+                && !node.path("expressions").path(0).hasNonNull("filter");
+        Operator input = countsLimit ? limit(child, input(child, 0)) : input(node, 0);
+        for (String aggregate : aggregates) {
+            if (orderMayMatter && !Functions.isOrderFree(aggregate)) {
+                input = new Operator.Unrepeatable(input, aggregate + "()");
+            }
+        }
+        Map<Integer, Integer> copies = Expressions.copies(groups);
+        for (JsonNode set : node.path("grouping_sets")) {
+            Set<Integer> members = new HashSet<>();
+            set.forEach(member -> members.add(member.asInt()));
+            copies.keySet().retainAll(members);
+        }
+        List<String> names = unnamed(groups.size()
+                + aggregates.size()
+                + node.path("grouping_functions").size());
+        List<String> inputNames = input.names();
+        copies.forEach((column, source) -> names.set(column, inputNames.get(source)));
+        return new Operator.Group(input, "aggregates", new TreeSet<>(copies.values()), names, copies);
+    }
+
+    private Operator distinct(JsonNode node) {
+        Operator input = input(node, 0);
+        Set<Integer> keys = Expressions.columns(node.path("distinct_targets"));
+        if (keys.size() < input.width()) {
+            input = new Operator.Unrepeatable(input, "DISTINCT ON");
+        }
+        return new Operator.Group(input, "removes duplicates from", keys, input.names(), identity(input.width()));
+    }
+
+    private Operator window(JsonNode node) {
+        Operator rows = input(node, 0);
+        for (JsonNode window : node.path("expressions")) {
+            String type = window.path("type").asText();
+            boolean byPeers =
+                    !(window.path("start").asText() + window.path("end").asText()).contains("ROWS")
+                            && window.path("arg_orders").isEmpty();
+            boolean orderFree = type.matches("WINDOW_(RANK|RANK_DENSE|PERCENT_RANK|CUME_DIST)")
+                    || (type.equals("WINDOW_AGGREGATE")
+                            && byPeers
+                            && Functions.isOrderFree(Expressions.function(window)));
+            rows = new Operator.Window(
+                    orderFree ? rows : new Operator.Unrepeatable(rows, "a window that depends on the order of ties"),
+                    "has a window over",
+                    Expressions.columns(window.path("partitions")));
+        }
+        return append(rows, node.path("expressions").size());
+    }
+
+    private Operator limit(JsonNode node) {
+        return limit(node, new Operator.Unrepeatable(input(node, 0), "LIMIT"));
+    }
+
+    private static Operator limit(JsonNode node, Operator input) {
+        JsonNode offset = node.required("offset_val");
+        boolean skips = offset.hasNonNull("expression")
+                || offset.path("constant_integer").asLong() > 0;
+        return new Operator.Limit(input, "limits", skips);
+    }
+
+    private Operator sample(JsonNode node) {
+        JsonNode options = node.required("sample_options");
+        Operator input = new Operator.Unrepeatable(input(node, 0), "a sample");
+        boolean rowByRow = options.path("is_percentage").asBoolean()
+                && !options.path("repeatable").asBoolean()
+                && options.path("seed").asLong() < 0
+                && !options.path("method").asText().equalsIgnoreCase("reservoir");
+        return rowByRow ? input : new Operator.Limit(input, "samples", false);
+    }
+
+    private Operator union(JsonNode node) {
+        if (!node.path("setop_all").asBoolean()) {
+            throw Unsound.cannotAnalyse("an unknown kind of UNION");
+        }
+        return new Operator.Union(IntStream.range(0, node.path("children").size())
+                .mapToObj(i -> input(node, i))
+                .toList());
+    }
+
+    private Operator intersection(JsonNode node, JoinKind kind) {
+        if (Expressions.isCollated(node) || node.path("children").size() != 2) {
+            throw Unsound.cannotAnalyse(kind.phrase() + " with a collation");
+        }
+        Operator left = input(node, 0);
+        Set<Integer> all = identity(left.width()).keySet();
+        // Without ALL, DuckDB removes the duplicates in a step of its own.
+        if (node.path("setop_all").asBoolean()) {
+            left = new Operator.Window(left, "has " + kind.phrase() + " ALL of", new TreeSet<>(all));
+        }
+        List<Equality> equalities =
+                all.stream().map(i -> new Equality(i, i, true)).toList();
+        return new Operator.Join(left, input(node, 1), kind, equalities, Optional.empty(), left.names());
+    }
+
+    private Operator join(JsonNode node, String type) {
+        JoinKind kind = joinKind(node, type);
+        Operator left = input(node, 0);
+        Optional<Correlation> correlation = Optional.empty();
+        if (type.equals("DELIM_JOIN")) {
+            JsonNode used = node.path("duplicate_eliminated_columns");
+            Map<Integer, Integer> copies = Expressions.copies(used);
+            correlation = Optional.of(new Correlation(++correlatedJoins, used.size(), copies));
+            List<String> names = unnamed(used.size());
+            copies.forEach((column, source) -> names.set(column, left.names().get(source)));
+            correlated.push(new Operator.Correlated(correlatedJoins, names));
+        }
+        Operator right = input(node, 1);
+        correlation.ifPresent(ended -> correlated.pop());
+
+        List<Equality> equalities = new ArrayList<>();
+        for (JsonNode condition : node.path("conditions")) {
+            String comparison = condition.path("comparison").asText();
+            OptionalInt leftColumn = Expressions.column(condition.path("left"));
+            OptionalInt rightColumn = Expressions.column(condition.path("right"));
+            boolean nullsMatch = comparison.equals("COMPARE_NOT_DISTINCT_FROM");
+            if ((nullsMatch || comparison.equals("COMPARE_EQUAL"))
+                    && leftColumn.isPresent()
+                    && rightColumn.isPresent()) {
+                equalities.add(new Equality(leftColumn.getAsInt(), rightColumn.getAsInt(), nullsMatch));
+            }
+        }
+        List<String> names = new ArrayList<>(left.names());
+        List<Integer> kept = kept(left.width(), node.path("left_projection_map"));
+        if (kind.yieldsRightColumns()) {
+            names.addAll(right.names());
+            kept(right.width(), node.path("right_projection_map")).forEach(i -> kept.add(left.width() + i));
+        } else if (kind == JoinKind.MARK) {
+            names.add(UNNAMED);
+            kept.add(left.width());
+        }
+        return select(new Operator.Join(left, right, kind, equalities, correlation, names), kept);
+    }
+
+    private static JoinKind joinKind(JsonNode node, String type) {
+        String kind = node.path("join_type").asText("INNER");
+        if (!kind.matches("INNER|LEFT|RIGHT|FULL|SEMI|ANTI|MARK|SINGLE")
+                || node.path("delim_flipped").asBoolean()) {
+            throw Unsound.cannotAnalyse("an unknown kind of join");
+        }
+        if (type.equals("ASOF_JOIN") && kind.matches("INNER|RIGHT")) {
+            // Only the nearest match counts, so each left row must see them all.
+            return kind.equals("INNER") ? JoinKind.ASOF : JoinKind.FULL;
+        }
+        return JoinKind.valueOf(kind);
+    }
+
+    /** The columns that a projection map lists. An empty one keeps them all. */
+    private static List<Integer> kept(int width, JsonNode map) {
+        List<Integer> columns = new ArrayList<>();
+        if (map.isEmpty()) {
+            IntStream.range(0, width).forEach(columns::add);
+        }
+        map.forEach(column -> columns.add(column.asInt()));
+        return columns;
+    }
+
+    private static Operator select(Operator input, JsonNode map) {
+        return select(input, kept(input.width(), map));
+    }
+
+    private static Operator select(Operator input, List<Integer> columns) {
+        Map<Integer, Integer> copies = new HashMap<>();
+        columns.forEach(column -> copies.put(copies.size(), column));
+        return new Operator.RowWise(
+                input, columns.stream().map(input.names()::get).toList(), copies);
+    }
+
+    private static Operator append(Operator input, int computed) {
+        List<String> names = new ArrayList<>(input.names());
+        names.addAll(unnamed(computed));
+        return new Operator.RowWise(input, names, identity(input.width()));
+    }
+
+    private static Map<Integer, Integer> identity(int width) {
+        Map<Integer, Integer> copies = new HashMap<>();
+        IntStream.range(0, width).forEach(i -> copies.put(i, i));
+        return copies;
+    }
+
+    private static List<String> unnamed(int count) {
+        return new ArrayList<>(Collections.nCopies(count, UNNAMED));
+    }
+}

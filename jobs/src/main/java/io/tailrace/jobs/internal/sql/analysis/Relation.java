@@ -1,0 +1,25 @@
+package io.tailrace.jobs.internal.sql.analysis;
+
+import io.tailrace.jobs.internal.sql.script.Directive;
+import io.tailrace.jobs.internal.sql.script.Route;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A table or a stage, as its readers see it.
+ *
+ * @param route how a stage's rows arrive, with its keys spelt as its columns are; a table has none
+ * @param filters what a stage leaves out before it sends
+ */
+public record Relation(String name, List<Column> columns, Optional<Route> route, List<Directive.Filter> filters) {
+    /** The column with this name, in any case. */
+    public Optional<Column> column(String sought) {
+        return columns.stream()
+                .filter(column -> column.name().equalsIgnoreCase(sought))
+                .findFirst();
+    }
+
+    public boolean isWholeOnFirstWorker() {
+        return route.filter(Route::isWholeOnFirstWorker).isPresent();
+    }
+}

@@ -1,0 +1,110 @@
+package io.tailrace.jobs.internal.sql.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.internal.sql.script.Route;
+import io.tailrace.jobs.internal.sql.script.Script;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** A checked job: its steps, and the exchanges between them. It is the same on every worker. */
+public final class Graph {
+    private final Script script;
+    private final Map<String, Stage> stages = new LinkedHashMap<>();
+    private final List<Step> results;
+    private final List<Channel> channels = new ArrayList<>();
+    private final Phases phases;
+
+    /** @param results the closing SELECT, or the readers of a closing stage */
+    Graph(Script script, List<Stage> stages, List<Step> results) {
+        this.script = script;
+        this.results = List.copyOf(results);
+        stages.forEach(stage -> this.stages.put(stage.name(), stage));
+        List<Step> running = new ArrayList<>(results);
+        for (int i = stages.size() - 1; i >= 0; i--) {
+            Stage stage = stages.get(i);
+            List<Step> readers = running.stream()
+                    .filter(step -> step.scans().containsKey(stage.name()))
+                    .toList();
+            if (!readers.isEmpty()) {
+                running.add(0, stage.step());
+                channels.addAll(0, connect(stage, readers));
+            }
+        }
+        phases = new Phases(channels, results);
+    }
+
+    /** A reader that worker 0 runs alone needs all the rows, so they go straight there. */
+    private List<Channel> connect(Stage stage, List<Step> readers) {
+        List<Step> everywhere = readers.stream().filter(step -> !step.once()).toList();
+        List<Step> once = readers.stream().filter(Step::once).toList();
+        boolean broadcasts = stage.route().kind() == Route.Kind.BROADCAST;
+        // The files of a closing stage hold each row once.
+        if (everywhere.isEmpty() || stage.route().gathers() || (broadcasts && results.containsAll(readers))) {
+            return List.of(new Channel(stage.name(), stage, false, readers));
+        } else if (once.isEmpty() || broadcasts) {
+            return List.of(new Channel(stage.name(), stage, true, readers));
+        }
+        return List.of(
+                new Channel(stage.name(), stage, true, everywhere),
+                new Channel(stage.name() + " (to worker 0)", stage, false, once));
+    }
+
+    public Script script() {
+        return script;
+    }
+
+    /** All the stages, in the file's order. */
+    public List<Stage> stages() {
+        return List.copyOf(stages.values());
+    }
+
+    /** The stages on which the result depends. As in one DuckDB, a view that nothing reads does not run. */
+    public List<Stage> needed() {
+        return stages().stream().filter(stage -> !outputs(stage).isEmpty()).toList();
+    }
+
+    public Stage stage(String name) {
+        return requireNonNull(stages.get(name));
+    }
+
+    public List<Step> results() {
+        return results;
+    }
+
+    public List<Channel> channels() {
+        return List.copyOf(channels);
+    }
+
+    public List<Channel> outputs(Stage stage) {
+        return channels.stream()
+                .filter(channel -> channel.stage().name().equals(stage.name()))
+                .toList();
+    }
+
+    public List<Channel> inputs(Step step) {
+        return channels.stream()
+                .filter(channel -> channel.readers().contains(step))
+                .toList();
+    }
+
+    public Optional<Channel> input(Step step, String stage) {
+        return inputs(step).stream()
+                .filter(channel -> channel.stage().name().equals(stage))
+                .findFirst();
+    }
+
+    /** The stages that must have sent all their rows before this one starts. */
+    public Set<String> startsAfter(Stage stage) {
+        return phases.startsAfter(stage.name());
+    }
+
+    /** Whether the stage should wait for a filter from the other, which it should not if the other waits for it. */
+    public boolean awaitsFilter(Stage stage, String from) {
+        return phases.awaitsFilter(stage.name(), from);
+    }
+}

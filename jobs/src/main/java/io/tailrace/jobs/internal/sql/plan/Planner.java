@@ -1,0 +1,286 @@
+package io.tailrace.jobs.internal.sql.plan;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Layout;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import io.tailrace.jobs.internal.sql.analysis.BoundPlan;
+import io.tailrace.jobs.internal.sql.analysis.Column;
+import io.tailrace.jobs.internal.sql.analysis.Relation;
+import io.tailrace.jobs.internal.sql.analysis.Unsound;
+import io.tailrace.jobs.internal.sql.script.Route;
+import io.tailrace.jobs.internal.sql.script.Script;
+import io.tailrace.jobs.internal.sql.script.Statement;
+import io.tailrace.spec.SortKey;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Shows a job's statements to DuckDB in turn, in a session where each table and each stage is an empty table. */
+public final class Planner {
+    private static final String CLOSING_SELECT = "closing SELECT";
+
+    private final Script script;
+    private final Tables tables;
+    private final Session session;
+    private final Map<String, Relation> relations = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    private final List<Stage> stages = new ArrayList<>();
+    private final Map<Statement, BoundPlan> plans = new LinkedHashMap<>();
+    /** The stages whose ORDER BY no exchange can keep. */
+    private final Set<String> disordered = new HashSet<>();
+
+    private Planner(Script script, Tables tables, Session session) {
+        this.script = script;
+        this.tables = tables;
+        this.session = session;
+    }
+
+    /**
+     * Checks a job, and makes its settings in the worker's DuckDB.
+     *
+     * @param inParts whether each worker writes its part of a closing stage
+     * @param whole whether worker 0 needs all the rows of a closing stage
+     * @throws JobException a refusal that gives the line
+     */
+    public static Graph plan(Script script, Tables tables, Workspace workspace, boolean inParts, boolean whole)
+            throws IOException {
+        if (!script.hasStages()) {
+            Map<String, Integer> scans = new TreeMap<>();
+            tables.names().forEach(name -> scans.put(name, 2));
+            Statement last = script.last();
+            Step step = new Step(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
+            return new Graph(script, List.of(), List.of(step));
+        }
+        try (Session session = workspace.duckDb().session()) {
+            return new Planner(script, tables, session).plan(inParts, whole);
+        }
+    }
+
+    private Graph plan(boolean inParts, boolean whole) throws IOException {
+        // A view is bound when it is read, so a setting also holds for the views above it.
+        for (Statement setting : script.statements()) {
+            if (setting.kind() == Statement.Kind.SETTING) {
+                checking(setting, () -> session.execute(setting.scoped()));
+            }
+        }
+        for (String name : tables.names()) {
+            standIn(name, describe(tables.select(name, Tables.Extent.NONE)), Optional.empty());
+        }
+        BoundPlan.prepare(session);
+        List<Step> results = new ArrayList<>();
+        for (Statement statement : script.statements()) {
+            switch (statement.kind()) {
+                case VIEW, MACRO, TYPE -> checking(statement, () -> define(statement));
+                case QUERY -> checking(statement, () -> results.add(closingSelect(statement)));
+                case SETTING, OTHER -> {}
+            }
+        }
+        if (results.isEmpty()) {
+            if (inParts) {
+                results.add(readerOfClosingStage("output", false));
+            }
+            if (whole) {
+                checking(
+                        script.last(),
+                        () -> requireOrderKept(Set.of(script.last().name())));
+                results.add(readerOfClosingStage("result", true));
+            }
+        }
+        checkFilters();
+        return new Graph(script, stages, results);
+    }
+
+    private void define(Statement statement) {
+        if (statement.kind() == Statement.Kind.VIEW && relations.containsKey(statement.name())) {
+            throw statement
+                    .place()
+                    .refusal("'" + statement.name() + "' is the name of a table. Give the view another.");
+        }
+        try {
+            session.execute(statement.scoped());
+        } catch (JobException e) {
+            throw statement.kind() == Statement.Kind.VIEW ? withLine(statement, e) : e;
+        }
+        if (statement.isStage()) {
+            stages.add(stage(statement));
+        }
+    }
+
+    /** DuckDB says where a name is wrong in a SELECT, but not in a view. */
+    private JobException withLine(Statement view, JobException failure) {
+        try {
+            session.execute("EXPLAIN " + view.body());
+            return failure;
+        } catch (JobException again) {
+            return Objects.equals(again.getMessage(), failure.getMessage()) ? again : failure;
+        }
+    }
+
+    private Stage stage(Statement statement) {
+        String name = statement.name();
+        String all = "SELECT * FROM " + Sql.identifier(name);
+        List<Column> columns = describe(all);
+        BoundPlan plan = BoundPlan.of(session, all);
+        plans.put(statement, plan);
+        Keys keys = new Keys(statement, new Relation(name, columns, Optional.empty(), List.of()));
+        Route route = keys.route();
+        if (plan.yieldsCollation()) {
+            throw new Unsound(
+                    "yields a column with a collation, which an exchange would lose. Apply COLLATE where the rows are read.");
+        }
+        boolean once = plan.runsOnce(this::relation, statement.isPartial());
+        List<Statement> definitions = script.definitions(statement);
+        Set<String> calls = new HashSet<>(statement.calls());
+        definitions.stream().filter(used -> !used.isStage()).forEach(used -> calls.addAll(used.calls()));
+        plan.checkRepeatable(calls, !once);
+
+        List<String> names = columns.stream().map(Column::name).toList();
+        List<SortKey> written = plan.order(names);
+        List<SortKey> order = route.kind() == Route.Kind.MERGE || !once ? keys.order(route, written) : List.of();
+        if (!once && !statement.isPartial() && order.size() < written.size()) {
+            disordered.add(name);
+        }
+        String select = columns.stream()
+                .map(Column::carried)
+                .collect(joining(", ", "SELECT ", " FROM " + Sql.identifier(name)));
+        Layout layout = new Layout(
+                session.describe(select).schema(),
+                names,
+                columns.stream().map(Column::type).toList());
+        session.execute("DROP VIEW " + Sql.identifier(name));
+        standIn(name, columns, Optional.of(route));
+
+        List<Statement> withItself = new ArrayList<>(definitions);
+        withItself.add(statement);
+        Step step = new Step(
+                name, statement, select + orderBy(order, names), withItself, once, plan.scans(), plan.buildsBefore());
+        return new Stage(step, route, layout, order, List.of());
+    }
+
+    private static String orderBy(List<SortKey> keys, List<String> names) {
+        return keys.isEmpty()
+                ? ""
+                : keys.stream()
+                        .map(key -> (names.indexOf(key.column()) + 1)
+                                + (key.descending() ? " DESC" : " ASC")
+                                + (key.nullsFirst() ? " NULLS FIRST" : " NULLS LAST"))
+                        .collect(joining(", ", " ORDER BY ", ""));
+    }
+
+    private Step closingSelect(Statement statement) {
+        List<Statement> definitions = script.definitions(statement);
+        BoundPlan plan;
+        try {
+            plan = BoundPlan.of(session, statement.text());
+        } catch (Unsound noPlan) {
+            return closingSelectWithNoPlan(statement, definitions, noPlan);
+        }
+        plans.put(statement, plan);
+        if (plan.keepsOrderOfInput()) {
+            requireOrderKept(plan.scans().keySet());
+        }
+        return new Step(
+                CLOSING_SELECT, statement, statement.text(), definitions, true, plan.scans(), plan.buildsBefore());
+    }
+
+    /** It runs on all the rows, so it needs no analysis. Whatever it names is taken to be read twice. */
+    private Step closingSelectWithNoPlan(Statement statement, List<Statement> definitions, Unsound noPlan) {
+        // The columns of a PIVOT come from its rows, of which there are none here.
+        if (!statement.mayUse("pivot")) {
+            var unused = describe("SELECT * FROM (" + statement.text() + "\n)");
+        }
+        Map<String, Integer> scans = new TreeMap<>();
+        for (String name : relations.keySet()) {
+            if (statement.mayUse(name) || definitions.stream().anyMatch(used -> !used.isStage() && used.mayUse(name))) {
+                scans.put(name, 2);
+            }
+        }
+        if (definitions.stream().anyMatch(used -> !used.filters().isEmpty())) {
+            throw noPlan;
+        }
+        return new Step(CLOSING_SELECT, statement, statement.text(), definitions, true, scans, Map.of());
+    }
+
+    private void requireOrderKept(Set<String> read) {
+        for (Stage stage : stages) {
+            if (read.contains(stage.name()) && disordered.contains(stage.name())) {
+                throw stage.step()
+                        .statement()
+                        .place()
+                        .refusal(
+                                "Stage '" + stage.name() + "' has an ORDER BY that its exchange "
+                                        + "cannot keep. Order by columns of the stage that are numbers, texts or times, or order the closing SELECT.");
+            }
+        }
+    }
+
+    private Step readerOfClosingStage(String purpose, boolean once) {
+        Statement last = script.last();
+        return new Step(
+                purpose + " of " + last.name(),
+                last,
+                "SELECT * FROM " + Sql.identifier(last.name()),
+                List.of(last),
+                once,
+                Map.of(last.name(), 1),
+                Map.of());
+    }
+
+    private void checkFilters() {
+        stages.replaceAll(stage ->
+                stage.withFilters(new Keys(stage.step().statement(), relation(stage.name())).filters(relations)));
+        for (Stage stage : stages) {
+            relations.put(
+                    stage.name(),
+                    new Relation(
+                            stage.name(),
+                            relation(stage.name()).columns(),
+                            Optional.of(stage.route()),
+                            stage.filters()));
+        }
+        plans.forEach((statement, plan) -> checking(statement, () -> plan.checkFilters(this::relation)));
+        if (!script.last().filters().isEmpty()) {
+            throw script.last()
+                    .filters()
+                    .get(0)
+                    .place()
+                    .refusal("Nothing joins the last stage, so a filter would change its rows. Remove the filter.");
+        }
+    }
+
+    private Relation relation(String name) {
+        return requireNonNull(relations.get(name));
+    }
+
+    private List<Column> describe(String select) {
+        return session.texts("DESCRIBE " + select).stream()
+                .map(row -> new Column(row.get(0), row.get(1)))
+                .toList();
+    }
+
+    private void standIn(String name, List<Column> columns, Optional<Route> route) {
+        session.execute("CREATE TEMP TABLE " + Sql.identifier(name) + " AS " + Column.noRows(columns));
+        relations.put(name, new Relation(name, columns, route, List.of()));
+    }
+
+    private static void checking(Statement statement, Runnable check) {
+        try {
+            check.run();
+        } catch (Unsound e) {
+            throw statement.place().refusal(statement.subject() + " " + e.getMessage());
+        } catch (JobException e) {
+            throw SqlErrors.whileChecking(statement, e);
+        }
+    }
+}

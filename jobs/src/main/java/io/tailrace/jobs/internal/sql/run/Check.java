@@ -1,0 +1,180 @@
+package io.tailrace.jobs.internal.sql.run;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import io.tailrace.jobs.internal.sql.analysis.BoundPlan;
+import io.tailrace.jobs.internal.sql.analysis.Column;
+import io.tailrace.jobs.internal.sql.analysis.Unsound;
+import io.tailrace.jobs.internal.sql.plan.Tables;
+import io.tailrace.jobs.internal.sql.script.Script;
+import io.tailrace.jobs.internal.sql.script.Statement;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.VarCharVector;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a job file as plain SQL over the whole tables, and compares the workers' result with that one: the names, the
+ * types, the rows, and the order of the keys of a closing ORDER BY.
+ */
+final class Check {
+    private final Script script;
+    private final Tables tables;
+    private final Workspace workspace;
+    private final List<Integer> orderedColumns = new ArrayList<>();
+
+    Check(Script script, Tables tables, Workspace workspace) {
+        this.script = script;
+        this.tables = tables;
+        this.workspace = workspace;
+    }
+
+    /** @param actual the workers' result, in a table */
+    void compare(Result actual) throws IOException {
+        Result expected = runPlainly();
+        if (!Column.of(actual.layout()).equals(Column.of(expected.layout()))) {
+            throw differs("the workers yield " + Column.of(actual.layout()) + ", but one DuckDB yields "
+                    + Column.of(expected.layout()));
+        }
+        List<Column> columns = Column.of(actual.layout());
+        long rows = count(actual);
+        if (rows != count(expected)) {
+            throw differs("the workers yield " + rows + " rows, but one DuckDB yields " + count(expected));
+        }
+        List<Integer> all = IntStream.range(0, columns.size()).boxed().toList();
+        compareRows(actual, expected, all, canonicalOrder(columns), "of the sorted rows");
+        if (!orderedColumns.isEmpty()) {
+            compareRows(actual, expected, orderedColumns, "", "in the order of the result");
+        }
+        workspace.note("One DuckDB gives the same " + (rows == 1 ? "row." : rows + " rows."));
+    }
+
+    private Result runPlainly() throws IOException {
+        try (Session session = workspace.duckDb().session()) {
+            session.execute("RESET disabled_optimizers; SET SESSION preserve_insertion_order = true");
+            for (String table : tables.names()) {
+                StepRun.view(session, table, tables.select(table, Tables.Extent.WHOLE));
+            }
+            Statement last = script.last();
+            script.statements().stream()
+                    .filter(statement -> statement.kind() != Statement.Kind.QUERY)
+                    .forEach(statement -> session.execute(statement.scoped()));
+            String select = last.isStage() ? "SELECT * FROM " + Sql.identifier(last.name()) : last.text();
+            Result expected = Result.of(session, select);
+            findOrder(session, select, expected.layout().names().size());
+            return expected.storedAs(session, "tailrace expected");
+        } catch (JobException e) {
+            workspace.duckDb().checkNotCancelled();
+            throw JobException.failed(
+                    "The check cannot run " + script.last().place().file() + " in one DuckDB: " + e.getMessage(), e);
+        }
+    }
+
+    private void findOrder(Session session, String select, int columns) {
+        try {
+            List<String> places =
+                    IntStream.range(0, columns).mapToObj(String::valueOf).toList();
+            BoundPlan.of(session, select).order(places).stream()
+                    .takeWhile(key -> !key.column().isEmpty())
+                    .forEach(key -> orderedColumns.add(Integer.parseInt(key.column())));
+        } catch (Unsound noPlan) {
+            workspace.note("The order of the rows was not compared, because DuckDB does not show the SELECT's plan.");
+        }
+    }
+
+    private long count(Result result) {
+        try (Session session = workspace.duckDb().session()) {
+            return Long.parseLong(
+                    session.texts("SELECT count(*)" + result.from()).get(0).get(0));
+        }
+    }
+
+    /** Exact values first, then rounded ones, so that a difference in the last digits seldom moves a row. */
+    private static String canonicalOrder(List<Column> columns) {
+        List<String> exact = new ArrayList<>();
+        List<String> rounded = new ArrayList<>();
+        List<String> unrounded = new ArrayList<>();
+        for (int i = 0; i < columns.size(); i++) {
+            String column = Sql.positional(i);
+            if (columns.get(i).type().matches("FLOAT|DOUBLE")) {
+                rounded.add("printf('%.4e', " + column + " + 0)");
+            }
+            (columns.get(i).isApproximate() ? unrounded : exact)
+                    .add(columns.get(i).isApproximate() ? column : "CAST(" + column + " AS VARCHAR)");
+        }
+        exact.addAll(rounded);
+        exact.addAll(unrounded);
+        return " ORDER BY " + String.join(", ", exact);
+    }
+
+    private void compareRows(Result actual, Result expected, List<Integer> compared, String order, String where)
+            throws IOException {
+        List<Column> columns = Column.of(actual.layout());
+        String select = compared.stream()
+                .map(column -> "CAST(" + Sql.positional(column) + " AS VARCHAR)")
+                .collect(Collectors.joining(", ", "SELECT ", ""));
+        try (Cursor ours = new Cursor(select + actual.from() + order);
+                Cursor theirs = new Cursor(select + expected.from() + order)) {
+            for (long row = 1; ours.next() && theirs.next(); row++) {
+                for (int i = 0; i < compared.size(); i++) {
+                    Column column = columns.get(compared.get(i));
+                    String one = ours.text(i);
+                    String other = theirs.text(i);
+                    if (!Objects.equals(one, other)
+                            && (one == null || other == null || !Rounding.explains(column, one, other))) {
+                        throw differs("in row " + row + " " + where + ", the workers have " + column.name() + " = "
+                                + Objects.toString(one, "NULL") + ", but one DuckDB has "
+                                + Objects.toString(other, "NULL"));
+                    }
+                }
+            }
+        }
+    }
+
+    private JobException differs(String how) {
+        return JobException.failed("The answers to " + script.last().place().file() + " differ: " + how
+                + ". See that the pieces of each partial stage are combined, and that no ties are left to chance.");
+    }
+
+    /** Steps through rows of text. */
+    private final class Cursor implements AutoCloseable {
+        private final Session session = workspace.duckDb().session();
+        private final ArrowReader rows;
+        private int row = -1;
+
+        Cursor(String select) {
+            session.execute("SET SESSION preserve_insertion_order = true");
+            rows = session.query(select);
+        }
+
+        boolean next() throws IOException {
+            if (++row < rows.getVectorSchemaRoot().getRowCount()) {
+                return true;
+            }
+            row = 0;
+            return rows.loadNextBatch();
+        }
+
+        @Nullable
+        String text(int column) throws IOException {
+            byte[] text = ((VarCharVector) rows.getVectorSchemaRoot().getVector(column)).get(row);
+            return text == null ? null : new String(text, UTF_8);
+        }
+
+        @Override
+        public void close() throws IOException {
+            try (session) {
+                rows.close();
+            }
+        }
+    }
+}

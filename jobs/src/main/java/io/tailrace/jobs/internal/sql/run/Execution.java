@@ -1,0 +1,241 @@
+package io.tailrace.jobs.internal.sql.run;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.tailrace.Query;
+import io.tailrace.RuntimeFilter;
+import io.tailrace.Sink;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Task;
+import io.tailrace.jobs.internal.Worker;
+import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.sql.plan.Channel;
+import io.tailrace.jobs.internal.sql.plan.Graph;
+import io.tailrace.jobs.internal.sql.plan.SqlErrors;
+import io.tailrace.jobs.internal.sql.plan.Stage;
+import io.tailrace.jobs.internal.sql.plan.Step;
+import io.tailrace.jobs.internal.sql.plan.Tables;
+import io.tailrace.jobs.internal.sql.script.Directive;
+import io.tailrace.profile.StageProfile;
+import io.tailrace.spec.Exchange;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One worker's run of a checked job. Every exchange is opened first, and then each step gets a thread and a session.
+ *
+ * <p>A step may wait on a stream while another's receiver is full. That cannot deadlock, because a receiver that goes
+ * unread spills.
+ */
+public final class Execution {
+    /**
+     * DuckDB takes a stream for one row, so it must not choose the order or the sides of joins. The others would have it
+     * scan an input twice.
+     */
+    private static final String UNFIT_OPTIMIZERS =
+            "join_order,build_side_probe_side,window_self_join,top_n_window_elimination,distinct_aggregate_rewrite";
+
+    private static final long FILTER_WAIT_SECONDS = 10;
+    private static final long WATCH_MILLIS = 20;
+
+    private final Worker worker;
+    private final Query query;
+    private final Workspace workspace;
+    private final Graph graph;
+    private final Tables tables;
+    private final Outlet outlet;
+    private final boolean check;
+    private final Map<String, Exchange> exchanges = new HashMap<>();
+    private final List<Inbox> inboxes = new ArrayList<>();
+    private final Map<String, RuntimeFilter> filters = new HashMap<>();
+    private final Map<String, List<RuntimeFilter.Part>> filterParts = new HashMap<>();
+    private final Map<String, CompletableFuture<Void>> sentByAll = new HashMap<>();
+    private final List<Sender> senders = new ArrayList<>();
+    private final List<Task> tasks = new ArrayList<>();
+    private volatile @Nullable Result unchecked;
+
+    public Execution(Worker worker, Graph graph, Tables tables, Outlet outlet, boolean check) {
+        this.worker = worker;
+        this.query = worker.query();
+        this.workspace = worker.workspace();
+        this.graph = graph;
+        this.tables = tables;
+        this.outlet = outlet;
+        this.check = check;
+    }
+
+    public void run() throws Exception {
+        if (graph.script().hasStages()) {
+            try (Session session = workspace.duckDb().session()) {
+                session.execute("RESET delim_join_as_cte; SET disabled_optimizers = '" + UNFIT_OPTIMIZERS
+                        + "'; SET scheduler_process_partial = true");
+            }
+        } else if (check) {
+            workspace.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
+        }
+        graph.channels().forEach(this::openReceiver);
+        for (Stage stage : graph.needed()) {
+            stage.filters().forEach(this::openFilter);
+            graph.startsAfter(stage).forEach(awaited -> sentByAll.putIfAbsent(awaited, new CompletableFuture<>()));
+        }
+        graph.needed().forEach(this::addStage);
+        graph.results().forEach(this::addResult);
+        runTasks();
+        Result result = unchecked;
+        if (result != null) {
+            checkAndDeliver(result);
+        }
+    }
+
+    private void openReceiver(Channel channel) {
+        Exchange exchange = Exchanges.of(channel, graph.channels().size(), worker);
+        exchanges.put(channel.name(), exchange);
+        if (channel.reaches(query.rank())) {
+            Inbox inbox = new Inbox(
+                    channel, query.openReceiver(exchange, query.rank()).source(0), workspace);
+            inboxes.add(inbox);
+            if (inbox.isStored()) {
+                tasks.add(inbox::store);
+            }
+        }
+    }
+
+    private void openFilter(Directive.Filter directive) {
+        filters.computeIfAbsent(directive.source(), name -> {
+            boolean builds = graph.stage(directive.stage()).step().runsOn(query.rank());
+            RuntimeFilter filter = RuntimeFilter.open(query, name, builds ? 1 : 0);
+            if (builds) {
+                filterParts
+                        .computeIfAbsent(directive.stage(), stage -> new ArrayList<>())
+                        .add(filter.newPart(List.of(directive.stageColumn())));
+            }
+            return filter;
+        });
+    }
+
+    private void addStage(Stage stage) {
+        if (!stage.step().runsOn(query.rank())) {
+            announceSent(stage);
+            return;
+        }
+        List<Sink> sinks = graph.outputs(stage).stream()
+                .map(channel -> query.openSink(requireNonNull(exchanges.get(channel.name())), query.rank()))
+                .toList();
+        List<CompletableFuture<?>> awaitedFilters = new ArrayList<>();
+        for (Directive.Filter directive : stage.filters()) {
+            RuntimeFilter filter = requireNonNull(filters.get(directive.source()));
+            sinks.forEach(sink -> sink.addFilter(filter, List.of(directive.column())));
+            if (graph.awaitsFilter(stage, directive.stage())) {
+                awaitedFilters.add(filter.arrival());
+            }
+        }
+        CompletableFuture<?> start = all(graph.startsAfter(stage).stream()
+                        .map(sentByAll::get)
+                        .toList())
+                .thenCompose(sent -> all(awaitedFilters).completeOnTimeout(null, FILTER_WAIT_SECONDS, SECONDS));
+        StepRun run = newRun(stage.step());
+        Sender sender = new Sender(stage, run, sinks, filterParts.getOrDefault(stage.name(), List.of()), workspace);
+        senders.add(sender);
+        tasks.add(() -> {
+            sender.run(CompletableFuture.anyOf(start, query.outcome()));
+            announceSent(stage);
+            report(run, graph.outputs(stage));
+        });
+    }
+
+    private static CompletableFuture<Void> all(List<? extends CompletableFuture<?>> futures) {
+        return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
+    }
+
+    private void announceSent(Stage stage) {
+        CompletableFuture<Void> sent = sentByAll.get(stage.name());
+        if (sent != null) {
+            var unused = query.allGatherAsync("sent by stage " + graph.stages().indexOf(stage), new byte[0])
+                    .thenRun(() -> sent.complete(null));
+        }
+    }
+
+    private void addResult(Step step) {
+        if (!step.runsOn(query.rank())) {
+            if (graph.results().size() == 1) {
+                tasks.add(outlet::standBy);
+            }
+            return;
+        }
+        StepRun run = newRun(step);
+        tasks.add(() -> {
+            var unused = run.run(CompletableFuture.completedFuture(null), session -> {
+                Result result = describe(session, step);
+                if (check && step.once() && graph.script().hasStages()) {
+                    unchecked = result.storedAs(session, "tailrace result");
+                } else {
+                    outlet.deliver(session, result, step.once() ? 1 : workspace.workers());
+                }
+            });
+            report(run, List.of());
+        });
+    }
+
+    private static Result describe(Session session, Step step) {
+        try {
+            return Result.of(session, step.select());
+        } catch (JobException e) {
+            throw SqlErrors.of(step.statement(), e);
+        }
+    }
+
+    private StepRun newRun(Step step) {
+        List<Inbox> inputs = inboxes.stream()
+                .filter(inbox -> inbox.channel().readers().contains(step))
+                .toList();
+        return new StepRun(step, graph, tables, inputs, workspace);
+    }
+
+    private void report(StepRun run, List<Channel> outputs) {
+        query.reportStage(new StageProfile(
+                run.step().name(),
+                graph.inputs(run.step()).stream().map(Channel::name).toList(),
+                outputs.stream().map(Channel::name).toList(),
+                List.of(run.profile())));
+    }
+
+    /** A stage that is deep in a join or an aggregate does not look at its sinks, so a watcher does that for it. */
+    private void runTasks() {
+        CountDownLatch unfinished = new CountDownLatch(tasks.size());
+        List<Task> watched = new ArrayList<>();
+        for (Task task : tasks) {
+            watched.add(() -> {
+                try {
+                    task.run();
+                } finally {
+                    unfinished.countDown();
+                }
+            });
+        }
+        watched.add(() -> {
+            while (!unfinished.await(WATCH_MILLIS, MILLISECONDS)) {
+                senders.forEach(Sender::stopIfUnwanted);
+            }
+        });
+        worker.parallel(watched);
+    }
+
+    private void checkAndDeliver(Result result) throws Exception {
+        workspace.progress().enter("checking against one DuckDB");
+        new Check(graph.script(), tables, workspace).compare(result);
+        if (graph.results().size() == 1) {
+            try (Session session = workspace.duckDb().session()) {
+                session.execute("SET SESSION preserve_insertion_order = true");
+                outlet.deliver(session, result, 1);
+            }
+        }
+    }
+}

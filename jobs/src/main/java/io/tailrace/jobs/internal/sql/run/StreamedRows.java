@@ -1,0 +1,110 @@
+package io.tailrace.jobs.internal.sql.run;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.ForwardingReader;
+import io.tailrace.jobs.internal.duckdb.Session;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.BitVector;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorLoader;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.VectorUnloader;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/**
+ * A query's rows as they come, with the message of any error.
+ *
+ * <p>DuckDB's driver fetches the first rows as it starts a query, and drops that fetch's error. A query over streams
+ * cannot be run again to get it back. So a marked row, which needs no input, goes ahead of the query's own and is taken
+ * out here. Only an error that overtakes that row is still lost; see {@link #lostItsMessage}.
+ */
+final class StreamedRows extends ForwardingReader {
+    private final ArrowReader marked;
+    private final VectorSchemaRoot root;
+    private final Deque<ArrowRecordBatch> ready = new ArrayDeque<>();
+    private boolean markSeen;
+
+    private StreamedRows(ArrowReader marked, List<String> names, BufferAllocator allocator) throws IOException {
+        super(marked, allocator);
+        this.marked = marked;
+        List<Field> fields = new ArrayList<>();
+        for (Field field : marked.getVectorSchemaRoot().getSchema().getFields().subList(0, names.size())) {
+            fields.add(new Field(names.get(fields.size()), field.getFieldType(), field.getChildren()));
+        }
+        root = VectorSchemaRoot.create(new Schema(fields), allocator);
+    }
+
+    /** Starts a query whose columns are to have these names. The caller closes the reader. */
+    static ArrowReader open(Session session, String select, List<String> names, BufferAllocator allocator) {
+        // The driver's first fetch goes on until this buffer is full.
+        session.execute("SET SESSION max_streaming_buffer_size = '1B'");
+        ArrowReader marked = session.query(
+                "SELECT " + "NULL, ".repeat(names.size()) + "true UNION ALL SELECT *, false FROM (" + select + "\n)");
+        try {
+            return new StreamedRows(marked, names, allocator);
+        } catch (IOException e) {
+            throw JobException.failed("DuckDB's result cannot be read (" + e.getMessage() + ").", e);
+        }
+    }
+
+    static boolean lostItsMessage(JobException failure) {
+        return String.valueOf(failure.getMessage()).endsWith("Invalid result set.");
+    }
+
+    @Override
+    public boolean loadNextBatch() throws IOException {
+        while (ready.isEmpty()) {
+            if (!marked.loadNextBatch()) {
+                return false;
+            }
+            split(marked.getVectorSchemaRoot());
+        }
+        try (ArrowRecordBatch batch = ready.remove()) {
+            new VectorLoader(root).load(batch);
+        }
+        return true;
+    }
+
+    /** Another thread's rows may come before the mark. */
+    private void split(VectorSchemaRoot batch) {
+        List<FieldVector> vectors = batch.getFieldVectors();
+        int rows = batch.getRowCount();
+        VectorSchemaRoot own = new VectorSchemaRoot(root.getSchema(), vectors.subList(0, vectors.size() - 1), rows);
+        for (int row = 0; !markSeen && row < rows; row++) {
+            if (((BitVector) vectors.get(vectors.size() - 1)).get(row) == 1) {
+                markSeen = true;
+                keep(own, 0, row);
+                keep(own, row + 1, rows);
+                return;
+            }
+        }
+        ready.add(new VectorUnloader(own).getRecordBatch());
+    }
+
+    private void keep(VectorSchemaRoot batch, int from, int to) {
+        if (from < to) {
+            try (VectorSchemaRoot slice = batch.slice(from, to - from)) {
+                ready.add(new VectorUnloader(slice).getRecordBatch());
+            }
+        }
+    }
+
+    @Override
+    public VectorSchemaRoot getVectorSchemaRoot() {
+        return root;
+    }
+
+    @Override
+    protected void release() {
+        ready.forEach(ArrowRecordBatch::close);
+        root.close();
+    }
+}
