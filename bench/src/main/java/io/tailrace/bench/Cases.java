@@ -28,6 +28,7 @@ import io.tailrace.bench.peer.FlightStreamRig;
 import io.tailrace.bench.peer.PriorityQueueRig;
 import io.tailrace.bench.peer.TcpLatencyRig;
 import io.tailrace.bench.peer.TcpStreamRig;
+import io.tailrace.bench.tpch.TpchCase;
 import io.tailrace.spec.Compression;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -79,7 +80,8 @@ final class Cases {
                     "open a query and an exchange on 2 connected nodes, send 16 rows, finish and close",
                     plain("tailrace", NARROW, OpenCloseRig::new)),
             FileJob.SHUFFLE.asCase(),
-            FileJob.SORT.asCase());
+            FileJob.SORT.asCase(),
+            TpchCase.asCase());
 
     private Cases() {}
 

@@ -1,0 +1,71 @@
+package io.tailrace.bench.tpch;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.Workers;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.Statement;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** The job files in {@code examples/tpch}, at the scale for which the TPC-H library has answers. */
+class TpchJobsTest {
+    @TempDir
+    static Path data;
+
+    /** Each table becomes a folder of three files, so that every worker has a share of even the smallest. */
+    @BeforeAll
+    static void generate(@TempDir Path whole) throws Exception {
+        TpchData.writeMissing(0.01, whole);
+        try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
+                Statement statement = duckDb.createStatement()) {
+            for (String table : TpchData.TABLES) {
+                Path folder = Files.createDirectory(TpchData.file(data, table));
+                for (int i = 0; i < 3; i++) {
+                    statement.execute("COPY (FROM '%s' WHERE file_row_number %% 3 = %d) TO '%s'"
+                            .formatted(TpchData.file(whole, table), i, folder.resolve(i + ".parquet")));
+                }
+            }
+        }
+    }
+
+    static IntStream queries() {
+        return IntStream.rangeClosed(1, TpchCase.QUERIES);
+    }
+
+    @ParameterizedTest
+    @MethodSource("queries")
+    void aQueryPassesItsCheckAndGivesThePublishedAnswer(int query) throws Exception {
+        Answer published = new Answer(
+                TpchCase.resource("q" + query + ".result").lines().skip(1).toList());
+        Path file = Path.of(String.format(Locale.ROOT, "../examples/tpch/q%02d.sql", query));
+        for (int workers = 1; workers <= 3; workers++) {
+            JobOptions options =
+                    JobOptions.builder().workers(Workers.inProcess(workers)).build();
+            Answer answer = new Answer(
+                    TailraceQueries.run(TailraceQueries.job(file, data).check(), options));
+            assertThat(answer).as("%d workers", workers).matches(published::isCloseTo, published.toString());
+        }
+    }
+
+    @Test
+    void answersMayDifferOnlyInTheDigitsThatOneLeavesOut() {
+        Answer answer = new Answer(List.of("A|25.575|7"));
+
+        assertThat(answer.isCloseTo(new Answer(List.of("A|25.57|7.00|")))).isTrue();
+        for (String other : List.of("B|25.575|7", "A|25.56|7", "A|25.575|8", "A|25.575")) {
+            assertThat(answer.isCloseTo(new Answer(List.of(other)))).as(other).isFalse();
+        }
+        assertThat(answer.isCloseTo(new Answer(List.of()))).isFalse();
+    }
+}
