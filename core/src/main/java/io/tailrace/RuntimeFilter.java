@@ -56,7 +56,7 @@ public final class RuntimeFilter {
         local = new KeySet(maxBytes);
     }
 
-    /** Like {@link #open(Query, String, int, int)}, with 2 MiB, which is enough for about 1.9 million distinct keys. */
+    /** Like {@link #open(Query, String, int, int)}, with 2 MiB, which is enough for about 1.8 million distinct keys. */
     public static RuntimeFilter open(Query query, String name, int parts) {
         return open(query, name, parts, DEFAULT_MAX_BYTES);
     }

@@ -11,7 +11,7 @@ import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Copies rows of one operator's input. It learns the dictionaries' types from the first batch. */
+/** Copies rows of one operator's input. Dictionary types that the schema lacks come from the first batch. */
 final class RowCopies {
     private static final List<Address> NOWHERE = List.of(Address.loopback(1));
 
@@ -31,9 +31,12 @@ final class RowCopies {
             return count == 0 ? null : batch;
         }
         if (copier == null) {
-            Exchange shape = Exchange.builder("rows", schema)
-                    .dictionaries(batch.dictionaries())
-                    .partitioning(Partitioning.gather())
+            Exchange.Builder builder = Exchange.builder("rows", schema);
+            // The schema is the better witness where it has the types: a sparse union's vector forgets its type ids.
+            if (Schemas.hidesValueTypes(schema.getFields())) {
+                builder.dictionaries(batch.dictionaries());
+            }
+            Exchange shape = builder.partitioning(Partitioning.gather())
                     .senders(NOWHERE)
                     .receivers(NOWHERE)
                     .build();

@@ -59,6 +59,11 @@ final class Schemas {
         return fits;
     }
 
+    /** Whether a dictionary-encoded field, at any depth, is written with the type of its indexes. */
+    static boolean hidesValueTypes(List<Field> fields) {
+        return fields.stream().anyMatch(field -> hasIndexType(field) || hidesValueTypes(field.getChildren()));
+    }
+
     private static boolean hasIndexType(Field field) {
         return field.getDictionary() != null
                 && field.getType().equals(field.getDictionary().getIndexType());

@@ -16,7 +16,7 @@ public final class BlockSieve {
 
     /** Borrows a block, and returns a checked one of the rows that are selected, or null if none is. */
     public @Nullable Block sift(Block raw, boolean trusted, Selector selector, BufferAllocator allocator) {
-        try (Batch batch = reader.read(raw, trusted, allocator)) {
+        try (Batch batch = reader.read(raw.share(), trusted, allocator)) {
             int kept = selector.select(batch.root(), batch.dictionaries());
             if (kept == raw.rows()) {
                 return raw.share();
