@@ -33,15 +33,15 @@ import org.jspecify.annotations.Nullable;
 
 /** One listening port, one memory budget and one pool of connections; usually one per process. Thread-safe. */
 public final class Node implements AutoCloseable {
+    private static final long LINGER_NANOS = 5_000_000_000L;
+
     private final Services services;
     private final Directory directory;
-    private final Duration linger;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private Node(Services services, Directory directory, Duration linger) {
+    private Node(Services services, Directory directory) {
         this.services = services;
         this.directory = directory;
-        this.linger = linger;
     }
 
     public static Builder builder() {
@@ -102,22 +102,18 @@ public final class Node implements AutoCloseable {
         }
     }
 
-    /** Returns false if it was interrupted. */
+    /** A peer that has not had this node's last word takes it for lost. Returns false if it was interrupted. */
     private boolean linger() {
         try {
-            services.network().drain().get(linger.toNanos(), TimeUnit.NANOSECONDS);
-        } catch (ExecutionException | TimeoutException e) {
-            // A peer that has not had the last word takes this node for lost.
+            services.clock().await(services.network().drain(), LINGER_NANOS);
+            return true;
         } catch (InterruptedException e) {
             return false;
         }
-        return true;
     }
 
     /** Collects a node's settings. Not thread-safe. */
     public static final class Builder {
-        private static final Duration LONGEST_LINGER = Duration.ofSeconds(5);
-
         private Address listen = Address.loopback(0);
         private @Nullable Address advertise;
         private @Nullable BufferAllocator parent;
@@ -260,12 +256,11 @@ public final class Node implements AutoCloseable {
             Tls contexts = tls == null ? null : tls.get();
             return start(
                     new SystemClock(),
-                    (clock, meters) -> new NettyTransport(eventLoops, ioThreads, contexts, clock, meters),
-                    peerTimeout.compareTo(LONGEST_LINGER) < 0 ? peerTimeout : LONGEST_LINGER);
+                    (clock, meters) -> new NettyTransport(eventLoops, ioThreads, contexts, clock, meters));
         }
 
         /** Starts on any clock and transport, which the node then owns. */
-        Node start(Clock clock, BiFunction<Clock, Meters, Transport> transports, Duration linger) {
+        Node start(Clock clock, BiFunction<Clock, Meters, Transport> transports) {
             Meters meters = new Meters();
             Directory directory = new Directory();
             Network network = null;
@@ -280,7 +275,7 @@ public final class Node implements AutoCloseable {
                         transport, clock, new Credentials(secret), new Patience(peerTimeout), meters, directory);
                 Address address = advertised(network.listen(listen));
                 return new Node(
-                        new Services(address, network, clock, memory, meters, spill, passThrough), directory, linger);
+                        new Services(address, network, clock, memory, meters, spill, passThrough), directory);
             } catch (RuntimeException e) {
                 if (network != null) {
                     network.close();

@@ -37,7 +37,7 @@ final class Mail {
         Message message = envelope.message();
         if (message instanceof Message.Join join) {
             join(peer, origin, join);
-        } else if (peer == null || !peer.speaksThrough(origin) || member.hasFailed()) {
+        } else if (peer == null || !peer.speaksThrough(origin)) {
             message.discard();
         } else {
             Afterwards afterwards = new Afterwards();
@@ -85,11 +85,7 @@ final class Mail {
     void deliverLocal(Message message) {
         Afterwards afterwards = new Afterwards();
         try {
-            if (member.hasFailed()) {
-                message.discard();
-            } else {
-                member.registry.deliver(member.members.self(), (Message.OfStream) message, afterwards);
-            }
+            member.registry.deliver(member.members.self(), (Message.OfStream) message, afterwards);
         } catch (RuntimeException | Error e) {
             member.fail(e);
         }

@@ -1,5 +1,7 @@
 package io.tailrace.internal.transport;
 
+import java.util.concurrent.CompletableFuture;
+
 /** Time and background work. A simulation replaces it, to run whole clusters on one thread. */
 public interface Clock extends AutoCloseable {
     long nanoTime();
@@ -9,6 +11,9 @@ public interface Clock extends AutoCloseable {
 
     /** Runs a task that may be long or may block, without delaying the timers. It never runs it before it returns. */
     void offload(Runnable task);
+
+    /** Blocks until the future completes, in any way, or the time is up. */
+    void await(CompletableFuture<?> future, long limitNanos) throws InterruptedException;
 
     /** Ends the threads. Tasks that come later are dropped. */
     @Override

@@ -4,6 +4,9 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
@@ -47,6 +50,15 @@ public final class SystemClock implements Clock {
     @Override
     public void offload(Runnable task) {
         workers.execute(() -> logFailure(task));
+    }
+
+    @Override
+    public void await(CompletableFuture<?> future, long limitNanos) throws InterruptedException {
+        try {
+            future.get(limitNanos, NANOSECONDS);
+        } catch (ExecutionException | TimeoutException e) {
+            // Either ends the wait.
+        }
     }
 
     private static void logFailure(Runnable task) {

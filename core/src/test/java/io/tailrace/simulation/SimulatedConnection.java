@@ -1,0 +1,176 @@
+package io.tailrace.simulation;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.tailrace.internal.column.Block;
+import io.tailrace.internal.transport.Connection;
+import io.tailrace.internal.wire.Frame;
+import io.tailrace.internal.wire.FrameDecoder;
+import io.tailrace.internal.wire.FrameEncoder;
+import io.tailrace.internal.wire.Protocol;
+import io.tailrace.internal.wire.WireException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+
+/** One end of a simulated connection. Frames cross it as bytes, through the real encoder and decoder. */
+final class SimulatedConnection implements Connection {
+    private static final int WINDOW_BYTES = 16 << 10;
+
+    private final World world;
+    private final Weather weather;
+    private final SimulatedNetwork.Host host;
+    private final Listener listener;
+    private final FrameDecoder decoder;
+    private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
+    private final List<byte[]> unflushed = new ArrayList<>();
+
+    private SimulatedConnection other;
+    private long inOrderNanos;
+    private long latestNanos;
+    private int bytesInFlight;
+    private boolean closed;
+
+    SimulatedConnection(World world, Weather weather, SimulatedNetwork.Host host, Listener listener) {
+        this.world = world;
+        this.weather = weather;
+        this.host = host;
+        this.listener = listener;
+        decoder = new FrameDecoder(listener);
+        decoder.feed(ByteBuffer.wrap(Protocol.preamble(Protocol.VERSION)));
+    }
+
+    void open(SimulatedConnection peer) {
+        other = peer;
+        host.connections.add(this);
+        listener.opened(this);
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        tasks.add(task);
+        world.after(world.jitter(200 * World.MICROSECOND), this::runTask);
+    }
+
+    private void runTask() {
+        if (!tasks.isEmpty()) {
+            guarded(tasks.remove());
+        }
+    }
+
+    /** Any other exception is a bug, and ends the simulation. */
+    private void guarded(Runnable task) {
+        try {
+            task.run();
+        } catch (WireException e) {
+            shut(e);
+        }
+    }
+
+    @Override
+    public void write(Frame frame) {
+        ByteBuf out = Unpooled.buffer(128);
+        Block payload = FrameEncoder.encode(frame, out);
+        if (payload != null) {
+            payload.parts().forEach(part -> out.writeBytes(part.nioBuffer(0, (int) part.capacity())));
+            payload.close();
+        }
+        unflushed.add(ByteBufUtil.getBytes(out));
+        bytesInFlight += out.readableBytes();
+    }
+
+    @Override
+    public void flush() {
+        Random random = world.random;
+        for (byte[] frame : closed ? List.<byte[]>of() : unflushed) {
+            long arrival = Math.max(inOrderNanos, world.now() + world.jitter(weather.delayNanos));
+            inOrderNanos = arrival;
+            if (random.nextDouble() < weather.reorder) {
+                arrival += world.jitter(4 * weather.delayNanos);
+            }
+            at(arrival, () -> arrive(frame, frame.length));
+            if (random.nextDouble() < weather.repeat) {
+                at(arrival + world.jitter(4 * weather.delayNanos), () -> arrive(frame, 0));
+            }
+        }
+        unflushed.clear();
+    }
+
+    private void at(long nanos, Runnable task) {
+        latestNanos = Math.max(latestNanos, nanos);
+        world.after(nanos - world.now(), task);
+    }
+
+    private void arrive(byte[] frame, int windowBytes) {
+        if (host.unplugged || other.host.unplugged) {
+            return;
+        }
+        Random random = world.random;
+        if (!weather.breaks(random)) {
+            other.read(ByteBuffer.wrap(frame));
+        } else if (random.nextBoolean()) {
+            byte[] damaged = frame.clone();
+            damaged[random.nextInt(frame.length)] ^= (byte) (1 << random.nextInt(8));
+            other.read(ByteBuffer.wrap(damaged));
+        } else {
+            other.read(ByteBuffer.wrap(frame, 0, random.nextInt(frame.length + 1)));
+            other.shut(new IOException("Connection reset"));
+        }
+        boolean wasWritable = isWritable();
+        bytesInFlight -= windowBytes;
+        if (!wasWritable && isWritable()) {
+            guarded(listener::writable);
+        }
+    }
+
+    private void read(ByteBuffer bytes) {
+        if (!closed) {
+            guarded(() -> {
+                decoder.feed(bytes);
+                listener.burstEnded();
+            });
+        }
+    }
+
+    @Override
+    public boolean isWritable() {
+        return !closed && bytesInFlight < WINDOW_BYTES;
+    }
+
+    @Override
+    public String peer() {
+        return "a simulated peer";
+    }
+
+    @Override
+    public void close() {
+        execute(() -> shut(null));
+    }
+
+    /** As an event loop does when it shuts down. */
+    void runTasksAndShut() {
+        while (!tasks.isEmpty()) {
+            runTask();
+        }
+        shut(null);
+    }
+
+    /** The other end hears of it after what is already on its way. */
+    void shut(Throwable cause) {
+        if (!closed) {
+            closed = true;
+            host.connections.remove(this);
+            decoder.close();
+            listener.closed(cause);
+            at(Math.max(latestNanos, world.now()) + world.jitter(weather.delayNanos), () -> {
+                if (!host.unplugged && !other.host.unplugged) {
+                    other.shut(null);
+                }
+            });
+        }
+    }
+}
