@@ -1,0 +1,220 @@
+package io.tailrace;
+
+import io.tailrace.spec.Address;
+import org.junit.jupiter.api.AfterEach;
+import io.tailrace.data.Batch;
+import io.tailrace.testing.Cluster;
+import java.util.Collections;
+import io.tailrace.testing.Columns;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import io.tailrace.profile.Counter;
+import java.time.Duration;
+import io.tailrace.spec.Exchange;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import java.util.List;
+import java.util.Objects;
+import io.tailrace.spec.Partitioning;
+import java.nio.file.Path;
+import io.tailrace.spec.QueryOptions;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import io.tailrace.simulation.Weather;
+import io.tailrace.simulation.World;
+import static org.assertj.core.api.Assertions.assertThat;
+import static io.tailrace.testing.Cluster.failureOf;
+
+/** When things happen, on a simulated clock. */
+class PacingTest {
+    private final SimulatedCluster cluster = new SimulatedCluster(new Random(1), Weather.calm());
+    private final World world = cluster.world;
+
+    private List<Query> query;
+    private Sink sink;
+    private Source source;
+
+    @AfterEach
+    void nothingIsLeft() {
+        cluster.close();
+    }
+
+    private void open(Consumer<Node.Builder> settings, QueryOptions options) {
+        cluster.add(settings);
+        cluster.add(settings);
+        Exchange exchange = Exchange.builder("x", Cluster.KEYS)
+                .partitioning(Partitioning.gather())
+                .senders(cluster.addresses().subList(0, 1))
+                .receivers(cluster.addresses().subList(1, 2))
+                .receiverBufferBytes(64 << 10)
+                .sinkBufferBytes(64 << 10)
+                .build();
+        query = cluster.nodes.stream().map(node -> node.openQuery("q", cluster.addresses(), options)).toList();
+        sink = query.get(0).openSink(exchange, 0);
+        source = query.get(1).openReceiver(exchange, 0).source(0);
+        pass(10 * World.MILLISECOND);
+    }
+
+    private void pass(long nanos) {
+        world.runUntil(() -> false, nanos);
+    }
+
+    private void offer(int rows) {
+        assertThat(sink.offer(Columns.batch(Columns.longs(cluster.allocator, "k", rows, row -> row)))).isTrue();
+    }
+
+    private long received(Counter counter) {
+        return query.get(1).profile().exchange("x").total().get(counter);
+    }
+
+    private static QueryOptions stallingAfter(long seconds) {
+        return QueryOptions.builder().stallTimeout(Duration.ofSeconds(seconds)).build();
+    }
+
+    @Test
+    void aQuietProducersRowWakesItsDriverWithinAFewMilliseconds() {
+        open(node -> {}, QueryOptions.defaults());
+        CompletableFuture<Void> ready = source.ready();
+
+        offer(1);
+
+        assertThat(world.runUntil(ready::isDone, 6 * World.MILLISECOND)).isTrue();
+    }
+
+    @Test
+    void aFlushWakesTheDriverAtOnce() {
+        open(node -> {}, QueryOptions.defaults());
+        CompletableFuture<Void> ready = source.ready();
+
+        offer(1);
+        sink.flush();
+
+        assertThat(world.runUntil(ready::isDone, World.MILLISECOND / 2)).isTrue();
+    }
+
+    @Test
+    void tinyWritesAreCoalescedIntoOneBatch() {
+        open(node -> {}, QueryOptions.defaults());
+
+        for (int write = 0; write < 100; write++) {
+            offer(2);
+            pass(100 * World.MICROSECOND);
+        }
+        pass(10 * World.MILLISECOND);
+
+        try (Batch batch = source.poll()) {
+            assertThat(batch.rowCount()).isEqualTo(200);
+        }
+    }
+
+    @Test
+    void aDriverFedTinyBatchesByManySendersIsWokenOnceForSeveral() {
+        Node node = cluster.add(settings -> {});
+        Exchange exchange = Exchange.builder("x", Cluster.KEYS)
+                .partitioning(Partitioning.gather())
+                .senders(Collections.nCopies(65, node.address()))
+                .receivers(cluster.addresses())
+                .sinkBufferBytes(64 << 10)
+                .build();
+        Query alone = node.openQuery("q", cluster.addresses());
+        source = alone.openReceiver(exchange, 0).source(0);
+        int wakeUps = 0;
+        CompletableFuture<Void> ready = source.ready();
+
+        for (int sender = 0; sender < 64; sender++) {
+            sink = alone.openSink(exchange, sender);
+            offer(1);
+            var unused = sink.finishAsync();
+            if (ready.isDone()) {
+                wakeUps++;
+                Stream.generate(source::poll).takeWhile(Objects::nonNull).forEach(Batch::close);
+                ready = source.ready();
+            }
+        }
+
+        assertThat(wakeUps).isEqualTo(4);
+    }
+
+    @Test
+    void aSteadySlowReaderSlowsItsSenderAndIsNeitherSpilledNorStalledNorDead(@TempDir Path folder) {
+        open(node -> node.spill(folder, Long.MAX_VALUE).peerTimeout(Duration.ofSeconds(1)), stallingAfter(1));
+        offer(500_000);
+
+        for (int read = 0; read < 100; read++) {
+            pass(300 * World.MILLISECOND);
+            source.poll().close();
+        }
+
+        assertThat(sink.ready()).isNotDone();
+        assertThat(received(Counter.SPILLED_BYTES)).isZero();
+        assertThat(query).noneMatch(member -> member.outcome().isDone());
+    }
+
+    @Test
+    void progressThatIsReportedOnOneMemberKeepsAnotherFromStalling() {
+        open(node -> {}, stallingAfter(2));
+        var unused = source.ready();
+        for (int second = 0; second < 60; second++) {
+            query.get(0).reportProgress();
+            pass(World.SECOND);
+        }
+        assertThat(query.get(1).outcome()).isNotDone();
+
+        pass(3 * World.SECOND);
+
+        assertThat(query.get(0).outcome()).isDone();
+        assertThat(failureOf(query.get(0).outcome()))
+                .returns(Kind.STALLED, ExchangeException::kind)
+                .hasMessageContaining("receiver 0 of exchange 'x' waits for sender 0 on node-0:1");
+    }
+
+    @Test
+    void aStreamMayBeQuietForAnyTimeOnceTheStallCheckIsOff() {
+        open(node -> {}, QueryOptions.builder().noStallTimeout().build());
+        CompletableFuture<Void> ready = source.ready();
+
+        pass(3600 * World.SECOND);
+
+        assertThat(ready).isNotDone();
+    }
+
+    @Test
+    void aDeadlineEndsTheQueryOnTime() {
+        open(node -> {}, QueryOptions.builder().deadline(Duration.ofSeconds(7)).build());
+
+        world.runUntil(query.get(0).outcome()::isDone, 60 * World.SECOND);
+
+        assertThat(world.now()).isEqualTo(7 * World.SECOND);
+        assertThat(failureOf(query.get(0).outcome())).hasMessageContaining("deadline of 7 s");
+    }
+
+    @Test
+    void aFrozenPeerIsNamedAfterThirtySecondsByDefault() {
+        open(node -> {}, QueryOptions.defaults());
+
+        cluster.hosts.get(1).unplug();
+
+        world.runUntil(query.get(0).outcome()::isDone, 60 * World.SECOND);
+        assertThat(world.now()).isBetween(29 * World.SECOND, 31 * World.SECOND);
+        assertThat(failureOf(query.get(0).outcome())).returns(Kind.PEER_LOST, ExchangeException::kind).hasMessageContaining("Lost node-1:1");
+    }
+
+    @Test
+    void aPeerThatRestartsFailsItsOldQueryAndServesNewOnes() {
+        open(node -> {}, QueryOptions.defaults());
+        List<Address> members = cluster.addresses();
+        cluster.hosts.get(1).kill();
+        pass(World.SECOND);
+        Query waiting = cluster.nodes.get(0).openQuery("next", members);
+
+        Query restarted = cluster.add(node -> node.listen(members.get(1))).openQuery("next", members);
+
+        CompletableFuture<Void> both = CompletableFuture.allOf(waiting.finishAsync(), restarted.finishAsync());
+        pass(World.SECOND);
+        assertThat(both).isCompleted();
+        assertThat(query.get(0).outcome()).isDone();
+        assertThat(failureOf(query.get(0).outcome())).hasMessageContaining("Lost node-1:1: it has restarted");
+    }
+}
