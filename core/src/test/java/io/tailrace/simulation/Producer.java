@@ -41,6 +41,7 @@ final class Producer extends Actor {
         } else if (faulty || finished != null) {
             end();
         } else {
+            batchesLeft = 0;
             sink.report(new Statistics(1, 0, 0, 0, 0));
             model.sinkFinished();
             finished = sink.finishAsync();

@@ -66,12 +66,12 @@ final class Peer implements Route {
             if (origin != null && origin.incarnation() != from.incarnation()) {
                 return false;
             }
+            origin = from;
             if (needsReply) {
                 send(new Message.Join(sender.members(), true), afterwards);
             }
             held.forEach(message -> send(message, afterwards));
             held.clear();
-            origin = from;
         }
         afterwards.run();
         return true;
@@ -130,6 +130,9 @@ final class Peer implements Route {
             } else {
                 link = used;
             }
+        }
+        if (origin != null) {
+            used.peerIsUp();
         }
         used.post(envelope(message));
         afterwards.flush(this);

@@ -53,6 +53,10 @@ public final class Link {
     @GuardedBy("this")
     private boolean started;
 
+    /** Whether the peer has been heard from, on this link or on its own. Until then it may just not have started. */
+    @GuardedBy("this")
+    private boolean peerWasUp;
+
     @GuardedBy("this")
     private boolean draining;
 
@@ -99,6 +103,11 @@ public final class Link {
     /** The link outlives its last user until what was posted has been acknowledged, or the peer is lost. */
     public synchronized void removeUser(Consumer<ExchangeException> user) {
         users.remove(user);
+    }
+
+    /** From now on a peer that cannot be reached is lost rather than late, and what is posted is worth retrying. */
+    public synchronized void peerIsUp() {
+        peerWasUp = true;
     }
 
     public synchronized void post(Envelope envelope) {
@@ -157,6 +166,7 @@ public final class Link {
                 network.meters().add(NodeMetric.TOTAL_RECONNECTS, 1);
             }
             peerIncarnation = incarnation;
+            peerWasUp = true;
             trouble = null;
             portClosed = false;
             closedPortBeats = 0;
@@ -208,7 +218,7 @@ public final class Link {
             portClosed = cause instanceof ConnectException && clause.contains("refused");
             foreignReplies = outlook == Outlook.FOREIGN && peerIncarnation == null ? foreignReplies + 1 : 0;
             backlog.rewind();
-            boolean unwanted = users.isEmpty() && (backlog.isEmpty() || peerIncarnation == null);
+            boolean unwanted = users.isEmpty() && (backlog.isEmpty() || !peerWasUp);
             if (outlook == Outlook.INCOMPATIBLE || foreignReplies >= FOREIGN_REPLIES_TO_GIVE_UP) {
                 end(Kind.REFUSED, "Cannot work with " + peer + ": " + clause + ".", afterwards);
             } else if (unwanted || (draining && portClosed)) {
@@ -221,17 +231,17 @@ public final class Link {
         afterwards.run();
     }
 
-    /** Until a first connection is made, each query's own start timeout applies in place of these limits. */
+    /** Until the peer has been heard from, each query's own start timeout applies in place of these limits. */
     void beat() {
         Patience patience = network.patience();
         Afterwards afterwards = new Afterwards();
         synchronized (this) {
-            closedPortBeats = portClosed ? closedPortBeats + 1 : 0;
+            closedPortBeats = portClosed && peerWasUp ? closedPortBeats + 1 : 0;
             if (peerIncarnation == null && users.isEmpty() && backlog.isEmpty()) {
                 lose("it was never needed", afterwards);
-            } else if (peerIncarnation != null && closedPortBeats > patience.beatsToSuspect()) {
+            } else if (peerWasUp && closedPortBeats > patience.beatsToSuspect()) {
                 lose("its connection broke and nothing listens on its port now", afterwards);
-            } else if (peerIncarnation != null && ++silentBeats > patience.beatsToGiveUp()) {
+            } else if (peerWasUp && ++silentBeats > patience.beatsToGiveUp()) {
                 String detail = trouble == null ? "" : " (" + trouble + ")";
                 lose("it has not answered for " + Patience.inWords(patience.timeout()) + detail, afterwards);
             } else if (dial != null) {
@@ -248,7 +258,7 @@ public final class Link {
             if (dial != null) {
                 dial.writeSoon();
             }
-            if (!backlog.isEmpty() && !portClosed && (peerIncarnation != null || trouble == null)) {
+            if (!backlog.isEmpty() && !portClosed && (peerWasUp || trouble == null)) {
                 return drained;
             }
         }
