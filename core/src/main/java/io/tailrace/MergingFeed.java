@@ -4,8 +4,10 @@ import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
 import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.column.Merger;
+import io.tailrace.internal.meter.Tally;
 import io.tailrace.internal.receive.Taken;
 import io.tailrace.internal.wire.FrameSize;
+import io.tailrace.profile.Counter;
 import io.tailrace.spec.Exchange;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -17,9 +19,14 @@ import org.jspecify.annotations.Nullable;
 final class MergingFeed implements Feed {
     private final List<Feed> lanes;
     private final Merger merger;
+    private final Tally tally;
+
+    /** Rows taken from the lanes and not yielded. Those left at the end were skipped by the offset or cut off. */
+    private long rowsHeld;
 
     /** The function gives a sender's lane. */
-    MergingFeed(Exchange exchange, Layout layout, BlockMemory memory, IntFunction<Feed> lane) {
+    MergingFeed(Exchange exchange, Layout layout, BlockMemory memory, Tally tally, IntFunction<Feed> lane) {
+        this.tally = tally;
         lanes = IntStream.range(0, exchange.senders().size()).mapToObj(lane).toList();
         merger = new Merger(layout, exchange, FrameSize.of(exchange, layout), memory);
     }
@@ -35,6 +42,7 @@ final class MergingFeed implements Feed {
             merger.flush();
             merged = merger.poll();
         }
+        rowsHeld -= merged == null ? 0 : merged.rows();
         return merged == null ? null : new Taken(merged, true);
     }
 
@@ -42,6 +50,7 @@ final class MergingFeed implements Feed {
     private boolean supply() {
         Taken taken = wanted().next();
         if (taken != null) {
+            rowsHeld += taken.block().rows();
             merger.offer(taken.block(), taken.trusted());
         } else if (wanted().isExhausted()) {
             merger.end();
@@ -70,6 +79,7 @@ final class MergingFeed implements Feed {
 
     @Override
     public void close() {
+        tally.add(Counter.ROWS_DROPPED, rowsHeld);
         merger.close();
         lanes.forEach(Feed::close);
     }

@@ -22,9 +22,6 @@ import io.tailrace.spec.QueryOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -274,8 +271,7 @@ public final class Node implements AutoCloseable {
                 network = new Network(
                         transport, clock, new Credentials(secret), new Patience(peerTimeout), meters, directory);
                 Address address = advertised(network.listen(listen));
-                return new Node(
-                        new Services(address, network, clock, memory, meters, spill, passThrough), directory);
+                return new Node(new Services(address, network, clock, memory, meters, spill, passThrough), directory);
             } catch (RuntimeException e) {
                 if (network != null) {
                     network.close();

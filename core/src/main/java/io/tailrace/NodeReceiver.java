@@ -34,7 +34,11 @@ final class NodeReceiver implements Receiver {
     private Feed feed(Exchange exchange, Layout layout, int driver) {
         if (exchange.isMerging()) {
             return new MergingFeed(
-                    exchange, layout, member.memory(), sender -> new LaneFeed(inbox, sender, driver, member.memory()));
+                    exchange,
+                    layout,
+                    member.memory(),
+                    inbox.tally(0),
+                    sender -> new LaneFeed(inbox, sender, driver, member.memory()));
         }
         return new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, member.memory());
     }

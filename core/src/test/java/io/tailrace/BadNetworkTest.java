@@ -1,30 +1,30 @@
 package io.tailrace;
 
-import org.junit.jupiter.api.AfterEach;
+import static io.tailrace.testing.Cluster.await;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Compression;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.OnCluster;
+import io.tailrace.testing.Proxy;
+import io.tailrace.testing.Proxy.Verdict;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import io.tailrace.testing.Cluster;
-import io.tailrace.spec.Compression;
-import java.time.Duration;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import java.util.concurrent.Future;
-import java.io.IOException;
 import java.util.stream.IntStream;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import io.tailrace.profile.NodeMetric;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.spec.Partitioning;
-import io.tailrace.testing.Proxy;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.keysOf;
-import static io.tailrace.testing.Cluster.failureOf;
-import static io.tailrace.testing.Cluster.await;
-
-import io.tailrace.testing.Proxy.Verdict;
 
 /** Real connections that are cut, damaged or silent. */
 class BadNetworkTest extends OnCluster {
@@ -39,7 +39,10 @@ class BadNetworkTest extends OnCluster {
     void rowsArriveOnceAndInOrderThroughFiftyCutsAndFlippedBytes() throws Exception {
         start(1);
         cluster.add(proxy::front);
-        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).keepOrder().compression(Compression.NONE).build();
+        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1)
+                .keepOrder()
+                .compression(Compression.NONE)
+                .build();
         AtomicLong passed = new AtomicLong();
         AtomicInteger faults = new AtomicInteger();
         proxy.filter((bytes, length) -> {
@@ -68,13 +71,20 @@ class BadNetworkTest extends OnCluster {
         Node silent = cluster.add(node -> proxy.front(node.peerTimeout(Duration.ofSeconds(60))));
         List<Query> doomed = cluster.query();
         Future<Void> sent = cluster.send(
-                doomed.get(0).openSink(cluster.keys(Partitioning.gather(), on(0), 2).build(), 0), 0, Long.MAX_VALUE);
+                doomed.get(0)
+                        .openSink(cluster.keys(Partitioning.gather(), on(0), 2).build(), 0),
+                0,
+                Long.MAX_VALUE);
         await("all have connected", () -> silent.metric(NodeMetric.CONNECTIONS) == 4);
-        List<Query> healthy = IntStream.range(0, 2).mapToObj(rank -> cluster.node(rank).openQuery("healthy", cluster.addresses(0, 1))).toList();
+        List<Query> healthy = IntStream.range(0, 2)
+                .mapToObj(rank -> cluster.node(rank).openQuery("healthy", cluster.addresses(0, 1)))
+                .toList();
 
         proxy.filter((bytes, length) -> Verdict.SWALLOW);
 
-        assertThat(failureOf(sent)).returns(Kind.PEER_LOST, ExchangeException::kind).hasMessageContaining("Lost " + silent.address());
+        assertThat(failureOf(sent))
+                .returns(Kind.PEER_LOST, ExchangeException::kind)
+                .hasMessageContaining("Lost " + silent.address());
         assertThat(failureOf(doomed.get(1).outcome())).hasMessageContaining("Lost " + silent.address());
         Cluster.finish(healthy);
     }

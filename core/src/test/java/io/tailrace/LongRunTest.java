@@ -1,24 +1,24 @@
 package io.tailrace;
 
-import java.lang.management.BufferPoolMXBean;
-import io.tailrace.testing.Cluster;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import java.lang.management.ManagementFactory;
-import io.tailrace.profile.NodeMetric;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.spec.Partitioning;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.keysOf;
-import static io.tailrace.testing.Cluster.failureOf;
 import static io.tailrace.testing.Cluster.await;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.UnixOperatingSystemMXBean;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufAllocatorMetricProvider;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.OnCluster;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 class LongRunTest extends OnCluster {
     private record Usage(long heapBytes, long directBytes, long threads, long descriptors) {
@@ -29,7 +29,10 @@ class LongRunTest extends OnCluster {
                     .sum();
             return new Usage(
                     ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed(),
-                    direct + ((ByteBufAllocatorMetricProvider) ByteBufAllocator.DEFAULT).metric().usedDirectMemory(),
+                    direct
+                            + ((ByteBufAllocatorMetricProvider) ByteBufAllocator.DEFAULT)
+                                    .metric()
+                                    .usedDirectMemory(),
                     Thread.getAllStackTraces().keySet().stream()
                             .filter(thread -> !thread.getName().startsWith("tailrace-worker"))
                             .count(),
@@ -48,7 +51,11 @@ class LongRunTest extends OnCluster {
 
         run(10_000);
 
-        await("Arrow's memory is back", () -> cluster.node(0).metric(NodeMetric.MEMORY_BYTES) + cluster.node(1).metric(NodeMetric.MEMORY_BYTES) == 0);
+        await(
+                "Arrow's memory is back",
+                () -> cluster.node(0).metric(NodeMetric.MEMORY_BYTES)
+                                + cluster.node(1).metric(NodeMetric.MEMORY_BYTES)
+                        == 0);
         Usage after = Usage.now();
         assertThat(after.heapBytes()).as("under 100 bytes of heap a query").isLessThan(before.heapBytes() + 1_000_000);
         assertThat(after.directBytes()).isLessThanOrEqualTo(before.directBytes() + (256 << 10));
@@ -67,7 +74,8 @@ class LongRunTest extends OnCluster {
             if (number % 10 == 0) {
                 sink.flush();
                 query.get(number / 10 % 2).cancel("enough");
-                query.forEach(member -> assertThat(failureOf(member.outcome()).kind()).isEqualTo(Kind.CANCELLED));
+                query.forEach(
+                        member -> assertThat(failureOf(member.outcome()).kind()).isEqualTo(Kind.CANCELLED));
                 query.forEach(Query::close);
             } else {
                 sink.finish();

@@ -1,41 +1,41 @@
 package io.tailrace;
 
-import java.util.ArrayList;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import io.tailrace.data.Batch;
-import org.apache.arrow.vector.BigIntVector;
-import org.apache.arrow.memory.BufferAllocator;
-import io.tailrace.testing.Cluster;
-import java.util.Collections;
-import io.tailrace.testing.Columns;
-import io.tailrace.spec.Compression;
-import io.tailrace.profile.Counter;
-import io.tailrace.profile.Counters;
-import io.tailrace.spec.Exchange;
-import org.apache.arrow.vector.types.pojo.Field;
-import java.util.concurrent.Future;
-import java.util.stream.IntStream;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import java.util.stream.LongStream;
-import io.tailrace.profile.NodeMetric;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.spec.Partitioning;
-import io.tailrace.spec.QueryOptions;
-import java.util.Random;
-import org.apache.arrow.vector.types.pojo.Schema;
-import org.junit.jupiter.api.Test;
-import org.apache.arrow.vector.VarCharVector;
-import org.apache.arrow.vector.ViewVarCharVector;
+import static io.tailrace.testing.Cluster.await;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.keysOf;
-import static io.tailrace.testing.Cluster.failureOf;
-import static io.tailrace.testing.Cluster.await;
 
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufAllocatorMetricProvider;
+import io.tailrace.data.Batch;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.profile.Counter;
+import io.tailrace.profile.Counters;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Compression;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.Columns;
+import io.tailrace.testing.OnCluster;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.VarCharVector;
+import org.apache.arrow.vector.ViewVarCharVector;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.junit.jupiter.api.Test;
 
 /** Ways in which other exchanges have outgrown their memory, or leaked it. */
 class MemoryBoundTest extends OnCluster {
@@ -60,19 +60,24 @@ class MemoryBoundTest extends OnCluster {
                 senders.add(cluster.send(query.get(0).openSink(exchange, 0), 0, ENDLESS));
             }
 
-            await("every receiver is full", () -> query.get(1).profile().exchanges().stream()
-                    .flatMap(exchange -> exchange.receivers().stream())
-                    .allMatch(receiver -> receiver.counters().get(Counter.CREDIT_WITHHELD_COUNT) > 0));
+            await(
+                    "every receiver is full",
+                    () -> query.get(1).profile().exchanges().stream()
+                            .flatMap(exchange -> exchange.receivers().stream())
+                            .allMatch(receiver -> receiver.counters().get(Counter.CREDIT_WITHHELD_COUNT) > 0));
 
             assertThat(stalled.metric(NodeMetric.BUFFERED_BYTES)).isGreaterThan(4 * MIB);
-            assertThat(counted.getPeakMemoryAllocation() + nettyBytes() - nettyBefore).isLessThanOrEqualTo(32 * MIB);
+            assertThat(counted.getPeakMemoryAllocation() + nettyBytes() - nettyBefore)
+                    .isLessThanOrEqualTo(32 * MIB);
             assertThat(senders).noneMatch(Future::isDone);
             stalled.close();
         }
     }
 
     private static long nettyBytes() {
-        return ((ByteBufAllocatorMetricProvider) ByteBufAllocator.DEFAULT).metric().usedDirectMemory();
+        return ((ByteBufAllocatorMetricProvider) ByteBufAllocator.DEFAULT)
+                .metric()
+                .usedDirectMemory();
     }
 
     @Test
@@ -81,7 +86,8 @@ class MemoryBoundTest extends OnCluster {
         Exchange exchange = Exchange.builder("x", Cluster.KEYS)
                 .partitioning(Partitioning.gather())
                 .senders(Collections.nCopies(300, cluster.node(0).address()))
-                .receivers(List.of(cluster.add(node -> node.memoryLimitBytes(80 * MIB)).address()))
+                .receivers(List.of(
+                        cluster.add(node -> node.memoryLimitBytes(80 * MIB)).address()))
                 .receiverBufferBytes(16 * MIB)
                 .sinkBufferBytes(2 * MIB)
                 .build();
@@ -97,7 +103,9 @@ class MemoryBoundTest extends OnCluster {
         long sum = 0;
         for (Batch next = source.take(); next != null; next = source.take()) {
             try (Batch batch = next) {
-                sum += IntStream.range(0, batch.rowCount()).mapToLong(((BigIntVector) batch.root().getVector(0))::get).sum();
+                sum += IntStream.range(0, batch.rowCount())
+                        .mapToLong(((BigIntVector) batch.root().getVector(0))::get)
+                        .sum();
             }
         }
 
@@ -142,8 +150,13 @@ class MemoryBoundTest extends OnCluster {
         Random random = new Random(3);
         for (int round = 0; round < 1000; round++) {
             List<Query> query = cluster.query();
-            List<Source> sources = IntStream.range(0, 2).mapToObj(rank -> query.get(rank).openReceiver(exchange, rank).source(0)).toList();
-            List<Sink> sinks = IntStream.range(0, 2).mapToObj(rank -> query.get(rank).openSink(exchange, rank)).toList();
+            List<Source> sources = IntStream.range(0, 2)
+                    .mapToObj(
+                            rank -> query.get(rank).openReceiver(exchange, rank).source(0))
+                    .toList();
+            List<Sink> sinks = IntStream.range(0, 2)
+                    .mapToObj(rank -> query.get(rank).openSink(exchange, rank))
+                    .toList();
             List<Future<?>> drivers = new ArrayList<>();
             sinks.forEach(sink -> drivers.add(cluster.send(sink, 0, ENDLESS)));
             drivers.add(cluster.async(() -> keysOf(sources.get(0))));
@@ -164,21 +177,31 @@ class MemoryBoundTest extends OnCluster {
             drivers.forEach(driver -> assertThat(failureOf(driver).kind()).isIn(Kind.CANCELLED, Kind.FAILED));
             query.forEach(Query::close);
         }
-        await("all memory is back", () -> cluster.node(0).metric(NodeMetric.MEMORY_BYTES) + cluster.node(1).metric(NodeMetric.MEMORY_BYTES) + cluster.allocator.getAllocatedMemory() == 0);
+        await(
+                "all memory is back",
+                () -> cluster.node(0).metric(NodeMetric.MEMORY_BYTES)
+                                + cluster.node(1).metric(NodeMetric.MEMORY_BYTES)
+                                + cluster.allocator.getAllocatedMemory()
+                        == 0);
     }
 
     @Test
     void viewsSplitTwoHundredWaysCarryOnlyTheirOwnBytes() throws Exception {
         start(2);
-        Exchange exchange = strings(ArrowType.Utf8View.INSTANCE).driversPerReceiver(200).compression(Compression.NONE).build();
+        Exchange exchange = strings(ArrowType.Utf8View.INSTANCE)
+                .driversPerReceiver(200)
+                .compression(Compression.NONE)
+                .build();
         List<Query> query = cluster.query();
         Receiver receiver = query.get(1).openReceiver(exchange, 0);
         Sink sink = query.get(0).openSink(exchange, 0);
 
-        sink.write(Columns.batch(Columns.fill(new ViewVarCharVector("s", cluster.allocator), 20_000, row -> "%0100d".formatted(row))));
+        sink.write(Columns.batch(
+                Columns.fill(new ViewVarCharVector("s", cluster.allocator), 20_000, row -> "%0100d".formatted(row))));
         sink.finish();
 
-        assertThat(cluster.node(0).metric(NodeMetric.TOTAL_SENT_BYTES)).isBetween(20_000L * 116, 20_000L * 116 * 13 / 10);
+        assertThat(cluster.node(0).metric(NodeMetric.TOTAL_SENT_BYTES))
+                .isBetween(20_000L * 116, 20_000L * 116 * 13 / 10);
         receiver.close();
         Cluster.finish(query);
     }
@@ -193,7 +216,8 @@ class MemoryBoundTest extends OnCluster {
     @Test
     void moreThanTwoGibibytesOfStringsUnderOneKeyAreCutIntoBatchesByBytes() throws Exception {
         start(2);
-        Exchange exchange = strings(ArrowType.Utf8.INSTANCE).receivers(cluster.addresses(0)).build();
+        Exchange exchange =
+                strings(ArrowType.Utf8.INSTANCE).receivers(cluster.addresses(0)).build();
         List<Query> query = cluster.query();
         Source source = query.get(0).openReceiver(exchange, 0).source(0);
         Sink sink = query.get(0).openSink(exchange, 0);
@@ -222,11 +246,13 @@ class MemoryBoundTest extends OnCluster {
     @Test
     void aRowOverTheStatedSizeFailsTheQueryAndNamesTheSetting() {
         start(2);
-        Exchange exchange = strings(ArrowType.Utf8.INSTANCE).maxRowBytes(1 << 20).build();
+        Exchange exchange =
+                strings(ArrowType.Utf8.INSTANCE).maxRowBytes(1 << 20).build();
         List<Query> query = cluster.query();
         Sink sink = query.get(0).openSink(exchange, 0);
 
-        assertThatThrownBy(() -> sink.write(Columns.batch(Columns.strings(cluster.allocator, "s", "x".repeat(2 << 20)))))
+        assertThatThrownBy(() ->
+                        sink.write(Columns.batch(Columns.strings(cluster.allocator, "s", "x".repeat(2 << 20)))))
                 .hasMessageContaining("maxRowBytes");
 
         assertThat(failureOf(query.get(1).outcome()).kind()).isEqualTo(Kind.MEMORY);
@@ -235,8 +261,11 @@ class MemoryBoundTest extends OnCluster {
     @Test
     void aConsumerMayKeepItsBatchesUntilItsQueryReachesItsLimitAndFailsAlone() throws Exception {
         start(2);
-        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).receiverBufferBytes(256 << 10).build();
-        List<Query> greedy = cluster.query(QueryOptions.builder().memoryLimitBytes(8 * MIB).build());
+        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1)
+                .receiverBufferBytes(256 << 10)
+                .build();
+        List<Query> greedy =
+                cluster.query(QueryOptions.builder().memoryLimitBytes(8 * MIB).build());
         List<Query> modest = cluster.query();
         Future<Void> sent = cluster.send(greedy.get(0).openSink(exchange, 0), 0, ENDLESS);
         var unused = cluster.send(modest.get(0).openSink(exchange, 0), 0, 200_000);
@@ -253,7 +282,9 @@ class MemoryBoundTest extends OnCluster {
         assertThat(greedy.get(1).allocator().getPeakMemoryAllocation()).isBetween(7 * MIB, 8 * MIB + 4096);
         assertThat(failureOf(sent).kind()).isEqualTo(Kind.MEMORY);
         greedy.forEach(Query::close);
-        assertThat(((BigIntVector) kept.get(0).root().getVector(0)).get(5)).as("a batch outlives its query").isEqualTo(5);
+        assertThat(((BigIntVector) kept.get(0).root().getVector(0)).get(5))
+                .as("a batch outlives its query")
+                .isEqualTo(5);
         kept.forEach(Batch::close);
         assertThat(keysOf(modest.get(1).openReceiver(exchange, 0).source(0))).isEqualTo(upTo(200_000));
         Cluster.finish(modest);
@@ -266,7 +297,8 @@ class MemoryBoundTest extends OnCluster {
         Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).build();
         List<Query> query = cluster.query();
 
-        assertThatThrownBy(() -> query.get(1).openReceiver(exchange, 0)).hasMessageContaining("needs at least 524288 bytes");
+        assertThatThrownBy(() -> query.get(1).openReceiver(exchange, 0))
+                .hasMessageContaining("needs at least 524288 bytes");
         query.get(1).close();
 
         assertThat(failureOf(query.get(0).outcome())).hasMessageContaining("needs at least 524288 bytes");

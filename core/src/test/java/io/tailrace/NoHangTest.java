@@ -1,33 +1,34 @@
 package io.tailrace;
 
-import java.util.ArrayList;
-import org.apache.arrow.vector.types.pojo.ArrowType;
+import static io.tailrace.testing.Cluster.await;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
+import static io.tailrace.testing.Cluster.rowsOf;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.tailrace.data.Batch;
-import org.apache.arrow.vector.BigIntVector;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.profile.Counter;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
 import io.tailrace.testing.Columns;
-import java.util.concurrent.CompletableFuture;
-import io.tailrace.profile.Counter;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import org.apache.arrow.vector.types.pojo.Field;
-import java.util.concurrent.Future;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import io.tailrace.profile.NodeMetric;
 import io.tailrace.testing.OnCluster;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.tailrace.spec.Partitioning;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.keysOf;
-import static io.tailrace.testing.Cluster.rowsOf;
-import static io.tailrace.testing.Cluster.failureOf;
-import static io.tailrace.testing.Cluster.await;
 
 /** Ways in which other exchanges have hung. */
 class NoHangTest extends OnCluster {
@@ -57,13 +58,18 @@ class NoHangTest extends OnCluster {
             assertThat(failureOf(local).kind()).isEqualTo(Kind.CANCELLED);
             query.forEach(Query::close);
         }
-        await("all memory is back", () -> cluster.node(0).metric(NodeMetric.MEMORY_BYTES) + cluster.node(1).metric(NodeMetric.MEMORY_BYTES) == 0);
+        await(
+                "all memory is back",
+                () -> cluster.node(0).metric(NodeMetric.MEMORY_BYTES)
+                                + cluster.node(1).metric(NodeMetric.MEMORY_BYTES)
+                        == 0);
     }
 
     @Test
     void aLaneThatClosesWhileBatchesArriveDoesNotHoldUpTheOthers() throws Exception {
         start(2);
-        Exchange exchange = smallest(cluster.keys(byParity(), on(0, 1), 1).driversPerReceiver(2).driverLevel(true));
+        Exchange exchange = smallest(
+                cluster.keys(byParity(), on(0, 1), 1).driversPerReceiver(2).driverLevel(true));
         Random random = new Random(2);
         for (int round = 0; round < 300; round++) {
             List<Query> query = cluster.query();
@@ -95,10 +101,11 @@ class NoHangTest extends OnCluster {
     @Test
     void rowsLargerThanTheWholeBufferAllArriveWhileOneSenderEndsEarly() throws Exception {
         start(2);
-        Exchange exchange = smallest(Exchange.builder("x", new Schema(List.of(Field.nullable("s", ArrowType.Utf8.INSTANCE))))
-                .partitioning(Partitioning.gather())
-                .senders(cluster.addresses(0, 0, 1))
-                .receivers(cluster.addresses(1)));
+        Exchange exchange =
+                smallest(Exchange.builder("x", new Schema(List.of(Field.nullable("s", ArrowType.Utf8.INSTANCE))))
+                        .partitioning(Partitioning.gather())
+                        .senders(cluster.addresses(0, 0, 1))
+                        .receivers(cluster.addresses(1)));
         List<Query> query = cluster.query();
         Source source = query.get(1).openReceiver(exchange, 0).source(0);
         for (int sender = 0; sender < 3; sender++) {
@@ -225,7 +232,8 @@ class NoHangTest extends OnCluster {
     @ValueSource(ints = {0, 1})
     void oneRowFromAProducerThatGoesQuietArrives(int receiverRank) throws Exception {
         start(2);
-        Exchange exchange = cluster.keys(Partitioning.hash("k"), on(0), receiverRank).build();
+        Exchange exchange =
+                cluster.keys(Partitioning.hash("k"), on(0), receiverRank).build();
         List<Query> query = cluster.query();
         Source source = query.get(receiverRank).openReceiver(exchange, 0).source(0);
         Sink sink = query.get(0).openSink(exchange, 0);
@@ -263,7 +271,9 @@ class NoHangTest extends OnCluster {
     void closingASourceFromAnotherThreadWakesItsReader() throws Exception {
         start(1);
         Query query = cluster.query().get(0);
-        Source source = query.openReceiver(cluster.keys(Partitioning.gather(), on(0), 0).build(), 0).source(0);
+        Source source = query.openReceiver(
+                        cluster.keys(Partitioning.gather(), on(0), 0).build(), 0)
+                .source(0);
         CompletableFuture<Void> ready = source.ready();
         Future<Batch> taken = cluster.async(source::take);
 

@@ -1,31 +1,32 @@
 package io.tailrace;
 
-import io.tailrace.spec.Address;
-import org.junit.jupiter.api.AfterEach;
+import static io.tailrace.testing.Cluster.failureOf;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.tailrace.data.Batch;
-import io.tailrace.testing.Cluster;
-import java.util.Collections;
-import io.tailrace.testing.Columns;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import io.tailrace.profile.Counter;
-import java.time.Duration;
-import io.tailrace.spec.Exchange;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import java.util.Objects;
-import io.tailrace.spec.Partitioning;
-import java.nio.file.Path;
-import io.tailrace.spec.QueryOptions;
-import java.util.Random;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+import io.tailrace.profile.Counter;
 import io.tailrace.simulation.Weather;
 import io.tailrace.simulation.World;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.tailrace.testing.Cluster.failureOf;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.Columns;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** When things happen, on a simulated clock. */
 class PacingTest {
@@ -51,7 +52,9 @@ class PacingTest {
                 .receiverBufferBytes(64 << 10)
                 .sinkBufferBytes(64 << 10)
                 .build();
-        query = cluster.nodes.stream().map(node -> node.openQuery("q", cluster.addresses(), options)).toList();
+        query = cluster.nodes.stream()
+                .map(node -> node.openQuery("q", cluster.addresses(), options))
+                .toList();
         sink = query.get(0).openSink(exchange, 0);
         source = query.get(1).openReceiver(exchange, 0).source(0);
         pass(10 * World.MILLISECOND);
@@ -62,7 +65,8 @@ class PacingTest {
     }
 
     private void offer(int rows) {
-        assertThat(sink.offer(Columns.batch(Columns.longs(cluster.allocator, "k", rows, row -> row)))).isTrue();
+        assertThat(sink.offer(Columns.batch(Columns.longs(cluster.allocator, "k", rows, row -> row))))
+                .isTrue();
     }
 
     private long received(Counter counter) {
@@ -198,7 +202,9 @@ class PacingTest {
 
         world.runUntil(query.get(0).outcome()::isDone, 60 * World.SECOND);
         assertThat(world.now()).isBetween(29 * World.SECOND, 31 * World.SECOND);
-        assertThat(failureOf(query.get(0).outcome())).returns(Kind.PEER_LOST, ExchangeException::kind).hasMessageContaining("Lost node-1:1");
+        assertThat(failureOf(query.get(0).outcome()))
+                .returns(Kind.PEER_LOST, ExchangeException::kind)
+                .hasMessageContaining("Lost node-1:1");
     }
 
     @Test

@@ -1,33 +1,35 @@
 package io.tailrace;
 
-import io.tailrace.spec.Address;
-import io.tailrace.testing.Cluster;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import java.io.IOException;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import io.tailrace.profile.NodeMetric;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.spec.Partitioning;
-import io.tailrace.testing.Proxy;
-import io.tailrace.spec.QueryOptions;
-import java.util.Random;
-import org.junit.jupiter.api.Test;
+import static io.tailrace.testing.Cluster.await;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.keysOf;
-import static io.tailrace.testing.Cluster.failureOf;
-import static io.tailrace.testing.Cluster.await;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.OnCluster;
+import io.tailrace.testing.Proxy;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
 
 /** Joining, sharing values, finishing and leaving. */
 class QueryLifeTest extends OnCluster {
-    private static final QueryOptions IMPATIENT = QueryOptions.builder().startTimeout(Duration.ofMillis(300)).build();
+    private static final QueryOptions IMPATIENT =
+            QueryOptions.builder().startTimeout(Duration.ofMillis(300)).build();
 
     @Test
     void anAllGatherYieldsEveryMembersValueByRank() throws Exception {
@@ -94,7 +96,9 @@ class QueryLifeTest extends OnCluster {
     void closingWithAReceiverStillOpenCancelsTheQueryEverywhere() {
         start(3);
         List<Query> query = cluster.query();
-        Source source = query.get(1).openReceiver(cluster.keys(Partitioning.gather(), on(0), 1).build(), 0).source(0);
+        Source source = query.get(1)
+                .openReceiver(cluster.keys(Partitioning.gather(), on(0), 1).build(), 0)
+                .source(0);
 
         query.get(1).close();
 
@@ -108,11 +112,14 @@ class QueryLifeTest extends OnCluster {
     void aMemberThatLeavesWithoutRunningItsSenderIsNamed() {
         start(2);
         List<Query> query = cluster.query();
-        Source source = query.get(1).openReceiver(cluster.keys(Partitioning.gather(), on(0), 1).build(), 0).source(0);
+        Source source = query.get(1)
+                .openReceiver(cluster.keys(Partitioning.gather(), on(0), 1).build(), 0)
+                .source(0);
 
         query.get(0).close();
 
-        assertThatThrownBy(source::take).hasMessageContaining(cluster.node(0).address() + " left the query without running sender 0");
+        assertThatThrownBy(source::take)
+                .hasMessageContaining(cluster.node(0).address() + " left the query without running sender 0");
     }
 
     @Test
@@ -135,7 +142,8 @@ class QueryLifeTest extends OnCluster {
 
         query.openSink(cluster.keys(Partitioning.gather(), on(0), 0).build(), 0);
 
-        assertThat(failureOf(query.outcome())).hasMessageContaining("sender 0 of exchange 'x' still waits for receiver 0");
+        assertThat(failureOf(query.outcome()))
+                .hasMessageContaining("sender 0 of exchange 'x' still waits for receiver 0");
     }
 
     @Test
@@ -164,7 +172,8 @@ class QueryLifeTest extends OnCluster {
     @Test
     void mistakesInTheCallsAreRefusedByName() {
         start(2);
-        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).keepOrder().build();
+        Exchange exchange =
+                cluster.keys(Partitioning.gather(), on(0), 1).keepOrder().build();
         Node node = cluster.node(0);
         Query query = node.openQuery("q", cluster.addresses());
         query.openSink(exchange, 0);
@@ -172,10 +181,12 @@ class QueryLifeTest extends OnCluster {
         assertThatThrownBy(() -> node.openQuery("q", cluster.addresses())).hasMessageContaining("used before");
         assertThatThrownBy(() -> node.openQuery("r", cluster.addresses(1))).hasMessageContaining("not among");
         assertThatThrownBy(() -> node.openQuery("r", cluster.addresses(0, 0))).hasMessageContaining("distinct");
-        assertThatThrownBy(() -> node.openQuery("r", cluster.addresses(0)).openSink(exchange, 0)).hasMessageContaining("not a member");
+        assertThatThrownBy(() -> node.openQuery("r", cluster.addresses(0)).openSink(exchange, 0))
+                .hasMessageContaining("not a member");
         assertThatThrownBy(() -> query.openSink(exchange, 0)).hasMessageContaining("opened before");
         assertThatThrownBy(() -> query.openSink(exchange, 1)).hasMessageContaining("does not exist");
         assertThatThrownBy(() -> query.openSinks(exchange, 0, 2)).hasMessageContaining("exactly one sink");
-        assertThatThrownBy(() -> query.openReceiver(exchange, 0)).hasMessageContaining("is on " + cluster.node(1).address());
+        assertThatThrownBy(() -> query.openReceiver(exchange, 0))
+                .hasMessageContaining("is on " + cluster.node(1).address());
     }
 }

@@ -1,34 +1,36 @@
 package io.tailrace;
 
-import io.tailrace.testing.Cluster;
-import io.tailrace.profile.Counter;
-import java.time.Duration;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import java.nio.file.Files;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import io.tailrace.profile.NodeMetric;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.spec.Partitioning;
-import java.nio.file.Path;
-import io.tailrace.spec.QueryOptions;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+import static io.tailrace.testing.Cluster.await;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.keysOf;
-import static io.tailrace.testing.Cluster.failureOf;
-import static io.tailrace.testing.Cluster.await;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.profile.Counter;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.OnCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Drivers that read in an order which bounded buffers alone cannot serve. */
 class SpillTest extends OnCluster {
     private static final int ROWS = 300_000;
-    private static final QueryOptions IMPATIENT = QueryOptions.builder().stallTimeout(Duration.ofMillis(400)).build();
+    private static final QueryOptions IMPATIENT =
+            QueryOptions.builder().stallTimeout(Duration.ofMillis(400)).build();
 
     @TempDir
     Path folder;
@@ -71,7 +73,8 @@ class SpillTest extends OnCluster {
 
         assertThat(first).isSorted();
         assertThat(second).isSorted();
-        assertThat(Stream.concat(first.stream(), second.stream()).sorted().toList()).isEqualTo(upTo(ROWS));
+        assertThat(Stream.concat(first.stream(), second.stream()).sorted().toList())
+                .isEqualTo(upTo(ROWS));
         assertThat(spilledBytes()).isGreaterThan(8L * second.size() - (256 << 10));
         sent.get();
         Cluster.finish(query);
@@ -85,7 +88,8 @@ class SpillTest extends OnCluster {
         sendToTwoLanes(IMPATIENT);
 
         assertThatThrownBy(() -> keysOf(receiver.source(0)))
-                .hasMessageContaining("sender 0 on " + cluster.node(0).address() + " waits on receiver 0 of exchange 'x'")
+                .hasMessageContaining(
+                        "sender 0 on " + cluster.node(0).address() + " waits on receiver 0 of exchange 'x'")
                 .hasMessageContaining("no spill folder");
 
         assertThat(failureOf(sent).kind()).isEqualTo(Kind.STALLED);
@@ -111,7 +115,9 @@ class SpillTest extends OnCluster {
 
         sendToTwoLanes(QueryOptions.defaults());
 
-        assertThat(failureOf(sent)).returns(Kind.SPILL, ExchangeException::kind).hasMessageContaining(vanishing.toString());
+        assertThat(failureOf(sent))
+                .returns(Kind.SPILL, ExchangeException::kind)
+                .hasMessageContaining(vanishing.toString());
     }
 
     @Test
@@ -136,6 +142,8 @@ class SpillTest extends OnCluster {
         receiver.source(1).close();
 
         Cluster.finish(query);
-        await("every row is counted", () -> query.get(1).profile().exchange("x").total().get(Counter.ROWS_DROPPED) == ROWS - read);
+        await(
+                "every row is counted",
+                () -> query.get(1).profile().exchange("x").total().get(Counter.ROWS_DROPPED) == ROWS - read);
     }
 }

@@ -1,48 +1,49 @@
 package io.tailrace;
 
-import io.tailrace.spec.Address;
-import java.util.ArrayList;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.ArrowType;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
+import static io.tailrace.testing.Cluster.rowsOf;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.tailrace.data.Batch;
-import org.apache.arrow.vector.BigIntVector;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Compression;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
 import io.tailrace.testing.Columns;
-import java.util.concurrent.CompletableFuture;
-import io.tailrace.spec.Compression;
-import org.apache.arrow.vector.dictionary.Dictionary;
-import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
-import java.time.Duration;
-import org.junit.jupiter.params.provider.EnumSource;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.FieldType;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import org.apache.arrow.vector.IntVector;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import java.util.Map;
 import io.tailrace.testing.OnCluster;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Proxy;
 import io.tailrace.testing.Rows;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.IntVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.Dictionary;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.apache.arrow.vector.VectorSchemaRoot;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.keysOf;
-import static io.tailrace.testing.Cluster.rowsOf;
-import static io.tailrace.testing.Cluster.failureOf;
-import java.util.concurrent.TimeoutException;
 
 /** Ways in which other exchanges have lost rows, or passed a short result off as a whole one. */
 class WholeResultTest extends OnCluster {
@@ -60,7 +61,9 @@ class WholeResultTest extends OnCluster {
         }
         assertThat(ends.get(0)).failsWithin(Duration.ofSeconds(1)).withThrowableOfType(TimeoutException.class);
 
-        assertThat(keysOf(query.get(1).openReceiver(exchange, 0).source(0)).stream().sorted().toList())
+        assertThat(keysOf(query.get(1).openReceiver(exchange, 0).source(0)).stream()
+                        .sorted()
+                        .toList())
                 .isEqualTo(upTo(2L * rows));
         Cluster.finish(query);
     }
@@ -70,7 +73,9 @@ class WholeResultTest extends OnCluster {
         start(1);
         Address late = Proxy.freeAddress();
         List<Address> members = List.of(cluster.node(0).address(), late);
-        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0).receivers(List.of(late)).build();
+        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0)
+                .receivers(List.of(late))
+                .build();
         Query early = cluster.node(0).openQuery("q", members);
         Sink sink = early.openSink(exchange, 0);
         sink.write(cluster.range(0, 100));
@@ -86,14 +91,18 @@ class WholeResultTest extends OnCluster {
     @Test
     void whenAProducerThrowsHalfWayEveryReaderThrowsItsCause() throws Exception {
         start(3);
-        Exchange exchange = cluster.keys(Partitioning.hash("k"), on(0), 0, 1, 2).driversPerReceiver(2).build();
+        Exchange exchange = cluster.keys(Partitioning.hash("k"), on(0), 0, 1, 2)
+                .driversPerReceiver(2)
+                .build();
         List<Query> query = cluster.query();
         List<Source> sources = new ArrayList<>();
         for (int rank = 0; rank < 3; rank++) {
             Receiver receiver = query.get(rank).openReceiver(exchange, rank);
             sources.addAll(List.of(receiver.source(0), receiver.source(1)));
         }
-        List<Future<List<Long>>> readers = sources.stream().map(source -> cluster.async(() -> keysOf(source))).toList();
+        List<Future<List<Long>>> readers = sources.stream()
+                .map(source -> cluster.async(() -> keysOf(source)))
+                .toList();
         Sink sink = query.get(0).openSink(exchange, 0);
         sink.write(cluster.range(0, 50_000));
         IOException cause = new IOException("The disk is on fire.");
@@ -101,7 +110,9 @@ class WholeResultTest extends OnCluster {
         query.get(0).fail(cause);
 
         for (Future<?> reader : readers) {
-            assertThat(failureOf(reader)).hasMessageContaining("The disk is on fire.").hasMessageContaining(cluster.node(0).address().toString());
+            assertThat(failureOf(reader))
+                    .hasMessageContaining("The disk is on fire.")
+                    .hasMessageContaining(cluster.node(0).address().toString());
         }
         assertThat(failureOf(readers.get(0))).hasCause(cause);
         assertThat(sources).noneMatch(Source::isFinished);
@@ -113,7 +124,8 @@ class WholeResultTest extends OnCluster {
         start(2);
         Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).build();
         List<Query> query = cluster.query();
-        try (ArrowReader reader = query.get(1).openReceiver(exchange, 0).source(0).asReader()) {
+        try (ArrowReader reader =
+                query.get(1).openReceiver(exchange, 0).source(0).asReader()) {
             try (Sink sink = query.get(0).openSink(exchange, 0)) {
                 sink.write(cluster.range(0, 10));
                 sink.flush();
@@ -156,7 +168,9 @@ class WholeResultTest extends OnCluster {
     @ValueSource(booleans = {false, true})
     void oneRowFollowedAtOnceByTheEndArrives(boolean driverLevel) throws Exception {
         start(2);
-        Exchange exchange = cluster.keys(Partitioning.hash("k"), on(0), 1).driverLevel(driverLevel).build();
+        Exchange exchange = cluster.keys(Partitioning.hash("k"), on(0), 1)
+                .driverLevel(driverLevel)
+                .build();
         List<Query> query = cluster.query();
         Source source = query.get(1).openReceiver(exchange, 0).source(0);
 
@@ -169,25 +183,31 @@ class WholeResultTest extends OnCluster {
     @Test
     void nodesThatDescribeAnExchangeDifferentlyAreToldTheDifference() {
         start(2);
-        Exchange ours = cluster.keys(Partitioning.hash("k"), on(0), 1).driversPerReceiver(2).build();
+        Exchange ours = cluster.keys(Partitioning.hash("k"), on(0), 1)
+                .driversPerReceiver(2)
+                .build();
         Schema text = new Schema(List.of(Field.nullable("k", ArrowType.Utf8.INSTANCE)));
         Map<String, Exchange> theirs = Map.of(
                 "a shared lane", ours.toBuilder().driverLevel(false).build(),
                 "3 drivers per receiver", ours.toBuilder().driversPerReceiver(3).build(),
-                "partitioning round-robin", ours.toBuilder().partitioning(Partitioning.roundRobin()).build(),
-                "k: Utf8", Exchange.builder("x", text)
-                        .partitioning(ours.partitioning())
-                        .senders(ours.senders())
-                        .receivers(ours.receivers())
-                        .driversPerReceiver(2)
-                        .build());
+                "partitioning round-robin",
+                        ours.toBuilder().partitioning(Partitioning.roundRobin()).build(),
+                "k: Utf8",
+                        Exchange.builder("x", text)
+                                .partitioning(ours.partitioning())
+                                .senders(ours.senders())
+                                .receivers(ours.receivers())
+                                .driversPerReceiver(2)
+                                .build());
 
         theirs.forEach((difference, exchange) -> {
             List<Query> query = cluster.query();
             query.get(1).openReceiver(exchange, 0);
             query.get(0).openSink(ours, 0);
             for (Query member : query) {
-                assertThat(failureOf(member.outcome())).returns(Kind.MISMATCH, ExchangeException::kind).hasMessageContaining(difference);
+                assertThat(failureOf(member.outcome()))
+                        .returns(Kind.MISMATCH, ExchangeException::kind)
+                        .hasMessageContaining(difference);
             }
         });
     }
@@ -236,7 +256,9 @@ class WholeResultTest extends OnCluster {
     @EnumSource(Compression.class)
     void tinyBroadcastBatchesReachLocalAndRemoteReceiversAlike(Compression compression) throws Exception {
         start(3);
-        Exchange exchange = cluster.keys(Partitioning.broadcast(), on(0), 0, 1, 2).compression(compression).build();
+        Exchange exchange = cluster.keys(Partitioning.broadcast(), on(0), 0, 1, 2)
+                .compression(compression)
+                .build();
         List<Query> query = cluster.query();
         List<Future<List<Long>>> readers = readAll(query, exchange, 0, 1, 2);
         Sink sink = query.get(0).openSink(exchange, 0);
@@ -278,7 +300,8 @@ class WholeResultTest extends OnCluster {
     void sendersMayUseOneDictionaryIdForDifferentAndChangingContents() throws Exception {
         start(2);
         DictionaryEncoding encoding = new DictionaryEncoding(5, false, new ArrowType.Int(32, true));
-        Schema schema = new Schema(List.of(new Field("k", new FieldType(true, ArrowType.Utf8.INSTANCE, encoding), null)));
+        Schema schema =
+                new Schema(List.of(new Field("k", new FieldType(true, ArrowType.Utf8.INSTANCE, encoding), null)));
         Exchange exchange = Exchange.builder("x", schema)
                 .partitioning(Partitioning.gather())
                 .senders(cluster.addresses())
@@ -291,11 +314,14 @@ class WholeResultTest extends OnCluster {
         for (int sender = 0; sender < 2; sender++) {
             Sink sink = query.get(sender).openSink(exchange, sender);
             for (int version = 0; version < 3; version++) {
-                IntVector indexes = (IntVector) exchange.schema().getFields().get(0).createVector(cluster.allocator);
+                IntVector indexes =
+                        (IntVector) exchange.schema().getFields().get(0).createVector(cluster.allocator);
                 indexes.setSafe(0, 0);
                 indexes.setValueCount(1);
-                Dictionary values = new Dictionary(Columns.strings(cluster.allocator, "k", sender + "." + version), encoding);
-                Batch batch = Batch.of(VectorSchemaRoot.of(indexes), new DictionaryProvider.MapDictionaryProvider(values));
+                Dictionary values =
+                        new Dictionary(Columns.strings(cluster.allocator, "k", sender + "." + version), encoding);
+                Batch batch =
+                        Batch.of(VectorSchemaRoot.of(indexes), new DictionaryProvider.MapDictionaryProvider(values));
                 expected.addAll(Rows.of(batch));
                 sink.write(batch);
             }
@@ -309,7 +335,9 @@ class WholeResultTest extends OnCluster {
     @Test
     void keysThatAreMultiplesOfSixteenSpreadEvenlyOverFourReceiversOfFourDrivers() throws Exception {
         start(4);
-        Exchange exchange = cluster.keys(Partitioning.hash("k"), on(0), 0, 1, 2, 3).driversPerReceiver(4).build();
+        Exchange exchange = cluster.keys(Partitioning.hash("k"), on(0), 0, 1, 2, 3)
+                .driversPerReceiver(4)
+                .build();
         List<Query> query = cluster.query();
         List<Future<List<Long>>> lanes = readAll(query, exchange, 0, 1, 2, 3);
         Sink sink = query.get(0).openSink(exchange, 0);

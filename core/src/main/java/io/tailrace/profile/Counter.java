@@ -29,7 +29,7 @@ public enum Counter {
     ENCODE_NANOS,
     /** Sender: time during which its buffer was full, summed over its sinks. */
     BLOCKED_NANOS,
-    /** Sender or receiver: rows discarded because their driver had closed its source. */
+    /** Anywhere: rows discarded because their driver had closed its source, or by a merge's offset or limit. */
     ROWS_DROPPED,
     /** Sender or driver: time spent in runtime filters. */
     FILTER_NANOS,

@@ -1,6 +1,7 @@
 package io.tailrace.spec;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -115,6 +116,10 @@ public final class Exchange {
         return settings.maxRowBytes;
     }
 
+    public Duration flushDelay() {
+        return settings.flushDelay;
+    }
+
     public Compression compression() {
         return settings.compression;
     }
@@ -185,6 +190,7 @@ public final class Exchange {
         private long receiverBufferBytes = 10 << 20;
         private long sinkBufferBytes = 16 << 20;
         private int maxRowBytes = 64 << 20;
+        private Duration flushDelay = Duration.ofMillis(2);
         private Compression compression = Compression.AUTO;
 
         private Builder(String name, Schema schema) {
@@ -209,6 +215,7 @@ public final class Exchange {
             receiverBufferBytes = other.receiverBufferBytes;
             sinkBufferBytes = other.sinkBufferBytes;
             maxRowBytes = other.maxRowBytes;
+            flushDelay = other.flushDelay;
             compression = other.compression;
         }
 
@@ -315,6 +322,17 @@ public final class Exchange {
         public Builder maxRowBytes(int bytes) {
             within("largest row", bytes, 1 << 20, 1 << 30);
             maxRowBytes = bytes;
+            return this;
+        }
+
+        /**
+         * How long a sink may be quiet before its partly filled batches are sent, up to a minute. A producer that pauses
+         * between writes gets fuller batches from a longer delay. Default 2 ms. Nodes need not agree on it.
+         */
+        @CanIgnoreReturnValue
+        public Builder flushDelay(Duration delay) {
+            within("flush delay in seconds", delay.toSeconds(), 0, 60);
+            flushDelay = delay;
             return this;
         }
 

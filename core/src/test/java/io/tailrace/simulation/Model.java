@@ -87,7 +87,8 @@ final class Model {
         }
         text.setValueCount(count);
         Batch batch = Columns.batch(
-                Columns.longs(allocator, "k", count, row -> rows.get(first + row).key()),
+                Columns.longs(
+                        allocator, "k", count, row -> rows.get(first + row).key()),
                 Columns.longs(allocator, "id", count, row -> first + row),
                 text);
         if (exchange.partitioning() instanceof Partitioning.Hash) {

@@ -210,7 +210,9 @@ final class Story {
         long bytes = 0;
         for (Model model : models) {
             Exchange exchange = model.exchange;
-            long hugeRows = !model.hasHugeRows() ? 0 : exchange.isMerging() ? exchange.senders().size() : 1;
+            long hugeRows = !model.hasHugeRows()
+                    ? 0
+                    : exchange.isMerging() ? exchange.senders().size() : 1;
             bytes += exchange.receivers().stream().filter(node::equals).count()
                     * (exchange.receiverBufferBytes() + hugeRows * Model.HUGE_ROW_BYTES * 5 / 4);
         }
@@ -226,7 +228,8 @@ final class Story {
                 ExchangeException cause = (ExchangeException) failure.getCause();
                 failures.add(cause.kind());
                 if (!excuses(nodeLost).contains(cause.kind())) {
-                    throw new AssertionError("Query " + id + " with mishap " + mishap + ": " + cause.getMessage(), cause);
+                    throw new AssertionError(
+                            "Query " + id + " with mishap " + mishap + ": " + cause.getMessage(), cause);
                 }
             }
         }
@@ -236,13 +239,12 @@ final class Story {
     }
 
     private List<Kind> excuses(boolean nodeLost) {
-        Set<Kind> own =
-                switch (mishap) {
-                    case NONE -> Set.of();
-                    case CANCEL -> Set.of(Kind.CANCELLED);
-                    case PRODUCER_FAILS -> Set.of(Kind.FAILED);
-                    case CLOSED_EARLY -> Set.of(Kind.CANCELLED, Kind.PEER_LOST);
-                };
+        Set<Kind> own = switch (mishap) {
+            case NONE -> Set.of();
+            case CANCEL -> Set.of(Kind.CANCELLED);
+            case PRODUCER_FAILS -> Set.of(Kind.FAILED);
+            case CLOSED_EARLY -> Set.of(Kind.CANCELLED, Kind.PEER_LOST);
+        };
         return Stream.concat(own.stream(), nodeLost ? Stream.of(Kind.PEER_LOST, Kind.TIMED_OUT) : Stream.empty())
                 .toList();
     }
@@ -253,7 +255,8 @@ final class Story {
             Counters total = profile.exchange(model.exchange.name()).total();
             assertThat(total.get(Counter.ROWS_RECEIVED) + total.get(Counter.ROWS_DROPPED))
                     .isEqualTo(total.get(Counter.ROWS_SENT));
-            assertThat(total.get(Counter.PEAK_BUFFERED_BYTES)).isLessThanOrEqualTo(model.exchange.receiverBufferBytes());
+            assertThat(total.get(Counter.PEAK_BUFFERED_BYTES))
+                    .isLessThanOrEqualTo(model.exchange.receiverBufferBytes());
         }
         long reports = receivers.stream()
                 .mapToLong(receiver -> receiver.takeStatistics().rowsScanned())

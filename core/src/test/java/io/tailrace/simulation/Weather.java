@@ -26,7 +26,11 @@ public final class Weather {
 
     public static Weather random(Random random) {
         return new Weather(
-                50 * World.MICROSECOND << random.nextInt(9), rate(random), rate(random), rate(random) / 3, random.nextInt(12));
+                50 * World.MICROSECOND << random.nextInt(9),
+                rate(random),
+                rate(random),
+                rate(random) / 3,
+                random.nextInt(12));
     }
 
     private static double rate(Random random) {

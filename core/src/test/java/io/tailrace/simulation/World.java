@@ -105,7 +105,8 @@ public final class World {
         public void offload(Runnable task) {
             if (!closed) {
                 offloaded.add(task);
-                schedule(() -> offloaded.remove(random.nextInt(offloaded.size())).run(), jitter(MILLISECOND));
+                schedule(
+                        () -> offloaded.remove(random.nextInt(offloaded.size())).run(), jitter(MILLISECOND));
             }
         }
 

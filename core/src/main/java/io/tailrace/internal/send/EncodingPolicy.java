@@ -4,7 +4,7 @@ import io.tailrace.internal.transport.Clock;
 import io.tailrace.internal.transport.LinkLoad;
 import io.tailrace.internal.transport.Route;
 import io.tailrace.spec.Compression;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.Map;
 
 /** Decides, for each route that a writer uses, whether encoding is worth its CPU now. One thread at a time. */
@@ -22,7 +22,7 @@ final class EncodingPolicy {
 
     private final Compression setting;
     private final Clock clock;
-    private final Map<Route, Watch> watches = new IdentityHashMap<>();
+    private final Map<Route, Watch> watches = new HashMap<>();
 
     EncodingPolicy(Compression setting, Clock clock) {
         this.setting = setting;

@@ -25,23 +25,12 @@ import org.jspecify.annotations.Nullable;
  * the memory on the way out, so that a failure never waits for a batch to be split.
  */
 public final class Writer {
-    private static final long QUIET_NANOS = 2_000_000;
-
-    /** A flush makes a frame for every lane, so a wide fan-out waits longer before it gives up on filling them. */
-    private static final long QUIET_NANOS_PER_LANE = 20_000;
-
-    /** Back-pressure is routine, but the receiver that holds this writer up may be waiting for what it has staged. */
-    private static final int QUIET_TIMES_WHEN_BLOCKED = 10;
-
-    /** A lane that seldom gets a row must not keep it for as long as the other lanes are busy. */
-    private static final int QUIET_TIMES_WHEN_BUSY = 100;
-
     private final Outbox outbox;
     private final Clock clock;
     private final Packer packer;
     private final Splitter splitter;
     private final FlushTimer timer;
-    private final long quietNanos;
+    private final FlushDelays delays;
     private final ReentrantLock lock = new ReentrantLock();
 
     private boolean splitting;
@@ -65,7 +54,7 @@ public final class Writer {
         packer = new Packer(outbox, exchange, layout);
         splitter = new Splitter(layout, exchange, outbox.size.blockBytes(), packer);
         timer = new FlushTimer(clock, this::timerFired);
-        quietNanos = QUIET_NANOS + QUIET_NANOS_PER_LANE * Splitter.lanes(exchange);
+        delays = FlushDelays.of(exchange);
     }
 
     /**
@@ -207,8 +196,8 @@ public final class Writer {
                 block(now);
                 return false;
             }
-            timer.moveTo(now + quietNanos);
-            if (now - flushedNanos > QUIET_TIMES_WHEN_BUSY * quietNanos) {
+            timer.moveTo(now + delays.quietNanos());
+            if (now - flushedNanos > delays.busyNanos()) {
                 flushStaged(flushWanted);
             }
         }
@@ -251,7 +240,7 @@ public final class Writer {
         if (packer.hoards()) {
             flushStaged(false);
         }
-        timer.moveTo(sinceNanos + QUIET_TIMES_WHEN_BLOCKED * quietNanos);
+        timer.moveTo(sinceNanos + delays.blockedNanos());
         CompletableFuture<Void> awaited = outbox.roomFor(packer.refusedBytes());
         room = awaited;
         packer.afterwards().then(() -> awaited.thenRun(() -> roomCame(sinceNanos)));
@@ -264,7 +253,7 @@ public final class Writer {
         if (finishing) {
             clock.offload(() -> inBackground(this::drive));
         } else if (ownsRest) {
-            timer.moveTo(now + quietNanos);
+            timer.moveTo(now + delays.quietNanos());
             timer.arm();
         }
     }

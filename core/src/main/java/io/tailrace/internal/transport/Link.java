@@ -218,7 +218,8 @@ public final class Link {
             portClosed = cause instanceof ConnectException && clause.contains("refused");
             foreignReplies = outlook == Outlook.FOREIGN && peerIncarnation == null ? foreignReplies + 1 : 0;
             backlog.rewind();
-            boolean unwanted = users.isEmpty() && (backlog.isEmpty() || !peerWasUp);
+            // A peer that has not started yet will ask for what it missed.
+            boolean unwanted = users.isEmpty() && (backlog.isEmpty() || (portClosed && !peerWasUp));
             if (outlook == Outlook.INCOMPATIBLE || foreignReplies >= FOREIGN_REPLIES_TO_GIVE_UP) {
                 end(Kind.REFUSED, "Cannot work with " + peer + ": " + clause + ".", afterwards);
             } else if (unwanted || (draining && portClosed)) {
@@ -237,11 +238,12 @@ public final class Link {
         Afterwards afterwards = new Afterwards();
         synchronized (this) {
             closedPortBeats = portClosed && peerWasUp ? closedPortBeats + 1 : 0;
+            silentBeats = peerWasUp || users.isEmpty() ? silentBeats + 1 : 0;
             if (peerIncarnation == null && users.isEmpty() && backlog.isEmpty()) {
                 lose("it was never needed", afterwards);
             } else if (peerWasUp && closedPortBeats > patience.beatsToSuspect()) {
                 lose("its connection broke and nothing listens on its port now", afterwards);
-            } else if (peerWasUp && ++silentBeats > patience.beatsToGiveUp()) {
+            } else if (silentBeats > patience.beatsToGiveUp()) {
                 String detail = trouble == null ? "" : " (" + trouble + ")";
                 lose("it has not answered for " + Patience.inWords(patience.timeout()) + detail, afterwards);
             } else if (dial != null) {

@@ -9,13 +9,17 @@ public final class FrameSize {
     private static final int USUAL_BYTES = 256 << 10;
     private static final int FRAMES_PER_QUEUE = 4;
 
+    /** An exchange that asks for more rows in a batch than the default gets larger frames for them. */
+    private static final long BYTES_PER_ROW = 64;
+
     private FrameSize() {}
 
     /** Every receiver accepts a frame of this charge. One with room to spare announces a larger size. */
     public static int of(Exchange exchange, Layout layout) {
         int queues = exchange.isMerging() ? exchange.senders().size() : 1;
         long share = exchange.receiverBufferBytes() / queues / FRAMES_PER_QUEUE;
-        return Math.max(least(layout), BufferPool.capacityWithin(Math.min(share, USUAL_BYTES)));
+        long wanted = Math.max(USUAL_BYTES, BYTES_PER_ROW * exchange.batchRows());
+        return Math.max(least(layout), BufferPool.capacityWithin(Math.min(share, wanted)));
     }
 
     /** The smallest frame that is of any use for this schema. */

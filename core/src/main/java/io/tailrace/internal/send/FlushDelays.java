@@ -1,0 +1,26 @@
+package io.tailrace.internal.send;
+
+import io.tailrace.internal.column.Splitter;
+import io.tailrace.spec.Exchange;
+
+/**
+ * How long partly filled blocks may wait for more rows.
+ *
+ * @param quietNanos after the driver's last write
+ * @param blockedNanos while the budget is full. That is routine, but the receiver that holds the writer up may be waiting
+ *     for what it has staged
+ * @param busyNanos while writes keep coming, for the sake of a lane that seldom gets a row
+ */
+record FlushDelays(long quietNanos, long blockedNanos, long busyNanos) {
+    private static final long USUAL_NANOS = 2_000_000;
+
+    /** A flush makes a frame for every lane, so a wide fan-out waits longer before it gives up on filling them. */
+    private static final long NANOS_PER_LANE = 20_000;
+
+    static FlushDelays of(Exchange exchange) {
+        long fanOut = NANOS_PER_LANE * Math.min(Splitter.lanes(exchange), 2048);
+        long quiet = exchange.flushDelay().toNanos() + fanOut;
+        long usual = USUAL_NANOS + fanOut;
+        return new FlushDelays(quiet, Math.max(quiet, 10 * usual), Math.max(quiet, 100 * usual));
+    }
+}
