@@ -214,8 +214,8 @@ class RuntimeFilterTest {
         List<RuntimeFilter> filters = query.stream()
                 .map(member -> RuntimeFilter.open(member, "f", member.rank() == 0 ? 0 : 1))
                 .toList();
-        List<RuntimeFilter.Part> parts =
-                List.of(filters.get(1).newPart(List.of("narrow")), filters.get(2).newPart(K));
+        List<RuntimeFilter.Part> parts = List.of(
+                filters.get(1).newPart(List.of("narrow")), filters.get(2).newPart(K));
         IntVector narrow = new IntVector("narrow", cluster.allocator);
         narrow.setSafe(0, 7);
         narrow.setValueCount(1);

@@ -105,8 +105,10 @@ public final class HashJoin {
     }
 
     private static Plan plan(List<Address> nodes, Consumer<Sale> output) {
-        Pipeline scanCustomers = Pipeline.from(CUSTOMERS, context -> new Scan(
-                        context, CUSTOMERS, CUSTOMER_COUNT, List.of(id -> id, HashJoin::tierOf, id -> id)))
+        Pipeline scanCustomers = Pipeline.from(
+                        CUSTOMERS,
+                        context -> new Scan(
+                                context, CUSTOMERS, CUSTOMER_COUNT, List.of(id -> id, HashJoin::tierOf, id -> id)))
                 .filter(batch -> {
                     BigIntVector tiers = numbers(batch, "tier");
                     return row -> tiers.get(row) == 0;
@@ -114,8 +116,13 @@ public final class HashJoin {
                 .project("id", "name")
                 .buildFilter("customer ids", "id")
                 .toExchange("customers");
-        Pipeline scanOrders = Pipeline.from(ORDERS, context -> new Scan(
-                        context, ORDERS, ORDER_COUNT, List.of(id -> id, HashJoin::customerOf, HashJoin::amountOf)))
+        Pipeline scanOrders = Pipeline.from(
+                        ORDERS,
+                        context -> new Scan(
+                                context,
+                                ORDERS,
+                                ORDER_COUNT,
+                                List.of(id -> id, HashJoin::customerOf, HashJoin::amountOf)))
                 .drivers(DRIVERS)
                 .toExchange("orders");
         Pipeline build =
@@ -130,9 +137,12 @@ public final class HashJoin {
         return Plan.builder()
                 .exchange("customers", NAMES, exchange -> exchange.partitioning(Partitioning.hash("id")))
                 .exchange("orders", ORDERS, exchange -> exchange.partitioning(Partitioning.hash("customer_id")))
-                .exchange("best", SALES, exchange -> exchange.partitioning(Partitioning.gather())
-                        .mergeBy(List.of(SortKey.descending("amount"), SortKey.ascending("order_id")))
-                        .limit(TOP))
+                .exchange(
+                        "best",
+                        SALES,
+                        exchange -> exchange.partitioning(Partitioning.gather())
+                                .mergeBy(List.of(SortKey.descending("amount"), SortKey.ascending("order_id")))
+                                .limit(TOP))
                 .fragment("scan customers", nodes, scanCustomers)
                 .fragment("scan orders", nodes, scanOrders)
                 .fragment("join", nodes, probe)

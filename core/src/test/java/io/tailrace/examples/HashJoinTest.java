@@ -16,8 +16,8 @@ class HashJoinTest {
     void theExampleGivesTheAnswerOfAPlainLoopAndSendsLittleMoreThanTheOrdersThatMatch() throws Exception {
         List<Sale> matches = LongStream.range(0, HashJoin.ORDER_COUNT)
                 .filter(order -> HashJoin.tierOf(HashJoin.customerOf(order)) == 0)
-                .mapToObj(order ->
-                        new Sale(order, HashJoin.nameOf(HashJoin.customerOf(order)), HashJoin.amountOf(order)))
+                .mapToObj(
+                        order -> new Sale(order, HashJoin.nameOf(HashJoin.customerOf(order)), HashJoin.amountOf(order)))
                 .sorted(Sale.BEST_FIRST)
                 .toList();
         try (Cluster cluster = new Cluster(3)) {

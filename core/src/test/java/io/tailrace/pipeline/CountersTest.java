@@ -33,7 +33,10 @@ class CountersTest extends PlanFixture {
                 .fragment("scan", all, scan.drivers(2).toExchange("a"))
                 .fragment("more", cluster.addresses(1), Counting.rows(1234).toExchange("b"))
                 .fragment("spread", all, read("a").drivers(2).toExchange("b"))
-                .fragment("none", all, read("b").drivers(3).filter(b -> r -> false).toExchange("c"))
+                .fragment(
+                        "none",
+                        all,
+                        read("b").drivers(3).filter(b -> r -> false).toExchange("c"))
                 .fragment("root", first, read("c").drivers(2).to(this::collect)));
 
         Statistics root = outcome.statistics().get(0);
@@ -53,8 +56,12 @@ class CountersTest extends PlanFixture {
                         all,
                         Pipeline.from(KEYS, context -> new Counting(context, 10, fed(context)))
                                 .toExchange("a"))
-                .feeder("side", "main", Counting.rows(100).to(context -> SinkOperator.of(batch -> fed(context)
-                        .complete(null))))
+                .feeder(
+                        "side",
+                        "main",
+                        Counting.rows(100)
+                                .to(context ->
+                                        SinkOperator.of(batch -> fed(context).complete(null))))
                 .fragment("root", first, read("a").to(this::collect)));
 
         assertThat(outcome.statistics().get(0).rowsScanned()).isEqualTo(330);

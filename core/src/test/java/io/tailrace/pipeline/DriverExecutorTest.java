@@ -107,8 +107,8 @@ class DriverExecutorTest extends PlanFixture {
                         first,
                         Counting.rows(1)
                                 .drivers(10)
-                                .to(context ->
-                                        SinkOperator.of(batch -> Thread.currentThread().interrupt()))));
+                                .to(context -> SinkOperator.of(
+                                        batch -> Thread.currentThread().interrupt()))));
         run(Plan.builder().fragment("next", first, Counting.rows(5).to(this::collect)));
 
         assertThat(collected).hasSize(5);
@@ -153,9 +153,11 @@ class DriverExecutorTest extends PlanFixture {
         List<Query> query = cluster.query();
         List<CompletableFuture<Statistics>> runs = start(plan, query);
         Cluster.await("both wait", () -> input.getNumberOfDependents() > 0 && output.getNumberOfDependents() > 0);
-        Cluster.await("both have left their threads", () -> Thread.getAllStackTraces().keySet().stream()
-                .filter(thread -> thread.getName().startsWith("tailrace-driver"))
-                .allMatch(thread -> thread.getState() == Thread.State.WAITING));
+        Cluster.await(
+                "both have left their threads",
+                () -> Thread.getAllStackTraces().keySet().stream()
+                        .filter(thread -> thread.getName().startsWith("tailrace-driver"))
+                        .allMatch(thread -> thread.getState() == Thread.State.WAITING));
         input.complete(null);
         output.complete(null);
 

@@ -47,7 +47,8 @@ class OperatorsTest extends PlanFixture {
                 batches.add(batch);
                 List<List<Object>> rows = Rows.of(batch);
                 for (int row = step - 1; row < rows.size() && expected.size() < limit; row += step) {
-                    expected.add(Arrays.asList(rows.get(row).get(1), rows.get(row).get(0)));
+                    expected.add(
+                            Arrays.asList(rows.get(row).get(1), rows.get(row).get(0)));
                 }
             }
             List<List<Object>> actual = new ArrayList<>();
@@ -99,9 +100,12 @@ class OperatorsTest extends PlanFixture {
     @Test
     void everyDriverIsASenderOfAMergeSoOneThatEndsEarlyHoldsUpNoOther() throws Exception {
         run(Plan.builder()
-                .exchange("sorted", KEYS, GATHER.andThen(exchange -> exchange.mergeBy(List.of(SortKey.ascending("k")))
-                        .receiverBufferBytes(256 << 10)
-                        .sinkBufferBytes(64 << 10)))
+                .exchange(
+                        "sorted",
+                        KEYS,
+                        GATHER.andThen(exchange -> exchange.mergeBy(List.of(SortKey.ascending("k")))
+                                .receiverBufferBytes(256 << 10)
+                                .sinkBufferBytes(64 << 10)))
                 .fragment("runs", all, Counting.rows(50_000).drivers(3).toExchange("sorted"))
                 .fragment("merge", first, read("sorted").to(this::collect)));
 
@@ -111,8 +115,14 @@ class OperatorsTest extends PlanFixture {
     @Test
     void everyRowGetsThroughBuffersThatAreAlwaysFull() throws Exception {
         Outcome outcome = run(Plan.builder()
-                .exchange("a", KEYS, HASH.andThen(x -> x.receiverBufferBytes(16 << 10).sinkBufferBytes(64 << 10)))
-                .exchange("b", KEYS, GATHER.andThen(x -> x.receiverBufferBytes(16 << 10).sinkBufferBytes(64 << 10)))
+                .exchange(
+                        "a",
+                        KEYS,
+                        HASH.andThen(x -> x.receiverBufferBytes(16 << 10).sinkBufferBytes(64 << 10)))
+                .exchange(
+                        "b",
+                        KEYS,
+                        GATHER.andThen(x -> x.receiverBufferBytes(16 << 10).sinkBufferBytes(64 << 10)))
                 .fragment("scan", all, Counting.rows(50_000).drivers(2).toExchange("a"))
                 .fragment("relay", all, read("a").drivers(2).toExchange("b"))
                 .fragment("root", first, read("b").drivers(2).to(this::collect)));

@@ -29,8 +29,14 @@ class PlanFailureTest extends PlanFixture {
             Plan plan = Plan.builder()
                     .exchange("a", KEYS, HASH)
                     .exchange("b", KEYS, GATHER)
-                    .fragment("scan", all, Counting.rows(Counting.ENDLESS).then(KEYS, faulty).toExchange("a"))
-                    .fragment("relay", all, read("a").drivers(2).then(KEYS, faulty).toExchange("b"))
+                    .fragment(
+                            "scan",
+                            all,
+                            Counting.rows(Counting.ENDLESS).then(KEYS, faulty).toExchange("a"))
+                    .fragment(
+                            "relay",
+                            all,
+                            read("a").drivers(2).then(KEYS, faulty).toExchange("b"))
                     .fragment("root", first, read("b").then(KEYS, faulty).to(c -> SinkOperator.of(b -> {})))
                     .build();
 

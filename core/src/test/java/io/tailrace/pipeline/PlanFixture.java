@@ -74,8 +74,9 @@ abstract class PlanFixture {
         for (Future<Statistics> run : runs) {
             statistics.add(run.get());
         }
-        List<Future<Profile>> profiles =
-                query.stream().map(member -> cluster.async(member::gatherProfile)).toList();
+        List<Future<Profile>> profiles = query.stream()
+                .map(member -> cluster.async(member::gatherProfile))
+                .toList();
         for (Future<Profile> profile : profiles) {
             profile.get();
         }

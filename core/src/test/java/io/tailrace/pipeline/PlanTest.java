@@ -87,7 +87,11 @@ class PlanTest {
         refuses(
                 "Exchange 'top' has an offset or a limit, and a runtime filter would change which rows they count.",
                 written()
-                        .exchange("top", KEYS, GATHER.andThen(x -> x.mergeBy(List.of(SortKey.ascending("k"))).limit(3)))
+                        .exchange(
+                                "top",
+                                KEYS,
+                                GATHER.andThen(x -> x.mergeBy(List.of(SortKey.ascending("k")))
+                                        .limit(3)))
                         .fragment("sort", ONE, read("x").toExchange("top"))
                         .fragment("root", ONE, read("top").to(DISCARD))
                         .fragment("keys", ONE, keys)
@@ -101,13 +105,18 @@ class PlanTest {
         Schema strict = new Schema(List.of(Field.notNullable("k", new ArrowType.Int(64, true))));
         refuses(
                 "'other' gives exchange 'x' k: Utf8 where k: Int(64, true) is expected.",
-                whole().fragment("other", ONE, Counting.rows(1).map(text, b -> b).toExchange("x")));
+                whole().fragment(
+                                "other", ONE, Counting.rows(1).map(text, b -> b).toExchange("x")));
         refuses(
                 "Exchange 'x' gives 'root' the columns [k] where [j] are expected.",
-                written().fragment("root", ONE, Pipeline.fromExchange("x", renamed).to(DISCARD)));
+                written()
+                        .fragment(
+                                "root", ONE, Pipeline.fromExchange("x", renamed).to(DISCARD)));
         refuses(
                 "Exchange 'x' gives 'root' k: Int(64, true) where k: Int(64, true) not null is expected.",
-                written().fragment("root", ONE, Pipeline.fromExchange("x", strict).to(DISCARD)));
+                written()
+                        .fragment(
+                                "root", ONE, Pipeline.fromExchange("x", strict).to(DISCARD)));
     }
 
     @Test

@@ -58,7 +58,10 @@ class ShortCircuitTest extends PlanFixture {
         Outcome outcome = run(Plan.builder()
                 .exchange("build", KEYS, HASH)
                 .exchange("probe", KEYS, HASH)
-                .fragment("keys", all, endless(CompletableFuture.completedFuture(null)).toExchange("build"))
+                .fragment(
+                        "keys",
+                        all,
+                        endless(CompletableFuture.completedFuture(null)).toExchange("build"))
                 .fragment("rows", all, Counting.rows(100).toExchange("probe"))
                 .fragment("join", all, read("probe").limit(0).to(this::collect))
                 .feeder("table", "join", read("build").buildFilter("f", "k").to(context -> SinkOperator.of(b -> {})))

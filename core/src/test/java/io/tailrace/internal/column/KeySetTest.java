@@ -77,7 +77,8 @@ class KeySetTest {
                 Set<Integer> passed = passes(set, Layout.of(shape), keys, batch);
                 IntStream.range(0, rows.size())
                         .filter(row -> built.contains(rows.get(row)))
-                        .forEach(row -> assertThat(passed).as("%s", shape.schema()).contains(row));
+                        .forEach(row ->
+                                assertThat(passed).as("%s", shape.schema()).contains(row));
                 dropped.addAndGet(rows.size() - passed.size());
                 batch.close();
             }
@@ -104,7 +105,9 @@ class KeySetTest {
                         Set<Integer> passed = passes(set, Layout.of(probe), K, rows);
                         for (int row = 0; row < probed.size(); row++) {
                             if (built.contains(probed.get(row))) {
-                                assertThat(passed).as("%s in %s", probeType, buildType).contains(row);
+                                assertThat(passed)
+                                        .as("%s in %s", probeType, buildType)
+                                        .contains(row);
                                 matches.addAndGet(probed.get(row) != null && !buildType.equals(probeType) ? 1 : 0);
                             }
                         }
@@ -138,9 +141,18 @@ class KeySetTest {
             case Duration -> ((ArrowType.Duration) type).getUnit().name();
             default -> "SECOND";
         };
-        return new BigDecimal(
-                Map.of("DAY", "86400", "SECOND", "1", "MILLISECOND", "1e-3", "MICROSECOND", "1e-6", "NANOSECOND", "1e-9")
-                        .get(unit));
+        return new BigDecimal(Map.of(
+                        "DAY",
+                        "86400",
+                        "SECOND",
+                        "1",
+                        "MILLISECOND",
+                        "1e-3",
+                        "MICROSECOND",
+                        "1e-6",
+                        "NANOSECOND",
+                        "1e-9")
+                .get(unit));
     }
 
     @ParameterizedTest
@@ -206,7 +218,8 @@ class KeySetTest {
         try (Batch batch = Columns.batch(Columns.longs(allocator, "k", rows, value))) {
             FilterKeys probe = new FilterKeys(LONGS, K);
             assertThat(probe.aimAt(set)).isTrue();
-            return probe.narrow(batch.root(), batch.dictionaries(), IntStream.range(0, rows).toArray(), rows);
+            return probe.narrow(
+                    batch.root(), batch.dictionaries(), IntStream.range(0, rows).toArray(), rows);
         }
     }
 

@@ -27,7 +27,8 @@ class ProfileCodecTest {
                     "hash(k)",
                     List.of(new SenderProfile(3, COUNTERS, List.of(0L, 128L))),
                     List.of(new ReceiverProfile(1, Counters.NONE, List.of(COUNTERS, Counters.NONE))))),
-            List.of(new StageProfile("s", List.of("a", ""), List.of("語"), List.of(new DriverProfile(1, 2, 3, 4, 5, 6)))),
+            List.of(new StageProfile(
+                    "s", List.of("a", ""), List.of("語"), List.of(new DriverProfile(1, 2, 3, 4, 5, 6)))),
             List.of(new FilterProfile("f", "語", 7, 8, 9)));
 
     @Test
