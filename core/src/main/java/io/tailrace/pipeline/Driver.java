@@ -92,7 +92,7 @@ final class Driver implements Runnable {
             long cpuNanos = cpuNanos();
             next = work();
             onSliceEnd.accept(cpuNanos() - cpuNanos);
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             run.fail(e);
             next = State.ENDED;
         }

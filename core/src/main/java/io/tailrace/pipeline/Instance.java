@@ -180,7 +180,7 @@ final class Instance {
     private void guarded(AutoCloseable action) {
         try {
             action.close();
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             run.fail(e);
         }
     }

@@ -152,7 +152,7 @@ final class OperatorChain {
         while (first < operators.size()) {
             try {
                 operators.get(first++).close();
-            } catch (Exception | Error e) {
+            } catch (Throwable e) {
                 onFailure.accept(e);
             }
         }
