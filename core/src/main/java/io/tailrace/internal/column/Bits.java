@@ -63,10 +63,11 @@ final class Bits {
 
     private static long pick(long source, int[] rows, int from, int count) {
         long bits = 0;
-        for (int i = from + count - 1; i >= from; i--) {
-            bits = (bits << 1) | get(source, rows[i]);
+        for (int i = 0; i < count; i++) {
+            int row = rows[from + i];
+            bits = (bits >>> 1) | ((long) (getByte(source + (row >> 3)) >> (row & 7)) << 63);
         }
-        return bits;
+        return bits >>> (64 - count);
     }
 
     /** From 1 to 64 bits. It touches no byte that holds none of them. */

@@ -2,6 +2,7 @@ package io.tailrace.internal.column;
 
 import static org.apache.arrow.memory.util.MemoryUtil.getByte;
 import static org.apache.arrow.memory.util.MemoryUtil.getInt;
+import static org.apache.arrow.memory.util.MemoryUtil.getLong;
 import static org.apache.arrow.memory.util.MemoryUtil.putInt;
 
 import java.util.Arrays;
@@ -132,12 +133,19 @@ final class Gather {
         }
         long offsets = type.hasEndOffset() ? out.extend(type.first, (long) count * type.width) : Draft.NOWHERE;
         Picks elements = picksOf(child, out);
-        for (int i = 0; i < count; i++) {
-            int row = rows[from + i];
-            long start = column.listStart(row);
-            elements.add(child, (int) start, (int) (column.listStart(row + 1) - start), out);
-            if (offsets != Draft.NOWHERE) {
-                Memory.put(offsets, i, type.width, elements.length);
+        boolean quick = type.kind == ColumnType.Kind.LIST && type.width == Integer.BYTES && offsets != Draft.NOWHERE;
+        int done = 0;
+        while (done < count) {
+            if (quick) {
+                done = elements.addShortLists(column.first, rows, from, done, count, offsets);
+            }
+            if (done < count) {
+                long start = column.listStart(rows[from + done]);
+                elements.add(child, (int) start, (int) (column.listStart(rows[from + done] + 1) - start), out);
+                if (offsets != Draft.NOWHERE) {
+                    Memory.put(offsets, done, type.width, elements.length);
+                }
+                done++;
             }
         }
         elements.drain(child, out);
@@ -223,9 +231,9 @@ final class Gather {
     private final class Picks {
         private static final int CAPACITY = 1024;
         private static final int LONG_RANGE = 32;
-        private static final int STRIDE = 4;
+        private static final int STRIDE = 8;
 
-        private final int[] rows = new int[CAPACITY + LONG_RANGE + STRIDE];
+        private final int[] rows = new int[CAPACITY + LONG_RANGE + 2 * STRIDE];
         private int count;
         /** The child's length in the draft once these are drained. */
         long length;
@@ -237,19 +245,46 @@ final class Gather {
                 column(child, null, start, size, out);
                 return;
             }
-            // Writing too many, four at a time, spares most lists a mispredicted exit from the loop.
-            int i = 0;
-            do {
-                rows[count + i] = start + i;
-                rows[count + i + 1] = start + i + 1;
-                rows[count + i + 2] = start + i + 2;
-                rows[count + i + 3] = start + i + 3;
-                i += STRIDE;
-            } while (i < size);
+            for (int i = 0; i < size; i += STRIDE) {
+                writeStride(rows, count + i, start + i);
+            }
             count += size;
             if (count >= CAPACITY) {
                 drain(child, out);
             }
+        }
+
+        /** Adds lists with 32-bit offsets, and writes their new offsets. Returns the place of the first that it left. */
+        int addShortLists(long source, int[] lists, int from, int start, int stop, long target) {
+            int[] picked = rows;
+            int position = count;
+            int shift = (int) length - position;
+            int i = start;
+            for (; i < stop; i++) {
+                long bounds = getLong(source + 4L * lists[from + i]);
+                int size = (int) (bounds >> 32) - (int) bounds;
+                if (size > STRIDE || position >= CAPACITY) {
+                    break;
+                }
+                writeStride(picked, position, (int) bounds);
+                position += size;
+                putInt(target + 4L * i, position + shift);
+            }
+            length += position - count;
+            count = position;
+            return i;
+        }
+
+        /** Writing too many spares a short list a mispredicted exit from a loop. */
+        private static void writeStride(int[] picked, int at, int first) {
+            picked[at] = first;
+            picked[at + 1] = first + 1;
+            picked[at + 2] = first + 2;
+            picked[at + 3] = first + 3;
+            picked[at + 4] = first + 4;
+            picked[at + 5] = first + 5;
+            picked[at + 6] = first + 6;
+            picked[at + 7] = first + 7;
         }
 
         void drain(Column child, Draft out) {

@@ -105,7 +105,8 @@ final class Residues {
 
     static long ofSigned(long value) {
         long folded = (value & PRIME) + (value >> 61);
-        return folded < 0 ? folded + PRIME : folded >= PRIME ? folded - PRIME : folded;
+        // One test, which hardly ever passes, covers both ends.
+        return ((folded | (folded + 1)) >>> 61) == 0 ? folded : Math.floorMod(folded, PRIME);
     }
 
     private static long ofUnsigned(long value) {

@@ -1,5 +1,7 @@
 package io.tailrace.internal.column;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * Orders the rows of one table, keeping equal rows as they were, and fastest when they are a few sorted runs. It sorts
  * longs that hold an {@linkplain Ordinals ordinal} above a row number. Rows that tie are sorted again by what comes next:
@@ -57,7 +59,8 @@ final class RowSort {
             return;
         }
         Column column = order.column(table, key);
-        Ordinals.fill(order.key(key), column, count == table.rows ? null : rows, from, count, skipBytes, ordinals);
+        int[] picked = count == table.rows ? null : rows;
+        Ordinals.fill(order.key(key), column, picked, from, count, skipBytes, ordinals);
         long least = Long.MAX_VALUE;
         long greatest = Long.MIN_VALUE;
         for (int i = 0; i < count; i++) {
@@ -71,16 +74,18 @@ final class RowSort {
         int rowBits = Integer.SIZE - Integer.numberOfLeadingZeros(table.rows);
         int rangeBits = Long.SIZE - Long.numberOfLeadingZeros(greatest - least);
         int dropped = Math.max(0, rangeBits + rowBits - (Long.SIZE - 1));
-        pack(from, count, least, dropped, rowBits);
+        pack(picked, from, count, least, dropped, rowBits);
         long[] sorted = longs.sort(ordinals, spare, count, rowBits, rangeBits - dropped + rowBits);
         boolean decided = dropped == 0 && Ordinals.decides(column, least) && Ordinals.decides(column, greatest);
-        if (!unpack(sorted, from, count, rowBits) || (decided && key + 1 == order.size())) {
+        unpackRows(sorted, from, count, rowBits);
+        if (decided && key + 1 == order.size()) {
             return;
         }
+        System.arraycopy(sorted, 0, ranks, from, count);
         int start = from;
         while (start < to) {
             int end = start + 1;
-            while (end < to && ranks[end] == ranks[start]) {
+            while (end < to && (ranks[end] ^ ranks[start]) >>> rowBits == 0) {
                 end++;
             }
             if (end - start > 1) {
@@ -90,25 +95,19 @@ final class RowSort {
         }
     }
 
-    private void pack(int from, int count, long least, int dropped, int rowBits) {
+    private void pack(int @Nullable [] picked, int from, int count, long least, int dropped, int rowBits) {
+        long[] values = ordinals;
         for (int i = 0; i < count; i++) {
-            ordinals[i] = (((ordinals[i] - least) >>> dropped) << rowBits) | rows[from + i];
+            values[i] = (((values[i] - least) >>> dropped) << rowBits) | Column.row(picked, from + i);
         }
     }
 
-    /** Returns whether any rows tie. */
-    private boolean unpack(long[] sorted, int from, int count, int rowBits) {
+    private void unpackRows(long[] sorted, int from, int count, int rowBits) {
+        int[] target = rows;
         int mask = (int) ((1L << rowBits) - 1);
-        long last = -1;
-        long ties = 0;
         for (int i = 0; i < count; i++) {
-            long rank = sorted[i] >>> rowBits;
-            rows[from + i] = (int) sorted[i] & mask;
-            ranks[from + i] = rank;
-            ties |= rank - last - 1;
-            last = rank;
+            target[from + i] = (int) sorted[i] & mask;
         }
-        return ties < 0;
     }
 
     /** Sorts rows that all have one ordinal. */

@@ -259,10 +259,19 @@ public final class Splitter implements AutoCloseable {
 
     private void warm(Column column, int from, int to) {
         ColumnType type = column.type;
+        if (from == to) {
+            return;
+        }
         switch (type.kind) {
             case FIXED, VIEW ->
                 touched += Memory.touch(column.first + (long) from * type.width, (long) (to - from) * type.width);
             case BYTES -> touched += Memory.touch(column.bytesAddress(from), column.offset(to) - column.offset(from));
+            case LIST, FIXED_LIST -> warm(column.children[0], (int) column.listStart(from), (int) column.listStart(to));
+            case STRUCT -> {
+                for (Column child : column.children) {
+                    warm(child, from, to);
+                }
+            }
             default -> {}
         }
     }
