@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 public final class Worker {
     private static final String DONE = "";
 
+    /** Passing a batch to DuckDB takes as long as copying thousands of rows. */
+    private static final int BATCH_ROWS = 1 << 15;
+
     private final Workspace workspace;
     private final Query query;
     private final Consumer<Throwable> onFailure;
@@ -50,6 +53,7 @@ public final class Worker {
         return Exchange.builder(name, schema)
                 .senders(query.members())
                 .receivers(query.members())
+                .batchRows(BATCH_ROWS)
                 .compression(workspace.options().wireCompression());
     }
 

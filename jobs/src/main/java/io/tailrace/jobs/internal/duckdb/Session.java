@@ -114,10 +114,15 @@ public final class Session implements AutoCloseable {
 
     /** Streams a result. The caller closes the reader before it uses the session again. */
     public ArrowReader query(String sql) {
+        return query(sql, BATCH_ROWS);
+    }
+
+    /** Like {@link #query(String)}, in batches of so many rows. */
+    public ArrowReader query(String sql, int batchRows) {
         try {
             Statement statement = connection.createStatement();
             ArrowReader rows = during(statement, () ->
-                    (ArrowReader) ((DuckDBResultSet) start(statement, sql)).arrowExportStream(allocator, BATCH_ROWS));
+                    (ArrowReader) ((DuckDBResultSet) start(statement, sql)).arrowExportStream(allocator, batchRows));
             return new ForwardingReader(rows, allocator) {
                 @Override
                 public boolean loadNextBatch() {

@@ -21,6 +21,17 @@ public interface Scan {
     /** Makes these pieces a relation that every session can read any number of times. */
     void createView(String name, List<Split> splits) throws IOException;
 
+    /**
+     * How many rows to take from DuckDB at a time. A batch costs about the same to hand over whatever its length, so
+     * they are as long as fit in a few megabytes, by a guess at how much a file's rows swell.
+     */
+    default int batchRows(List<Split> pieces) {
+        long bytes = pieces.stream().mapToLong(Split::bytes).sum();
+        long rows = pieces.stream().mapToLong(Split::rows).sum();
+        long rowBytes = Math.max(4 * bytes / Math.max(1, rows), 16L * layout().schema().getFields().size());
+        return Integer.highestOneBit((int) Math.max(2048, Math.min(1 << 16, (4 << 20) / Math.max(1, rowBytes))));
+    }
+
     /** The pieces that one worker reads. Each piece is in exactly one share. */
     default List<Split> share(int rank, int workers) {
         return Split.share(splits(), rank, workers);

@@ -138,7 +138,7 @@ final class SqlScan implements Scan {
         private long rows;
 
         SplitReader(Session session, Split split, String select) {
-            super(session.query(select), workspace.allocator());
+            super(session.query(select, batchRows(List.of(split))), workspace.allocator());
             this.session = session;
             this.split = split;
         }

@@ -32,7 +32,7 @@ public final class ShufflePlan implements Plan {
     private static final long BYTES_PER_OPEN_FILE = 32 << 20;
     private static final int MOST_OPEN_FILES = 64;
     private static final long STAGED_BYTES_PER_FILE = 512 << 10;
-    private static final long USUAL_BUFFER_BYTES = 32 << 20;
+    private static final long USUAL_BUFFER_BYTES = 128 << 20;
 
     private final ShuffleJob job;
     private final Workspace workspace;

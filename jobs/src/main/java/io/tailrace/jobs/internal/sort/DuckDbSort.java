@@ -39,7 +39,7 @@ final class DuckDbSort implements LocalSort {
     public void sample(RangeSampler sampler) throws IOException {
         String columns = keys.stream().map(key -> Sql.identifier(key.column())).collect(joining(", "));
         try (Session session = workspace.duckDb().session();
-                ArrowReader rows = session.query("SELECT " + columns + " FROM " + SHARE)) {
+                ArrowReader rows = session.query("SELECT " + columns + " FROM " + SHARE, scan.batchRows(share))) {
             while (rows.loadNextBatch()) {
                 sampler.add(rows.getVectorSchemaRoot(), rows);
             }
@@ -53,7 +53,7 @@ final class DuckDbSort implements LocalSort {
         workspace.progress().expect(bytes);
         try (Session session = workspace.duckDb().session();
                 ArrowReader sorted = session.query(
-                        "FROM " + SHARE + orderBy() + (wanted <= MOST_TOP_ROWS ? " LIMIT " + wanted : ""))) {
+                        "FROM " + SHARE + orderBy() + (wanted <= MOST_TOP_ROWS ? " LIMIT " + wanted : ""), scan.batchRows(share))) {
             workspace.progress().read(rows, bytes);
             outlet.accept(sorted, () -> rows);
         }
@@ -65,7 +65,7 @@ final class DuckDbSort implements LocalSort {
         ArrowReader counted = ForwardingReader.counting(rows, workspace.allocator(), count::addAndGet);
         try (Session session = workspace.duckDb().session();
                 ArrowReader sorted =
-                        session.query("FROM (" + session.register(counted, scan.layout()) + ")" + orderBy())) {
+                        session.query("FROM (" + session.register(counted, scan.layout()) + ")" + orderBy(), scan.batchRows(scan.splits()))) {
             outlet.accept(sorted, count::get);
         }
     }

@@ -11,7 +11,8 @@ interface LocalSort {
     @FunctionalInterface
     interface Outlet {
         /**
-         * @param sorted borrowed until this returns
+         * Borrows the rows until it returns.
+         *
          * @param count how many rows went into the sort; for {@link #sort}, it is known once a batch has been loaded
          */
         void accept(ArrowReader sorted, LongSupplier count) throws Exception;
