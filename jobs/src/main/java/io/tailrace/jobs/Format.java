@@ -11,6 +11,11 @@ public enum Format {
     /** An Arrow IPC stream. */
     ARROWS;
 
+    /** Whether this is Arrow IPC, as a file or a stream. */
+    public boolean isArrow() {
+        return this == ARROW || this == ARROWS;
+    }
+
     /** The format's name in lower case, which is also its files' extension. */
     @Override
     public String toString() {

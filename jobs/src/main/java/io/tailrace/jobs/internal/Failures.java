@@ -8,17 +8,29 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.apache.arrow.memory.OutOfMemoryException;
 
 /** Turns whatever was thrown into a sentence for the user. */
 public final class Failures {
+    private static final int MOST_CAUSES = 20;
+
     private Failures() {}
 
     public static JobException explain(Throwable failure) {
-        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+        List<Throwable> causes = Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(MOST_CAUSES).toList();
+        for (Throwable cause : causes) {
             if (cause instanceof JobException known) {
                 return known;
             }
+            // The kernels check each batch, and name the column of one that is not valid Arrow.
+            if (cause instanceof IllegalArgumentException && String.valueOf(cause.getMessage()).startsWith("Column '")) {
+                return JobException.refused("The input is damaged (" + reason(cause) + "): check its files, or copy them again.", cause);
+            }
+        }
+        for (Throwable cause : causes) {
             if (cause instanceof ExchangeException exchange) {
                 return explainExchange(exchange);
             }

@@ -9,6 +9,7 @@ import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.output.Commit;
 import io.tailrace.jobs.internal.output.Destination;
 import io.tailrace.jobs.internal.output.PartFiles;
+import io.tailrace.pipeline.DriverExecutor;
 import io.tailrace.profile.Profile;
 import io.tailrace.spec.Exchange;
 import java.time.Duration;
@@ -50,11 +51,20 @@ public final class Worker {
 
     /** An exchange from all the workers to all of them, with the job's wire compression. */
     public Exchange.Builder exchange(String name, Schema schema) {
-        return Exchange.builder(name, schema)
-                .senders(query.members())
-                .receivers(query.members())
-                .batchRows(BATCH_ROWS)
-                .compression(workspace.options().wireCompression());
+        return configure(Exchange.builder(name, schema).senders(query.members()).receivers(query.members()));
+    }
+
+    /** Gives an exchange the settings that all of a job's have. */
+    @CanIgnoreReturnValue
+    public Exchange.Builder configure(Exchange.Builder exchange) {
+        return exchange.batchRows(BATCH_ROWS).compression(workspace.options().wireCompression());
+    }
+
+    /** Runs this worker's part of a plan, on as many threads as its budget has. */
+    public void execute(io.tailrace.pipeline.Plan plan) throws InterruptedException {
+        try (DriverExecutor executor = new DriverExecutor(workspace.budget().threads())) {
+            var unused = plan.run(query, executor);
+        }
     }
 
     /** Builds an exchange, and refuses the job if a column cannot be carried or cannot be a key. */
@@ -112,7 +122,7 @@ public final class Worker {
         try {
             workspace.progress().enter("running");
             plan.run(this);
-            Profile profile = query.profile();
+            Profile profile = query.gatherProfile();
             Set<String> notes = new LinkedHashSet<>();
             agree("notes", workspace::notes).forEach(notes::addAll);
             List<JobResult.Part> parts = List.of();

@@ -35,6 +35,9 @@ public final class ArrowTypes {
         List<String> children = field.getChildren().stream().map(Field::getName).toList();
         boolean namesClash = type instanceof ArrowType.Struct
                 && (children.isEmpty() || !Sql.distinctNames(children).equals(children));
+        if (field.getDictionary() != null && !children.isEmpty()) {
+            throw JobException.refused("Column '" + column.getName() + "' holds a dictionary of nested values, which cannot be " + consequence + ".");
+        }
         if (namesClash || !isKept(type, format)) {
             throw JobException.refused("Column '" + column.getName() + "' holds "
                     + (namesClash ? "a struct with the fields " + children : "the type " + type) + ", which cannot be "

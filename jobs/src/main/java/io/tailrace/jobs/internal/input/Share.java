@@ -5,12 +5,14 @@ import io.tailrace.Sink;
 import io.tailrace.jobs.internal.ForwardingReader;
 import io.tailrace.jobs.internal.Task;
 import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.pipeline.Pipeline;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** The pieces of a table that one worker reads, which its threads take one after another. Thread-safe. */
@@ -50,6 +52,12 @@ public final class Share {
                 return loaded;
             }
         };
+    }
+
+    /** The start of a pipeline whose drivers read the share. */
+    public Pipeline.Builder pipeline() {
+        Schema schema = scan.layout().schema();
+        return Pipeline.from(schema, context -> new ShareSource(this, schema, workspace.allocator(), context)).drivers(readers());
     }
 
     /** A task for each reader, which together write the share into this worker's sender and finish it. */

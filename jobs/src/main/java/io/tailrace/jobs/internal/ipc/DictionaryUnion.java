@@ -12,29 +12,35 @@ import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.BaseIntVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.NullVector;
-import org.apache.arrow.vector.ValueVector;
 import org.apache.arrow.vector.compare.Range;
 import org.apache.arrow.vector.compare.RangeEqualsVisitor;
+import org.apache.arrow.vector.complex.BaseListVector;
+import org.apache.arrow.vector.complex.FixedSizeListVector;
+import org.apache.arrow.vector.complex.LargeListVector;
+import org.apache.arrow.vector.complex.ListVector;
+import org.apache.arrow.vector.complex.StructVector;
 import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.arrow.vector.util.DictionaryUtility;
-import org.apache.arrow.vector.util.TransferPair;
-import org.apache.arrow.vector.util.VectorAppender;
 
 /** One dictionary for each id, which gathers the entries of many batches' dictionaries in the order first seen. */
 final class DictionaryUnion implements AutoCloseable {
-    private final BufferAllocator allocator;
+    
     private final Map<Long, Field> fields;
     private final Map<Long, Dictionary> unions = new HashMap<>();
     private final Map<Long, Map<Integer, int[]>> entriesByHash = new HashMap<>();
 
     DictionaryUnion(Schema schema, BufferAllocator allocator) {
-        this.allocator = allocator;
+        
         this.fields = innermostFirst(schema);
         schema.getFields().forEach(field -> DictionaryUtility.toMemoryFormat(field, allocator, unions));
+        for (Dictionary union : unions.values()) {
+            union.getVector().setInitialCapacity(1);
+            union.getVector().allocateNew();
+        }
     }
 
     /** A field that uses each dictionary, after those of the dictionaries that its values use. */
@@ -80,7 +86,9 @@ final class DictionaryUnion implements AutoCloseable {
             }
             if (match == candidates.length) {
                 candidates = Arrays.copyOf(candidates, match + 1);
-                candidates[match] = append(values, entry, union);
+                candidates[match] = union.getValueCount();
+                copy(id, values, entry, union, candidates[match]);
+                union.setValueCount(candidates[match] + 1);
                 known.put(hash, candidates);
             }
             places[entry] = candidates[match];
@@ -88,24 +96,55 @@ final class DictionaryUnion implements AutoCloseable {
         return places;
     }
 
-    private int append(FieldVector values, int entry, FieldVector union) {
-        int place = union.getValueCount();
-        if (values.getChildrenFromFields().isEmpty()) {
-            if (!(values instanceof NullVector)) {
-                union.copyFromSafe(entry, place, values);
+    /** Arrow's own copy of nested values loses their dictionary encodings, and lacks some types. */
+    private void copy(long id, FieldVector from, int row, FieldVector to, int place) {
+        List<FieldVector> sources = from.getChildrenFromFields();
+        List<FieldVector> targets = to.getChildrenFromFields();
+        if (to instanceof StructVector struct) {
+            struct.setNull(place);
+            if (!from.isNull(row)) {
+                struct.setIndexDefined(place);
             }
-            union.setValueCount(place + 1);
-            return place;
+            for (int child = 0; child < sources.size(); child++) {
+                copy(id, sources.get(child), row, targets.get(child), place);
+            }
+        } else if (to instanceof ListVector || to instanceof LargeListVector || to instanceof FixedSizeListVector) {
+            copyList(id, from, row, to, place);
+        } else if (!sources.isEmpty()) {
+            throw needsAStream(id, "a dictionary of " + from.getField().getType() + ", which cannot be written to");
+        } else if (!(to instanceof NullVector)) {
+            to.copyFromSafe(row, place, from);
         }
-        if (place == 0) {
-            union.allocateNew();
+    }
+
+    private void copyList(long id, FieldVector from, int row, FieldVector to, int place) {
+        if (from.isNull(row)) {
+            to.setNull(place);
+            return;
         }
-        TransferPair pair = values.getTransferPair(values.getField(), allocator);
-        try (ValueVector one = pair.getTo()) {
-            pair.splitAndTransfer(entry, 1);
-            one.accept(new VectorAppender(union), null);
+        int start;
+        int size;
+        int first;
+        if (from instanceof LargeListVector list) {
+            start = (int) list.getElementStartIndex(row);
+            size = (int) list.getElementEndIndex(row) - start;
+            first = (int) ((LargeListVector) to).startNewValue(place);
+            ((LargeListVector) to).endValue(place, size);
+        } else {
+            start = ((BaseListVector) from).getElementStartIndex(row);
+            size = ((BaseListVector) from).getElementEndIndex(row) - start;
+            first = to instanceof ListVector list ? list.startNewValue(place) : ((FixedSizeListVector) to).startNewValue(place);
+            if (to instanceof ListVector list) {
+                list.endValue(place, size);
+            }
         }
-        return place;
+        for (int i = 0; i < size; i++) {
+            copy(id, from.getChildrenFromFields().get(0), start + i, to.getChildrenFromFields().get(0), first + i);
+        }
+    }
+
+    private JobException needsAStream(long id, String problem) {
+        return JobException.refused("Column '" + requireNonNull(fields.get(id)).getName() + "' has " + problem + " an Arrow file: give --format arrows.");
     }
 
     private void reindex(List<FieldVector> vectors, Map<Long, int[]> places) {
@@ -127,11 +166,7 @@ final class DictionaryUnion implements AutoCloseable {
             long index = indexes.isNull(row) ? places.length : indexes.getValueAsLong(row) & mask;
             if (index < places.length && places[(int) index] != index) {
                 if (places[(int) index] > mask) {
-                    throw JobException.refused("Column '"
-                            + requireNonNull(fields.get(encoding.getId())).getName()
-                            + "' has more distinct values than its "
-                            + encoding.getIndexType().getBitWidth()
-                            + "-bit dictionary can hold in one Arrow file: give --format arrows.");
+                    throw needsAStream(encoding.getId(), "more distinct values than a dictionary with " + encoding.getIndexType().getBitWidth() + "-bit indexes can hold in");
                 }
                 indexes.setWithPossibleTruncate(row, places[(int) index]);
             }

@@ -8,9 +8,7 @@ import io.tailrace.jobs.JobException;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -65,7 +63,7 @@ public final class IpcWriter implements AutoCloseable {
         this.codec = Codecs.forWriting(codec);
         this.listener = listener;
         try {
-            out = new WriteChannel(FileChannel.open(path, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE));
+            out = new WriteChannel(new Appender(path));
         } catch (IOException e) {
             throw listener.failed(e);
         }
@@ -89,6 +87,7 @@ public final class IpcWriter implements AutoCloseable {
                     batches.add(block);
                 }
             }
+            out.close();
         } catch (IOException e) {
             throw listener.failed(e);
         }

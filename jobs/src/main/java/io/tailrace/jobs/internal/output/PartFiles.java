@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.output;
 
-import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.Failures;
 import io.tailrace.jobs.internal.ForwardingReader;
@@ -35,8 +34,7 @@ public final class PartFiles {
         this.folder = folder;
         this.layout = layout.visible();
         this.files = files;
-        boolean arrow = destination.format() == Format.ARROW || destination.format() == Format.ARROWS;
-        this.copy = arrow ? null : new CopyStatement(destination, this.layout, workspace);
+        this.copy = destination.format().isArrow() ? null : new CopyStatement(destination, this.layout, workspace);
     }
 
     public static void checkCount(int files) {

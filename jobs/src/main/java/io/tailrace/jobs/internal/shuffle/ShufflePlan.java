@@ -1,9 +1,11 @@
 package io.tailrace.jobs.internal.shuffle;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Receiver;
 import io.tailrace.jobs.ShuffleJob;
 import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.Plan;
+import io.tailrace.jobs.internal.StageTimes;
 import io.tailrace.jobs.internal.Task;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
@@ -13,6 +15,9 @@ import io.tailrace.jobs.internal.input.Share;
 import io.tailrace.jobs.internal.input.Table;
 import io.tailrace.jobs.internal.output.Destination;
 import io.tailrace.jobs.internal.output.PartFiles;
+import io.tailrace.pipeline.Pipeline;
+import io.tailrace.pipeline.SinkOperator;
+import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import java.util.ArrayList;
@@ -23,16 +28,15 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.Schema;
 
-/**
- * One exchange with a lane for each file. File {@code f} is written by worker {@code f % workers}, as its rows arrive. A
- * worker with more files than it can hold open writes them in turns, and the exchange spills the lanes that wait.
- */
+/** One exchange with a lane for each file. File {@code f} is written by worker {@code f % workers}, as its rows arrive. */
 public final class ShufflePlan implements Plan {
+    private static final String EXCHANGE = "shuffle";
     private static final long BYTES_PER_OPEN_FILE = 32 << 20;
     private static final int MOST_OPEN_FILES = 64;
-    private static final long STAGED_BYTES_PER_FILE = 512 << 10;
-    private static final long USUAL_BUFFER_BYTES = 128 << 20;
+    private static final long STAGED_BYTES_PER_FILE = 8 << 20;
+    private static final long RECEIVED_BYTES = 64 << 20;
 
     private final ShuffleJob job;
     private final Workspace workspace;
@@ -58,8 +62,36 @@ public final class ShufflePlan implements Plan {
     @Override
     public void run(Worker worker) throws Exception {
         Scan scan = keys.scan(worker, destination.format());
-        Exchange exchange = exchange(worker, scan);
+        Exchange exchange = Worker.build(route(worker.exchange(EXCHANGE, scan.layout().schema()), scan).driversPerReceiver(lanes));
         PartFiles parts = worker.stage(destination, scan.layout(), job.partitions());
+        workspace.progress().enter("shuffling");
+        if (table.format().isArrow() && destination.format().isArrow()) {
+            worker.execute(pipelines(worker, scan, parts));
+        } else {
+            runOnThreads(worker, exchange, scan, parts);
+        }
+    }
+
+    /** Arrow is read and written a batch at a time, so a few threads can serve any number of files at once. */
+    private io.tailrace.pipeline.Plan pipelines(Worker worker, Scan scan, PartFiles parts) {
+        Schema schema = scan.layout().schema();
+        List<Address> members = worker.query().members();
+        Pipeline write = Pipeline.fromExchange(EXCHANGE, schema).drivers(lanes).to(context -> {
+            int file = fileOf(context.driver());
+            return file < job.partitions() ? new PartSink(parts.openIpc(file)) : SinkOperator.of(noRowsCome -> {});
+        });
+        return io.tailrace.pipeline.Plan.builder()
+                .exchange(EXCHANGE, schema, exchange -> route(worker.configure(exchange), scan))
+                .fragment("read", members, new Share(scan, workspace).pipeline().toExchange(EXCHANGE))
+                .fragment("write", members, write)
+                .build();
+    }
+
+    /**
+     * DuckDB holds a thread and a row group for each file that it writes. A worker with more files than it has room for
+     * writes them in turns, and the exchange spills the lanes that wait.
+     */
+    private void runOnThreads(Worker worker, Exchange exchange, Scan scan, PartFiles parts) {
         Receiver receiver = worker.query().openReceiver(exchange, workspace.rank());
         Queue<Integer> unwritten = new ConcurrentLinkedQueue<>();
         for (int lane = 0; lane < lanes; lane++) {
@@ -74,27 +106,29 @@ public final class ShufflePlan implements Plan {
         if (writers >= workspace.budget().threads()) {
             workspace.duckDb().useThreads(1);
         }
-        List<Task> tasks = new ArrayList<>(new Share(scan, workspace).sendTo(worker.query(), exchange));
-        tasks.addAll(Collections.nCopies(writers, () -> {
+        StageTimes read = new StageTimes("read");
+        StageTimes write = new StageTimes("write");
+        List<Task> tasks = new ArrayList<>(Collections.nCopies(writers, write.driver(() -> {
             for (Integer lane = unwritten.poll(); lane != null; lane = unwritten.poll()) {
                 parts.write(fileOf(lane), receiver.source(lane).asReader());
             }
-        }));
+        })));
+        new Share(scan, workspace).sendTo(worker.query(), exchange).forEach(task -> tasks.add(read.driver(task)));
         worker.parallel(tasks);
+        read.reportWriting(worker.query(), EXCHANGE);
+        write.reportReading(worker.query(), EXCHANGE);
     }
 
-    private Exchange exchange(Worker worker, Scan scan) {
+    @CanIgnoreReturnValue
+    private Exchange.Builder route(Exchange.Builder exchange, Scan scan) {
         List<Integer> laneOfFile = IntStream.range(0, job.partitions())
                 .mapToObj(file -> file % workspace.workers() * lanes + file / workspace.workers())
                 .toList();
-        long most = workspace.budget().exchangeBytes() / 3;
-        return Worker.build(worker.exchange("shuffle", scan.layout().schema())
-                .partitioning(
-                        job.keys().isEmpty() ? inTurn(laneOfFile) : Partitioning.bucket(keys.fields(scan), laneOfFile))
-                .driversPerReceiver(lanes)
+        long bytes = workspace.budget().exchangeBytes();
+        return exchange.partitioning(job.keys().isEmpty() ? inTurn(laneOfFile) : Partitioning.bucket(keys.fields(scan), laneOfFile))
                 .driverLevel(true)
-                .sinkBufferBytes(Math.min(most, Math.max(USUAL_BUFFER_BYTES, job.partitions() * STAGED_BYTES_PER_FILE)))
-                .receiverBufferBytes(Math.min(most, USUAL_BUFFER_BYTES)));
+                .sinkBufferBytes(Math.min(bytes / 2, (job.partitions() + 4) * STAGED_BYTES_PER_FILE))
+                .receiverBufferBytes(RECEIVED_BYTES);
     }
 
     /** Deals rows, not batches, so that a small input is spread evenly too. */
@@ -117,7 +151,6 @@ public final class ShufflePlan implements Plan {
 
     private int openFiles() {
         int inProcess = workspace.options().workers() instanceof Workers.InProcess all ? all.count() : 1;
-        return (int) Math.max(
-                1, Math.min(MOST_OPEN_FILES / inProcess, workspace.budget().duckDbBytes() / BYTES_PER_OPEN_FILE));
+        return (int) Math.max(1, Math.min(MOST_OPEN_FILES / inProcess, workspace.budget().duckDbBytes() / BYTES_PER_OPEN_FILE));
     }
 }

@@ -1,20 +1,24 @@
 package io.tailrace.jobs.internal.sort;
 
 import io.tailrace.RangeSampler;
+import io.tailrace.data.Batch;
 import io.tailrace.internal.column.Sorter;
 import io.tailrace.jobs.internal.BatchReader;
+import io.tailrace.jobs.internal.Failures;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.input.Scan;
 import io.tailrace.jobs.internal.input.Share;
 import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.pipeline.Pipeline;
+import io.tailrace.pipeline.SinkOperator;
+import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
 import java.util.List;
-import org.apache.arrow.vector.VectorSchemaRoot;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * Sorts Arrow rows with the exchange's own kernels, which keep every type as it is. What does not fit in memory goes to
@@ -50,19 +54,26 @@ final class ArrowSort implements LocalSort {
 
     @Override
     public void sortShare(long wanted, Outlet outlet) throws Exception {
-        Share share = new Share(scan, workspace);
         try (Sorting sorting = new Sorting()) {
-            for (ArrowReader next = share.openNext(); next != null; next = share.openNext()) {
-                sorting.addAll(next);
-            }
+            Pipeline read = new Share(scan, workspace).pipeline().drivers(1).to(context -> SinkOperator.of(sorting::add));
+            worker.execute(io.tailrace.pipeline.Plan.builder().fragment("read", worker.query().members(), read).build());
             sorting.drain(outlet);
         }
     }
 
     @Override
-    public void sort(ArrowReader rows, Outlet outlet) throws Exception {
+    public void sortRange(Exchange ranges, Outlet outlet) throws Exception {
+        Schema schema = scan.layout().schema();
+        List<Address> members = worker.query().members();
         try (Sorting sorting = new Sorting()) {
-            sorting.addAll(rows);
+            worker.execute(io.tailrace.pipeline.Plan.builder()
+                    .exchange(ranges.name(), schema, settings -> worker.configure(settings)
+                            .partitioning(ranges.partitioning())
+                            .sinkBufferBytes(ranges.sinkBufferBytes())
+                            .receiverBufferBytes(ranges.receiverBufferBytes()))
+                    .fragment("read", members, new Share(scan, workspace).pipeline().toExchange(ranges.name()))
+                    .fragment("collect", members, Pipeline.fromExchange(ranges.name(), schema).to(context -> SinkOperator.of(sorting::add)))
+                    .build());
             sorting.drain(outlet);
         }
     }
@@ -72,18 +83,9 @@ final class ArrowSort implements LocalSort {
         private Sorter sorter = newSorter();
         private long count;
 
-        /** Closes the reader. */
-        void addAll(ArrowReader rows) throws IOException {
-            try (rows) {
-                while (rows.loadNextBatch()) {
-                    add(rows.getVectorSchemaRoot(), rows);
-                }
-            }
-        }
-
-        private void add(VectorSchemaRoot rows, DictionaryProvider dictionaries) throws IOException {
-            sorter.add(rows, dictionaries);
-            count += rows.getRowCount();
+        void add(Batch rows) {
+            sorter.add(rows.root(), rows.dictionaries());
+            count += rows.rowCount();
             worker.query().reportProgress();
             // DuckDB's part of the budget is free for this, but for what it needs to write Parquet.
             if (sorter.bytes() > workspace.budget().duckDbBytes() / 2) {
@@ -102,9 +104,11 @@ final class ArrowSort implements LocalSort {
             }
         }
 
-        private void spill() throws IOException {
+        private void spill() {
             try (ArrowReader sorted = sorted()) {
                 runs.add(sorted);
+            } catch (IOException e) {
+                throw Failures.explain(e);
             }
             sorter.close();
             sorter = newSorter();

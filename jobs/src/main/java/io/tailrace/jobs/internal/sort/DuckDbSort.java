@@ -2,15 +2,23 @@ package io.tailrace.jobs.internal.sort;
 
 import static java.util.stream.Collectors.joining;
 
+import io.tailrace.Query;
 import io.tailrace.RangeSampler;
+import io.tailrace.Source;
 import io.tailrace.jobs.internal.ForwardingReader;
+import io.tailrace.jobs.internal.StageTimes;
+import io.tailrace.jobs.internal.Task;
+import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import io.tailrace.jobs.internal.input.Scan;
+import io.tailrace.jobs.internal.input.Share;
 import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.spec.Exchange;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -22,13 +30,15 @@ final class DuckDbSort implements LocalSort {
     /** DuckDB keeps the first rows of an order in memory, so more than these go through its full sort. */
     private static final long MOST_TOP_ROWS = 100_000;
 
+    private final Worker worker;
     private final Workspace workspace;
     private final Scan scan;
     private final List<SortKey> keys;
     private final List<Split> share;
 
-    DuckDbSort(Workspace workspace, Scan scan, List<SortKey> keys) throws IOException {
-        this.workspace = workspace;
+    DuckDbSort(Worker worker, Scan scan, List<SortKey> keys) throws IOException {
+        this.worker = worker;
+        this.workspace = worker.workspace();
         this.scan = scan;
         this.keys = keys;
         share = scan.share(workspace.rank(), workspace.workers());
@@ -60,7 +70,19 @@ final class DuckDbSort implements LocalSort {
     }
 
     @Override
-    public void sort(ArrowReader rows, Outlet outlet) throws Exception {
+    public void sortRange(Exchange ranges, Outlet outlet) {
+        Query query = worker.query();
+        Source range = query.openReceiver(ranges, workspace.rank()).source(0);
+        StageTimes read = new StageTimes("read");
+        StageTimes write = new StageTimes("sort and write");
+        List<Task> tasks = new ArrayList<>(List.of(write.driver(() -> sort(range.asReader(), outlet))));
+        new Share(scan, workspace).sendTo(query, ranges).forEach(task -> tasks.add(read.driver(task)));
+        worker.parallel(tasks);
+        read.reportWriting(query, ranges.name());
+        write.reportReading(query, ranges.name());
+    }
+
+    private void sort(ArrowReader rows, Outlet outlet) throws Exception {
         AtomicLong count = new AtomicLong();
         ArrowReader counted = ForwardingReader.counting(rows, workspace.allocator(), count::addAndGet);
         try (Session session = workspace.duckDb().session();

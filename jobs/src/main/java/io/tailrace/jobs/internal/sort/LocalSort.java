@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.sort;
 
 import io.tailrace.RangeSampler;
+import io.tailrace.spec.Exchange;
 import java.io.IOException;
 import java.util.function.LongSupplier;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -13,7 +14,7 @@ interface LocalSort {
         /**
          * Borrows the rows until it returns.
          *
-         * @param count how many rows went into the sort; for {@link #sort}, it is known once a batch has been loaded
+         * @param count how many rows went into the sort; for {@link #sortRange}, it is known once a batch has been loaded
          */
         void accept(ArrowReader sorted, LongSupplier count) throws Exception;
     }
@@ -24,6 +25,6 @@ interface LocalSort {
     /** Sorts this worker's share of the input. Rows after the first {@code wanted} may be left out. */
     void sortShare(long wanted, Outlet outlet) throws Exception;
 
-    /** Sorts the rows of a reader, and closes it. */
-    void sort(ArrowReader rows, Outlet outlet) throws Exception;
+    /** A collective step: sends this worker's share through the exchange, and sorts what the worker receives. */
+    void sortRange(Exchange ranges, Outlet outlet) throws Exception;
 }

@@ -3,15 +3,14 @@ package io.tailrace.jobs.internal.sort;
 import io.tailrace.RangeSampler;
 import io.tailrace.Sink;
 import io.tailrace.Source;
-import io.tailrace.jobs.Format;
 import io.tailrace.jobs.SortJob;
 import io.tailrace.jobs.internal.Plan;
+import io.tailrace.jobs.internal.StageTimes;
 import io.tailrace.jobs.internal.Task;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.input.Keys;
 import io.tailrace.jobs.internal.input.Scan;
-import io.tailrace.jobs.internal.input.Share;
 import io.tailrace.jobs.internal.input.Table;
 import io.tailrace.jobs.internal.output.Destination;
 import io.tailrace.jobs.internal.output.PartFiles;
@@ -76,21 +75,19 @@ public final class SortPlan implements Plan {
         job.limit().ifPresent(merging::limit);
         Exchange merge = Worker.build(merging);
         PartFiles parts = worker.stage(destination, scan.layout(), job.partitions());
-        boolean arrow = table.format() == Format.ARROW || table.format() == Format.ARROWS;
-        LocalSort sort = arrow ? new ArrowSort(worker, scan, merge, order) : new DuckDbSort(workspace, scan, order);
+        LocalSort sort = table.format().isArrow() ? new ArrowSort(worker, scan, merge, order) : new DuckDbSort(worker, scan, order);
         if (job.partitions() == 1 || job.limit().isPresent() || job.offset() > 0 || workspace.workers() == 1) {
             merge(worker, merge, sort, parts);
         } else {
             Partitioning ranges = Partitioning.range(splitPoints(worker, scan, sort, order));
-            range(worker, exchange(worker, scan).partitioning(ranges).build(), scan, sort, parts);
+            range(exchange(worker, scan).partitioning(ranges).build(), sort, parts);
         }
     }
 
     private Exchange.Builder exchange(Worker worker, Scan scan) {
-        long bufferBytes = Math.min(USUAL_BUFFER_BYTES, workspace.budget().exchangeBytes() / 3);
         return worker.exchange("sort", scan.layout().schema())
-                .sinkBufferBytes(bufferBytes)
-                .receiverBufferBytes(bufferBytes);
+                .sinkBufferBytes(Math.min(USUAL_BUFFER_BYTES, workspace.budget().exchangeBytes() / 4))
+                .receiverBufferBytes(USUAL_BUFFER_BYTES);
     }
 
     /** The keys by their fields' names. A column's second mention could not change the order. */
@@ -105,6 +102,9 @@ public final class SortPlan implements Plan {
 
     private void merge(Worker worker, Exchange exchange, LocalSort sort, PartFiles parts) throws Exception {
         workspace.progress().enter("sorting");
+        long startNanos = System.nanoTime();
+        StageTimes sorting = new StageTimes("read and sort");
+        StageTimes writing = new StageTimes("merge and write");
         long limit = job.limit().orElse(Long.MAX_VALUE);
         sort.sortShare(Math.min(limit, Long.MAX_VALUE - job.offset()) + job.offset(), (sorted, count) -> {
             long total = worker.agree("sorted", () -> List.of(String.valueOf(count.getAsLong()))).stream()
@@ -115,16 +115,21 @@ public final class SortPlan implements Plan {
             List<Task> tasks = new ArrayList<>();
             if (workspace.rank() == 0) {
                 Source merged = worker.query().openReceiver(exchange, 0).source(0);
-                tasks.add(() -> {
+                tasks.add(writing.driver(() -> {
                     try (ArrowReader rows = merged.asReader()) {
                         new FileCutter(rows, exchange, workspace).write(parts, 0, job.partitions(), () -> kept);
                     }
-                });
+                }));
             }
             Sink sink = worker.query().openSink(exchange, workspace.rank());
-            tasks.add(() -> send(sorted, sink));
+            tasks.add(() -> {
+                send(sorted, sink);
+                sorting.endDriver(startNanos);
+            });
             worker.parallel(tasks);
         });
+        sorting.reportWriting(worker.query(), exchange.name());
+        writing.reportReading(worker.query(), exchange.name());
     }
 
     /** Borrows the reader, and finishes the sink. */
@@ -145,16 +150,11 @@ public final class SortPlan implements Plan {
         return sampler.gather(worker.query(), "keys", RangeSampler.FrequentKeys.SPREAD, files);
     }
 
-    private void range(Worker worker, Exchange exchange, Scan scan, LocalSort sort, PartFiles parts) {
+    private void range(Exchange exchange, LocalSort sort, PartFiles parts) throws Exception {
         workspace.progress().enter("sorting");
         int first = firstFile(workspace.rank());
         int files = firstFile(workspace.rank() + 1) - first;
-        Source range = worker.query().openReceiver(exchange, workspace.rank()).source(0);
-        List<Task> tasks = new ArrayList<>(new Share(scan, workspace).sendTo(worker.query(), exchange));
-        tasks.add(() -> sort.sort(
-                range.asReader(),
-                (sorted, count) -> new FileCutter(sorted, exchange, workspace).write(parts, first, files, count)));
-        worker.parallel(tasks);
+        sort.sortRange(exchange, (sorted, count) -> new FileCutter(sorted, exchange, workspace).write(parts, first, files, count));
     }
 
     private int firstFile(int rank) {
