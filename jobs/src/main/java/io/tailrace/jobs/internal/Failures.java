@@ -52,7 +52,7 @@ public final class Failures {
     }
 
     private static JobException explainExchange(ExchangeException failure) {
-        String message = String.valueOf(failure.getMessage());
+        String message = reason(failure) + ".";
         return switch (failure.kind()) {
             case MISMATCH -> JobException.refused(message, failure);
             // A port that is taken may be free on the next run. Any other fault in the set-up is the caller's.
@@ -89,6 +89,8 @@ public final class Failures {
             }
         }
         String message = failure.getMessage() == null ? failure.getClass().getSimpleName() : failure.getMessage();
-        return message.lines().findFirst().orElse("").strip().replaceFirst("[.!]+$", "");
+        String line = message.lines().findFirst().orElse("").strip().replaceFirst("[.!]+$", "");
+        // The ids of a job's queries mean nothing to its user.
+        return line.replaceAll("Query '(job|[0-9a-f]{32})'", "The job").replaceAll("query '(job|[0-9a-f]{32})'", "the job");
     }
 }

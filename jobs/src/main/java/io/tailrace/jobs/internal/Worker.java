@@ -29,6 +29,9 @@ public final class Worker {
     /** Passing a batch to DuckDB takes as long as copying thousands of rows. */
     private static final int BATCH_ROWS = 1 << 15;
 
+    /** Nobody waits for a job's first rows, and a reader that pauses for DuckDB must not send half-filled batches. */
+    private static final Duration FLUSH_DELAY = Duration.ofSeconds(1);
+
     private final Workspace workspace;
     private final Query query;
     private final Consumer<Throwable> onFailure;
@@ -57,7 +60,7 @@ public final class Worker {
     /** Gives an exchange the settings that all of a job's have. */
     @CanIgnoreReturnValue
     public Exchange.Builder configure(Exchange.Builder exchange) {
-        return exchange.batchRows(BATCH_ROWS).compression(workspace.options().wireCompression());
+        return exchange.batchRows(BATCH_ROWS).flushDelay(FLUSH_DELAY).compression(workspace.options().wireCompression());
     }
 
     /** Runs this worker's part of a plan, on as many threads as its budget has. */

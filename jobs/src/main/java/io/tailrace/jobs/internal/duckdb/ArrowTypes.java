@@ -28,6 +28,12 @@ public final class ArrowTypes {
                 .forEach(column -> check(column, column, format, "kept in " + format + ": give --format arrow"));
     }
 
+    /** Whether Parquet keeps the type's numbers but not their meaning: a duration's unit, or a time zone. */
+    public static boolean isUnknownToParquet(ArrowType type) {
+        return type instanceof ArrowType.Duration
+                || (type instanceof ArrowType.Timestamp instant && instant.getTimezone() != null && !instant.getTimezone().equals("UTC"));
+    }
+
     private static void check(Field column, Field field, @Nullable Format format, String consequence) {
         ArrowType type = field.getType() instanceof ArrowType.ExtensionType extension
                 ? extension.storageType()

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.input;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
@@ -69,6 +70,8 @@ final class ArrowTable implements Table, Scan {
     private static Schema schemaOf(InputFile file) {
         try (IpcFile ipc = new IpcFile(file.path(), file.format())) {
             return ipc.schema();
+        } catch (JobException e) {
+            throw e;
         } catch (IOException | RuntimeException e) {
             throw InputFile.unreadable(file.path(), e);
         }

@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal.input;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.duckdb.Session;
@@ -70,6 +71,13 @@ final class ParquetTable implements Table {
                 splits,
                 split -> read(split, types, chosen),
                 new SqlScan.Columns(names(), types, values, column -> column));
+    }
+
+    @Override
+    public Layout forOutput(Scan scan) {
+        try (Session session = workspace.duckDb().session()) {
+            return ArrowOrigin.restore(scan.layout(), input, session);
+        }
     }
 
     private ParquetColumns columnsOf(InputFile file) {

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.input;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.Format;
+import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
 import java.util.List;
@@ -28,6 +29,11 @@ public interface Table {
 
     /** A collective step, which settles the columns' types. */
     Scan scan(Worker worker, Scan.Needs needs) throws Exception;
+
+    /** The layout in which to write rows of this table, which may say more of their types than they travel with. */
+    default Layout forOutput(Scan scan) {
+        return scan.layout();
+    }
 
     default Format format() {
         return input().first().format();

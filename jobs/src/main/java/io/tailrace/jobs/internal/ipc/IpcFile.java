@@ -1,6 +1,8 @@
 package io.tailrace.jobs.internal.ipc;
 
 import io.tailrace.jobs.Format;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Failures;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
@@ -21,6 +23,7 @@ import org.apache.arrow.vector.ipc.message.ArrowFooter;
 import org.apache.arrow.vector.ipc.message.ArrowMessage;
 import org.apache.arrow.vector.ipc.message.MessageMetadataResult;
 import org.apache.arrow.vector.ipc.message.MessageSerializer;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +46,8 @@ public final class IpcFile implements Closeable {
                 long end = file.size() - TRAILER_BYTES;
                 int length = read(end, Integer.BYTES).getInt();
                 Footer stored = Footer.getRootAsFooter(read(end - length, length));
+                schema = schemaOf(path, stored.schema());
                 ArrowFooter footer = new ArrowFooter(stored);
-                schema = schemaOf(stored.schema());
                 blocks = Stream.concat(footer.getDictionaries().stream(), footer.getRecordBatches().stream())
                         .iterator();
             } else {
@@ -52,7 +55,7 @@ public final class IpcFile implements Closeable {
                 if (first == null || first.headerType() != MessageHeader.Schema) {
                     throw new IOException("it does not start with a schema");
                 }
-                schema = schemaOf((org.apache.arrow.flatbuf.Schema)
+                schema = schemaOf(path, (org.apache.arrow.flatbuf.Schema)
                         first.getMessage().header(new org.apache.arrow.flatbuf.Schema()));
                 blocks = null;
             }
@@ -62,9 +65,17 @@ public final class IpcFile implements Closeable {
         }
     }
 
-    private static Schema schemaOf(org.apache.arrow.flatbuf.Schema stored) throws IOException {
+    private static Schema schemaOf(Path path, org.apache.arrow.flatbuf.Schema stored) throws IOException {
         if (stored.endianness() != Endianness.Little) {
             throw new IOException("it is big-endian");
+        }
+        for (int i = 0; i < stored.fieldsLength(); i++) {
+            try {
+                var unused = Field.convertField(stored.fields(i));
+            } catch (IllegalArgumentException | UnsupportedOperationException e) {
+                throw JobException.refused("Column '" + stored.fields(i).name() + "' of " + path + " has a type that Arrow Java cannot read ("
+                        + Failures.reason(e) + "): cast it, or save the file as Parquet.", e);
+            }
         }
         return Schema.convertSchema(stored);
     }

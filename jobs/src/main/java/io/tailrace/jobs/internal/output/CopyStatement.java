@@ -10,6 +10,11 @@ import io.tailrace.jobs.internal.duckdb.ArrowTypes;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import java.nio.file.Path;
+import java.util.Base64;
+import java.util.List;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Has DuckDB write a Parquet or CSV file. */
 final class CopyStatement {
@@ -57,7 +62,29 @@ final class CopyStatement {
         long groupBytes = Math.min(LARGEST_ROW_GROUP_BYTES, workspace.budget().duckDbBytes() / atOnce / 3);
         // DuckDB cuts row groups by bytes only where it need not keep the order.
         String groups = workspace.duckDb().keepsOrder() ? "" : ", ROW_GROUP_SIZE_BYTES " + groupBytes;
-        return copy(session, select, file, "FORMAT parquet, COMPRESSION " + codec + groups);
+        String rows = hasFixedLists(layout.schema().getFields()) ? withPlainLists(session, select) : select;
+        return copy(session, rows, file, "FORMAT parquet, COMPRESSION " + codec + groups + arrowSchema());
+    }
+
+    private static boolean hasFixedLists(List<Field> fields) {
+        return fields.stream().anyMatch(field -> field.getType() instanceof ArrowType.FixedSizeList || hasFixedLists(field.getChildren()));
+    }
+
+    /** Parquet has no lists of a fixed size, and DuckDB writes a null one in a form that Arrow cannot read. */
+    private static String withPlainLists(Session session, String select) {
+        return session.texts("DESCRIBE " + select).stream()
+                .map(column -> "CAST(" + Sql.identifier(column.get(0)) + " AS " + column.get(1).replaceAll("(\"[^\"]*\"|'[^']*')|(\\[)\\d+", "$1$2") + ") AS " + Sql.identifier(column.get(0)))
+                .collect(joining(", ", "SELECT ", " FROM (" + select + "\n)"));
+    }
+
+    /** Parquet itself has no durations and no time zones: Arrow's readers take them from a schema in the metadata. */
+    private String arrowSchema() {
+        boolean needed = layout.schema().getFields().stream().anyMatch(field -> ArrowTypes.isUnknownToParquet(field.getType()));
+        if (!needed || layout.sqlTypes().isEmpty() || !layout.sqlNames().equals(layout.names())) {
+            return "";
+        }
+        byte[] schema = new Schema(layout.schema().getFields()).serializeAsMessage();
+        return ", KV_METADATA {'ARROW:schema': " + Sql.literal(Base64.getEncoder().encodeToString(schema)) + "}";
     }
 
     private long csv(Session session, String select, Path file) {

@@ -63,7 +63,7 @@ public final class ShufflePlan implements Plan {
     public void run(Worker worker) throws Exception {
         Scan scan = keys.scan(worker, destination.format());
         Exchange exchange = Worker.build(route(worker.exchange(EXCHANGE, scan.layout().schema()), scan).driversPerReceiver(lanes));
-        PartFiles parts = worker.stage(destination, scan.layout(), job.partitions());
+        PartFiles parts = worker.stage(destination, table.forOutput(scan), job.partitions());
         workspace.progress().enter("shuffling");
         if (table.format().isArrow() && destination.format().isArrow()) {
             worker.execute(pipelines(worker, scan, parts));

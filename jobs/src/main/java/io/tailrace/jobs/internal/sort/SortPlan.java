@@ -74,7 +74,7 @@ public final class SortPlan implements Plan {
                 .offset(job.offset());
         job.limit().ifPresent(merging::limit);
         Exchange merge = Worker.build(merging);
-        PartFiles parts = worker.stage(destination, scan.layout(), job.partitions());
+        PartFiles parts = worker.stage(destination, table.forOutput(scan), job.partitions());
         LocalSort sort = table.format().isArrow() ? new ArrowSort(worker, scan, merge, order) : new DuckDbSort(worker, scan, order);
         if (job.partitions() == 1 || job.limit().isPresent() || job.offset() > 0 || workspace.workers() == 1) {
             merge(worker, merge, sort, parts);

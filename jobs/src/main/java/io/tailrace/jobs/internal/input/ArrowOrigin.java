@@ -1,0 +1,60 @@
+package io.tailrace.jobs.internal.input;
+
+import io.tailrace.jobs.internal.Layout;
+import io.tailrace.jobs.internal.duckdb.Session;
+import io.tailrace.jobs.internal.duckdb.Sql;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** The types that Arrow noted in the Parquet files that it wrote, for columns that Parquet cannot describe. */
+final class ArrowOrigin {
+    private ArrowOrigin() {}
+
+    /** The layout with each duration and time zone back on which all the files agree. The values' bytes are the same. */
+    static Layout restore(Layout layout, InputFiles input, Session session) {
+        List<Path> paths = input.files().stream().map(InputFile::path).toList();
+        List<List<String>> stored = session.texts("SELECT CAST(value AS VARCHAR) FROM parquet_kv_metadata(" + Sql.files(paths) + ") WHERE key = 'ARROW:schema'");
+        if (stored.size() != paths.size()) {
+            return layout;
+        }
+        List<Map<String, ArrowType>> origins = stored.stream().distinct().map(row -> types(row.get(0))).toList();
+        List<Field> fields = new ArrayList<>();
+        for (Field field : layout.schema().getFields()) {
+            Set<ArrowType> types = origins.stream().map(origin -> restored(field.getType(), origin.get(field.getName()))).collect(Collectors.toSet());
+            fields.add(types.size() == 1 ? new Field(field.getName(), new FieldType(true, types.iterator().next(), field.getDictionary()), field.getChildren()) : field);
+        }
+        return new Layout(new Schema(fields), layout.names(), layout.sqlTypes());
+    }
+
+    private static ArrowType restored(ArrowType read, @Nullable ArrowType origin) {
+        if (origin instanceof ArrowType.Duration && read.equals(new ArrowType.Int(Long.SIZE, true))) {
+            return origin;
+        }
+        if (origin instanceof ArrowType.Timestamp zoned && zoned.getTimezone() != null && read instanceof ArrowType.Timestamp instant && instant.getTimezone() != null) {
+            return new ArrowType.Timestamp(instant.getUnit(), zoned.getTimezone());
+        }
+        return read;
+    }
+
+    private static Map<String, ArrowType> types(String encoded) {
+        Map<String, ArrowType> types = new HashMap<>();
+        try {
+            Schema.deserializeMessage(ByteBuffer.wrap(Base64.getDecoder().decode(encoded))).getFields().forEach(field -> types.put(field.getName(), field.getType()));
+        } catch (RuntimeException unreadableNote) {
+            // Parquet's own types stand.
+        }
+        return types;
+    }
+}
