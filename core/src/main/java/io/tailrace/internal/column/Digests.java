@@ -28,10 +28,18 @@ final class Digests {
 
     /** Adds one digest to a running hash, with MurmurHash3's finalizer. */
     static long fold(long hash, long digest) {
-        long x = hash + digest;
-        x = (x ^ (x >>> 33)) * 0xFF51AFD7ED558CCDL;
-        x = (x ^ (x >>> 33)) * 0xC4CEB9FE1A85EC53L;
+        long x = mix(hash + digest);
         return x ^ (x >>> 33);
+    }
+
+    private static long mix(long sum) {
+        long x = (sum ^ (sum >>> 33)) * 0xFF51AFD7ED558CCDL;
+        return (x ^ (x >>> 33)) * 0xC4CEB9FE1A85EC53L;
+    }
+
+    /** The partition of a key of one column. The last step of a fold changes no bit that a partition depends on. */
+    static int partitionOfOne(long digest, int partitions) {
+        return partition(mix(SEED + digest), partitions);
     }
 
     /** The partition of a hash. Those of N * k partitions lie, k at a time, within those of N. */

@@ -164,34 +164,61 @@ final class FlatGather {
         long typical = column.typicalBytes;
         int stride = typical <= 4 ? 8 : typical <= 8 ? 16 : typical <= 18 ? 32 : 48;
         long sourceLimit = column.secondCapacity - stride;
-        long limit = room - stride;
+        long limit = (long) room - stride;
         long position = size;
-        for (int i = 0; i < count; i++) {
+        int i = 0;
+        // Four strings' bounds are loaded before any store, for the reason given at LaneQueue.place.
+        for (; i < count - 3; i += 4) {
+            long a = getLong(sourceOffsets + 4L * rows[from + i]);
+            long b = getLong(sourceOffsets + 4L * rows[from + i + 1]);
+            long c = getLong(sourceOffsets + 4L * rows[from + i + 2]);
+            long d = getLong(sourceOffsets + 4L * rows[from + i + 3]);
+            long afterA = position + length(a);
+            long afterB = afterA + length(b);
+            long afterC = afterB + length(c);
+            long afterD = afterC + length(d);
+            long spare = (sourceLimit - (int) a) | (sourceLimit - (int) b) | (sourceLimit - (int) c);
+            if ((spare | (sourceLimit - (int) d) | (limit - afterD)) < 0) {
+                break;
+            }
+            putLong(offsets + 4L * i, afterA | (afterB << 32));
+            putLong(offsets + 4L * i + 8, afterC | (afterD << 32));
+            copyString(sourceData + (int) a, data + position, afterA - position, stride);
+            copyString(sourceData + (int) b, data + afterA, afterB - afterA, stride);
+            copyString(sourceData + (int) c, data + afterB, afterC - afterB, stride);
+            copyString(sourceData + (int) d, data + afterC, afterD - afterC, stride);
+            position = afterD;
+        }
+        for (int last = Math.min(count, i + 4); i < last; i++) {
             long bounds = getLong(sourceOffsets + 4L * rows[from + i]);
-            long start = (int) bounds;
-            long length = (bounds >> 32) - start;
-            if (start > sourceLimit || position + length > limit) {
-                return i;
+            if ((int) bounds > sourceLimit || position + length(bounds) > limit) {
+                break;
             }
-            long source = sourceData + start;
-            long target = data + position;
-            if (length > stride) {
-                Memory.copy(source, target, length);
-            } else if (stride == 8) {
-                putLong(target, getLong(source));
-            } else {
-                copy16(source, target);
-                if (stride > 16) {
-                    copy16(source + 16, target + 16);
-                    if (stride > 32) {
-                        copy16(source + 32, target + 32);
-                    }
-                }
-            }
-            position += length;
+            copyString(sourceData + (int) bounds, data + position, length(bounds), stride);
+            position += length(bounds);
             putInt(offsets + 4L * i, (int) position);
         }
-        return count;
+        return i;
+    }
+
+    private static long length(long twoOffsets) {
+        return (twoOffsets >> 32) - (int) twoOffsets;
+    }
+
+    private static void copyString(long source, long target, long length, int stride) {
+        if (length > stride) {
+            Memory.copy(source, target, length);
+        } else if (stride == 8) {
+            putLong(target, getLong(source));
+        } else {
+            copy16(source, target);
+            if (stride > 16) {
+                copy16(source + 16, target + 16);
+                if (stride > 32) {
+                    copy16(source + 32, target + 32);
+                }
+            }
+        }
     }
 
     /** Only the bytes that the picked views point at are copied, into one data buffer. */

@@ -1,6 +1,7 @@
 package io.tailrace.internal.column;
 
 import java.util.List;
+import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.jspecify.annotations.Nullable;
 
 /** Routes by the hash of key columns. */
@@ -21,6 +22,11 @@ final class HashRouter implements Router {
 
     @Override
     public void route(int @Nullable [] rows, int from, int count, int[] out) {
+        if (rows == null && keys.length == 1 && isPlainInteger(keys[0])) {
+            int width = keys[0].type.width;
+            routeIntegers(keys[0].first + (long) from * width, width, count, partitions, out);
+            return;
+        }
         if (hashes.length < Math.min(count, ROWS_AT_ONCE)) {
             hashes = new long[Math.min(2 * count, ROWS_AT_ONCE)];
         }
@@ -30,6 +36,21 @@ final class HashRouter implements Router {
             for (int i = 0; i < n; i++) {
                 out[done + i] = Digests.partition(hashes[i], partitions);
             }
+        }
+    }
+
+    private static boolean isPlainInteger(Column key) {
+        return key.type.kind == ColumnType.Kind.FIXED
+                && key.type.storage instanceof ArrowType.Int
+                && !key.type.unsigned
+                && key.validity == Bits.ALL_SET;
+    }
+
+    /** The commonest key in one pass, so that the multiplications hide the wait for memory. */
+    private static void routeIntegers(long values, int width, int count, int partitions, int[] out) {
+        for (int i = 0; i < count; i++) {
+            long digest = Residues.ofSigned(Memory.signed(values, i, width));
+            out[i] = Digests.partitionOfOne(digest, partitions);
         }
     }
 }

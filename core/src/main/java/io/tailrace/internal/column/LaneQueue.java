@@ -72,11 +72,45 @@ final class LaneQueue {
         return found;
     }
 
+    /**
+     * Eight rows at a time, with their loads before their stores. Where loads may not pass a store whose address is
+     * still unknown, as in many virtual machines, that is over twice as fast as a row at a time.
+     */
     private void place(int[] laneOfRow, int @Nullable [] picked, int from, int count) {
         int[] positions = end;
         int[] target = sorted;
-        for (int i = 0; i < count; i++) {
-            target[positions[laneOfRow[i]]++] = Column.row(picked, from + i);
+        int i = 0;
+        for (; i < count - 7; i += 8) {
+            int a = laneOfRow[i];
+            int b = laneOfRow[i + 1];
+            int c = laneOfRow[i + 2];
+            int d = laneOfRow[i + 3];
+            int e = laneOfRow[i + 4];
+            int f = laneOfRow[i + 5];
+            int g = laneOfRow[i + 6];
+            int h = laneOfRow[i + 7];
+            a = positions[a]++;
+            b = positions[b]++;
+            c = positions[c]++;
+            d = positions[d]++;
+            e = positions[e]++;
+            f = positions[f]++;
+            g = positions[g]++;
+            h = positions[h]++;
+            target[a] = from + i;
+            target[b] = from + i + 1;
+            target[c] = from + i + 2;
+            target[d] = from + i + 3;
+            target[e] = from + i + 4;
+            target[f] = from + i + 5;
+            target[g] = from + i + 6;
+            target[h] = from + i + 7;
+        }
+        for (; i < count; i++) {
+            target[positions[laneOfRow[i]]++] = from + i;
+        }
+        for (i = 0; picked != null && i < count; i++) {
+            target[i] = picked[target[i]];
         }
     }
 
