@@ -2,6 +2,7 @@ package io.tailrace;
 
 import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
+import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.receive.Inbox;
 import io.tailrace.internal.receive.Taken;
 import io.tailrace.internal.wire.BlockDecoder;
@@ -15,11 +16,11 @@ final class LaneFeed implements Feed {
     private final int driver;
     private final BlockDecoder decoder;
 
-    LaneFeed(Inbox inbox, int lane, int driver, BlockMemory memory) {
+    LaneFeed(Inbox inbox, int lane, int driver, Layout layout, BlockMemory memory) {
         this.inbox = inbox;
         this.lane = lane;
         this.driver = driver;
-        decoder = new BlockDecoder(memory);
+        decoder = new BlockDecoder(layout, memory);
     }
 
     @Override

@@ -38,9 +38,9 @@ final class NodeReceiver implements Receiver {
                     layout,
                     member.memory(),
                     inbox.tally(0),
-                    sender -> new LaneFeed(inbox, sender, driver, member.memory()));
+                    sender -> new LaneFeed(inbox, sender, driver, layout, member.memory()));
         }
-        return new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, member.memory());
+        return new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, layout, member.memory());
     }
 
     /** Sources end with their rows or their query, even if no driver looks at them again. Call with no lock held. */

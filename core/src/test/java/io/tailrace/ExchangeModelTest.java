@@ -6,6 +6,7 @@ import io.tailrace.data.Batch;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Counters;
 import io.tailrace.profile.Profile;
+import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
@@ -119,6 +120,7 @@ class ExchangeModelTest {
                 .batchRows(1 + random.nextInt(random.nextBoolean() ? 100 : 4096))
                 .receiverBufferBytes(8L << 10 << random.nextInt(10))
                 .sinkBufferBytes(128L << 10 << random.nextInt(6))
+                .columnEncoding(ColumnEncoding.values()[random.nextInt(ColumnEncoding.values().length)])
                 .compression(Compression.values()[random.nextInt(Compression.values().length)]);
         return (random.nextInt(3) == 0 ? builder.keepOrder() : builder).build();
     }

@@ -124,6 +124,10 @@ public final class Exchange {
         return settings.compression;
     }
 
+    public ColumnEncoding columnEncoding() {
+        return settings.columnEncoding;
+    }
+
     /** A builder that starts with this exchange's settings. */
     public Builder toBuilder() {
         return new Builder(settings);
@@ -192,6 +196,7 @@ public final class Exchange {
         private int maxRowBytes = 64 << 20;
         private Duration flushDelay = Duration.ofMillis(2);
         private Compression compression = Compression.AUTO;
+        private ColumnEncoding columnEncoding = ColumnEncoding.SAMPLED;
 
         private Builder(String name, Schema schema) {
             within("name's length", name.length(), 1, 1024);
@@ -217,6 +222,7 @@ public final class Exchange {
             maxRowBytes = other.maxRowBytes;
             flushDelay = other.flushDelay;
             compression = other.compression;
+            columnEncoding = other.columnEncoding;
         }
 
         /** Takes the dictionaries' value types, not their contents, from {@code provider}, which is not kept. */
@@ -340,6 +346,13 @@ public final class Exchange {
         @CanIgnoreReturnValue
         public Builder compression(Compression compression) {
             this.compression = compression;
+            return this;
+        }
+
+        /** Default {@link ColumnEncoding#SAMPLED}. Nodes need not agree on it. */
+        @CanIgnoreReturnValue
+        public Builder columnEncoding(ColumnEncoding level) {
+            columnEncoding = level;
             return this;
         }
 

@@ -190,7 +190,7 @@ final class Peer implements Route {
     @Override
     public LinkLoad load() {
         Link current = link;
-        return current == null ? LinkLoad.IDLE : current.load();
+        return current == null ? LinkLoad.KEEPING_UP : current.load();
     }
 
     boolean hasJoined() {

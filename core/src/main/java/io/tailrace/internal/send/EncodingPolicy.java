@@ -1,57 +1,35 @@
 package io.tailrace.internal.send;
 
-import io.tailrace.internal.transport.Clock;
 import io.tailrace.internal.transport.LinkLoad;
 import io.tailrace.internal.transport.Route;
+import io.tailrace.internal.wire.Encoding;
+import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
-import java.util.HashMap;
-import java.util.Map;
+import io.tailrace.spec.Exchange;
 
-/** Decides, for each route that a writer uses, whether encoding is worth its CPU now. One thread at a time. */
+/** How much CPU an exchange's settings spend on a block, given the state of its link. Immutable. */
 final class EncodingPolicy {
-    private static final long PERIOD_NANOS = 50_000_000;
+    private final Compression compression;
+    private final ColumnEncoding columns;
 
-    /** A link that carries more than this is not what a compressing writer would wait for. */
-    private static final double FAST_BYTES_PER_NANO = 0.3;
-
-    private static final class Watch {
-        long sinceNanos;
-        LinkLoad load = LinkLoad.IDLE;
-        boolean slow;
+    EncodingPolicy(Exchange exchange) {
+        compression = exchange.compression();
+        columns = exchange.columnEncoding();
     }
 
-    private final Compression setting;
-    private final Clock clock;
-    private final Map<Route, Watch> watches = new HashMap<>();
-
-    EncodingPolicy(Compression setting, Clock clock) {
-        this.setting = setting;
-        this.clock = clock;
+    Encoding choose(Route route) {
+        return route.isLocal() ? Encoding.NONE : choose(route.load());
     }
 
-    /** Never {@link Compression#AUTO}. */
-    Compression choose(Route route) {
-        if (route.isLocal()) {
-            return Compression.NONE;
-        } else if (setting != Compression.AUTO) {
-            return setting;
+    Encoding choose(LinkLoad load) {
+        if (compression == Compression.NONE || (compression == Compression.AUTO && load == LinkLoad.KEEPING_UP)) {
+            return columns == ColumnEncoding.FORCED ? new Encoding(columns, Compression.NONE) : Encoding.NONE;
+        } else if (compression != Compression.AUTO) {
+            return new Encoding(columns, compression);
+        } else if (load == LinkLoad.VERY_SLOW) {
+            return new Encoding(columns, Compression.ZSTD);
         }
-        long now = clock.nanoTime();
-        Watch watch = watches.get(route);
-        if (watch == null) {
-            watch = new Watch();
-            watch.sinceNanos = now;
-            watch.load = route.load();
-            watches.put(route, watch);
-        } else if (now - watch.sinceNanos >= PERIOD_NANOS) {
-            LinkLoad load = route.load();
-            double busyNanos = (double) (load.busyNanos() - watch.load.busyNanos());
-            double bytes = (double) (load.bytes() - watch.load.bytes());
-            double busyShare = busyNanos / (double) (now - watch.sinceNanos);
-            watch.slow = busyShare > (watch.slow ? 0.4 : 0.95) && bytes < FAST_BYTES_PER_NANO * busyNanos;
-            watch.sinceNanos = now;
-            watch.load = load;
-        }
-        return watch.slow ? Compression.LZ4 : Compression.NONE;
+        // Columns that gain by LZ4 get it one by one, which spares it those that do not.
+        return new Encoding(columns, columns == ColumnEncoding.OFF ? Compression.LZ4 : Compression.NONE);
     }
 }

@@ -10,8 +10,8 @@ import io.tailrace.internal.memory.Reservation;
 import io.tailrace.internal.transport.Afterwards;
 import io.tailrace.internal.transport.Route;
 import io.tailrace.internal.wire.BlockEncoder;
+import io.tailrace.internal.wire.Encoding;
 import io.tailrace.profile.Counter;
-import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import org.apache.arrow.memory.ArrowBuf;
@@ -47,8 +47,8 @@ final class Packer implements Splitter.Output {
         this.layout = layout;
         destinations = outbox.destinations;
         reservation = outbox.size.reservation();
-        policy = new EncodingPolicy(exchange.compression(), outbox.port.clock());
-        encoder = new BlockEncoder(reservation);
+        policy = new EncodingPolicy(exchange);
+        encoder = new BlockEncoder(layout, reservation);
         broadcasts = exchange.partitioning() instanceof Partitioning.Broadcast;
         deals = Splitter.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
     }
@@ -97,7 +97,7 @@ final class Packer implements Splitter.Output {
     /** A block of the batch's own buffers, if it can travel as it is. The caller owns both. */
     @Nullable
     Block wrap(Batch batch) {
-        if (!deals || !destinations.wantsAny() || compressionForAll() != Compression.NONE) {
+        if (!deals || !destinations.wantsAny() || !encodingForAll().isNone()) {
             return null;
         }
         Block block = BlockWrapper.wrap(layout, batch.root(), batch.dictionaries(), reservation);
@@ -129,7 +129,7 @@ final class Packer implements Splitter.Output {
     private void address(int lane, Block block, boolean mayChange) {
         long takenBytes = block.retainedBytes();
         if (broadcasts) {
-            broadcast(block, takenBytes, mayChange ? compressionForAll() : Compression.NONE);
+            broadcast(block, takenBytes, mayChange ? encodingForAll() : Encoding.NONE);
             return;
         }
         int partition = deals ? destinations.nextInTurn() : lane;
@@ -146,13 +146,13 @@ final class Packer implements Splitter.Output {
     }
 
     /** The block is encoded once for all other nodes, and stays raw for this one. */
-    private void broadcast(Block block, long takenBytes, Compression compression) {
+    private void broadcast(Block block, long takenBytes, Encoding encoding) {
         int locals = destinations.localPartitions();
         int partitions = destinations.partitions();
         Parcel local;
         Parcel remote;
         try (block) {
-            Block encoded = encode(block, compression);
+            Block encoded = encode(block, encoding);
             if (encoded == null) {
                 remote = new Parcel(trim(block), partitions);
                 local = remote;
@@ -176,25 +176,23 @@ final class Packer implements Splitter.Output {
     }
 
     /** What the route that most needs encoding wants. */
-    private Compression compressionForAll() {
-        Route last = null;
+    private Encoding encodingForAll() {
+        Route slowest = destinations.streams().get(0).route;
         for (Stream stream : destinations.streams()) {
-            Compression chosen = stream.route.equals(last) ? Compression.NONE : policy.choose(stream.route);
-            if (chosen != Compression.NONE) {
-                return chosen;
+            if (slowest.isLocal() || stream.route.load().compareTo(slowest.load()) > 0) {
+                slowest = stream.route;
             }
-            last = stream.route;
         }
-        return Compression.NONE;
+        return policy.choose(slowest);
     }
 
     /** A single huge row is left alone: the memory set aside for encoding would not hold it. */
-    private @Nullable Block encode(Block block, Compression compression) {
-        if (compression == Compression.NONE || block.bytes() > outbox.size.blockBytes()) {
+    private @Nullable Block encode(Block block, Encoding encoding) {
+        if (encoding.isNone() || block.bytes() > outbox.size.blockBytes()) {
             return null;
         }
         long start = System.nanoTime();
-        Block encoded = encoder.encode(block, compression);
+        Block encoded = encoder.encode(block, encoding);
         long nanos = System.nanoTime() - start;
         encodeNanos += nanos;
         outbox.tally.add(Counter.ENCODE_NANOS, nanos);

@@ -9,6 +9,7 @@ import java.util.ArrayDeque;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +34,7 @@ final class Backlog {
         @Nullable
         Envelope envelope;
 
+        LinkGauge.@Nullable Departure departure;
         long sequence;
 
         Entry(Envelope envelope, Runnable settled) {
@@ -41,7 +43,7 @@ final class Backlog {
         }
     }
 
-    private final Clock clock;
+    private final LinkGauge gauge;
     private final ArrayDeque<Entry> control = new ArrayDeque<>();
     private final Map<Flow, ArrayDeque<Entry>> flows = new LinkedHashMap<>();
     private final ArrayDeque<Entry> written = new ArrayDeque<>();
@@ -49,13 +51,9 @@ final class Backlog {
 
     private long numbered;
     private long acknowledged;
-    private int blocks;
-    private long busySinceNanos;
-    private long busyNanos;
-    private long acknowledgedBytes;
 
-    Backlog(Clock clock) {
-        this.clock = clock;
+    Backlog(LinkGauge gauge) {
+        this.gauge = gauge;
     }
 
     void addControl(Envelope envelope) {
@@ -63,11 +61,12 @@ final class Backlog {
     }
 
     void addInOrder(Envelope envelope, long exchange, Runnable settled) {
-        if (envelope.message() instanceof Message.Data && blocks++ == 0) {
-            busySinceNanos = clock.nanoTime();
+        Entry entry = new Entry(envelope, settled);
+        if (envelope.message() instanceof Message.Data) {
+            entry.departure = gauge.posted();
         }
         flows.computeIfAbsent(new Flow(envelope.query(), exchange), flow -> new ArrayDeque<>())
-                .add(new Entry(envelope, settled));
+                .add(entry);
     }
 
     /** The next frame to write, with a reference of its own to its block. */
@@ -115,7 +114,8 @@ final class Backlog {
             Entry entry = written.isEmpty() ? toRewrite.remove() : written.remove();
             acknowledged = entry.sequence;
             if (entry.envelope != null && entry.envelope.message() instanceof Message.Data data) {
-                acknowledgedBytes += data.block().bytes();
+                gauge.acknowledged(
+                        Objects.requireNonNull(entry.departure), data.block().bytes());
             }
             settle(entry, afterwards);
         }
@@ -166,9 +166,7 @@ final class Backlog {
         if (entry.envelope != null && entry.envelope.message() instanceof Message.Data data) {
             data.discard();
             afterwards.then(entry.settled);
-            if (--blocks == 0) {
-                busyNanos += clock.nanoTime() - busySinceNanos;
-            }
+            gauge.settled();
         }
         entry.envelope = null;
     }
@@ -179,9 +177,5 @@ final class Backlog {
 
     boolean isEmpty() {
         return written.isEmpty() && !hasUnwritten();
-    }
-
-    LinkLoad load() {
-        return new LinkLoad(busyNanos + (blocks > 0 ? clock.nanoTime() - busySinceNanos : 0), acknowledgedBytes);
     }
 }

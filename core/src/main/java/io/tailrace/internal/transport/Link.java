@@ -32,6 +32,7 @@ public final class Link {
     private final Network network;
     private final Address peer;
     private final long id;
+    private final LinkGauge gauge;
     private final CompletableFuture<Void> drained = new CompletableFuture<>();
 
     @GuardedBy("this")
@@ -89,7 +90,8 @@ public final class Link {
         this.network = network;
         this.peer = peer;
         this.id = id;
-        backlog = new Backlog(network.clock());
+        gauge = new LinkGauge(network.clock()::nanoTime);
+        backlog = new Backlog(gauge);
     }
 
     /** Returns false if the link has ended. Otherwise the user hears if it does. */
@@ -140,8 +142,8 @@ public final class Link {
         }
     }
 
-    public synchronized LinkLoad load() {
-        return backlog.load();
+    public LinkLoad load() {
+        return gauge.load();
     }
 
     /** Why there is no connection now, as a clause. */

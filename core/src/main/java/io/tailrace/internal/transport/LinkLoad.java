@@ -1,11 +1,11 @@
 package io.tailrace.internal.transport;
 
-/**
- * How hard a link has worked since it was made.
- *
- * @param busyNanos the time during which it had rows that were queued or not acknowledged
- * @param bytes the bytes of rows acknowledged
- */
-public record LinkLoad(long busyNanos, long bytes) {
-    public static final LinkLoad IDLE = new LinkLoad(0, 0);
+/** Whether a link holds its writers up, and so how much CPU they can spare for making their rows smaller. */
+public enum LinkLoad {
+    /** It has time to spare, or is faster than any encoder. */
+    KEEPING_UP,
+    /** It always has rows waiting, and is slower than the light encodings. */
+    SLOW,
+    /** It has rows waiting even so, and is slower than Zstandard. */
+    VERY_SLOW
 }

@@ -65,6 +65,6 @@ public final class LocalRoute implements Route {
 
     @Override
     public LinkLoad load() {
-        return LinkLoad.IDLE;
+        return LinkLoad.KEEPING_UP;
     }
 }

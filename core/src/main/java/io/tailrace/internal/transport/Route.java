@@ -22,6 +22,6 @@ public interface Route {
     /** Whether blocks change owner here without passing through a socket. */
     boolean isLocal();
 
-    /** The totals of the link that this route shares with other queries. */
+    /** The state of the link that this route shares with other queries. */
     LinkLoad load();
 }

@@ -1,53 +1,82 @@
 package io.tailrace.internal.wire;
 
-import com.github.luben.zstd.Zstd;
-import com.github.luben.zstd.ZstdException;
+import static io.tailrace.internal.wire.BlockEncoder.FRAME_PREFIX_BYTES;
+
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
-import java.nio.ByteBuffer;
-import net.jpountz.lz4.LZ4Exception;
-import net.jpountz.lz4.LZ4Factory;
+import io.tailrace.internal.column.Layout;
+import io.tailrace.spec.Compression;
 import org.apache.arrow.memory.ArrowBuf;
+import org.jspecify.annotations.Nullable;
 
 /** Undoes {@link BlockEncoder}, whatever the bytes. One thread at a time. */
 public final class BlockDecoder {
-    private final BlockMemory memory;
+    private static final int RAW = 0;
+    private static final int COLUMNS = 1 << (Byte.SIZE * ColumnEncoder.FLAG_OFFSET);
 
-    public BlockDecoder(BlockMemory memory) {
+    private final Layout layout;
+    private final BlockMemory memory;
+    private @Nullable ColumnDecoder columns;
+
+    /** It takes at most twice a block's declared raw size from {@code memory} at once, its result included. */
+    public BlockDecoder(Layout layout, BlockMemory memory) {
+        this.layout = layout;
         this.memory = memory;
     }
 
-    /** Returns the raw block, whose contents are still unchecked. The caller owns both. */
+    /**
+     * Returns the raw block, whose contents are still unchecked. The caller owns both.
+     *
+     * @throws ExchangeException of kind CORRUPT, unless the block decodes to exactly its declared size
+     */
     public Block decode(Block block) {
-        ArrowBuf first = block.parts().get(0);
-        byte tag = first.getByte(0);
-        if (tag == 0) {
-            return block.share();
+        int form = formOf(block.parts().get(0));
+        if (form != BlockEncoder.LZ4 && form != BlockEncoder.ZSTD) {
+            return decodeColumns(block);
         }
-        int size = block.rawBytes();
-        if ((tag != BlockEncoder.LZ4 && tag != BlockEncoder.ZSTD) || size <= block.bytes()) {
-            throw corrupt();
-        }
-        try (Block raw = Block.of(block.rows(), memory.allocate(size), size, size)) {
-            ByteBuffer source = first.nioBuffer(1, block.bytes() - 1);
-            ByteBuffer target = raw.parts().get(0).nioBuffer(0, size);
-            int produced = tag == BlockEncoder.LZ4
-                    ? LZ4Factory.fastestInstance()
-                            .safeDecompressor()
-                            .decompress(source, 0, source.remaining(), target, 0, size)
-                    : Zstd.decompress(target, source);
-            if (produced != size) {
-                throw corrupt();
-            }
-            return raw.share();
-        } catch (LZ4Exception | ZstdException e) {
-            throw corrupt();
+        try (Block inner = decompress(block, form == BlockEncoder.LZ4 ? Compression.LZ4 : Compression.ZSTD)) {
+            return decodeColumns(inner);
         }
     }
 
-    private static ExchangeException corrupt() {
-        return new ExchangeException(Kind.CORRUPT, "A batch does not decompress to its declared size.");
+    private Block decompress(Block block, Compression codec) {
+        ArrowBuf frame = block.parts().get(0);
+        int bytes = frame.getInt(Integer.BYTES);
+        require(bytes > block.bytes() && bytes <= block.rawBytes());
+        try (Block inner = Block.of(block.rows(), memory.allocate(bytes), bytes, block.rawBytes())) {
+            ArrowBuf source = frame.slice(FRAME_PREFIX_BYTES, frame.capacity() - FRAME_PREFIX_BYTES);
+            require(Compressors.decompress(codec, source, inner.parts().get(0)));
+            return inner.share();
+        }
+    }
+
+    private Block decodeColumns(Block block) {
+        int form = formOf(block.parts().get(0));
+        int bytes = block.rawBytes();
+        if (form == RAW) {
+            require(bytes == block.bytes());
+            return block.share();
+        }
+        require(form == COLUMNS && bytes > block.bytes());
+        if (columns == null) {
+            columns = new ColumnDecoder(layout);
+        }
+        try (Block raw = Block.of(block.rows(), memory.allocate(bytes), bytes, bytes)) {
+            require(columns.decode(block.parts().get(0), raw.parts().get(0)));
+            return raw.share();
+        }
+    }
+
+    private static int formOf(ArrowBuf block) {
+        require(block.capacity() >= FRAME_PREFIX_BYTES);
+        return block.getInt(0);
+    }
+
+    private static void require(boolean valid) {
+        if (!valid) {
+            throw new ExchangeException(Kind.CORRUPT, "A block is corrupt: it does not decode to its declared size.");
+        }
     }
 }
