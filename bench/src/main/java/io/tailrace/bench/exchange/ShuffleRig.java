@@ -1,28 +1,29 @@
 package io.tailrace.bench.exchange;
 
 import io.tailrace.Query;
-import io.tailrace.Receiver;
-import io.tailrace.Sink;
-import io.tailrace.Source;
-import io.tailrace.bench.harness.Crew;
 import io.tailrace.bench.harness.Rig;
 import io.tailrace.bench.harness.Round;
 import io.tailrace.bench.harness.Tally;
 import io.tailrace.bench.input.Input;
+import io.tailrace.pipeline.DriverExecutor;
+import io.tailrace.pipeline.Pipeline;
+import io.tailrace.pipeline.Plan;
+import io.tailrace.pipeline.SinkOperator;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Compression;
-import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import java.util.List;
-import org.apache.arrow.vector.VectorSchemaRoot;
+import java.util.concurrent.CompletableFuture;
 
-/** A hash shuffle from two senders to two receivers. */
+/** A hash shuffle from two senders to two receivers, as a plan whose drivers share a thread for each core. */
 public final class ShuffleRig implements Rig {
     private static final int SIDE = 2;
 
     private final Input input;
+    private final Shape shape;
     private final Cluster cluster;
-    private final Exchange exchange;
+    private final DriverExecutor executor =
+            new DriverExecutor(Runtime.getRuntime().availableProcessors());
 
     /**
      * How the shuffle is laid out.
@@ -34,40 +35,37 @@ public final class ShuffleRig implements Rig {
 
     public ShuffleRig(Input input, Shape shape, Link link) throws Exception {
         this.input = input;
+        this.shape = shape;
         cluster = new Cluster(input, shape.nodes(), link);
-        List<Address> nodes = cluster.addresses();
-        exchange = Exchange.builder("shuffle", input.schema())
-                .partitioning(Partitioning.hash(shape.key()))
-                .senders(nodes.subList(0, SIDE))
-                .receivers(nodes.subList(nodes.size() - SIDE, nodes.size()))
-                .driversPerReceiver(shape.lanes() / SIDE)
-                .compression(shape.compression())
-                .build();
     }
 
     @Override
     public void run(Round round) throws Exception {
+        Plan plan = plan(round);
         List<Query> queries = cluster.openQuery();
-        Crew crew = new Crew();
-        for (int index = 0; index < SIDE; index++) {
-            Receiver receiver = queries.get(queries.size() - SIDE + index).openReceiver(exchange, index);
-            for (int driver = 0; driver < exchange.driversPerReceiver(); driver++) {
-                Source source = receiver.source(driver);
-                Tally tally = round.newTally();
-                crew.start(() -> Drain.all(source, tally::add));
-            }
-            Sink sink = queries.get(index).openSink(exchange, index);
-            List<VectorSchemaRoot> share = input.share(index, SIDE);
-            crew.start(() -> {
-                for (int pass = 0; pass < round.passes(); pass++) {
-                    for (VectorSchemaRoot batch : share) {
-                        sink.write(batch);
-                    }
-                }
-                sink.finish();
-            });
-        }
-        crew.await();
+        CompletableFuture.allOf(queries.stream()
+                        .map(query -> plan.start(query, executor))
+                        .toArray(CompletableFuture<?>[]::new))
+                .get();
         Cluster.finish(queries);
+    }
+
+    private Plan plan(Round round) {
+        List<Address> nodes = cluster.addresses();
+        Pipeline scan = Pipeline.from(
+                        input.schema(), context -> new Replay(input.share(context.instance(), SIDE), round.passes()))
+                .toExchange("shuffle");
+        Pipeline count = Pipeline.fromExchange("shuffle", input.schema())
+                .drivers(shape.lanes() / SIDE)
+                .to(context -> {
+                    Tally tally = round.newTally();
+                    return SinkOperator.of(batch -> tally.add(batch.root()));
+                });
+        return Plan.builder()
+                .exchange("shuffle", input.schema(), exchange -> exchange.partitioning(Partitioning.hash(shape.key()))
+                        .compression(shape.compression()))
+                .fragment("scan", nodes.subList(0, SIDE), scan)
+                .fragment("count", nodes.subList(nodes.size() - SIDE, nodes.size()), count)
+                .build();
     }
 }

@@ -27,6 +27,6 @@ public interface Rig {
 
     /** How long a round should last for the cost of starting it not to count. */
     default double roundSeconds() {
-        return 0.5;
+        return 0.25;
     }
 }

@@ -25,6 +25,10 @@ public final class Round {
         this.thorough = thorough;
     }
 
+    static long processCpuNanos() {
+        return SYSTEM.getProcessCpuTime();
+    }
+
     /** How many times to move the input. */
     public int passes() {
         return passes;
@@ -49,7 +53,7 @@ public final class Round {
 
     /** The harness calls this before the round. A system may call it again, to leave out the deployment of its job. */
     public synchronized void startClock() {
-        startCpuNanos = SYSTEM.getProcessCpuTime();
+        startCpuNanos = processCpuNanos();
         startNanos = System.nanoTime();
     }
 
@@ -57,7 +61,7 @@ public final class Round {
     public synchronized void stopClock() {
         if (nanos == 0) {
             nanos = System.nanoTime() - startNanos;
-            cpuNanos = SYSTEM.getProcessCpuTime() - startCpuNanos;
+            cpuNanos = processCpuNanos() - startCpuNanos;
         }
     }
 

@@ -10,6 +10,12 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 public final class Rounds {
     private static final String REPORT = "measured: ";
 
+    /** Warming up goes on while the JIT compiler works for more than this share of the time. */
+    private static final double QUIET_COMPILER = 0.1;
+
+    private static final int FEWEST_STRETCHES = 2;
+    private static final int MOST_STRETCHES = 10;
+
     private final Rig rig;
     private final List<VectorSchemaRoot> pass;
     private final long bytesPerPass;
@@ -47,18 +53,33 @@ public final class Rounds {
         rounds.run(new Round(1, true), rounds.expected(true));
         Tally expected = rounds.expected(false);
 
-        int passes = 1;
-        double spent = 0;
-        for (int round = 0; round < rig.warmUpRounds() || spent < seconds; round++) {
-            double took = rounds.run(new Round(passes, false), expected).seconds();
-            spent += took;
-            passes = (int) Math.max(1, Math.round(passes * Math.min(seconds, rig.roundSeconds()) / took));
-        }
+        int passes = rounds.warmUp(expected, seconds);
         List<Measurement> measured = new ArrayList<>();
         do {
             measured.add(rounds.run(new Round(passes, false), expected));
         } while (measured.stream().mapToDouble(Measurement::seconds).sum() < seconds);
         return Measurement.median(measured);
+    }
+
+    /** Runs stretches of half the time to measure. Returns how many passes make a round of the right length. */
+    private int warmUp(Tally expected, double seconds) throws Exception {
+        int passes = 1;
+        int rounds = 0;
+        boolean compiling = true;
+        for (int stretch = 0;
+                rounds < rig.warmUpRounds() || stretch < (compiling ? MOST_STRETCHES : FEWEST_STRETCHES);
+                stretch++) {
+            double compiledBefore = Jit.seconds();
+            double spent = 0;
+            for (; spent < seconds / 2; rounds++) {
+                double took = run(new Round(passes, false), expected).seconds();
+                Jit.catchUp();
+                spent += took;
+                passes = (int) Math.max(1, Math.round(passes * Math.min(seconds, rig.roundSeconds()) / took));
+            }
+            compiling = Jit.seconds() - compiledBefore > spent * QUIET_COMPILER;
+        }
+        return passes;
     }
 
     private Tally expected(boolean thorough) {
@@ -71,6 +92,10 @@ public final class Rounds {
         round.startClock();
         rig.run(round);
         round.stopClock();
-        return round.verify(expected, bytesPerPass);
+        Measurement measured = round.verify(expected, bytesPerPass);
+        if (Boolean.getBoolean("bench.rounds")) {
+            System.err.printf("%,.0f rows/s; %.2f s of compiling so far%n", measured.rowsPerSecond(), Jit.seconds());
+        }
+        return measured;
     }
 }

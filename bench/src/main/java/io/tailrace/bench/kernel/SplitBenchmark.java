@@ -1,0 +1,56 @@
+package io.tailrace.bench.kernel;
+
+import io.tailrace.internal.column.Block;
+import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.wire.FrameSize;
+import io.tailrace.spec.Exchange;
+import org.apache.arrow.memory.ArrowBuf;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Param;
+
+/** Checking, hashing and gathering a batch into blocks for each lane, which are then dropped. */
+@SuppressWarnings("NullAway.Init")
+public class SplitBenchmark extends KernelBenchmark implements Splitter.Output {
+    @Param({"8", "256"})
+    public int lanes;
+
+    private Splitter splitter;
+
+    @Override
+    void prepare() {
+        Exchange exchange = exchange(lanes);
+        long share = exchange.sinkBufferBytes() / 2 / lanes;
+        splitter = new Splitter(layout, exchange, (int) Math.min(share, FrameSize.of(exchange, layout)), this);
+    }
+
+    @Benchmark
+    public boolean split() {
+        splitter.begin(nextBatch(), NO_DICTIONARIES, null, 0);
+        return splitter.advance();
+    }
+
+    @Override
+    public ArrowBuf tryAllocate(int bytes) {
+        return allocate(bytes);
+    }
+
+    @Override
+    public void free(ArrowBuf unusedSlab) {
+        unusedSlab.close();
+    }
+
+    @Override
+    public boolean wants(int lane) {
+        return true;
+    }
+
+    @Override
+    public void skipped(int lane, int rows) {
+        throw new IllegalStateException("Every lane is wanted.");
+    }
+
+    @Override
+    public void emit(int lane, Block block) {
+        block.close();
+    }
+}
