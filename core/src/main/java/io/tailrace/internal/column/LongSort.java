@@ -15,11 +15,11 @@ final class LongSort {
     /**
      * Sorts the first {@code count} values, and returns whichever of the two arrays then holds them.
      *
+     * @param runs from {@link #findRuns}, on these values or on others in the same order
      * @param lowBits the values already ascend in so many of their lowest bits
      * @param bits no value has more
      */
-    long[] sort(long[] values, long[] spare, int count, int lowBits, int bits) {
-        int runs = findRuns(values, count);
+    long[] sort(long[] values, long[] spare, int count, int runs, int lowBits, int bits) {
         if (runs > 0) {
             return mergeRuns(values, spare, runs);
         }
@@ -38,8 +38,25 @@ final class LongSort {
         return source;
     }
 
-    /** Returns zero if there are too many. */
-    private int findRuns(long[] values, int count) {
+    /** Only a run's first value can be the least. */
+    long least(long[] values, int count, int runs) {
+        long least = values[0];
+        for (int i = 1; i < (runs > 0 ? runs : count); i++) {
+            least = Math.min(least, values[runs > 0 ? runEnds[i - 1] : i]);
+        }
+        return least;
+    }
+
+    long greatest(long[] values, int count, int runs) {
+        long greatest = values[0];
+        for (int i = 0; i < (runs > 0 ? runs : count); i++) {
+            greatest = Math.max(greatest, values[runs > 0 ? runEnds[i] - 1 : i]);
+        }
+        return greatest;
+    }
+
+    /** Notes where the values descend, and returns the number of sorted runs, or zero if there are too many. */
+    int findRuns(long[] values, int count) {
         int most = 1 + count / LONG_RUN;
         if (runEnds.length < most) {
             runEnds = new int[most];

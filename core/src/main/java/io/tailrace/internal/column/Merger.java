@@ -158,15 +158,24 @@ public final class Merger implements AutoCloseable {
         for (int from = 0; from < next.rows - 1; from += CHECKED_AT_ONCE - 1) {
             int count = Math.min(CHECKED_AT_ONCE, next.rows - from);
             Ordinals.fill(order.key(0), first, null, from, count, 0, ordinals);
-            for (int i = 1; i < count; i++) {
-                if (ordinals[i] <= ordinals[i - 1]) {
-                    int key = ordinals[i] == ordinals[i - 1] && Ordinals.decides(first, ordinals[i]) ? 1 : 0;
-                    if (order.compare(key, next, from + i - 1, next, from + i) > 0) {
-                        throw outOfOrder(cursor, from + i);
-                    }
+            for (int i = nextDoubt(1, count); i < count; i = nextDoubt(i + 1, count)) {
+                int key = ordinals[i] == ordinals[i - 1] && Ordinals.decides(first, ordinals[i]) ? 1 : 0;
+                if (order.compare(key, next, from + i - 1, next, from + i) > 0) {
+                    throw outOfOrder(cursor, from + i);
                 }
             }
         }
+    }
+
+    /** The next ordinal that does not ascend. A loop with no call in it keeps its values in registers. */
+    private int nextDoubt(int from, int count) {
+        long[] values = ordinals;
+        for (int i = from; i < count; i++) {
+            if (values[i] <= values[i - 1]) {
+                return i;
+            }
+        }
+        return count;
     }
 
     private ExchangeException outOfOrder(Cursor cursor, int row) {

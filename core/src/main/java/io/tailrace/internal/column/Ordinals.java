@@ -58,6 +58,13 @@ final class Ordinals {
 
     private static void integers(
             long values, int width, int @Nullable [] rows, int from, int count, long flip, long[] out) {
+        if (rows == null && width == Long.BYTES) {
+            long first = values + 8L * from;
+            for (int i = 0; i < count; i++) {
+                out[i] = getLong(first + 8L * i) ^ flip;
+            }
+            return;
+        }
         for (int i = 0; i < count; i++) {
             out[i] = Memory.signed(values, Column.row(rows, from + i), width) ^ flip;
         }

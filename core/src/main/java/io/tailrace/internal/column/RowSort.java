@@ -61,12 +61,9 @@ final class RowSort {
         Column column = order.column(table, key);
         int[] picked = count == table.rows ? null : rows;
         Ordinals.fill(order.key(key), column, picked, from, count, skipBytes, ordinals);
-        long least = Long.MAX_VALUE;
-        long greatest = Long.MIN_VALUE;
-        for (int i = 0; i < count; i++) {
-            least = Math.min(least, ordinals[i]);
-            greatest = Math.max(greatest, ordinals[i]);
-        }
+        int runs = longs.findRuns(ordinals, count);
+        long least = longs.least(ordinals, count, runs);
+        long greatest = longs.greatest(ordinals, count, runs);
         if (least == greatest) {
             sortTied(from, to, key, skipBytes, Ordinals.decides(column, least), depth);
             return;
@@ -75,7 +72,7 @@ final class RowSort {
         int rangeBits = Long.SIZE - Long.numberOfLeadingZeros(greatest - least);
         int dropped = Math.max(0, rangeBits + rowBits - (Long.SIZE - 1));
         pack(picked, from, count, least, dropped, rowBits);
-        long[] sorted = longs.sort(ordinals, spare, count, rowBits, rangeBits - dropped + rowBits);
+        long[] sorted = longs.sort(ordinals, spare, count, runs, rowBits, rangeBits - dropped + rowBits);
         boolean decided = dropped == 0 && Ordinals.decides(column, least) && Ordinals.decides(column, greatest);
         unpackRows(sorted, from, count, rowBits);
         if (decided && key + 1 == order.size()) {
