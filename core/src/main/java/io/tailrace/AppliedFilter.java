@@ -22,7 +22,7 @@ final class AppliedFilter {
     /** So a useless filter looks at one row in 33. */
     private static final int REST_ROWS_PER_SAMPLED = 32;
 
-    /** Testing a row costs about a quarter of what sending a narrow one does. */
+    /** Testing costs every row something, which dropping only a few does not repay. */
     private static final double MOST_PASSED = 0.75;
 
     private final RuntimeFilter filter;

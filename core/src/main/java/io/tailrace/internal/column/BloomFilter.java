@@ -1,5 +1,7 @@
 package io.tailrace.internal.column;
 
+import java.util.stream.LongStream;
+
 /**
  * A split-block Bloom filter over 64-bit hashes. A hash picks one block of 32 bytes, and sets one bit in each of the
  * block's eight 32-bit halves of a word, so a test costs one cache miss. The low bits pick the block, and the number of
@@ -12,6 +14,11 @@ final class BloomFilter {
 
     /** It moves the bits that partitioning uses, which are much alike on one receiver, in among the others. */
     private static final long SPREAD = 0xD6E8FEB86659FD93L;
+
+    /** Every word with one bit in each half. A load from here is quicker than two shifts by a variable. */
+    private static final long[] BIT_PAIRS = LongStream.range(0, 1024)
+            .map(two -> (1L << (two & 31)) | (1L << (32 + (two >>> 5))))
+            .toArray();
 
     final long[] words;
     private final int blockMask;
@@ -47,8 +54,7 @@ final class BloomFilter {
 
     /** Each half takes five of the top 40 bits of {@code choices}. */
     private static long bits(long choices, int word) {
-        int two = (int) (choices >>> (24 + 10 * word));
-        return (1L << (two & 31)) | (1L << (32 | (two >>> 5)));
+        return BIT_PAIRS[(int) (choices >>> (24 + 10 * word)) & (BIT_PAIRS.length - 1)];
     }
 
     /** The chance that a hash which was not added passes. */
