@@ -38,9 +38,15 @@ final class Bottleneck {
 
     /**
      * The stage that holds up the rest has a driver that seldom waits for them. When threads are short, several stages
-     * look like that, and it is the one of them that used the most.
+     * look like that, and it is the one of them that used the most, unless one driver alone worked for half the time.
      */
     private static Optional<StageProfile> busiestStage(List<StageProfile> stages) {
+        Optional<StageProfile> straggling = stages.stream()
+                .max(comparingLong(Bottleneck::longestWorkingNanos))
+                .filter(stage -> longestWorkingNanos(stage) > longestLifeNanos(stages) / 2);
+        if (straggling.isPresent()) {
+            return straggling;
+        }
         long longest = stages.stream()
                 .mapToLong(Bottleneck::longestRunnableNanos)
                 .max()
@@ -53,6 +59,21 @@ final class Bottleneck {
     private static long longestRunnableNanos(StageProfile stage) {
         return stage.drivers().stream()
                 .mapToLong(driver -> driver.workingNanos() + driver.queuedNanos())
+                .max()
+                .orElse(0);
+    }
+
+    private static long longestWorkingNanos(StageProfile stage) {
+        return stage.drivers().stream()
+                .mapToLong(DriverProfile::workingNanos)
+                .max()
+                .orElse(0);
+    }
+
+    private static long longestLifeNanos(List<StageProfile> stages) {
+        return stages.stream()
+                .flatMap(stage -> stage.drivers().stream())
+                .mapToLong(Bottleneck::lifeNanos)
                 .max()
                 .orElse(0);
     }
@@ -77,11 +98,7 @@ final class Bottleneck {
 
     /** A link is to blame only if no driver was busy for even half of the time. */
     private static Optional<String> slowLink(Profile profile) {
-        long life = profile.stages().stream()
-                .flatMap(stage -> stage.drivers().stream())
-                .mapToLong(Bottleneck::lifeNanos)
-                .max()
-                .orElse(0);
+        long life = longestLifeNanos(profile.stages());
         if (profile.stages().stream().anyMatch(stage -> longestRunnableNanos(stage) > life / 2)) {
             return Optional.empty();
         }

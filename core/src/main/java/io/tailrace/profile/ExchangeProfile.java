@@ -6,13 +6,14 @@ import java.util.List;
  * The counters of one exchange.
  *
  * @param name the exchange's name
- * @param partitioning its partitioning, as text
+ * @param partitioning its partitioning, as text, without the map of buckets, which may be very long
  * @param senders the senders that the profile covers, by index
  * @param receivers the receivers that the profile covers, by index
  */
 public record ExchangeProfile(
         String name, String partitioning, List<SenderProfile> senders, List<ReceiverProfile> receivers) {
     public ExchangeProfile {
+        partitioning = partitioning.replaceFirst(" into \\[[0-9, ]*]$", "");
         senders = List.copyOf(senders);
         receivers = List.copyOf(receivers);
     }

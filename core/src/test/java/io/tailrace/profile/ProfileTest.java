@@ -112,6 +112,14 @@ class ProfileTest {
     }
 
     @Test
+    void aStragglerIsTheBottleneckThoughTheStageThatItBlocksWasOftenReadyToRun() {
+        Profile profile =
+                Profile.of(List.of(), List.of(stage("scan", 4, 45, 40, 15), stage("join", 1, 75, 25, 0)), List.of());
+
+        assertThat(profile.bottleneck()).startsWith("The bottleneck is stage 'join'");
+    }
+
+    @Test
     void whenThreadsAreShortTheStageThatUsedThemMostIsTheBottleneck() {
         Profile profile =
                 Profile.of(List.of(), List.of(stage("scan", 8, 2, 0, 98), stage("join", 8, 20, 5, 75)), List.of());

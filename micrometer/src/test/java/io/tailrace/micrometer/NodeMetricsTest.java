@@ -106,9 +106,7 @@ class NodeMetricsTest {
         }
         close();
 
-        assertThat(value("a", "sinks.blocked"))
-                .isPositive()
-                .isEqualTo(a.metric(NodeMetric.TOTAL_BLOCKED_NANOS) * 1e-9);
+        assertThat(value("a", "sinks.blocked")).isPositive().isEqualTo(a.metric(NodeMetric.TOTAL_BLOCKED_NANOS) * 1e-9);
         assertThat(value("a", "queries.failed")).isEqualTo(1);
         assertThat(value("b", "queries.failed")).isEqualTo(1);
     }

@@ -67,9 +67,9 @@ public final class ProfilePage {
             }
         }
         Counters total = exchange.total();
-        page.add("<table class=\"counters\">");
+        page.add("<div class=\"columns\"><table class=\"counters\">");
         total.values().forEach((counter, value) -> drawCounter(page, counter, value));
-        page.add("</table></section>\n");
+        page.add("</table></div></section>\n");
     }
 
     private static void drawCounter(Markup page, Counter counter, long value) {

@@ -23,7 +23,27 @@ final class Stages {
                 stages.add(readers(exchange));
             }
         }
-        return stages;
+        List<StageProfile> waiting = new ArrayList<>(stages);
+        List<StageProfile> ordered = new ArrayList<>();
+        while (!waiting.isEmpty()) {
+            moveAfterItsInputs(waiting.get(0), waiting, ordered);
+        }
+        return ordered;
+    }
+
+    /** Stages are reported as they end, but are best read in the order that the rows take. */
+    private static void moveAfterItsInputs(StageProfile stage, List<StageProfile> waiting, List<StageProfile> ordered) {
+        if (!waiting.remove(stage)) {
+            return;
+        }
+        for (String input : stage.inputs()) {
+            waiting.stream()
+                    .filter(other ->
+                            other.outputs().contains(input) || other.name().equals(input))
+                    .toList()
+                    .forEach(other -> moveAfterItsInputs(other, waiting, ordered));
+        }
+        ordered.add(stage);
     }
 
     private static StageProfile writers(ExchangeProfile exchange) {

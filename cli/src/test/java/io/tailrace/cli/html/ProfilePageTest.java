@@ -91,6 +91,18 @@ class ProfilePageTest {
     }
 
     @Test
+    void stagesAreListedInTheOrderThatRowsTake() {
+        List<StageProfile> reported = List.of(
+                new StageProfile("join", List.of("x", "build"), List.of(), List.of()),
+                new StageProfile("build", List.of(), List.of(), List.of()),
+                new StageProfile("scan", List.of(), List.of("x"), List.of()));
+
+        assertThat(Stages.of(Profile.of(List.of(), reported, List.of())))
+                .extracting(StageProfile::name)
+                .containsExactly("scan", "build", "join");
+    }
+
+    @Test
     void anEmptyProfileAndStagesInACycleAreDrawn() {
         StageProfile loop = new StageProfile("loop", List.of("x"), List.of("x"), List.of());
 
