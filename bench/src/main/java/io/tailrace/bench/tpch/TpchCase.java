@@ -36,6 +36,8 @@ public record TpchCase(String system, Jvm jvm, String mainClass, IntFunction<Str
     /** As a multiple of the time for which the cases in memory are measured. */
     private static final int LONGER = 5;
 
+    private static final int WARM_UP_LONGER = 15;
+
     public static Case asCase() {
         return Case.of(
                 "tpch",
@@ -88,7 +90,8 @@ public record TpchCase(String system, Jvm jvm, String mainClass, IntFunction<Str
                 .start();
         try (PrintStream requests = new PrintStream(process.getOutputStream(), true, UTF_8);
                 BufferedReader answers = process.inputReader(UTF_8)) {
-            for (int pass = 0; pass < WARM_UP_PASSES; pass++) {
+            long warmNanos = System.nanoTime() + (long) (settings.seconds() * WARM_UP_LONGER * 1e9);
+            for (int pass = 0; pass < WARM_UP_PASSES || System.nanoTime() - warmNanos < 0; pass++) {
                 var unused = pass(requests, answers, expected);
             }
             Duration cpuBefore = cpu(process);

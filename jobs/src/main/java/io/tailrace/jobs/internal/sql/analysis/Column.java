@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
+import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import java.util.List;
@@ -28,6 +29,10 @@ public record Column(String name, String type) {
         return IntStream.range(0, layout.names().size())
                 .mapToObj(i -> new Column(layout.names().get(i), layout.typeOf(i)))
                 .toList();
+    }
+
+    public static List<Column> describe(Session session, String select) {
+        return session.texts("DESCRIBE " + select).stream().map(row -> new Column(row.get(0), row.get(1))).toList();
     }
 
     /** A SELECT that has these columns and no rows. */

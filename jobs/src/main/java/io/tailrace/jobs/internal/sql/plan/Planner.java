@@ -75,7 +75,7 @@ public final class Planner {
             }
         }
         for (String name : tables.names()) {
-            standIn(name, describe(tables.select(name, Tables.Extent.NONE)), Optional.empty());
+            standIn(name, tables.columns(name, session), Optional.empty());
         }
         BoundPlan.prepare(session);
         List<Step> results = new ArrayList<>();
@@ -130,7 +130,7 @@ public final class Planner {
     private Stage stage(Statement statement) {
         String name = statement.name();
         String all = "SELECT * FROM " + Sql.identifier(name);
-        List<Column> columns = describe(all);
+        List<Column> columns = Column.describe(session, all);
         BoundPlan plan = BoundPlan.of(session, all);
         plans.put(statement, plan);
         Keys keys = new Keys(statement, new Relation(name, columns, Optional.empty(), List.of()));
@@ -198,7 +198,7 @@ public final class Planner {
     private Step closingSelectWithNoPlan(Statement statement, List<Statement> definitions, Unsound noPlan) {
         // The columns of a PIVOT come from its rows, of which there are none here.
         if (!statement.mayUse("pivot")) {
-            var unused = describe("SELECT * FROM (" + statement.text() + "\n)");
+            var unused = Column.describe(session, "SELECT * FROM (" + statement.text() + "\n)");
         }
         Map<String, Integer> scans = new TreeMap<>();
         for (String name : relations.keySet()) {
@@ -261,12 +261,6 @@ public final class Planner {
 
     private Relation relation(String name) {
         return requireNonNull(relations.get(name));
-    }
-
-    private List<Column> describe(String select) {
-        return session.texts("DESCRIBE " + select).stream()
-                .map(row -> new Column(row.get(0), row.get(1)))
-                .toList();
     }
 
     private void standIn(String name, List<Column> columns, Optional<Route> route) {

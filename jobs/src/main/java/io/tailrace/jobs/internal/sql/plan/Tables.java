@@ -2,6 +2,9 @@ package io.tailrace.jobs.internal.sql.plan;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.jobs.internal.Layout;
+import io.tailrace.jobs.internal.sql.analysis.Column;
+import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.duckdb.Sql;
@@ -34,6 +37,10 @@ public final class Tables {
 
     public Tables(Map<String, List<String>> inputs, Workspace workspace) {
         this.workspace = workspace;
+        try (Session session = workspace.duckDb().session()) {
+            // Each statement that is checked or run would otherwise parse the footers again.
+            session.execute("SET GLOBAL parquet_metadata_cache = true");
+        }
         inputs.forEach((name, paths) -> tables.put(name, Table.open(paths, workspace)));
     }
 
@@ -59,6 +66,13 @@ public final class Tables {
     /** The tables that the job names. */
     public Set<String> names() {
         return scans.keySet();
+    }
+
+    List<Column> columns(String name, Session session) throws IOException {
+        Layout layout = requireNonNull(scans.get(name)).layout();
+        return layout.sqlTypes().isEmpty()
+                ? Column.describe(session, select(name, Extent.NONE))
+                : Column.of(layout.withNames(layout.sqlNames()));
     }
 
     /** About how many bytes of files that much of the table is. */
