@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.tailrace.profile.Counter;
 import io.tailrace.Query;
 import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
@@ -200,11 +201,14 @@ public final class Execution {
     }
 
     private void report(StepRun run, List<Channel> outputs) {
+        long blockedNanos = outputs.stream()
+                .mapToLong(channel -> query.profile().exchange(channel.name()).total().get(Counter.BLOCKED_NANOS))
+                .sum();
         query.reportStage(new StageProfile(
                 run.step().name(),
                 graph.inputs(run.step()).stream().map(Channel::name).toList(),
                 outputs.stream().map(Channel::name).toList(),
-                List.of(run.profile())));
+                List.of(run.profile(blockedNanos))));
     }
 
     /** A stage that is deep in a join or an aggregate does not look at its sinks, so a watcher does that for it. */

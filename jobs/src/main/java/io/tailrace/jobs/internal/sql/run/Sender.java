@@ -43,11 +43,9 @@ final class Sender {
             while (!stopIfUnwanted() && rows.loadNextBatch()) {
                 VectorSchemaRoot batch = rows.getVectorSchemaRoot();
                 filterParts.forEach(part -> part.add(batch, rows));
-                long startNanos = System.nanoTime();
                 for (Sink sink : sinks) {
                     sink.write(batch);
                 }
-                run.blocked(System.nanoTime() - startNanos);
             }
         }
     }

@@ -43,7 +43,6 @@ final class StepRun {
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private final AtomicBoolean left = new AtomicBoolean();
     private final LongAdder starvedNanos = new LongAdder();
-    private long blockedNanos;
     private long runningNanos;
     private long waitingNanos;
     private volatile @Nullable Session running;
@@ -185,11 +184,6 @@ final class StepRun {
         arrivals.values().forEach(Arrivals::close);
     }
 
-    /** Counts time in which the step's output held it up. */
-    void blocked(long nanos) {
-        blockedNanos += nanos;
-    }
-
     /**
      * Ends the step because nobody wants its rows, and stops those that it reads. Any thread may call this, and should
      * repeat it, because DuckDB misses an interrupt between two statements.
@@ -209,14 +203,10 @@ final class StepRun {
         }
     }
 
-    DriverProfile profile() {
-        long starved = Math.min(starvedNanos.sum(), Math.max(0, runningNanos - blockedNanos));
-        return new DriverProfile(
-                workspace.rank(),
-                0,
-                Math.max(0, runningNanos - blockedNanos - starved),
-                blockedNanos,
-                starved,
-                waitingNanos);
+    /** @param blockedNanos how long the step's sinks had no room */
+    DriverProfile profile(long blockedNanos) {
+        long blocked = Math.min(blockedNanos, runningNanos);
+        long starved = Math.min(starvedNanos.sum(), runningNanos - blocked);
+        return new DriverProfile(workspace.rank(), 0, runningNanos - blocked - starved, blocked, starved + waitingNanos, 0);
     }
 }
