@@ -43,13 +43,16 @@ class SqlCommandTest {
         Outcome printed = sql(GOLD, "--workers", "2");
         Outcome written = sql(GOLD, "--out", folder.resolve("out").toString());
 
-        assertThat(printed.out()).startsWith("country,amount\n").isEqualTo(Files.readString(folder.resolve("out/part-00000.csv")));
+        assertThat(printed.out())
+                .startsWith("country,amount\n")
+                .isEqualTo(Files.readString(folder.resolve("out/part-00000.csv")));
         assertThat(written.out()).isEmpty();
     }
 
     @Test
     void explainNeedsNoPeerAndWritesNothing() {
-        Outcome outcome = sql(GOLD, "--explain", "--peers", "127.0.0.1:1,127.0.0.1:2", "--rank", "1", "--out", folder + "/out");
+        Outcome outcome =
+                sql(GOLD, "--explain", "--peers", "127.0.0.1:1,127.0.0.1:2", "--rank", "1", "--out", folder + "/out");
 
         assertThat(outcome.out()).contains("stage purchases", "hash(customer_id) to every worker");
         assertThat(folder).isEmptyDirectory();
@@ -57,12 +60,16 @@ class SqlCommandTest {
 
     @Test
     void aWrongCallOrJobHasStatusTwoAndAFailedRunHasOne() throws IOException {
-        assertThat(sql(GOLD, "--table", "orders.csv")).isEqualTo(new Outcome(2, "", "tailrace: --table takes NAME=INPUT, not 'orders.csv'.\n"));
+        assertThat(sql(GOLD, "--table", "orders.csv"))
+                .isEqualTo(new Outcome(2, "", "tailrace: --table takes NAME=INPUT, not 'orders.csv'.\n"));
         assertThat(sql(GOLD, "--format", "parquet").status()).isEqualTo(2);
-        assertThat(sql("none.sql")).isEqualTo(new Outcome(2, "", "tailrace: Cannot read the job file none.sql: it does not exist.\n"));
+        assertThat(sql("none.sql"))
+                .isEqualTo(new Outcome(2, "", "tailrace: Cannot read the job file none.sql: it does not exist.\n"));
         assertThat(sql(file("SELECT nothing FROM orders")).status()).isEqualTo(2);
         assertThat(sql(file("SELECT item::INT FROM orders")))
-                .matches(outcome -> outcome.status() == 1 && outcome.out().isEmpty() && outcome.err().contains("Could not convert"));
+                .matches(outcome -> outcome.status() == 1
+                        && outcome.out().isEmpty()
+                        && outcome.err().contains("Could not convert"));
     }
 
     private String file(String job) throws IOException {
@@ -70,8 +77,8 @@ class SqlCommandTest {
     }
 
     private static Outcome sql(String... arguments) {
-        List<String> all = new ArrayList<>(
-                List.of("sql", "--table", "orders=../examples/orders.csv", "--table", "customers=../examples/customers.csv"));
+        List<String> all = new ArrayList<>(List.of(
+                "sql", "--table", "orders=../examples/orders.csv", "--table", "customers=../examples/customers.csv"));
         all.addAll(List.of(arguments));
         StringWriter out = new StringWriter();
         StringWriter err = new StringWriter();

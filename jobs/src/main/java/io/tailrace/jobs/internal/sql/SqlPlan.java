@@ -42,7 +42,7 @@ public final class SqlPlan implements Plan {
     /** Plans the job on a worker of its own, and runs nothing. */
     public static String explain(Script script, Map<String, List<String>> inputs, boolean toFiles, JobOptions options)
             throws InterruptedException {
-        StringBuffer text = new StringBuffer();
+        StringBuilder text = new StringBuilder();
         var unused =
                 JobRunner.run(options.toBuilder().workers(Workers.inProcess(1)).build(), workspace -> new Plan() {
                     private final Tables tables = new Tables(inputs, workspace);

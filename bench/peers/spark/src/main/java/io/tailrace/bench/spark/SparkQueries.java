@@ -17,8 +17,11 @@ public final class SparkQueries {
     /** Takes the folder of the tables. */
     public static void main(String[] arguments) throws IOException {
         SparkSession spark = LocalSpark.start();
-        for (String table : List.of("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")) {
-            spark.read().parquet(Path.of(arguments[0], table + ".parquet").toString()).createOrReplaceTempView(table);
+        for (String table :
+                List.of("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")) {
+            spark.read()
+                    .parquet(Path.of(arguments[0], table + ".parquet").toString())
+                    .createOrReplaceTempView(table);
         }
         BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String sql = requests.readLine(); sql != null; sql = requests.readLine()) {

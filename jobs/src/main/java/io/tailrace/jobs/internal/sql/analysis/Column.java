@@ -1,7 +1,7 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
-import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.Layout;
+import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import java.util.List;
 import java.util.Optional;
@@ -32,7 +32,9 @@ public record Column(String name, String type) {
     }
 
     public static List<Column> describe(Session session, String select) {
-        return session.texts("DESCRIBE " + select).stream().map(row -> new Column(row.get(0), row.get(1))).toList();
+        return session.texts("DESCRIBE " + select).stream()
+                .map(row -> new Column(row.get(0), row.get(1)))
+                .toList();
     }
 
     /** A SELECT that has these columns and no rows. */

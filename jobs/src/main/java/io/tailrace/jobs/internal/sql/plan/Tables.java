@@ -3,14 +3,14 @@ package io.tailrace.jobs.internal.sql.plan;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.Layout;
-import io.tailrace.jobs.internal.sql.analysis.Column;
-import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
+import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import io.tailrace.jobs.internal.input.Scan;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.Table;
+import io.tailrace.jobs.internal.sql.analysis.Column;
 import io.tailrace.jobs.internal.sql.script.Script;
 import java.io.IOException;
 import java.util.HashSet;

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.tailrace.profile.Counter;
 import io.tailrace.Query;
 import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
@@ -20,6 +19,7 @@ import io.tailrace.jobs.internal.sql.plan.Stage;
 import io.tailrace.jobs.internal.sql.plan.Step;
 import io.tailrace.jobs.internal.sql.plan.Tables;
 import io.tailrace.jobs.internal.sql.script.Directive;
+import io.tailrace.profile.Counter;
 import io.tailrace.profile.StageProfile;
 import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
@@ -202,7 +202,8 @@ public final class Execution {
 
     private void report(StepRun run, List<Channel> outputs) {
         long blockedNanos = outputs.stream()
-                .mapToLong(channel -> query.profile().exchange(channel.name()).total().get(Counter.BLOCKED_NANOS))
+                .mapToLong(channel ->
+                        query.profile().exchange(channel.name()).total().get(Counter.BLOCKED_NANOS))
                 .sum();
         query.reportStage(new StageProfile(
                 run.step().name(),

@@ -207,6 +207,7 @@ final class StepRun {
     DriverProfile profile(long blockedNanos) {
         long blocked = Math.min(blockedNanos, runningNanos);
         long starved = Math.min(starvedNanos.sum(), runningNanos - blocked);
-        return new DriverProfile(workspace.rank(), 0, runningNanos - blocked - starved, blocked, starved + waitingNanos, 0);
+        return new DriverProfile(
+                workspace.rank(), 0, runningNanos - blocked - starved, blocked, starved + waitingNanos, 0);
     }
 }
