@@ -22,6 +22,7 @@
     <module>core</module>
     <module>jobs</module>
     <module>micrometer</module>
+    <module>flight</module>
     <module>cli</module>
     <module>bench</module>
   </modules>

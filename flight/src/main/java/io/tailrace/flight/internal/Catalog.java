@@ -1,0 +1,128 @@
+package io.tailrace.flight.internal;
+
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.grpc.Status;
+import io.tailrace.Node;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The exchanges by name. One that succeeds is forgotten at once. One that fails is remembered for the idle timeout, so
+ * that a client who comes late hears the cause, unless its name or its room is needed. Thread-safe.
+ */
+public final class Catalog implements AutoCloseable {
+    private static final int MOST_EXCHANGES = 10_000;
+
+    private final Node node;
+    private final Duration idleTimeout;
+    private final Totals totals;
+    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(new ThreadFactoryBuilder()
+            .setNameFormat("tailrace-flight-expiry")
+            .setDaemon(true)
+            .build());
+
+    @GuardedBy("this")
+    private final Map<String, HostedExchange> byName = new LinkedHashMap<>();
+
+    @SuppressWarnings("FutureReturnValueIgnored") // It runs until the timer stops.
+    Catalog(Node node, Duration idleTimeout, Totals totals) {
+        this.node = node;
+        this.idleTimeout = idleTimeout;
+        this.totals = totals;
+        long periodMillis = Math.max(10, Math.min(idleTimeout.toMillis() / 8, 5000));
+        timer.scheduleWithFixedDelay(this::expire, periodMillis, periodMillis, TimeUnit.MILLISECONDS);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The callbacks do not throw.
+    synchronized HostedExchange create(Description description) {
+        if (timer.isShutdown()) {
+            throw Statuses.SHUTTING_DOWN.asRuntimeException();
+        }
+        HostedExchange earlier = byName.get(description.name());
+        if (earlier != null && !hasFailed(earlier)) {
+            throw Statuses.error(
+                    Status.ALREADY_EXISTS,
+                    "Exchange '" + description.name() + "' already exists: cancel it, or choose another name.");
+        }
+        if (byName.size() >= MOST_EXCHANGES && !byName.values().removeIf(Catalog::hasFailed)) {
+            throw Statuses.error(
+                    Status.RESOURCE_EXHAUSTED, "The gateway already has " + MOST_EXCHANGES + " open exchanges.");
+        }
+        HostedExchange exchange = new HostedExchange(description, node);
+        byName.put(description.name(), exchange);
+        exchange.succeeded().thenRun(() -> forget(exchange));
+        exchange.failure().thenRun(totals.failedExchanges()::increment);
+        return exchange;
+    }
+
+    /** Returns an exchange that has not failed, or throws what the client should hear. */
+    HostedExchange find(String name) {
+        HostedExchange exchange = findEvenIfFailed(name);
+        if (hasFailed(exchange)) {
+            throw exchange.failure().join().asRuntimeException();
+        }
+        return exchange;
+    }
+
+    void cancel(String name) {
+        findEvenIfFailed(name).fail(Status.CANCELLED.withDescription("Exchange '" + name + "' was cancelled."));
+    }
+
+    private synchronized HostedExchange findEvenIfFailed(String name) {
+        HostedExchange exchange = byName.get(name);
+        if (exchange == null) {
+            throw Statuses.error(
+                    Status.NOT_FOUND,
+                    "There is no exchange '" + name
+                            + "': it has ended, or has yet to be made with the action 'create'.");
+        }
+        return exchange;
+    }
+
+    List<HostedExchange> open() {
+        return all().stream().filter(exchange -> !hasFailed(exchange)).toList();
+    }
+
+    public int openCount() {
+        return open().size();
+    }
+
+    private synchronized List<HostedExchange> all() {
+        return List.copyOf(byName.values());
+    }
+
+    private synchronized void forget(HostedExchange exchange) {
+        byName.remove(exchange.description().name(), exchange);
+    }
+
+    private static boolean hasFailed(HostedExchange exchange) {
+        return exchange.failure().isDone();
+    }
+
+    private void expire() {
+        for (HostedExchange exchange : all()) {
+            if (exchange.idleNanos() < idleTimeout.toNanos()) {
+                continue;
+            }
+            if (hasFailed(exchange)) {
+                forget(exchange);
+            } else {
+                exchange.expire(idleTimeout.toString().substring(2).toLowerCase(Locale.ROOT));
+            }
+        }
+    }
+
+    /** Fails every exchange, and refuses new ones. */
+    @Override
+    public void close() {
+        timer.shutdownNow();
+        all().forEach(exchange -> exchange.fail(Statuses.SHUTTING_DOWN));
+    }
+}

@@ -1,0 +1,90 @@
+package io.tailrace.flight.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.tailrace.Source;
+import io.tailrace.data.Batch;
+import org.apache.arrow.flight.impl.Flight.FlightData;
+import org.apache.arrow.flight.impl.Flight.Ticket;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One partition's DoGet. It takes a batch only when the last has left for the client. A reader that goes away has had
+ * enough, and the rest of its partition is discarded; if it had been sent no rows yet, another may take its place.
+ */
+final class Get extends StreamCall<Ticket, FlightData> {
+    private final Services services;
+
+    private volatile @Nullable Ticket ticket;
+    private volatile boolean halfClosed;
+
+    private boolean tookRows;
+
+    Get(ServerCall<Ticket, FlightData> call, Services services) {
+        super(call);
+        this.services = services;
+    }
+
+    @Override
+    protected void serve() throws InterruptedException {
+        await(() -> halfClosed || ticket != null);
+        String text = ticket == null ? "" : requireNonNull(ticket).getTicket().toStringUtf8();
+        int slash = text.lastIndexOf('/');
+        if (slash < 0) {
+            throw Statuses.invalid(
+                    "DoGet takes a ticket of the exchange's name and the partition's number, such as x/0.");
+        }
+        HostedExchange exchange = services.catalog().find(text.substring(0, slash));
+        int partition = exchange.claimReader(text.substring(slash + 1));
+        stopWith(exchange);
+        try {
+            awaitDone(exchange.started());
+            Lanes lanes = exchange.started().join();
+            send(exchange, lanes, lanes.source(partition));
+        } catch (InterruptedException | RuntimeException | Error e) {
+            if (!call.isCancelled() || exchange.failure().isDone()) {
+                exchange.fail(Statuses.of(e));
+                throw exchange.failure().getNow(Statuses.of(e)).asRuntimeException();
+            }
+            if (!tookRows) {
+                exchange.readerWithdrew(partition);
+                return;
+            }
+        }
+        exchange.started().join().source(partition).close();
+        exchange.readerDone(partition);
+    }
+
+    private void send(HostedExchange exchange, Lanes lanes, Source source) throws InterruptedException {
+        BatchEncoder encoder = new BatchEncoder(lanes.schema(), call::sendMessage);
+        call.sendHeaders(new Metadata());
+        encoder.writeSchema();
+        while (!source.isFinished()) {
+            await(() -> call.isReady() && !call.isCancelled());
+            try (Batch batch = source.poll()) {
+                if (batch == null) {
+                    awaitDone(source.ready());
+                } else {
+                    tookRows = true;
+                    encoder.write(batch);
+                    services.totals().rowsGot().add(batch.rowCount());
+                    exchange.touch();
+                }
+            }
+        }
+    }
+
+    @Override
+    public void onMessage(Ticket message) {
+        ticket = message;
+        wake();
+    }
+
+    @Override
+    public void onHalfClose() {
+        halfClosed = true;
+        wake();
+    }
+}

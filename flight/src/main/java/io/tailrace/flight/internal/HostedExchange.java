@@ -1,0 +1,189 @@
+package io.tailrace.flight.internal;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.grpc.Status;
+import io.tailrace.Node;
+import io.tailrace.Query;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.QueryOptions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One exchange that a client has created. It starts with the first sender's schema, and is over when every sender and
+ * reader is done, or at its first failure. Thread-safe; futures complete with no lock held.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // The callbacks do not throw.
+final class HostedExchange {
+    /** The catalog's expiry ends stalls, and can say which clients are missing. */
+    private static final QueryOptions OPTIONS =
+            QueryOptions.builder().noStallTimeout().build();
+
+    private static final AtomicLong QUERIES = new AtomicLong();
+
+    private final Description description;
+    private final Node node;
+    private final CompletableFuture<Lanes> started = new CompletableFuture<>();
+    private final CompletableFuture<Status> failure = new CompletableFuture<>();
+    private final CompletableFuture<Void> succeeded = new CompletableFuture<>();
+
+    @GuardedBy("this")
+    private final Places senders;
+
+    @GuardedBy("this")
+    private final Places readers;
+
+    @GuardedBy("this")
+    private @Nullable Lanes lanes;
+
+    @GuardedBy("this")
+    private int firstSender;
+
+    private volatile long activeNanos = System.nanoTime();
+
+    HostedExchange(Description description, Node node) {
+        this.description = description;
+        this.node = node;
+        senders = new Places("sender", "DoPut", description.senders());
+        readers = new Places("partition", "DoGet", description.partitions());
+    }
+
+    Description description() {
+        return description;
+    }
+
+    CompletableFuture<Lanes> started() {
+        return started;
+    }
+
+    /** Completes with what every client is told. */
+    CompletableFuture<Status> failure() {
+        return failure;
+    }
+
+    CompletableFuture<Void> succeeded() {
+        return succeeded;
+    }
+
+    void touch() {
+        activeNanos = System.nanoTime();
+    }
+
+    long idleNanos() {
+        return System.nanoTime() - activeNanos;
+    }
+
+    synchronized int claimSender(String number) {
+        touch();
+        return senders.claim(number, description.name());
+    }
+
+    synchronized int claimReader(String number) {
+        touch();
+        return readers.claim(number, description.name());
+    }
+
+    /** Starts the exchange with this schema, or checks the schema against the one that it started with. */
+    Lanes start(int sender, Schema schema) {
+        Lanes running;
+        synchronized (this) {
+            if (lanes != null) {
+                Schemas.checkSame(lanes.schema(), firstSender, schema);
+                return lanes;
+            }
+            running = open(Schemas.withOwnDictionaryIds(schema));
+            lanes = running;
+            firstSender = sender;
+        }
+        Query query = running.query();
+        failure.thenRun(query::close);
+        succeeded.thenRun(query::finishAsync);
+        query.outcome().whenComplete((done, thrown) -> {
+            if (thrown != null) {
+                fail(Statuses.of(thrown));
+            }
+            query.close();
+        });
+        started.complete(running);
+        return running;
+    }
+
+    private Lanes open(Schema schema) {
+        Exchange exchange = description.exchange(schema, node.address());
+        Query query =
+                node.openQuery(description.name() + "#" + QUERIES.incrementAndGet(), List.of(node.address()), OPTIONS);
+        try {
+            return Lanes.open(schema, query, exchange);
+        } catch (RuntimeException e) {
+            query.close();
+            throw e;
+        }
+    }
+
+    void senderDone(int sender) {
+        synchronized (this) {
+            senders.complete(sender);
+        }
+        endIfComplete();
+    }
+
+    void readerDone(int partition) {
+        synchronized (this) {
+            readers.complete(partition);
+        }
+        endIfComplete();
+    }
+
+    synchronized void readerWithdrew(int partition) {
+        readers.vacate(partition);
+    }
+
+    private void endIfComplete() {
+        touch();
+        if (isComplete()) {
+            succeeded.complete(null);
+        }
+    }
+
+    private synchronized boolean isComplete() {
+        return senders.isComplete() && readers.isComplete();
+    }
+
+    void senderFailed(int sender, Status cause) {
+        String who = "Sender " + sender + " of exchange '" + description.name() + "'";
+        fail(
+                cause.getCode() == Status.Code.CANCELLED
+                        ? Status.ABORTED.withDescription(who + " broke off before its last row.")
+                        : Statuses.with(cause, who + " failed. " + cause.getDescription()));
+    }
+
+    void expire(String idleTime) {
+        List<String> awaited = new ArrayList<>();
+        synchronized (this) {
+            awaited.addAll(senders.awaited());
+            awaited.addAll(readers.awaited());
+        }
+        fail(Statuses.with(
+                Status.DEADLINE_EXCEEDED,
+                "Exchange '" + description.name() + "' expired: no row was put or read for " + idleTime
+                        + ". It was waiting for " + String.join(", ", awaited) + "."));
+    }
+
+    /** Does nothing if it is already over. */
+    void fail(Status status) {
+        if (!succeeded.isDone() && !failure.isDone()) {
+            touch();
+            failure.complete(status);
+        }
+    }
+
+    /** The description, and how far the exchange has come. */
+    synchronized ObjectNode report() {
+        return description.toJson().put("sendersDone", senders.completed()).put("partitionsDone", readers.completed());
+    }
+}

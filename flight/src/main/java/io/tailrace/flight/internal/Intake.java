@@ -1,0 +1,89 @@
+package io.tailrace.flight.internal;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.grpc.Status;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.arrow.memory.AllocationListener;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
+
+/**
+ * The memory of batches between the socket and their exchange. gRPC tells a message's size only as it arrives, and cannot
+ * pause it then. So senders wait their turn with the size that they expect, and the allocator's limit is the hard bound
+ * for when they expected too little. Thread-safe.
+ */
+public final class Intake implements AutoCloseable {
+    static final Status FULL = Status.RESOURCE_EXHAUSTED.withDescription(
+            "The batches that arrived together do not fit the gateway's memory: send smaller batches, or give it more.");
+
+    private final BufferAllocator allocator;
+    private final int messageBytes;
+
+    @GuardedBy("this")
+    private final Set<Runnable> waiting = new LinkedHashSet<>();
+
+    @GuardedBy("this")
+    private long promisedBytes;
+
+    Intake(Budget budget) {
+        allocator = new RootAllocator(AllocationListener.NOOP, budget.intakeBytes(), bytes -> (bytes + 63) & -64);
+        messageBytes = budget.messageBytes();
+    }
+
+    public BufferAllocator allocator() {
+        return allocator;
+    }
+
+    int messageBytes() {
+        return messageBytes;
+    }
+
+    @Override
+    public void close() {
+        allocator.close();
+    }
+
+    /** One sender's claim on the memory. Only its own thread uses it. */
+    final class Turn implements AutoCloseable {
+        private final Runnable wake;
+        private long heldBytes;
+
+        Turn(Runnable wake) {
+            this.wake = wake;
+        }
+
+        /** Call while holding nothing. After a refusal, the sender is woken when it is worth trying again. */
+        boolean tryTake(long bytes) {
+            synchronized (Intake.this) {
+                if (promisedBytes > 0 && promisedBytes + bytes > allocator.getLimit()) {
+                    waiting.add(wake);
+                    return false;
+                }
+                promisedBytes += bytes;
+                heldBytes = bytes;
+                return true;
+            }
+        }
+
+        /** Holds this much from now on, whether or not there is room. */
+        void hold(long bytes) {
+            List<Runnable> woken = List.of();
+            synchronized (Intake.this) {
+                promisedBytes += bytes - heldBytes;
+                if (bytes < heldBytes) {
+                    woken = List.copyOf(waiting);
+                    waiting.clear();
+                }
+                heldBytes = bytes;
+            }
+            woken.forEach(Runnable::run);
+        }
+
+        @Override
+        public void close() {
+            hold(0);
+        }
+    }
+}
