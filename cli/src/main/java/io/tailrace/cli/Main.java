@@ -38,6 +38,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ShuffleCommand.class,
             SortCommand.class,
             SqlCommand.class,
+            ServeCommand.class,
         })
 public final class Main {
     private static final int FAILED = 1;
@@ -92,7 +93,7 @@ public final class Main {
     }
 
     /** The commands and their flags. */
-    static CommandLine commandLine() {
+    public static CommandLine commandLine() {
         return new CommandLine(new Main())
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)

@@ -8,7 +8,7 @@ import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
 /** Shows how far a job has come: as a bar on a terminal, and otherwise as a line now and then. */
-final class ProgressLine implements Consumer<JobProgress>, AutoCloseable {
+public final class ProgressLine implements Consumer<JobProgress>, AutoCloseable {
     private static final int BAR_WIDTH = 20;
     private static final int TERMINAL_WIDTH = 79;
     private static final long FIRST_BAR_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -21,7 +21,7 @@ final class ProgressLine implements Consumer<JobProgress>, AutoCloseable {
     private long dueNanos;
     private boolean drawn;
 
-    ProgressLine(PrintWriter err, boolean terminal, LongSupplier clockNanos) {
+    public ProgressLine(PrintWriter err, boolean terminal, LongSupplier clockNanos) {
         this.err = err;
         this.terminal = terminal;
         this.clockNanos = clockNanos;
