@@ -231,6 +231,13 @@
         </plugins>
       </build>
     </profile>
+    <!-- Apart, so that nobody downloads Spark who does not use it. -->
+    <profile>
+      <id>spark</id>
+      <modules>
+        <module>spark</module>
+      </modules>
+    </profile>
     <profile>
       <id>jdk-23-or-later</id>
       <activation>

@@ -1,0 +1,144 @@
+package io.tailrace.spark;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.Node;
+import io.tailrace.Query;
+import io.tailrace.internal.wire.ProfileCodec;
+import io.tailrace.jobs.JobException;
+import io.tailrace.pipeline.DriverExecutor;
+import io.tailrace.profile.Profile;
+import io.tailrace.spark.internal.BarrierStage;
+import io.tailrace.spark.internal.ProgramWork;
+import io.tailrace.spark.internal.Slots;
+import io.tailrace.spec.QueryOptions;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.Consumer;
+import org.apache.spark.SparkContext;
+
+/**
+ * Runs the caller's own program as one query, with a member in each task of a barrier stage.
+ *
+ * <pre>{@code
+ * Profile profile = SparkRunner.builder(spark).workers(4).build()
+ *         .run((query, executor) -> planFor(query.members()).run(query, executor).rowsScanned())
+ *         .profile();
+ * }</pre>
+ */
+public final class SparkRunner {
+    private final SparkContext spark;
+    private final OptionalInt workers;
+    private final Duration slotTimeout;
+    private final Settings settings;
+    private final Consumer<Profile> progress;
+
+    /** What each worker does. After the loss of an executor it runs again on all, so it must be safe to repeat. */
+    @FunctionalInterface
+    public interface Program<T> extends Serializable {
+        /**
+         * The runner finishes and closes the query afterwards.
+         *
+         * @param query has a new id in each attempt, and the memory that Spark granted
+         * @param executor has a thread for each of the task's processors
+         * @return a serializable value, and not null, for the driver
+         */
+        T run(Query query, DriverExecutor executor) throws Exception;
+    }
+
+    /** Adjusts each worker's node and query, after the runner has set the address, secret, memory and spill folder. */
+    @FunctionalInterface
+    public interface Settings extends Serializable {
+        void apply(Node.Builder node, QueryOptions.Builder query);
+    }
+
+    /**
+     * What the attempt that succeeded yielded.
+     *
+     * @param values each worker's, by rank
+     * @param profile the whole query's
+     */
+    public record Result<T>(List<T> values, Profile profile) {}
+
+    private SparkRunner(Builder builder) {
+        spark = builder.spark;
+        workers = builder.workers;
+        slotTimeout = builder.slotTimeout;
+        settings = builder.settings;
+        progress = builder.progress;
+    }
+
+    /** The context must not use dynamic allocation. It stays the caller's. */
+    public static Builder builder(SparkContext spark) {
+        return new Builder(spark);
+    }
+
+    /**
+     * Returns when every worker has succeeded. An interrupt cancels the stage.
+     *
+     * @throws JobException if the cluster has too few slots or too little memory, or with a worker's failure
+     */
+    public <T> Result<T> run(Program<T> program) throws InterruptedException {
+        int count = new Slots(spark, slotTimeout).await(workers);
+        List<ProgramWork.Yield<T>> yields = new BarrierStage(spark, count, slotTimeout)
+                .run(new ProgramWork<>(program, settings), reports -> progress.accept(merge(reports)));
+        return new Result<>(
+                yields.stream().map(ProgramWork.Yield::value).toList(),
+                ProfileCodec.decode(yields.get(0).profile()));
+    }
+
+    private static Profile merge(List<byte[]> encoded) {
+        return Profile.merge(encoded.stream().map(ProfileCodec::decode).toList());
+    }
+
+    /** Collects the settings. Not thread-safe. */
+    public static final class Builder {
+        private final SparkContext spark;
+        private OptionalInt workers = OptionalInt.empty();
+        private Duration slotTimeout = Duration.ofSeconds(60);
+        private Settings settings = (node, query) -> {};
+        private Consumer<Profile> progress = soFar -> {};
+
+        private Builder(SparkContext spark) {
+            this.spark = spark;
+        }
+
+        /** Default: one for each of the cluster's slots. */
+        @CanIgnoreReturnValue
+        public Builder workers(int count) {
+            if (count < 1) {
+                throw new IllegalArgumentException("There must be at least one worker, not " + count + ".");
+            }
+            workers = OptionalInt.of(count);
+            return this;
+        }
+
+        /** How long to wait for executors to start, or to be replaced. Default 60 s. */
+        @CanIgnoreReturnValue
+        public Builder slotTimeout(Duration timeout) {
+            if (timeout.isNegative() || timeout.toDays() > 365) {
+                throw new IllegalArgumentException("The slot timeout must be from 0 to a year, not " + timeout + ".");
+            }
+            slotTimeout = timeout;
+            return this;
+        }
+
+        @CanIgnoreReturnValue
+        public Builder settings(Settings settings) {
+            this.settings = settings;
+            return this;
+        }
+
+        /** Gets the counters so far, on the thread that calls run, as fresh as {@code spark.executor.heartbeatInterval}. */
+        @CanIgnoreReturnValue
+        public Builder progress(Consumer<Profile> listener) {
+            progress = listener;
+            return this;
+        }
+
+        public SparkRunner build() {
+            return new SparkRunner(this);
+        }
+    }
+}

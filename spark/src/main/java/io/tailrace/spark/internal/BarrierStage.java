@@ -1,0 +1,107 @@
+package io.tailrace.spark.internal;
+
+import io.tailrace.jobs.JobException;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import scala.reflect.ClassTag;
+
+/**
+ * The driver's side of a job. A worker's own failure comes back as a value, so it is reported once and in its own words.
+ * The loss of an executor fails a task, and then Spark runs the whole stage again.
+ */
+public final class BarrierStage {
+    private static final String INTERRUPT_TASKS = "spark.job.interruptOnCancel";
+    private static final long LOOK_MILLIS = 200;
+
+    private final SparkContext spark;
+    private final int workers;
+    private final Duration slotTimeout;
+
+    public BarrierStage(SparkContext spark, int workers, Duration slotTimeout) {
+        this.spark = spark;
+        this.workers = workers;
+        this.slotTimeout = slotTimeout;
+    }
+
+    /**
+     * Returns each worker's result, by rank.
+     *
+     * @param progress gets the latest report of each worker that has made one, on this thread
+     */
+    public <R, P> List<R> run(Work<R, P> work, Consumer<List<P>> progress) throws InterruptedException {
+        Reports<P> reports = new Reports<>(spark.collectionAccumulator());
+        byte[] secret = new byte[32];
+        new SecureRandom().nextBytes(secret);
+        spark.addSparkListener(reports);
+        try {
+            Future<List<byte[]>> job = submit(new BarrierTask<>(work, workers, secret, reports.accumulator()));
+            try {
+                return Outcome.values(await(job, reports, progress).stream()
+                        .map(Outcome::<R>decode)
+                        .sorted(Comparator.comparingInt(Outcome::rank))
+                        .toList());
+            } finally {
+                if (!job.isDone()) {
+                    job.cancel(true);
+                }
+            }
+        } finally {
+            spark.removeSparkListener(reports);
+        }
+    }
+
+    private Future<List<byte[]>> submit(BarrierTask<?, ?> task) {
+        String callers = spark.getLocalProperty(INTERRUPT_TASKS);
+        spark.setLocalProperty(INTERRUPT_TASKS, "true");
+        try {
+            return JavaSparkContext.fromSparkContext(spark)
+                    .parallelize(List.<Integer>of(), workers)
+                    .rdd()
+                    .barrier()
+                    .mapPartitions(task, false, ClassTag.<byte[]>apply(byte[].class))
+                    .toJavaRDD()
+                    // Spark never retries a barrier stage that is a job's last, so the outcomes pass through another.
+                    .repartition(1)
+                    .collectAsync();
+        } finally {
+            spark.setLocalProperty(INTERRUPT_TASKS, callers);
+        }
+    }
+
+    private <T, P> T await(Future<T> job, Reports<P> reports, Consumer<List<P>> progress) throws InterruptedException {
+        long hadSlotsNanos = System.nanoTime();
+        while (true) {
+            try {
+                return job.get(LOOK_MILLIS, TimeUnit.MILLISECONDS);
+            } catch (ExecutionException e) {
+                Throwable cause = e.getCause() == null ? e : e.getCause();
+                // Spark's first line counts the attempts, its second says why the last failed, and a stack follows.
+                String reason =
+                        String.valueOf(cause.getMessage()).lines().limit(2).collect(Collectors.joining(" "));
+                throw JobException.failed("Spark gave up on the job. " + reason, cause);
+            } catch (TimeoutException stillRunning) {
+                List<P> latest = reports.latest();
+                if (!latest.isEmpty()) {
+                    progress.accept(latest);
+                }
+            }
+            // Spark's retry would wait for a new executor without end.
+            if (Slots.present(spark) >= workers) {
+                hadSlotsNanos = System.nanoTime();
+            } else if (System.nanoTime() - hadSlotsNanos > slotTimeout.toNanos()) {
+                throw JobException.failed("An executor was lost, and after " + slotTimeout.toSeconds()
+                        + " s the Spark cluster still has too few slots for " + workers + " workers.");
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package io.tailrace.spark.internal;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Failures;
+import java.io.Serializable;
+import java.util.List;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.util.CollectionAccumulator;
+import scala.collection.Iterator;
+import scala.jdk.javaapi.CollectionConverters;
+import scala.runtime.AbstractFunction1;
+
+/** One worker, as the function that Spark sends to each task. */
+final class BarrierTask<R, P> extends AbstractFunction1<Iterator<Integer>, Iterator<byte[]>> implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final Work<R, P> work;
+    private final int workers;
+    private final byte[] secret;
+    private final CollectionAccumulator<Reports.Report<P>> reports;
+
+    BarrierTask(Work<R, P> work, int workers, byte[] secret, CollectionAccumulator<Reports.Report<P>> reports) {
+        this.work = work;
+        this.workers = workers;
+        this.secret = secret.clone();
+        this.reports = reports;
+    }
+
+    @Override
+    public Iterator<byte[]> apply(Iterator<Integer> unused) {
+        BarrierTaskContext task = BarrierTaskContext.get();
+        if (task.getTaskInfos().length != workers) {
+            throw new IllegalStateException("Spark has started only some of the workers.");
+        }
+        return CollectionConverters.asScala(List.of(Outcome.encode(run(task))).iterator());
+    }
+
+    private Outcome<R> run(BarrierTaskContext task) {
+        Seat<P> seat = new Seat<>(task, secret, reports);
+        try (seat) {
+            return new Outcome.Succeeded<>(seat.rank(), work.run(seat));
+        } catch (Exception | LinkageError e) {
+            task.killTaskIfInterrupted();
+            JobException failure = Failures.explain(e);
+            if (lostAPeer(e)) {
+                throw failure;
+            }
+            seat.withdraw();
+            return Outcome.failed(seat.rank(), failure, seat.wasLetDown());
+        }
+    }
+
+    private static boolean lostAPeer(Throwable failure) {
+        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+            if (cause instanceof ExchangeException exchange && exchange.kind() == ExchangeException.Kind.PEER_LOST) {
+                return true;
+            }
+        }
+        return false;
+    }
+}

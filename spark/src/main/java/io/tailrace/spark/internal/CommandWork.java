@@ -1,0 +1,118 @@
+package io.tailrace.spark.internal;
+
+import io.tailrace.cli.JobCommand;
+import io.tailrace.internal.wire.ProfileCodec;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobProgress;
+import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Workers;
+import java.io.PrintWriter;
+import java.io.Serializable;
+import java.io.Writer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+
+/**
+ * A worker that runs a command.
+ *
+ * @param outputIsOurs whether the output folder held no result when the job began. A result that a retry finds there is
+ *     then that of an attempt which lost an executor just after its commit, and is replaced.
+ */
+record CommandWork(Arguments arguments, boolean outputIsOurs) implements Work<CommandWork.Yield, JobProgress> {
+    /** @param summary the whole job's, from rank 0 alone */
+    record Yield(@Nullable Summary summary, String printed) implements Serializable {}
+
+    /** A {@link JobResult} that can travel. */
+    @SuppressWarnings("ArrayRecordComponent") // It is only carried.
+    record Summary(int workers, List<Part> parts, List<String> notes, byte[] profile) implements Serializable {
+        record Part(String file, long rows, long bytes) implements Serializable {}
+
+        JobResult toResult(Duration elapsed) {
+            return new JobResult(
+                    workers,
+                    parts.stream()
+                            .map(part -> new JobResult.Part(Path.of(part.file()), part.rows(), part.bytes()))
+                            .toList(),
+                    notes,
+                    ProfileCodec.decode(profile),
+                    elapsed);
+        }
+    }
+
+    @Override
+    public Yield run(Seat<JobProgress> seat) throws InterruptedException {
+        // Arrow otherwise keeps only the last of a struct's fields that share a name.
+        System.getProperties().putIfAbsent("arrow.struct.conflict.policy", "CONFLICT_APPEND");
+        Printed printed = new Printed();
+        CommandSpec parsed = arguments.parse(new PrintWriter(printed));
+        parsed.findOption("--profile").setValue(null); // The driver writes it.
+        if (outputIsOurs && seat.attempt() > 0) {
+            parsed.findOption("--overwrite").setValue(true);
+        }
+        JobCommand command = Arguments.command(parsed);
+        List<String> notes = new ArrayList<>();
+        JobOptions.Builder options = options(command.options(), seat, notes);
+        if (parsed.findOption("--temp").getValue() == null) {
+            options.temp(seat.temp());
+        }
+        JobResult result = command.job().run(options.build());
+        if (seat.attempt() > 0) {
+            notes.add("Spark ran the job " + (seat.attempt() + 1) + " times, because a worker was lost.");
+        }
+        return new Yield(seat.rank() == 0 ? summary(result, notes) : null, printed.text.toString());
+    }
+
+    private static JobOptions.Builder options(JobOptions.Builder options, Seat<JobProgress> seat, List<String> notes) {
+        JobOptions asked = options.build();
+        long grantedBytes = seat.memoryBytes();
+        long askedBytes = asked.memoryBytes().orElse(grantedBytes * seat.neighbours()) / seat.neighbours();
+        if (askedBytes > grantedBytes) {
+            notes.add("Spark granted " + ((grantedBytes * seat.neighbours()) >> 20)
+                    + "M outside an executor's heap, which is less than --memory: raise " + Grant.OVERHEAD + ".");
+        }
+        return options.workers(Workers.discovered(seat.workers(), seat.rank(), seat.listen(), seat::meet))
+                .node(node -> node.secret(seat.secret()))
+                .memoryBytes(Math.max(1, Math.min(askedBytes, grantedBytes)))
+                .threads(asked.threads().orElse(seat.threads()))
+                .progress(seat::report);
+    }
+
+    private static Summary summary(JobResult result, List<String> ownNotes) {
+        List<String> notes = new ArrayList<>(result.notes());
+        notes.addAll(ownNotes);
+        return new Summary(
+                result.workers(),
+                result.parts().stream()
+                        .map(part -> new Summary.Part(part.file().toString(), part.rows(), part.bytes()))
+                        .toList(),
+                notes,
+                ProfileCodec.encode(result.profile()));
+    }
+
+    /** A result for standard output. It reaches the driver whole, so that a retry never prints a row twice. */
+    private static final class Printed extends Writer {
+        private static final int MOST_CHARS = 32 << 20;
+
+        private final StringBuilder text = new StringBuilder();
+
+        @Override
+        public void write(char[] chars, int offset, int length) {
+            if (text.length() + length > MOST_CHARS) {
+                throw JobException.refused("The result is more than the " + (MOST_CHARS >> 20)
+                        + "M of text that Spark's driver prints: give --out.");
+            }
+            text.append(chars, offset, length);
+        }
+
+        @Override
+        public void flush() {}
+
+        @Override
+        public void close() {}
+    }
+}
