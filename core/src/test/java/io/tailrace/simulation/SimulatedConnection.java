@@ -1,5 +1,7 @@
 package io.tailrace.simulation;
 
+import io.tailrace.testing.RawPeer;
+
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -73,14 +75,9 @@ final class SimulatedConnection implements Connection {
 
     @Override
     public void write(Frame frame) {
-        ByteBuf out = Unpooled.buffer(128);
-        Block payload = FrameEncoder.encode(frame, out);
-        if (payload != null) {
-            payload.parts().forEach(part -> out.writeBytes(part.nioBuffer(0, (int) part.capacity())));
-            payload.close();
-        }
-        unflushed.add(ByteBufUtil.getBytes(out));
-        bytesInFlight += out.readableBytes();
+        byte[] bytes = RawPeer.bytesOf(frame);
+        unflushed.add(bytes);
+        bytesInFlight += bytes.length;
     }
 
     @Override

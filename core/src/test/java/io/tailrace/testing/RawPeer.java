@@ -1,0 +1,107 @@
+package io.tailrace.testing;
+
+import io.tailrace.spec.Address;
+import java.util.ArrayList;
+import org.apache.arrow.memory.ArrowBuf;
+import io.tailrace.internal.column.Block;
+import java.io.ByteArrayOutputStream;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import java.nio.ByteBuffer;
+import io.tailrace.internal.wire.DataHeader;
+import io.tailrace.internal.wire.Digest;
+import io.tailrace.internal.wire.Envelope;
+import io.tailrace.internal.wire.Frame;
+import io.tailrace.internal.wire.FrameDecoder;
+import io.tailrace.internal.wire.FrameEncoder;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.List;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.Protocol;
+import java.net.Socket;
+import io.netty.buffer.Unpooled;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.net.SocketException;
+
+/** A socket to a test's own node, on which the test says whatever it likes. */
+public final class RawPeer implements AutoCloseable {
+    private final Socket socket;
+    private long sequence;
+
+    public RawPeer(Address node) throws IOException {
+        socket = new Socket(InetAddress.getLoopbackAddress(), node.port());
+        socket.setSoTimeout(60_000);
+    }
+
+    /** Completes the handshake with a node that has no secret. */
+    public RawPeer greeted() throws IOException {
+        write(Protocol.preamble(Protocol.VERSION));
+        write(new Frame.Hello(socket.getLocalPort(), 1, false, new Digest(0, 0)));
+        write(new Frame.Proof(ByteBuffer.allocate(0)));
+        List<Frame> replies = new ArrayList<>();
+        try (FrameDecoder decoder = new FrameDecoder(new FrameDecoder.Handler() {
+            @Override
+            public boolean isAuthenticated() {
+                return false;
+            }
+
+            @Override
+            public ArrowBuf allocate(DataHeader header) {
+                return null;
+            }
+
+            @Override
+            public void frame(Frame frame) {
+                replies.add(frame);
+            }
+        })) {
+            while (replies.stream().noneMatch(Frame.Welcome.class::isInstance)) {
+                int next = socket.getInputStream().read();
+                assertThat(next).as("the node's reply after %s", replies).isNotNegative();
+                decoder.feed(ByteBuffer.wrap(new byte[] {(byte) next}));
+            }
+        }
+        return this;
+    }
+
+    /** Takes ownership of the message. */
+    public void send(String query, int rank, Message message) throws IOException {
+        write(new Frame.Numbered(++sequence, new Envelope(Digest.of(query), rank, message)));
+    }
+
+    private void write(Frame frame) throws IOException {
+        write(bytesOf(frame));
+    }
+
+    /** Takes ownership of the frame. */
+    public static byte[] bytesOf(Frame frame) {
+        ByteBuf out = Unpooled.buffer(128);
+        try (Block payload = FrameEncoder.encode(frame, out)) {
+            if (payload != null) {
+                payload.parts().forEach(part -> out.writeBytes(part.nioBuffer(0, (int) part.capacity())));
+            }
+        }
+        return ByteBufUtil.getBytes(out);
+    }
+
+    public void write(byte[] bytes) throws IOException {
+        socket.getOutputStream().write(bytes);
+    }
+
+    /** Waits for the node to hang up, and returns what it said. */
+    public byte[] readToEnd() throws IOException {
+        ByteArrayOutputStream said = new ByteArrayOutputStream();
+        try {
+            socket.getInputStream().transferTo(said);
+        } catch (SocketException e) {
+            // A node that hangs up with bytes unread resets the connection.
+        }
+        return said.toByteArray();
+    }
+
+    @Override
+    public void close() throws IOException {
+        socket.close();
+    }
+}
