@@ -125,13 +125,11 @@ public final class NettyTransport implements Transport {
         return new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel channel) {
-                if (tls != null) {
-                    channel.pipeline()
-                            .addLast(
-                                    peer == null
-                                            ? tls.accepting(channel.alloc())
-                                            : tls.dialling(channel.alloc(), peer));
-                }
+                if (tls != null && peer == null) {
+ channel.pipeline().addLast(new PlainDiallerCheck(), tls.accepting(channel.alloc()));
+ } else if (tls != null && peer != null) {
+ channel.pipeline().addLast(tls.dialling(channel.alloc(), peer));
+ }
                 NettyConnection connection = new NettyConnection(channel, listeners.get(), tls == null, meters);
                 channel.pipeline().addLast(connection);
                 connections.add(connection);
