@@ -1,12 +1,8 @@
 package io.tailrace;
 
 import io.tailrace.spec.Address;
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
 import io.tailrace.data.Batch;
 import org.apache.arrow.memory.BufferAllocator;
-import java.util.concurrent.Callable;
 import io.tailrace.internal.transport.Clock;
 import io.tailrace.testing.Cluster;
 import io.tailrace.testing.Columns;
@@ -15,143 +11,235 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import io.tailrace.internal.transport.Connection;
 import io.tailrace.spec.Exchange;
 import io.tailrace.error.ExchangeException;
-import java.util.concurrent.Executors;
-import io.tailrace.error.ExchangeException.Kind;
 import java.util.List;
 import io.tailrace.spec.Partitioning;
 import org.apache.arrow.memory.RootAllocator;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import io.tailrace.internal.transport.Transport;
+import static org.assertj.core.api.Assertions.assertThat;
 import static io.tailrace.testing.Cluster.await;
 
-import org.jetbrains.lincheck.Lincheck;
+import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.forClasses;
+
+import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
+import org.jetbrains.lincheck.datastructures.Operation;
+import org.jetbrains.lincheck.datastructures.StressOptions;
+import org.jetbrains.lincheck.datastructures.Validate;
+import org.jetbrains.lincheck.datastructures.verifier.EpsilonVerifier;
 import org.junit.jupiter.api.Tag;
 
 /**
- * A real sink and receiver, on threads whose interleavings Lincheck explores. No timer ever fires, so a lost wake-up is
- * a deadlock, which Lincheck reports. Every run must also end with no memory held.
+ * Lincheck interleaves the steps of a real sender's two drivers, a real receiver's two drivers, and a thread that closes
+ * or cancels. Afterwards each driver goes on only if it has been woken, and no timer ever fires, so a lost wake-up leaves
+ * it unfinished. Every run must end with all rows or an error, and with no memory held.
  */
 @Tag("lincheck")
 class SharedStateLincheckTest {
-    private static final int INTERLEAVINGS = 150 * Integer.getInteger("seeds", 1);
-    private static final int ROWS = 200;
+    private static final int SCALE = Integer.getInteger("seeds", 1);
+
+    @Test
+    void noInterleavingLosesARowAWakeUpOrABuffer() {
+        new ModelCheckingOptions()
+                .addGuarantee(forClasses(SharedStateLincheckTest::holdsNoSharedState).allMethods().ignore())
+                .loopBound(1000)
+                .threads(3)
+                .actorsBefore(2)
+                .actorsPerThread(2)
+                .actorsAfter(0)
+                .iterations(8 * SCALE)
+                .invocationsPerIteration(60)
+                .invocationTimeout$lincheck(150_000) // The first run also rewrites every class that it meets.
+                .minimizeFailedScenario(false)
+                .verifier(EpsilonVerifier.class)
+                .check(Drivers.class);
+    }
+
+    @Test
+    void norDoRealThreads() {
+        new StressOptions()
+                .threads(3)
+                .actorsBefore(2)
+                .actorsPerThread(3)
+                .actorsAfter(0)
+                .iterations(20 * SCALE)
+                .invocationsPerIteration(100)
+                .minimizeFailedScenario(false)
+                .verifier(EpsilonVerifier.class)
+                .check(Drivers.class);
+    }
+
+    /** The splitter and its stager are left out of this, because they call back into the sender. */
+    private static boolean holdsNoSharedState(String type) {
+        return type.matches("org\\.apache\\.arrow\\..*|io\\.tailrace\\.(spec|data|profile|testing|internal\\.(meter|memory|wire))\\..*")
+                || (type.startsWith("io.tailrace.internal.column.") && !type.matches(".*\\.(Splitter|Stager)"));
+    }
 
     /** One node with buffers so small that its writers must wait for its readers. */
-    private static final class Rig {
-        final BufferAllocator allocator = new RootAllocator();
-        final Node node = Node.builder().allocator(allocator).start(new StoppedClock(), (clock, meters) -> new Unplugged());
-        final Query query = node.openQuery("q", List.of(node.address()));
-        final Receiver receiver;
-        final List<Sink> sinks;
-        final AtomicLong rowsRead = new AtomicLong();
-        final ConcurrentLinkedQueue<Throwable> failures = new ConcurrentLinkedQueue<>();
+    public static final class Drivers {
+        private static final int ROWS = 300;
 
-        Rig(Partitioning partitioning, int writers, int drivers) {
-            Exchange exchange = Exchange.builder("x", Cluster.KEYS)
-                    .partitioning(partitioning)
-                    .senders(query.members())
-                    .receivers(query.members())
-                    .driversPerReceiver(drivers)
-                    .driverLevel(partitioning instanceof Partitioning.Broadcast)
-                    .batchRows(100)
-                    .receiverBufferBytes(4096)
-                    .sinkBufferBytes(4096)
-                    .build();
-            receiver = query.openReceiver(exchange, 0);
-            sinks = query.openSinks(exchange, 0, writers);
-        }
+        private final BufferAllocator allocator = new RootAllocator();
+        private final StoppedClock clock = new StoppedClock();
+        private final Node node = Node.builder().allocator(allocator).start(clock, (unused, meters) -> new Unplugged());
+        private final Query query = node.openQuery("q", List.of(node.address()));
+        private final Exchange exchange = Exchange.builder("x", Cluster.KEYS)
+                .partitioning(Partitioning.broadcast())
+                .senders(query.members())
+                .receivers(query.members())
+                .driversPerReceiver(2)
+                .driverLevel(true)
+                .batchRows(100)
+                .receiverBufferBytes(4096)
+                .sinkBufferBytes(4096)
+                .build();
+        private final Receiver receiver = query.openReceiver(exchange, 0);
+        private final List<Writing> writers =
+                query.openSinks(exchange, 0, 2).stream().map(Writing::new).toList();
+        private final List<Reading> readers = List.of(new Reading(receiver.source(0)), new Reading(receiver.source(1)));
 
-        Void write(int writer, int rows) throws InterruptedException {
-            sinks.get(writer).write(Columns.batch(Columns.longs(allocator, "k", rows, row -> row)));
-            sinks.get(writer).finish();
-            return null;
-        }
+        private volatile boolean laneClosed;
+        private volatile boolean cancelled;
 
-        Void read(int driver) throws InterruptedException {
-            for (Batch next = receiver.source(driver).take(); next != null; next = receiver.source(driver).take()) {
-                rowsRead.addAndGet(next.rowCount());
-                next.close();
-            }
-            return null;
-        }
+        private abstract static class Driver {
+            CompletableFuture<?> woken = CompletableFuture.completedFuture(null);
+            RuntimeException failure;
+            boolean done;
 
-        /** Runs each part on its own thread, and then checks for leaks. */
-        void race(Callable<?>... parts) {
-            List<Thread> threads = new ArrayList<>();
-            for (Callable<?> part : parts) {
-                threads.add(new Thread(() -> {
-                    try {
-                        part.call();
-                    } catch (Exception e) {
-                        failures.add(e);
-                    }
-                }));
-            }
-            threads.forEach(Thread::start);
-            try {
-                for (Thread thread : threads) {
-                    thread.join();
+            abstract void act();
+
+            /** Returns whether it could act. */
+            final boolean step() {
+                if (done || !woken.isDone()) {
+                    return false;
                 }
-            } catch (InterruptedException e) {
-                throw new AssertionError(e);
+                try {
+                    act();
+                } catch (RuntimeException e) {
+                    failure = e;
+                    done = true;
+                }
+                return true;
+            }
+        }
+
+        private final class Writing extends Driver {
+            private final Sink sink;
+            private int stage;
+
+            Writing(Sink sink) {
+                this.sink = sink;
+            }
+
+            @Override
+            void act() {
+                switch (stage++) {
+                    case 0 -> sink.offer(Columns.batch(Columns.longs(allocator, "k", new long[ROWS])));
+                    case 1 -> woken = sink.finishAsync();
+                    default -> {
+                        done = true;
+                        sink.flush();
+                    }
+                }
+            }
+        }
+
+        private static final class Reading extends Driver {
+            private final Source source;
+            private int rows;
+
+            Reading(Source source) {
+                this.source = source;
+            }
+
+            @Override
+            void act() {
+                try (Batch batch = source.poll()) {
+                    rows += batch == null ? 0 : batch.rowCount();
+                }
+                done = source.isFinished();
+                woken = source.ready();
+            }
+        }
+
+        @Operation(nonParallelGroup = "first writer")
+        public void writeFirst() {
+            writers.get(0).step();
+        }
+
+        @Operation(nonParallelGroup = "second writer")
+        public void writeSecond() {
+            writers.get(1).step();
+        }
+
+        @Operation(nonParallelGroup = "first reader")
+        public void readFirst() {
+            readers.get(0).step();
+        }
+
+        @Operation(nonParallelGroup = "second reader")
+        public void readSecond() {
+            readers.get(1).step();
+        }
+
+        @Operation
+        public void runBackground() {
+            clock.runOne();
+        }
+
+        @Operation(runOnce = true)
+        public void closeSecondLane() {
+            laneClosed = true;
+            receiver.source(1).close();
+        }
+
+        @Operation(runOnce = true)
+        public void cancel() {
+            cancelled = true;
+            query.cancel("enough");
+        }
+
+        @Validate
+        public void everyDriverEndsWithAllItsRowsOrAnError() {
+            List<Driver> drivers = List.of(writers.get(0), writers.get(1), readers.get(0), readers.get(1));
+            for (boolean moved = true; moved; ) {
+                moved = clock.runOne();
+                for (Driver driver : drivers) {
+                    moved |= driver.step();
+                }
+            }
+            for (Driver driver : drivers) {
+                require(driver.done, "A driver was never woken.");
+                if (driver.failure != null && !(cancelled && driver.failure instanceof ExchangeException)) {
+                    throw driver.failure;
+                }
+            }
+            for (Reading reader : readers.subList(0, laneClosed ? 1 : 2)) {
+                require(reader.failure != null || reader.rows == 2 * ROWS, "A wrong result looks complete.");
             }
             node.close();
             allocator.close();
         }
-    }
 
-    @Test
-    void twoWritersAndAReaderLoseNoRowAndNoWakeUp() {
-        Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
-            Rig rig = new Rig(Partitioning.gather(), 2, 1);
-            rig.race(() -> rig.write(0, 3 * ROWS), () -> rig.write(1, ROWS), () -> rig.read(0));
-            require(rig.failures.isEmpty() && rig.rowsRead.get() == 4 * ROWS, rig);
-        });
-    }
-
-    @Test
-    void twoDriversShareALaneAndBothSeeItsEnd() {
-        Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
-            Rig rig = new Rig(Partitioning.gather(), 1, 2);
-            rig.race(() -> rig.write(0, ROWS), () -> rig.read(0), () -> rig.read(1));
-            require(rig.failures.isEmpty() && rig.rowsRead.get() == ROWS, rig);
-        });
-    }
-
-    @Test
-    void aLaneThatClosesAsBatchesArriveLeavesTheOtherWhole() {
-        Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
-            Rig rig = new Rig(Partitioning.broadcast(), 1, 2);
-            rig.race(() -> rig.write(0, 3 * ROWS), () -> rig.read(0), Executors.callable(rig.receiver.source(1)::close));
-            require(rig.failures.isEmpty() && rig.rowsRead.get() == 3 * ROWS, rig);
-        });
-    }
-
-    @Test
-    void closingTheQueryAtAnyPointLeavesEveryRowOrAnError() {
-        Lincheck.runConcurrentTest(INTERLEAVINGS, () -> {
-            Rig rig = new Rig(Partitioning.gather(), 1, 1);
-            AtomicBoolean readToEnd = new AtomicBoolean();
-            rig.race(
-                    () -> rig.write(0, ROWS),
-                    () -> {
-                        rig.read(0);
-                        return readToEnd.getAndSet(true);
-                    },
-                    Executors.callable(rig.query::close));
-            require(!readToEnd.get() || rig.rowsRead.get() == ROWS, rig);
-            require(rig.failures.stream().allMatch(e -> e instanceof ExchangeException known && known.kind() == Kind.CANCELLED), rig);
-        });
-    }
-
-    private static void require(boolean promise, Rig rig) {
-        if (!promise) {
-            throw new AssertionError(rig.rowsRead + " rows were read, with the failures " + rig.failures);
+        /** Lincheck cannot trace AssertJ's objects. */
+        private static void require(boolean promise, String breach) {
+            if (!promise) {
+                throw new AssertionError(breach);
+            }
         }
     }
 
     private static final class StoppedClock implements Clock {
+        private final ConcurrentLinkedQueue<Runnable> offloaded = new ConcurrentLinkedQueue<>();
+
+        boolean runOne() {
+            Runnable task = offloaded.poll();
+            if (task != null) {
+                task.run();
+            }
+            return task != null;
+        }
+
         @Override
         public long nanoTime() {
             return 0;
@@ -164,7 +252,7 @@ class SharedStateLincheckTest {
 
         @Override
         public void offload(Runnable task) {
-            // A blocking writer leaves nothing that needs the background.
+            offloaded.add(task);
         }
 
         @Override
