@@ -14,6 +14,9 @@
   <description>Benchmarks beside the peers</description>
 
   <properties>
+    <module.name>io.tailrace.bench</module.name>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
     <jmh.version>1.37</jmh.version>
     <maven.deploy.skip>true</maven.deploy.skip>
   </properties>

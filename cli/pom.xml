@@ -53,6 +53,9 @@
   </dependencies>
 
   <properties>
+    <module.name>io.tailrace.cli</module.name>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
     <archive.skip>false</archive.skip>
   </properties>
 

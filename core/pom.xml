@@ -13,6 +13,10 @@
   <name>Tailrace core</name>
   <description>Partitions Arrow batches among senders and receivers</description>
 
+  <properties>
+    <module.name>io.tailrace</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.apache.arrow</groupId>

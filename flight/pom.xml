@@ -13,6 +13,10 @@
   <name>Tailrace flight</name>
   <description>A gateway through which any Arrow Flight client sends and receives</description>
 
+  <properties>
+    <module.name>io.tailrace.flight</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.tailrace</groupId>

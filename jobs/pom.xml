@@ -13,6 +13,10 @@
   <name>Tailrace jobs</name>
   <description>Shuffle, sort and staged SQL over files</description>
 
+  <properties>
+    <module.name>io.tailrace.jobs</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.tailrace</groupId>

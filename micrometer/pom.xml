@@ -13,6 +13,10 @@
   <name>Tailrace micrometer</name>
   <description>A node's metrics as a MeterBinder</description>
 
+  <properties>
+    <module.name>io.tailrace.micrometer</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.tailrace</groupId>

@@ -13,6 +13,10 @@
   <name>Tailrace spark</name>
   <description>Runs a job or a plan on a Spark cluster</description>
 
+  <properties>
+    <module.name>io.tailrace.spark</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.tailrace</groupId>

@@ -13,7 +13,7 @@ import org.apache.arrow.memory.BufferAllocator;
  * failure, on any member, ends it on all. Thread-safe. Futures complete on Tailrace's threads, so their callbacks must
  * not block.
  */
-public interface Query extends AutoCloseable {
+public sealed interface Query extends AutoCloseable permits NodeQuery {
     /** The largest value that one member may give to {@link #allGather}. */
     int MAX_GATHER_BYTES = 4 << 20;
 

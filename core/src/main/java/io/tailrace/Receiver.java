@@ -3,7 +3,7 @@ package io.tailrace;
 import io.tailrace.profile.Statistics;
 
 /** One destination of an exchange: a bounded buffer that its drivers read through their sources. Thread-safe. */
-public interface Receiver extends AutoCloseable {
+public sealed interface Receiver extends AutoCloseable permits NodeReceiver {
     /** The source of that driver, the same on every call. */
     Source source(int driver);
 

@@ -15,7 +15,7 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
  * that throws or is interrupted fails the query, because part of its batch may have been sent. Futures complete on
  * Tailrace's threads, so their callbacks must not block.
  */
-public interface Sink extends AutoCloseable {
+public sealed interface Sink extends AutoCloseable permits DriverSink {
     /** Copies the rows, waiting for room. The caller keeps the vectors, and may reuse them on return. */
     void write(VectorSchemaRoot rows) throws InterruptedException;
 

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Once the query has failed or been cancelled, reading throws its {@link io.tailrace.error.ExchangeException}, and the
  * source never reports that it is finished. Futures complete on Tailrace's threads, so their callbacks must not block.
  */
-public interface Source extends AutoCloseable {
+public sealed interface Source extends AutoCloseable permits DriverSource {
     /**
      * Decodes the next batch on the calling thread, or returns null if none is there now. The caller owns the batch,
      * which is never empty and is charged to the query until it is closed.

@@ -1,17 +1,16 @@
 package io.tailrace;
 
-import java.util.stream.IntStream;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.arrow.memory.util.MemoryUtil;
+import org.junit.jupiter.api.Test;
 
 /** The layers of docs/architecture.md. */
 class LayeringTest {
@@ -43,7 +42,9 @@ class LayeringTest {
     void aPackageUsesOnlyTheLayersBelowIt() {
         assertThat(CLASSES.stream().flatMap(type -> type.getDirectDependenciesFromSelf().stream()))
                 .filteredOn(use -> use.getTargetClass().getPackageName().startsWith("io.tailrace"))
-                .filteredOn(use -> !use.getTargetClass().getPackageName().equals(use.getOriginClass().getPackageName()))
+                .filteredOn(use -> !use.getTargetClass()
+                        .getPackageName()
+                        .equals(use.getOriginClass().getPackageName()))
                 .isNotEmpty()
                 .filteredOn(use -> layerOf(use.getTargetClass()) <= layerOf(use.getOriginClass()))
                 .isEmpty();
@@ -52,17 +53,25 @@ class LayeringTest {
     @Test
     void theStateMachinesKnowNoSockets() {
         noClasses()
-                .that().resideInAnyPackage("..send", "..receive", "..query")
-                .should().dependOnClassesThat().resideInAnyPackage("io.netty..", "java.net..")
+                .that()
+                .resideInAnyPackage("..send", "..receive", "..query")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.netty..", "java.net..")
                 .check(CLASSES);
     }
 
     @Test
     void onlyTheKernelsTouchRawMemory() {
         noClasses()
-                .that().resideOutsideOfPackage("io.tailrace.internal.column")
-                .should().dependOnClassesThat().belongToAnyOf(MemoryUtil.class)
-                .orShould().dependOnClassesThat().resideInAPackage("sun.misc")
+                .that()
+                .resideOutsideOfPackage("io.tailrace.internal.column")
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(MemoryUtil.class)
+                .orShould()
+                .dependOnClassesThat()
+                .resideInAPackage("sun.misc")
                 .check(CLASSES);
     }
 }

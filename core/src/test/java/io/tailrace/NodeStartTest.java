@@ -1,29 +1,29 @@
 package io.tailrace;
 
-import io.tailrace.spec.Address;
-import org.apache.arrow.memory.ArrowBuf;
-import io.tailrace.testing.Cluster;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.spec.Partitioning;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
-import static io.tailrace.testing.Cluster.on;
 import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.OnCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.apache.arrow.memory.ArrowBuf;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class NodeStartTest extends OnCluster {
     /** Runs in a JVM of its own. */
@@ -40,7 +40,8 @@ class NodeStartTest extends OnCluster {
     @Test
     void withoutTheAddOpensFlagOneSentenceNamesIt() throws Exception {
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-        Process process = new ProcessBuilder(java, "-cp", System.getProperty("java.class.path"), Starter.class.getName())
+        Process process = new ProcessBuilder(
+                        java, "-cp", System.getProperty("java.class.path"), Starter.class.getName())
                 .redirectError(ProcessBuilder.Redirect.DISCARD)
                 .start();
 
@@ -54,7 +55,8 @@ class NodeStartTest extends OnCluster {
         start(1);
         Address taken = cluster.node(0).address();
 
-        assertThatThrownBy(() -> cluster.add(node -> node.listen(taken))).hasMessage("Cannot listen on " + taken + ": the port is already in use.");
+        assertThatThrownBy(() -> cluster.add(node -> node.listen(taken)))
+                .hasMessage("Cannot listen on " + taken + ": the port is already in use.");
     }
 
     @Test
@@ -62,7 +64,8 @@ class NodeStartTest extends OnCluster {
         start(1);
 
         assertThat(cluster.node(0).address().host()).isEqualTo("127.0.0.1");
-        assertThatThrownBy(() -> cluster.add(node -> node.listen(new Address("0.0.0.0", 0)))).hasMessageContaining("set a secret or TLS");
+        assertThatThrownBy(() -> cluster.add(node -> node.listen(new Address("0.0.0.0", 0))))
+                .hasMessageContaining("set a secret or TLS");
     }
 
     @Test
@@ -70,8 +73,10 @@ class NodeStartTest extends OnCluster {
         Path junk = Files.writeString(folder.resolve("junk.pem"), "junk");
         Path missing = folder.resolve("missing.pem");
 
-        assertThatThrownBy(() -> Node.builder().tls(junk, missing, junk).start()).hasMessageContaining(missing.toString());
-        assertThatThrownBy(() -> Node.builder().tls(junk, junk, junk).start()).hasMessageContaining("TLS needs PEM certificates");
+        assertThatThrownBy(() -> Node.builder().tls(junk, missing, junk).start())
+                .hasMessageContaining(missing.toString());
+        assertThatThrownBy(() -> Node.builder().tls(junk, junk, junk).start())
+                .hasMessageContaining("TLS needs PEM certificates");
     }
 
     @Test
@@ -82,7 +87,8 @@ class NodeStartTest extends OnCluster {
                 Exchange exchange = shared.keys(Partitioning.gather(), on(0), 1).build();
                 List<Query> query = shared.query();
                 var unused = shared.send(query.get(0).openSink(exchange, 0), 0, 100_000);
-                assertThat(keysOf(query.get(1).openReceiver(exchange, 0).source(0))).isEqualTo(upTo(100_000));
+                assertThat(keysOf(query.get(1).openReceiver(exchange, 0).source(0)))
+                        .isEqualTo(upTo(100_000));
                 Cluster.finish(query);
             }
             assertThat(loops.isShuttingDown()).isFalse();
@@ -96,7 +102,9 @@ class NodeStartTest extends OnCluster {
         Node node = Node.builder().start();
         Query query = node.openQuery("forgetful", List.of(node.address()));
         try (ArrowBuf kept = query.allocator().buffer(1024)) {
-            assertThatIllegalStateException().isThrownBy(node::close).withMessageContaining("query forgetful (" + kept.capacity() + " bytes)");
+            assertThatIllegalStateException()
+                    .isThrownBy(node::close)
+                    .withMessageContaining("query forgetful (" + kept.capacity() + " bytes)");
         }
     }
 }

@@ -1,37 +1,37 @@
 package io.tailrace;
 
-import io.tailrace.spec.Address;
-import org.junit.jupiter.api.AfterEach;
-import org.apache.arrow.memory.ArrowBuf;
-import org.junit.jupiter.api.BeforeEach;
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BufferPool;
-import java.nio.ByteBuffer;
-import io.tailrace.internal.wire.Digest;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import io.tailrace.internal.wire.Fingerprint;
-import java.io.IOException;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import io.tailrace.internal.wire.Message;
-import io.tailrace.profile.NodeMetric;
-import io.tailrace.testing.OnCluster;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.tailrace.spec.Partitioning;
-import io.tailrace.testing.Proxy;
-import io.tailrace.testing.RawPeer;
-import io.tailrace.profile.Statistics;
-import io.tailrace.internal.wire.StreamId;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
+import static io.tailrace.testing.Cluster.await;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.on;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.failureOf;
-import static io.tailrace.testing.Cluster.await;
 
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.column.Block;
+import io.tailrace.internal.column.BufferPool;
+import io.tailrace.internal.wire.Digest;
+import io.tailrace.internal.wire.Fingerprint;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.StreamId;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.profile.Statistics;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.testing.OnCluster;
+import io.tailrace.testing.Proxy;
+import io.tailrace.testing.RawPeer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.zip.CRC32C;
+import org.apache.arrow.memory.ArrowBuf;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A member that has authenticated, and then breaks the rules. It fails its own query, and holds no more than the limits. */
 class PeerLimitsTest extends OnCluster {
@@ -75,7 +75,9 @@ class PeerLimitsTest extends OnCluster {
     }
 
     private void checkRefused(Kind kind, String reason) {
-        assertThat(failureOf(query.outcome())).returns(kind, ExchangeException::kind).hasMessageContaining(reason);
+        assertThat(failureOf(query.outcome()))
+                .returns(kind, ExchangeException::kind)
+                .hasMessageContaining(reason);
         assertThat(query.allocator().getPeakMemoryAllocation()).isLessThan(512 << 10);
     }
 

@@ -1,33 +1,30 @@
 package io.tailrace;
 
-import io.tailrace.spec.Address;
-import io.tailrace.data.Batch;
-import org.apache.arrow.memory.BufferAllocator;
-import io.tailrace.internal.transport.Clock;
-import io.tailrace.testing.Cluster;
-import io.tailrace.testing.Columns;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import io.tailrace.internal.transport.Connection;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import java.util.List;
-import io.tailrace.spec.Partitioning;
-import org.apache.arrow.memory.RootAllocator;
-import java.util.function.Supplier;
-import org.junit.jupiter.api.Test;
-import io.tailrace.internal.transport.Transport;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.tailrace.testing.Cluster.await;
-
 import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.forClasses;
 
+import io.tailrace.data.Batch;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.transport.Clock;
+import io.tailrace.internal.transport.Connection;
+import io.tailrace.internal.transport.Transport;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.Columns;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Supplier;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
 import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
 import org.jetbrains.lincheck.datastructures.Operation;
 import org.jetbrains.lincheck.datastructures.StressOptions;
 import org.jetbrains.lincheck.datastructures.Validate;
 import org.jetbrains.lincheck.datastructures.verifier.EpsilonVerifier;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /**
  * Lincheck interleaves the steps of a real sender's two drivers, a real receiver's two drivers, and a thread that closes
@@ -41,7 +38,9 @@ class SharedStateLincheckTest {
     @Test
     void noInterleavingLosesARowAWakeUpOrABuffer() {
         new ModelCheckingOptions()
-                .addGuarantee(forClasses(SharedStateLincheckTest::holdsNoSharedState).allMethods().ignore())
+                .addGuarantee(forClasses(SharedStateLincheckTest::holdsNoSharedState)
+                        .allMethods()
+                        .ignore())
                 .loopBound(1000)
                 .threads(3)
                 .actorsBefore(2)
@@ -71,7 +70,8 @@ class SharedStateLincheckTest {
 
     /** The splitter and its stager are left out of this, because they call back into the sender. */
     private static boolean holdsNoSharedState(String type) {
-        return type.matches("org\\.apache\\.arrow\\..*|io\\.tailrace\\.(spec|data|profile|testing|internal\\.(meter|memory|wire))\\..*")
+        return type.matches(
+                        "org\\.apache\\.arrow\\..*|io\\.tailrace\\.(spec|data|profile|testing|internal\\.(meter|memory|wire))\\..*")
                 || (type.startsWith("io.tailrace.internal.column.") && !type.matches(".*\\.(Splitter|Stager)"));
     }
 

@@ -1,44 +1,44 @@
 package io.tailrace;
 
-import io.tailrace.spec.Address;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.io.ByteArrayOutputStream;
-import java.nio.ByteBuffer;
-import io.tailrace.testing.Cluster;
-import java.util.Collections;
-import java.util.function.Consumer;
-import io.tailrace.internal.wire.Digest;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import java.nio.file.Files;
-import io.tailrace.internal.wire.Frame;
-import java.io.IOException;
-import java.net.InetAddress;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import io.tailrace.profile.NodeMetric;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.spec.Partitioning;
-import java.nio.file.Path;
-import io.tailrace.internal.wire.Protocol;
-import io.tailrace.testing.Proxy;
-import java.util.Random;
-import io.tailrace.testing.RawPeer;
-import java.net.ServerSocket;
-import java.net.Socket;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.tailrace.testing.Cluster.on;
-import static io.tailrace.testing.Cluster.keysOf;
-import static io.tailrace.testing.Cluster.failureOf;
 import static io.tailrace.testing.Cluster.await;
+import static io.tailrace.testing.Cluster.failureOf;
+import static io.tailrace.testing.Cluster.keysOf;
+import static io.tailrace.testing.Cluster.on;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.pkitesting.CertificateBuilder;
 import io.netty.pkitesting.X509Bundle;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.wire.Digest;
+import io.tailrace.internal.wire.Frame;
+import io.tailrace.internal.wire.Protocol;
+import io.tailrace.profile.NodeMetric;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.OnCluster;
+import io.tailrace.testing.Proxy;
 import io.tailrace.testing.Proxy.Verdict;
+import io.tailrace.testing.RawPeer;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Who gets in. Each stranger is turned away while a query between two accepted nodes is under way, and it must finish. */
 class StrangersTest extends OnCluster {
@@ -56,7 +56,9 @@ class StrangersTest extends OnCluster {
     }
 
     private void beginQuery() {
-        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).receiverBufferBytes(64 << 10).build();
+        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1)
+                .receiverBufferBytes(64 << 10)
+                .build();
         running = cluster.query();
         source = running.get(1).openReceiver(exchange, 0).source(0);
         var unused = cluster.send(running.get(0).openSink(exchange, 0), 0, 100_000);
@@ -70,7 +72,8 @@ class StrangersTest extends OnCluster {
     /** Why a node with these settings cannot open a query with the running receiver's node. */
     private ExchangeException refusalOf(Consumer<Node.Builder> settings) throws Exception {
         Node stranger = cluster.add(settings);
-        Query attempt = stranger.openQuery("attempt", List.of(stranger.address(), cluster.node(1).address()));
+        Query attempt = stranger.openQuery(
+                "attempt", List.of(stranger.address(), cluster.node(1).address()));
         ExchangeException refusal = failureOf(attempt.outcome());
         assertThat(refusal.kind()).isEqualTo(Kind.REFUSED);
         await("the refusal is counted", () -> cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS) > 0);
@@ -96,7 +99,8 @@ class StrangersTest extends OnCluster {
     void aListenerThatWelcomesEveryoneButCannotProveTheSecretIsNotTrusted() throws Exception {
         start(1, node -> node.secret(SECRET));
         try (ServerSocket impostor = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            Query query = cluster.node(0).openQuery("q", List.of(cluster.node(0).address(), Address.loopback(impostor.getLocalPort())));
+            Query query = cluster.node(0)
+                    .openQuery("q", List.of(cluster.node(0).address(), Address.loopback(impostor.getLocalPort())));
             try (Socket dialler = impostor.accept()) {
                 dialler.getOutputStream().write(Protocol.preamble(Protocol.VERSION));
                 dialler.getOutputStream().write(RawPeer.bytesOf(new Frame.Challenge(1, new Digest(2, 3))));
@@ -151,10 +155,13 @@ class StrangersTest extends OnCluster {
             newer.write(Protocol.preamble(2));
             assertThat(newer.readToEnd()).isEqualTo(Protocol.preamble(1));
 
-            Query query = cluster.node(1).openQuery("attempt", List.of(cluster.node(1).address(), Address.loopback(listener.getLocalPort())));
+            Query query = cluster.node(1)
+                    .openQuery(
+                            "attempt", List.of(cluster.node(1).address(), Address.loopback(listener.getLocalPort())));
             try (Socket dialler = listener.accept()) {
                 dialler.getOutputStream().write(Protocol.preamble(2));
-                assertThat(failureOf(query.outcome())).hasMessageContaining("speaks protocol version 2 and this node speaks 1");
+                assertThat(failureOf(query.outcome()))
+                        .hasMessageContaining("speaks protocol version 2 and this node speaks 1");
             }
         }
         checkUnharmed();
@@ -190,7 +197,8 @@ class StrangersTest extends OnCluster {
                 idle.add(new RawPeer(cluster.node(1).address()));
             }
             await("the oldest have gone", () -> cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS) >= 8);
-            assertThat(cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS)).isEqualTo(8);
+            assertThat(cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS))
+                    .isEqualTo(8);
 
             beginQuery();
             checkUnharmed();
@@ -233,15 +241,22 @@ class StrangersTest extends OnCluster {
 
         Query query = cluster.node(0).openQuery("q", cluster.addresses());
 
-        assertThat(failureOf(query.outcome())).hasMessageContaining("No subject alternative names matching IP address 127.0.0.1");
+        assertThat(failureOf(query.outcome()))
+                .hasMessageContaining("No subject alternative names matching IP address 127.0.0.1");
     }
 
     private static X509Bundle authority(String name) throws Exception {
-        return new CertificateBuilder().subject("CN=" + name).setIsCertificateAuthority(true).buildSelfSigned();
+        return new CertificateBuilder()
+                .subject("CN=" + name)
+                .setIsCertificateAuthority(true)
+                .buildSelfSigned();
     }
 
     private Consumer<Node.Builder> tls(X509Bundle issuer, String address, X509Bundle trusted) throws Exception {
-        X509Bundle own = new CertificateBuilder().subject("CN=node").addSanIpAddress(address).buildIssuedBy(issuer);
+        X509Bundle own = new CertificateBuilder()
+                .subject("CN=node")
+                .addSanIpAddress(address)
+                .buildIssuedBy(issuer);
         Path certificate = file(own.getCertificatePathPEM());
         Path key = file(own.getPrivateKeyPEM());
         Path authorities = file(trusted.getRootCertificatePEM());

@@ -1,20 +1,20 @@
 package io.tailrace.examples;
 
-import io.tailrace.spec.Address;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import org.apache.arrow.vector.BigIntVector;
-import io.tailrace.spec.Exchange;
-import org.apache.arrow.vector.types.pojo.Field;
-import java.util.List;
 import io.tailrace.Node;
-import io.tailrace.spec.Partitioning;
 import io.tailrace.Query;
-import org.apache.arrow.vector.types.pojo.Schema;
 import io.tailrace.Sink;
 import io.tailrace.Source;
-import org.apache.arrow.vector.VectorSchemaRoot;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import java.util.List;
 import java.util.concurrent.FutureTask;
+import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Two nodes exchange numbers by key. Every node runs {@link #run}; here both are in one process. */
 public final class ShuffleExample {

@@ -1,14 +1,14 @@
 package io.tailrace.examples;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.ByteArrayOutputStream;
-import java.nio.file.Files;
 import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.PrintStream;
 
 class ShuffleExampleTest {
     @Test
@@ -32,6 +32,7 @@ class ShuffleExampleTest {
         String snippet = readme.substring(start, readme.indexOf("```", start));
 
         assertThat(snippet).contains("openSink");
-        assertThat(Files.readString(Path.of("src/test/java/io/tailrace/examples/ShuffleExample.java"))).containsIgnoringWhitespaces(snippet);
+        assertThat(Files.readString(Path.of("src/test/java/io/tailrace/examples/ShuffleExample.java")))
+                .containsIgnoringWhitespaces(snippet);
     }
 }

@@ -1,17 +1,11 @@
 package io.tailrace.simulation;
 
-import io.tailrace.testing.RawPeer;
-
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
-import io.netty.buffer.Unpooled;
-import io.tailrace.internal.column.Block;
 import io.tailrace.internal.transport.Connection;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
-import io.tailrace.internal.wire.FrameEncoder;
 import io.tailrace.internal.wire.Protocol;
 import io.tailrace.internal.wire.WireException;
+import io.tailrace.testing.RawPeer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;

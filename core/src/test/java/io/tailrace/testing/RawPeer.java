@@ -1,28 +1,29 @@
 package io.tailrace.testing;
 
-import io.tailrace.spec.Address;
-import java.util.ArrayList;
-import org.apache.arrow.memory.ArrowBuf;
-import io.tailrace.internal.column.Block;
-import java.io.ByteArrayOutputStream;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
-import java.nio.ByteBuffer;
+import io.netty.buffer.Unpooled;
+import io.tailrace.internal.column.Block;
 import io.tailrace.internal.wire.DataHeader;
 import io.tailrace.internal.wire.Digest;
 import io.tailrace.internal.wire.Envelope;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
 import io.tailrace.internal.wire.FrameEncoder;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.util.List;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.internal.wire.Protocol;
+import io.tailrace.spec.Address;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
-import io.netty.buffer.Unpooled;
-import static org.assertj.core.api.Assertions.assertThat;
 import java.net.SocketException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.arrow.memory.ArrowBuf;
 
 /** A socket to a test's own node, on which the test says whatever it likes. */
 public final class RawPeer implements AutoCloseable {

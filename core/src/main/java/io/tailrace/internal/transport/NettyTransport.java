@@ -126,10 +126,10 @@ public final class NettyTransport implements Transport {
             @Override
             protected void initChannel(Channel channel) {
                 if (tls != null && peer == null) {
- channel.pipeline().addLast(new PlainDiallerCheck(), tls.accepting(channel.alloc()));
- } else if (tls != null && peer != null) {
- channel.pipeline().addLast(tls.dialling(channel.alloc(), peer));
- }
+                    channel.pipeline().addLast(new PlainDiallerCheck(), tls.accepting(channel.alloc()));
+                } else if (tls != null && peer != null) {
+                    channel.pipeline().addLast(tls.dialling(channel.alloc(), peer));
+                }
                 NettyConnection connection = new NettyConnection(channel, listeners.get(), tls == null, meters);
                 channel.pipeline().addLast(connection);
                 connections.add(connection);

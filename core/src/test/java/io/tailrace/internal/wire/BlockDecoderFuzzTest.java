@@ -1,35 +1,35 @@
 package io.tailrace.internal.wire;
 
-import io.tailrace.spec.Address;
-import java.util.ArrayList;
-import org.apache.arrow.memory.ArrowBuf;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.code_intelligence.jazzer.junit.FuzzTest;
 import io.tailrace.data.Batch;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
 import io.tailrace.internal.column.BlockReader;
 import io.tailrace.internal.column.BlockWrapper;
-import org.apache.arrow.memory.BufferAllocator;
-import java.nio.ByteBuffer;
+import io.tailrace.internal.column.Layout;
+import io.tailrace.spec.Address;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import org.apache.arrow.vector.FieldVector;
-import java.util.stream.IntStream;
-import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.Layout;
-import java.util.List;
-import java.util.Objects;
 import io.tailrace.spec.Partitioning;
-import java.util.Random;
 import io.tailrace.testing.RandomBatches;
 import io.tailrace.testing.RandomSchemas;
-import org.apache.arrow.memory.RootAllocator;
 import io.tailrace.testing.Rows;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import com.code_intelligence.jazzer.junit.FuzzTest;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.FieldVector;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
@@ -54,7 +54,8 @@ class BlockDecoderFuzzTest {
                     .build())
             .toList();
 
-    private static final List<Layout> LAYOUTS = EXCHANGES.stream().map(Layout::of).toList();
+    private static final List<Layout> LAYOUTS =
+            EXCHANGES.stream().map(Layout::of).toList();
 
     /** A valid block for each schema, raw or encoded, and the same with a byte changed. */
     static Stream<byte[]> seeds() {
@@ -63,14 +64,19 @@ class BlockDecoderFuzzTest {
         try (BufferAllocator allocator = new RootAllocator()) {
             for (int schema = 0; schema < EXCHANGES.size(); schema++) {
                 Layout layout = LAYOUTS.get(schema);
-                Compression compression = List.of(Compression.NONE, Compression.NONE, Compression.LZ4, Compression.ZSTD).get(schema % 4);
-                try (Batch batch = new RandomBatches(random, allocator).tidy().batch(EXCHANGES.get(schema), 1 + random.nextInt(60));
+                Compression compression = List.of(Compression.NONE, Compression.NONE, Compression.LZ4, Compression.ZSTD)
+                        .get(schema % 4);
+                try (Batch batch = new RandomBatches(random, allocator)
+                                .tidy()
+                                .batch(EXCHANGES.get(schema), 1 + random.nextInt(60));
                         Block parts = BlockWrapper.wrap(layout, batch.root(), batch.dictionaries(), allocator::buffer);
                         Block raw = parts == null ? null : parts.copyInto(allocator.buffer(parts.bytes()));
                         Block encoded = raw == null
                                 ? null
-                                : new BlockEncoder(layout, allocator::buffer).encode(raw, new Encoding(ColumnEncoding.FORCED, compression))) {
-                    for (Block block : Stream.of(raw, encoded).filter(Objects::nonNull).toList()) {
+                                : new BlockEncoder(layout, allocator::buffer)
+                                        .encode(raw, new Encoding(ColumnEncoding.FORCED, compression))) {
+                    for (Block block :
+                            Stream.of(raw, encoded).filter(Objects::nonNull).toList()) {
                         seeds.add(input(schema, block));
                     }
                 }
@@ -104,7 +110,11 @@ class BlockDecoderFuzzTest {
             BlockMemory memory = size -> guarded(allocator, size, guards);
             ArrowBuf buffer = memory.allocate(bytes);
             buffer.setBytes(0, input, PREFIX_BYTES, bytes);
-            try (Block block = Block.of(input[1] & 0xFF, buffer, bytes, ByteBuffer.wrap(input).getChar(2));
+            try (Block block = Block.of(
+                            input[1] & 0xFF,
+                            buffer,
+                            bytes,
+                            ByteBuffer.wrap(input).getChar(2));
                     Block raw = new BlockDecoder(layout, memory).decode(block);
                     Batch batch = new BlockReader(layout).read(raw, false, allocator)) {
                 if (isSmall(batch)) {
@@ -115,7 +125,8 @@ class BlockDecoderFuzzTest {
             }
             for (ArrowBuf guard : guards) {
                 try (guard) {
-                    assertThat(IntStream.range(0, GUARD_BYTES).allMatch(at -> guard.getByte(at) == DIRT)).isTrue();
+                    assertThat(IntStream.range(0, GUARD_BYTES).allMatch(at -> guard.getByte(at) == DIRT))
+                            .isTrue();
                 }
             }
         }
@@ -134,7 +145,8 @@ class BlockDecoderFuzzTest {
     private static boolean isSmall(Batch batch) {
         return Stream.concat(
                         batch.root().getFieldVectors().stream(),
-                        batch.dictionaries().getDictionaryIds().stream().map(id -> batch.dictionaries().lookup(id).getVector()))
+                        batch.dictionaries().getDictionaryIds().stream()
+                                .map(id -> batch.dictionaries().lookup(id).getVector()))
                 .allMatch(BlockDecoderFuzzTest::isSmall);
     }
 

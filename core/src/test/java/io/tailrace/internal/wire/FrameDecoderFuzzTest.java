@@ -1,22 +1,21 @@
 package io.tailrace.internal.wire;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import org.apache.arrow.memory.ArrowBuf;
-import io.tailrace.internal.column.Block;
-import org.apache.arrow.memory.BufferAllocator;
-import java.nio.ByteBuffer;
-import io.tailrace.error.ExchangeException.Kind;
-import java.util.List;
-import java.util.Random;
-import io.tailrace.testing.RawPeer;
-import org.apache.arrow.memory.RootAllocator;
-import io.tailrace.profile.Statistics;
-import java.util.stream.Stream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
-import java.util.zip.CRC32C;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.column.Block;
+import io.tailrace.profile.Statistics;
+import io.tailrace.testing.RawPeer;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Any bytes give frames that encode and decode to themselves, or a {@link WireException}, and never a leak. */
@@ -30,7 +29,10 @@ class FrameDecoderFuzzTest {
         try (BufferAllocator allocator = new RootAllocator()) {
             for (Frame frame : frames(allocator)) {
                 byte[] bytes = RawPeer.bytesOf(frame);
-                byte[] whole = ByteBuffer.allocate(1 + bytes.length).put((byte) 3).put(bytes).array();
+                byte[] whole = ByteBuffer.allocate(1 + bytes.length)
+                        .put((byte) 3)
+                        .put(bytes)
+                        .array();
                 seeds.add(whole);
                 for (int change = 0; change < 10; change++) {
                     byte[] changed = whole.clone();
@@ -57,7 +59,8 @@ class FrameDecoderFuzzTest {
                 new Message.Gather("name", bytes),
                 new Message.Open(stream, digest),
                 new Message.Demand(stream, 6, 7),
-                new Message.Data(new Message.Label(stream, 1, 256, false, true, statistics), Block.of(2, payload, 64, 80)),
+                new Message.Data(
+                        new Message.Label(stream, 1, 256, false, true, statistics), Block.of(2, payload, 64, 80)),
                 new Message.End(stream, 8, statistics),
                 new Message.Credit(stream, 9, 10, 11),
                 new Message.StopLane(stream, 12),
@@ -92,7 +95,8 @@ class FrameDecoderFuzzTest {
         try (BufferAllocator allocator = new RootAllocator()) {
             int piece = 1 + (input[0] >> 2 & 63) * 3;
             for (byte[] frame : decode(stream, piece, (input[0] & 2) != 0, allocator)) {
-                assertThat(decode(ByteBuffer.wrap(frame), frame.length, true, allocator)).containsExactly(frame);
+                assertThat(decode(ByteBuffer.wrap(frame), frame.length, true, allocator))
+                        .containsExactly(frame);
             }
         }
     }
