@@ -79,6 +79,9 @@ final class DriverSource implements Source {
             return null;
         }
         try (Block block = taken.block()) {
+            if (over) {
+                return null; // Closed meanwhile: a merge would have taken its drained lanes for ended ones.
+            }
             if (reader == null) {
                 reader = new BlockReader(layout);
             }

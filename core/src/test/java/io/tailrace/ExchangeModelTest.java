@@ -120,8 +120,8 @@ class ExchangeModelTest {
                 .batchRows(1 + random.nextInt(random.nextBoolean() ? 100 : 4096))
                 .receiverBufferBytes(8L << 10 << random.nextInt(10))
                 .sinkBufferBytes(128L << 10 << random.nextInt(6))
-                .columnEncoding(ColumnEncoding.values()[random.nextInt(ColumnEncoding.values().length)])
-                .compression(Compression.values()[random.nextInt(Compression.values().length)]);
+                .columnEncoding(Seeds.oneOf(random, ColumnEncoding.values()))
+                .compression(Seeds.oneOf(random, Compression.values()));
         return (random.nextInt(3) == 0 ? builder.keepOrder() : builder).build();
     }
 

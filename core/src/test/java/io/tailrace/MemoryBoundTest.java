@@ -55,6 +55,7 @@ class MemoryBoundTest extends OnCluster {
                         .partitioning(Partitioning.hash("k"))
                         .senders(cluster.addresses(0))
                         .receivers(cluster.addresses(1, 1, 1, 1))
+                        .compression(Compression.NONE)
                         .build();
                 IntStream.range(0, 4).forEach(receiver -> query.get(1).openReceiver(exchange, receiver));
                 senders.add(cluster.send(query.get(0).openSink(exchange, 0), 0, ENDLESS));
@@ -90,6 +91,7 @@ class MemoryBoundTest extends OnCluster {
                         cluster.add(node -> node.memoryLimitBytes(80 * MIB)).address()))
                 .receiverBufferBytes(16 * MIB)
                 .sinkBufferBytes(2 * MIB)
+                .compression(Compression.NONE)
                 .build();
         List<Query> query = cluster.query();
         Source source = query.get(1).openReceiver(exchange, 0).source(0);

@@ -233,7 +233,7 @@ class MergingTest {
                 }
                 batch.close();
             }
-            assertThat(seen).isEqualTo(senders * rows);
+            assertThat(seen).isEqualTo((long) senders * rows);
             assertThat(misplaced).isZero();
             assertThat(query.get(0).allocator().getPeakMemoryAllocation())
                     .isLessThanOrEqualTo(exchange.receiverBufferBytes() + (1 << 20));

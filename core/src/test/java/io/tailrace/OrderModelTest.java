@@ -104,7 +104,7 @@ class OrderModelTest {
                 .mergeBy(keys)
                 .batchRows(1 + random.nextInt(random.nextBoolean() ? 20 : 4096))
                 .receiverBufferBytes(64L << 10 << random.nextInt(6))
-                .compression(Compression.values()[random.nextInt(Compression.values().length)]);
+                .compression(Seeds.oneOf(random, Compression.values()));
     }
 
     private static List<Address> places(Random random, SimulatedCluster cluster, int count) {

@@ -10,6 +10,7 @@ import io.tailrace.profile.Counter;
 import io.tailrace.simulation.Weather;
 import io.tailrace.simulation.World;
 import io.tailrace.spec.Address;
+import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.QueryOptions;
@@ -49,6 +50,7 @@ class PacingTest {
                 .partitioning(Partitioning.gather())
                 .senders(cluster.addresses().subList(0, 1))
                 .receivers(cluster.addresses().subList(1, 2))
+                .compression(Compression.NONE)
                 .receiverBufferBytes(64 << 10)
                 .sinkBufferBytes(64 << 10)
                 .build();

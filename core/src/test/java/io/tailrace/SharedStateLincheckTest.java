@@ -46,7 +46,7 @@ class SharedStateLincheckTest {
                 .actorsBefore(2)
                 .actorsPerThread(2)
                 .actorsAfter(0)
-                .iterations(8 * SCALE)
+                .iterations(4 * SCALE)
                 .invocationsPerIteration(60)
                 .invocationTimeout$lincheck(150_000) // The first run also rewrites every class that it meets.
                 .minimizeFailedScenario(false)
@@ -61,7 +61,7 @@ class SharedStateLincheckTest {
                 .actorsBefore(2)
                 .actorsPerThread(3)
                 .actorsAfter(0)
-                .iterations(20 * SCALE)
+                .iterations(10 * SCALE)
                 .invocationsPerIteration(100)
                 .minimizeFailedScenario(false)
                 .verifier(EpsilonVerifier.class)

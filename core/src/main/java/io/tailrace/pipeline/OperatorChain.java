@@ -1,7 +1,6 @@
 package io.tailrace.pipeline;
 
 import io.tailrace.data.Batch;
-import io.tailrace.pipeline.Operator.Factory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -20,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class OperatorChain {
     private final String stage;
-    private final List<Factory<?>> factories;
+    private final List<Operator.Factory<?>> factories;
     private final DriverContext context;
     private final List<Operator> operators = new ArrayList<>();
     /** The future that each operator last gave, so that a long-lived one does not collect a callback for every wait. */
@@ -30,7 +29,7 @@ final class OperatorChain {
     private int obstacle;
     private int fruitlessWaits;
 
-    OperatorChain(String stage, List<Factory<?>> factories, DriverContext context) {
+    OperatorChain(String stage, List<Operator.Factory<?>> factories, DriverContext context) {
         this.stage = stage;
         this.factories = factories;
         this.context = context;

@@ -2,7 +2,6 @@ package io.tailrace.pipeline;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.data.Batch;
-import io.tailrace.pipeline.Operator.Factory;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -17,7 +16,7 @@ public final class Pipeline {
     /** One end of a pipeline. */
     sealed interface End<T extends Operator> {}
 
-    record Custom<T extends Operator>(Factory<? extends T> factory) implements End<T> {}
+    record Custom<T extends Operator>(Operator.Factory<? extends T> factory) implements End<T> {}
 
     record AtExchange<T extends Operator>(String name, Schema schema) implements End<T> {}
 
@@ -25,7 +24,7 @@ public final class Pipeline {
     record BuiltFilter(String name, int keys) {}
 
     final End<SourceOperator> source;
-    final List<Factory<? extends Processor>> processors;
+    final List<Operator.Factory<? extends Processor>> processors;
     final End<SinkOperator> sink;
     final List<BuiltFilter> filters;
     final int drivers;
@@ -39,7 +38,7 @@ public final class Pipeline {
     }
 
     /** Starts at a source of the caller's, which yields this schema. */
-    public static Builder from(Schema schema, Factory<? extends SourceOperator> source) {
+    public static Builder from(Schema schema, Operator.Factory<? extends SourceOperator> source) {
         return new Builder(schema, new Custom<>(source));
     }
 
@@ -51,7 +50,7 @@ public final class Pipeline {
     /** Collects a pipeline's steps, in order. Functions are shared by all drivers. Not thread-safe. */
     public static final class Builder {
         private final End<SourceOperator> source;
-        private final List<Factory<? extends Processor>> processors = new ArrayList<>();
+        private final List<Operator.Factory<? extends Processor>> processors = new ArrayList<>();
         private final List<BuiltFilter> filters = new ArrayList<>();
         private Schema schema;
         private int drivers = 1;
@@ -73,7 +72,7 @@ public final class Pipeline {
 
         /** Adds a processor of the caller's, which yields this schema. */
         @CanIgnoreReturnValue
-        public Builder then(Schema output, Factory<? extends Processor> processor) {
+        public Builder then(Schema output, Operator.Factory<? extends Processor> processor) {
             processors.add(processor);
             schema = output;
             return this;
@@ -137,7 +136,7 @@ public final class Pipeline {
         }
 
         /** Ends at a sink of the caller's. */
-        public Pipeline to(Factory<? extends SinkOperator> sink) {
+        public Pipeline to(Operator.Factory<? extends SinkOperator> sink) {
             return new Pipeline(this, new Custom<>(sink));
         }
 

@@ -4,7 +4,6 @@ import io.tailrace.Receiver;
 import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
 import io.tailrace.pipeline.Fragment.Stage;
-import io.tailrace.pipeline.Operator.Factory;
 import io.tailrace.pipeline.Wiring.FilterUse;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
@@ -72,9 +71,9 @@ final class Ports {
     }
 
     /** What makes a driver's operators, from source to sink. */
-    List<Factory<?>> operators(Stage stage, int driver) {
+    List<Operator.Factory<?>> operators(Stage stage, int driver) {
         Pipeline pipeline = stage.pipeline();
-        List<Factory<?>> factories = new ArrayList<>();
+        List<Operator.Factory<?>> factories = new ArrayList<>();
         if (pipeline.source instanceof Pipeline.Custom<?> custom) {
             factories.add(custom.factory());
         } else {

@@ -12,7 +12,7 @@ abstract class Actor {
 
     Actor(World world) {
         this.world = world;
-        paceNanos = 10 * World.MICROSECOND << world.random.nextInt(12);
+        paceNanos = (10 * World.MICROSECOND) << world.random.nextInt(12);
     }
 
     /** Does one thing, and then calls {@link #again}, {@link #when} or {@link #end}. */

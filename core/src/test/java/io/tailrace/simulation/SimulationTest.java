@@ -54,7 +54,7 @@ class SimulationTest {
             });
         }
         List<Story> stories = new ArrayList<>();
-        Mishap mishap = random.nextBoolean() ? Mishap.NONE : Mishap.values()[random.nextInt(Mishap.values().length)];
+        Mishap mishap = random.nextBoolean() ? Mishap.NONE : Seeds.oneOf(random, Mishap.values());
         stories.add(new Story(cluster, "first", mishap, spills));
         if (random.nextInt(4) == 0) {
             stories.add(new Story(cluster, "bystander", Mishap.NONE, spills));

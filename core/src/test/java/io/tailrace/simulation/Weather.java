@@ -26,7 +26,7 @@ public final class Weather {
 
     public static Weather random(Random random) {
         return new Weather(
-                50 * World.MICROSECOND << random.nextInt(9),
+                (50 * World.MICROSECOND) << random.nextInt(9),
                 rate(random),
                 rate(random),
                 rate(random) / 3,

@@ -1,5 +1,6 @@
 package io.tailrace.testing;
 
+import static io.tailrace.testing.Cluster.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
@@ -11,6 +12,7 @@ import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Address;
+import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.QueryOptions;
@@ -87,12 +89,13 @@ public final class Cluster implements AutoCloseable {
                 .toList();
     }
 
-    /** An exchange of {@link #KEYS} named x, between nodes given by rank. */
+    /** An exchange of {@link #KEYS} named x, between nodes given by rank. Its sizes do not depend on the link. */
     public Exchange.Builder keys(Partitioning partitioning, int[] senders, int... receivers) {
         return Exchange.builder("x", KEYS)
                 .partitioning(partitioning)
                 .senders(addresses(senders))
-                .receivers(addresses(receivers));
+                .receivers(addresses(receivers))
+                .compression(Compression.NONE);
     }
 
     public static int[] on(int... ranks) {

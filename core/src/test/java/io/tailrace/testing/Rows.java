@@ -7,6 +7,7 @@ import io.tailrace.spec.SortKey;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -73,7 +74,7 @@ public final class Rows {
 
     /** The order that {@link SortKey} describes, on rows of this schema. */
     public static Comparator<List<Object>> order(Schema schema, List<SortKey> keys) {
-        Comparator<List<Object>> order = (a, b) -> 0;
+        Comparator<List<Object>> order = Comparator.comparingInt(row -> 0);
         for (SortKey key : keys) {
             int column = schema.getFields().indexOf(schema.findField(key.column()));
             Comparator<Object> ascending = Rows::compare;
@@ -108,7 +109,7 @@ public final class Rows {
     private static Duration length(PeriodDuration interval) {
         return interval.getDuration()
                 .plusDays(30 * interval.getPeriod().toTotalMonths()
-                        + interval.getPeriod().getDays());
+                        + interval.getPeriod().get(ChronoUnit.DAYS));
     }
 
     private static List<Object> members(

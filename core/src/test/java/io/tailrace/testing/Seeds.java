@@ -8,6 +8,10 @@ import org.junit.jupiter.api.function.ThrowingConsumer;
 public final class Seeds {
     private Seeds() {}
 
+    public static <T> T oneOf(Random random, T[] choices) {
+        return choices[random.nextInt(choices.length)];
+    }
+
     public static void forEach(int count, ThrowingConsumer<Random> property) {
         Long only = Long.getLong("seed");
         long end = only != null ? only + 1 : count * Long.getLong("seeds", 1);

@@ -20,6 +20,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Instant;
 import java.time.LocalDate;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -310,7 +311,7 @@ class HashTest {
             return BigDecimal.valueOf(interval.days() * 86_400_000L + interval.millis(), 3);
         } else if (value instanceof PeriodDuration interval) {
             long days = 30 * interval.getPeriod().toTotalMonths()
-                    + interval.getPeriod().getDays();
+                    + interval.getPeriod().get(ChronoUnit.DAYS);
             return BigDecimal.valueOf(86_400 * days)
                     .add(BigDecimal.valueOf(interval.getDuration().toNanos(), 9));
         }

@@ -106,7 +106,7 @@ class EncodingTest {
             -0x1p63,
             0.1 + 0.2,
             1e-9,
-            9_007_199_254_740_993.0
+            0x1p53
         };
         for (double odd : awkward) {
             Result result = encode(doubles(row -> row == 3000 ? odd : values.nextInt(1_000_000) / 100.0), SAMPLED);
@@ -272,7 +272,7 @@ class EncodingTest {
 
     private static Encoding randomEncoding(Random random) {
         List<Compression> frames = List.of(Compression.NONE, Compression.NONE, Compression.LZ4, Compression.ZSTD);
-        return new Encoding(ColumnEncoding.values()[random.nextInt(3)], frames.get(random.nextInt(frames.size())));
+        return new Encoding(Seeds.oneOf(random, ColumnEncoding.values()), frames.get(random.nextInt(frames.size())));
     }
 
     private Block randomBlock(Random random, Exchange exchange) {
