@@ -139,7 +139,7 @@ final class NodeQuery implements Query {
     @Override
     public CompletableFuture<Void> finishAsync() {
         member.finish();
-        return outcome();
+        return member.allDone().copy();
     }
 
     @Override

@@ -79,7 +79,7 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
 
     /**
      * Says that this member will open nothing more. The future completes when the sinks and receivers of every member
-     * are done and each member has called this or has closed.
+     * are done and each member has called this or has closed. It fails if the query does, or is closed here before then.
      */
     CompletableFuture<Void> finishAsync();
 
@@ -87,8 +87,10 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
     void finish() throws InterruptedException;
 
     /**
-     * Leaves the query. If a sink or a receiver is not done, that cancels it everywhere. Batches that were taken stay
-     * valid until they are closed, which must be before the node is.
+     * Leaves the query. If a sink or a receiver is not done, that cancels it everywhere. Otherwise the others
+     * take this member to have succeeded, so after a fault of your own call {@link #fail} first. Batches that were taken
+     * stay valid until they are closed, which must be before the node is; close one from which a vector was transferred
+     * before the query.
      */
     @Override
     void close();

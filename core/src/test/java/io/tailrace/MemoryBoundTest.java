@@ -36,6 +36,8 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Ways in which other exchanges have outgrown their memory, or leaked it. */
 class MemoryBoundTest extends OnCluster {
@@ -290,6 +292,31 @@ class MemoryBoundTest extends OnCluster {
         kept.forEach(Batch::close);
         assertThat(keysOf(modest.get(1).openReceiver(exchange, 0).source(0))).isEqualTo(upTo(200_000));
         Cluster.finish(modest);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void hugeRowsThatAConsumerKeepsCountTowardItsLimitToo(int receiverRank) {
+        start(2);
+        Exchange exchange = strings(ArrowType.Utf8.INSTANCE)
+                .receivers(cluster.addresses(receiverRank))
+                .build();
+        List<Query> query =
+                cluster.query(QueryOptions.builder().memoryLimitBytes(64 * MIB).build());
+        Source source = query.get(receiverRank).openReceiver(exchange, 0).source(0);
+        Sink sink = query.get(0).openSink(exchange, 0);
+        List<Batch> kept = new ArrayList<>();
+
+        assertThatThrownBy(() -> {
+                    while (kept.size() < 30) {
+                        sink.write(Columns.batch(Columns.strings(cluster.allocator, "s", "x".repeat(3 << 20))));
+                        kept.add(source.take());
+                    }
+                })
+                .hasMessageContaining("needs more than its memory limit");
+
+        assertThat(kept).hasSizeBetween(10, 21);
+        kept.forEach(Batch::close);
     }
 
     @Test

@@ -78,6 +78,60 @@ class QueryLifeTest extends OnCluster {
     }
 
     @Test
+    void closingAQueryDoesNotPassForTheEndOfItsFinish() throws Exception {
+        start(2);
+        List<Query> query = cluster.query();
+        CompletableFuture<Void> finished = query.get(0).finishAsync();
+
+        query.get(0).close();
+
+        assertThat(failureOf(finished)).hasMessageContaining("closed before every member had finished");
+        query.get(1).finish();
+    }
+
+    @Test
+    void aWrongMemberListHarmsNoOtherQuery() throws Exception {
+        start(3);
+        List<Query> healthy = cluster.query();
+        Cluster.finish(cluster.query());
+
+        Query one = cluster.node(0).openQuery("odd", cluster.addresses(0, 1, 2));
+        Query other = cluster.node(2).openQuery("odd", cluster.addresses(0, 2, 1));
+
+        assertThat(failureOf(one.outcome()).kind()).isEqualTo(Kind.MISMATCH);
+        assertThat(failureOf(other.outcome()).kind()).isEqualTo(Kind.MISMATCH);
+        Cluster.finish(healthy);
+    }
+
+    @Test
+    void aSinkThatWaitsForItsSiblingToFinishEndsInAStall() {
+        start(1);
+        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0).build();
+        Query query = cluster.query(QueryOptions.builder()
+                        .stallTimeout(Duration.ofMillis(200))
+                        .build())
+                .get(0);
+        query.openReceiver(exchange, 0);
+
+        assertThatThrownBy(query.openSinks(exchange, 0, 2).get(0)::finish)
+                .hasMessageContaining("waits for 1 of its sinks to finish");
+    }
+
+    @Test
+    void aMemberThatComesAndGoesAtOnceIsNotTakenForDead() throws Exception {
+        start(1);
+        Address brief = Proxy.freeAddress();
+        List<Address> members = List.of(cluster.node(0).address(), brief);
+        Query first = cluster.node(0).openQuery("q", members);
+
+        try (Node node = cluster.add(settings -> settings.listen(brief))) {
+            node.openQuery("q", members).close();
+        }
+
+        first.finish();
+    }
+
+    @Test
     void aMemberThatIsDoneMayShutDownAndIsNotTakenForDead() throws Exception {
         start(2, node -> node.peerTimeout(Duration.ofSeconds(5)));
         Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).build();

@@ -46,6 +46,9 @@ public final class ShuffleExample {
                     while (reader.loadNextBatch()) {
                         count += reader.getVectorSchemaRoot().getRowCount();
                     }
+                } catch (Exception e) {
+                    query.fail(e); // A reader that only closes has had enough, which is no error.
+                    throw e;
                 }
                 return count;
             });

@@ -2,7 +2,6 @@ package io.tailrace.internal.memory;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.arrow.memory.ArrowBuf;
@@ -92,9 +91,14 @@ public final class QueryMemory implements BlockMemory {
         }
     }
 
-    /** Throws unless a driver may take this block out of a reservation. */
-    public void checkRoomFor(Block block) {
-        if (allocator.getHeadroom() < block.retainedBytes()) {
+    /** Returns the reservations of senders and receivers whose last buffer has been freed since they closed. */
+    public void sweep() {
+        node.sweep();
+    }
+
+    /** A block that changed owner may have taken the query past its limit, which makes its headroom negative. */
+    void checkRoomFor(long bytes) {
+        if (allocator.getHeadroom() < Math.max(0, bytes)) {
             throw exhausted(null);
         }
     }

@@ -37,10 +37,9 @@ public final class Reservation implements BlockMemory {
         return query.allocate(allocator, size);
     }
 
-    /** Whether every part of the block is under this node's root allocator, so that it can change owner. */
-    public boolean canAdopt(Block block) {
-        return block.parts().stream()
-                .allMatch(part -> part.getReferenceManager().getAllocator().getRoot() == allocator.getRoot());
+    /** Throws unless the query can take this block over. What is allocated beyond the reservation is the query's already. */
+    public void checkRoomToRelease(Block block) {
+        query.checkRoomFor(block.retainedBytes() - Math.max(0, allocatedBytes() - bytes));
     }
 
     /** Charges the block here. The result replaces it. */

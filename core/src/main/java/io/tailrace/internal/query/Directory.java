@@ -85,6 +85,7 @@ public final class Directory implements Dispatcher {
             member.mail.deliver(origin, envelope);
         } else if (envelope.message() instanceof Message.Join join) {
             remembered(envelope.query())
+                    .filter(members -> members.digest.equals(join.members()))
                     .map(members -> members.peer(envelope.from()))
                     .ifPresent(peer -> peer.joined(origin, !join.reply()));
         } else {

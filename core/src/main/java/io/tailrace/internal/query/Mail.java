@@ -56,8 +56,7 @@ final class Mail {
                     Kind.MISMATCH,
                     "Query '" + member.id() + "' has the members " + member.addresses() + " on " + member.members.self()
                             + ", but another node opened it with a different list."));
-        }
-        if (peer != null && !peer.joined(origin, !join.reply())) {
+        } else if (!peer.joined(origin, !join.reply())) {
             member.fail(new ExchangeException(
                     Kind.PEER_LOST, "Lost " + peer.address + ": it has restarted, and what it had received is gone."));
         }

@@ -55,6 +55,7 @@ public final class Member implements QueryPort {
     private final QueryMemory memory;
     private final LocalRoute localRoute;
     private final CompletableFuture<Void> outcome = new CompletableFuture<>();
+    private final CompletableFuture<Void> allDone = new CompletableFuture<>();
 
     @GuardedBy("this")
     private final List<Work> works = new ArrayList<>();
@@ -166,7 +167,7 @@ public final class Member implements QueryPort {
         return result;
     }
 
-    /** Nothing more will be opened. The {@link #outcome} follows when every member is done. */
+    /** Nothing more will be opened. {@link #allDone} follows when every member is done. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     public void finish() {
         CompletableFuture<?>[] awaited;
@@ -202,8 +203,9 @@ public final class Member implements QueryPort {
 
     @GuardedBy("this")
     private void succeedIfAllDone(Afterwards afterwards) {
-        if (done && unfinishedOthers == 0) {
+        if (done && unfinishedOthers == 0 && !ended) {
             succeed(afterwards);
+            afterwards.wake(allDone);
         }
     }
 
@@ -255,6 +257,7 @@ public final class Member implements QueryPort {
         gathers.abort(cause, afterwards);
         members.peers().forEach(peer -> peer.withdrawRows(afterwards));
         afterwards.then(() -> outcome.completeExceptionally(cause));
+        afterwards.then(() -> allDone.completeExceptionally(cause));
     }
 
     /** Call once. */
@@ -268,8 +271,14 @@ public final class Member implements QueryPort {
                     .orElse(null);
             cause = refusal == null || finishing ? cause : refusal;
             if (cause == null) {
+                registry.stopSenders(afterwards); // Another thread may be in the middle of closing a source.
                 announceDone(afterwards);
-                succeed(afterwards);
+                succeedIfAllDone(afterwards);
+                if (!ended) {
+                    ExchangeException unknown = cancellation("it was closed before every member had finished.");
+                    afterwards.then(() -> allDone.completeExceptionally(unknown));
+                    succeed(afterwards);
+                }
             } else {
                 abort(cause, Failures.report(cause, members.self()), afterwards);
             }
@@ -315,6 +324,11 @@ public final class Member implements QueryPort {
     /** Do not complete it. */
     public CompletableFuture<Void> outcome() {
         return outcome;
+    }
+
+    /** Completes normally only when every member is known to be done. Do not complete it. */
+    public CompletableFuture<Void> allDone() {
+        return allDone;
     }
 
     public List<ExchangeProfile> profile() {

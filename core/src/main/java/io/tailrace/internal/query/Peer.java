@@ -170,8 +170,15 @@ final class Peer implements Route {
         }
     }
 
-    /** This member has left. What is held is still sent if the other joins. */
+    /**
+     * This member has left. What is held is sent if the other joins, and also now, because the other may have opened the
+     * query already and this node may be gone before it hears so. Repeats are ignored.
+     */
     synchronized void leave(Afterwards afterwards) {
+        if (origin == null) {
+            send(new Message.Join(sender.members(), true), afterwards);
+            held.forEach(message -> send(message, afterwards));
+        }
         withdrawRows(afterwards);
         loss = null;
         Link current = link;

@@ -191,6 +191,10 @@ final class Registry {
         endpoints().forEach(endpoint -> endpoint.abort(failure, afterwards));
     }
 
+    void stopSenders(Afterwards afterwards) {
+        sites.forEach(site -> site.receivers.values().forEach(inbox -> inbox.stopSenders(afterwards)));
+    }
+
     Stream<Endpoint> endpoints() {
         return sites.stream().flatMap(Site::endpoints);
     }

@@ -195,9 +195,7 @@ public final class Inbox implements Endpoint {
 
     @GuardedBy("this")
     private Taken takeFromMemory(Lane lane, Afterwards afterwards) {
-        if (!lane.queue.element().oversized()) {
-            port.memory().checkRoomFor(lane.queue.element().block());
-        }
+        reservation.checkRoomToRelease(lane.queue.element().block());
         Lane.Queued queued = lane.removeFirst();
         Block block = queued.block().moveTo(port.memory().allocator());
         buffer.leave(queued, afterwards);
@@ -257,13 +255,20 @@ public final class Inbox implements Endpoint {
                     }
                 }
             }
-            if (--driversLeft == 0 && !closed) {
-                senders.stopAll(afterwards); // A lane that is being spilled settles later.
+            if (--driversLeft == 0) {
+                stopSenders(afterwards); // A lane that is being spilled settles later.
             }
             buffer.serve(true, afterwards);
             finishIfSettled(afterwards);
         }
         afterwards.run();
+    }
+
+    /** Tells every sender that has not been told. A member does so before it says that it is done. */
+    public synchronized void stopSenders(Afterwards afterwards) {
+        if (!closed) {
+            senders.stopAll(afterwards);
+        }
     }
 
     @GuardedBy("this")

@@ -101,7 +101,7 @@ final class Spiller {
     /** One round, and then another task if there may be more, so that one receiver cannot keep a worker to itself. */
     private void run() {
         List<Run> runs = pick();
-        RuntimeException failure = null;
+        Throwable failure = null;
         for (Run run : runs) {
             int written = 0;
             try {
@@ -110,7 +110,7 @@ final class Spiller {
                             run.lane().index,
                             run.blocks().stream().map(Lane.Queued::block).toList());
                 }
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 failure = e;
             }
             settle(run, written);

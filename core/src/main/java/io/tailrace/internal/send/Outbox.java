@@ -171,6 +171,9 @@ public final class Outbox implements Endpoint {
         synchronized (this) {
             budget.frameSettled();
             budget.give(parcel.settle(), afterwards);
+            if (closed) {
+                afterwards.then(port.memory()::sweep);
+            }
         }
         afterwards.run();
     }
@@ -303,8 +306,10 @@ public final class Outbox implements Endpoint {
     @Override
     public synchronized Optional<Wait> waiting() {
         boolean finishing = unfinishedWriters == 0;
-        if (closed || !(budget.isAwaited() || finishing)) {
+        if (closed || !(budget.isAwaited() || unfinishedWriters < writers.size())) {
             return Optional.empty();
+        } else if (!budget.isAwaited() && !finishing) {
+            return Optional.of(new Wait(name + " waits for " + unfinishedWriters + " of its sinks to finish", false));
         }
         List<String> awaited = destinations.streams().stream()
                 .filter(stream -> !stream.isOver() && (stream.isHeldUp() || finishing))

@@ -171,6 +171,11 @@ final class Backlog {
         entry.envelope = null;
     }
 
+    /** The messages that credit does not bound, with the few rows among those written. */
+    int unacknowledged() {
+        return control.size() + written.size() + toRewrite.size();
+    }
+
     boolean hasUnwritten() {
         return !toRewrite.isEmpty() || !control.isEmpty() || !flows.isEmpty();
     }

@@ -29,6 +29,9 @@ public final class Link {
     private static final long LONGEST_RETRY_NANOS = 250_000_000;
     private static final int FOREIGN_REPLIES_TO_GIVE_UP = 5;
 
+    /** A peer can make this node reply, so one that never acknowledges must not be borne with for long. */
+    private static final int MAX_UNACKNOWLEDGED = 1 << 20;
+
     private final Network network;
     private final Address peer;
     private final long id;
@@ -248,6 +251,8 @@ public final class Link {
             } else if (silentBeats > patience.beatsToGiveUp()) {
                 String detail = trouble == null ? "" : " (" + trouble + ")";
                 lose("it has not answered for " + Patience.inWords(patience.timeout()) + detail, afterwards);
+            } else if (backlog.unacknowledged() > MAX_UNACKNOWLEDGED) {
+                lose("it has left over " + MAX_UNACKNOWLEDGED + " messages unacknowledged", afterwards);
             } else if (dial != null) {
                 dial.beat(patience);
             }
