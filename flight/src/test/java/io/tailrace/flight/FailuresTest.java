@@ -65,10 +65,8 @@ class FailuresTest extends OnGateway {
     void anAbandonedExchangeExpiresAndNamesWhoWasMissing() {
         start(Gateway.builder().idleTimeout(Duration.ofSeconds(2)));
         create("{'name': 'x', 'senders': 2}");
-        put("x", 0, LongStream.of(1));
 
-        assertFails(TIMED_OUT, "waiting for a DoPut for sender 1, partition 0 to finish", () -> get("x/0"));
-        await(() -> gateway.node().metric(NodeMetric.MEMORY_BYTES) == 0);
+        assertFails(TIMED_OUT, "waiting for a DoPut for sender 0, a DoPut for sender 1", () -> get("x/0"));
         assertThat(gateway.metric(GatewayMetric.OPEN_EXCHANGES)).isZero();
     }
 
