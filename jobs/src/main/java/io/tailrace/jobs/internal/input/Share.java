@@ -17,12 +17,18 @@ import org.jspecify.annotations.Nullable;
 
 /** The pieces of a table that one worker reads, which its threads take one after another. Thread-safe. */
 public final class Share {
+    /** With less memory than this for each lane, a reader's batches are so small that one more reader does harm. */
+    private static final long BYTES_PER_LANE = 512 << 10;
+
+    private final int lanes;
     private final Scan scan;
     private final Workspace workspace;
     private final List<Split> splits;
     private final AtomicInteger taken = new AtomicInteger();
 
-    public Share(Scan scan, Workspace workspace) {
+    /** @param lanes how many lanes the readers send to, for each of which every reader stages rows */
+    public Share(Scan scan, Workspace workspace, int lanes) {
+        this.lanes = lanes;
         this.scan = scan;
         this.workspace = workspace;
         this.splits = scan.share(workspace.rank(), workspace.workers());
@@ -30,12 +36,13 @@ public final class Share {
     }
 
     /** How many threads can usefully read. */
-    public int readers() {
-        return Math.max(1, Math.min(splits.size(), workspace.budget().threads()));
+    private int readers() {
+        long roomFor = workspace.budget().exchangeBytes() / BYTES_PER_LANE / lanes;
+        return (int) Math.max(1, Math.min(Math.min(splits.size(), roomFor), workspace.budget().threads()));
     }
 
     /** Opens a piece that no other thread has taken, and counts its rows as progress. Null when none is left. */
-    public @Nullable ArrowReader openNext() throws IOException {
+    @Nullable ArrowReader openNext() throws IOException {
         int next = taken.getAndIncrement();
         if (next >= splits.size()) {
             return null;

@@ -82,7 +82,7 @@ public final class ShufflePlan implements Plan {
         });
         return io.tailrace.pipeline.Plan.builder()
                 .exchange(EXCHANGE, schema, exchange -> route(worker.configure(exchange), scan))
-                .fragment("read", members, new Share(scan, workspace).pipeline().toExchange(EXCHANGE))
+                .fragment("read", members, new Share(scan, workspace, job.partitions()).pipeline().toExchange(EXCHANGE))
                 .fragment("write", members, write)
                 .build();
     }
@@ -92,6 +92,8 @@ public final class ShufflePlan implements Plan {
      * writes them in turns, and the exchange spills the lanes that wait.
      */
     private void runOnThreads(Worker worker, Exchange exchange, Scan scan, PartFiles parts) {
+        // What opens first gets the most memory, and with many files it is the sender that needs it.
+        List<Task> readers = new Share(scan, workspace, job.partitions()).sendTo(worker.query(), exchange);
         Receiver receiver = worker.query().openReceiver(exchange, workspace.rank());
         Queue<Integer> unwritten = new ConcurrentLinkedQueue<>();
         for (int lane = 0; lane < lanes; lane++) {
@@ -113,7 +115,7 @@ public final class ShufflePlan implements Plan {
                 parts.write(fileOf(lane), receiver.source(lane).asReader());
             }
         })));
-        new Share(scan, workspace).sendTo(worker.query(), exchange).forEach(task -> tasks.add(read.driver(task)));
+        readers.forEach(task -> tasks.add(read.driver(task)));
         worker.parallel(tasks);
         read.reportWriting(worker.query(), EXCHANGE);
         write.reportReading(worker.query(), EXCHANGE);

@@ -55,7 +55,7 @@ final class ArrowSort implements LocalSort {
     @Override
     public void sortShare(long wanted, Outlet outlet) throws Exception {
         try (Sorting sorting = new Sorting()) {
-            Pipeline read = new Share(scan, workspace).pipeline().drivers(1).to(context -> SinkOperator.of(sorting::add));
+            Pipeline read = new Share(scan, workspace, 1).pipeline().drivers(1).to(context -> SinkOperator.of(sorting::add));
             worker.execute(io.tailrace.pipeline.Plan.builder().fragment("read", worker.query().members(), read).build());
             sorting.drain(outlet);
         }
@@ -71,7 +71,7 @@ final class ArrowSort implements LocalSort {
                             .partitioning(ranges.partitioning())
                             .sinkBufferBytes(ranges.sinkBufferBytes())
                             .receiverBufferBytes(ranges.receiverBufferBytes()))
-                    .fragment("read", members, new Share(scan, workspace).pipeline().toExchange(ranges.name()))
+                    .fragment("read", members, new Share(scan, workspace, members.size()).pipeline().toExchange(ranges.name()))
                     .fragment("collect", members, Pipeline.fromExchange(ranges.name(), schema).to(context -> SinkOperator.of(sorting::add)))
                     .build());
             sorting.drain(outlet);

@@ -76,7 +76,7 @@ final class DuckDbSort implements LocalSort {
         StageTimes read = new StageTimes("read");
         StageTimes write = new StageTimes("sort and write");
         List<Task> tasks = new ArrayList<>(List.of(write.driver(() -> sort(range.asReader(), outlet))));
-        new Share(scan, workspace).sendTo(query, ranges).forEach(task -> tasks.add(read.driver(task)));
+        new Share(scan, workspace, workspace.workers()).sendTo(query, ranges).forEach(task -> tasks.add(read.driver(task)));
         worker.parallel(tasks);
         read.reportWriting(query, ranges.name());
         write.reportReading(query, ranges.name());
