@@ -1,3 +1,13 @@
+package io.tailrace.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+
 /** A process that a test started, with its output in files. Closing it kills it. */
 final class Launched implements AutoCloseable {
     /** The command as it was packaged. */

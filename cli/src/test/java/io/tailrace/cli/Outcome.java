@@ -1,3 +1,14 @@
+package io.tailrace.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+
 /** What a command printed, and its exit status. */
 record Outcome(int status, String out, String err) {
     /** Runs a command in this JVM. Lists among the arguments are spliced in. */

@@ -1,4 +1,27 @@
+package io.tailrace.cli;
+
 import static io.tailrace.cli.Outcome.tailrace;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.Workers;
+import io.tailrace.spec.Address;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import picocli.CommandLine;
 
 /** Workers started with {@code --peers}, each by a command of its own. */
 class PeersTest {
@@ -78,7 +101,7 @@ class PeersTest {
 
     @Test
     void theRankComesFromTheLauncher() {
-        WorkerFlags flags = CommandLine.populateCommand(new WorkerFlags());
+        WorkerFlags flags = new WorkerFlags();
         new CommandLine(flags).registerConverter(Address.class, Address::parse).parseArgs("--peers", "a:1,b:1,[::1]:1");
         for (String variable : List.of("SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "JOB_COMPLETION_INDEX")) {
             JobOptions.Builder options = JobOptions.builder();

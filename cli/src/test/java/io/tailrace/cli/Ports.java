@@ -1,3 +1,15 @@
+package io.tailrace.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.spec.Address;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+
 /** Loopback addresses for workers. */
 final class Ports {
     /** Below the range from which the system picks, so that no outgoing connection takes one in the meantime. */

@@ -1,3 +1,13 @@
+package io.tailrace.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.tailrace.jobs.JobProgress;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+
 class ProgressLineTest {
     private final StringWriter shown = new StringWriter();
     private long seconds;

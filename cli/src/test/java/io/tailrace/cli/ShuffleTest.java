@@ -1,6 +1,18 @@
+package io.tailrace.cli;
+
 import static io.tailrace.cli.Outcome.tailrace;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ShuffleTest {
     private static final String ROWS = "SELECT CASE WHEN i % 97 > 0 THEN i % 1000 END AS k, i, 'text ' || i AS s FROM range(20000) t(i)";

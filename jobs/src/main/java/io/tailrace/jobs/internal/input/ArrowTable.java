@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal.input;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.BatchReader;
 import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
@@ -169,7 +170,7 @@ final class ArrowTable implements Table, Scan {
 
     /** DuckDB can scan a stream only once, so the rows are loaded into a table, which it spills when memory is short. */
     @Override
-    public void createView(String name, List<Split> splits) {
+    public void createView(String name, List<Split> splits) throws IOException {
         ArrowTypes.checkReadable(layout.schema());
         String table = Sql.identifier(name);
         try (Session session = workspace.duckDb().session()) {
@@ -177,8 +178,9 @@ final class ArrowTable implements Table, Scan {
                     + " WHERE false");
         }
         for (Split split : splits) {
-            try (Session session = workspace.duckDb().session()) {
-                session.execute("INSERT INTO " + table + " " + session.register(open(split), layout));
+            try (CheckedCopies copies = new CheckedCopies(open(split), layout.schema(), workspace.allocator());
+                    Session session = workspace.duckDb().session()) {
+                session.execute("INSERT INTO " + table + " " + session.register(new BatchReader(layout.schema(), workspace.allocator(), copies::next), layout));
             }
         }
     }
