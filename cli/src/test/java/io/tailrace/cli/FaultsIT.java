@@ -41,7 +41,7 @@ class FaultsIT {
     }
 
     private Launched shuffle(Object... flags) throws IOException {
-        started.add(new Launched(folder, Map.of(), Launched.TAILRACE, "shuffle", input, "--by", "k", "--partitions", 6, "--out", "out", "--temp", "temp", "--quiet", List.of(flags)));
+        started.add(new Launched(folder, Map.of("TAILRACE_JAVA_OPTS", "-XX:TieredStopAtLevel=1"), Launched.TAILRACE, "shuffle", input, "--by", "k", "--partitions", 6, "--out", "out", "--temp", "temp", "--quiet", List.of(flags)));
         return started.get(started.size() - 1);
     }
 

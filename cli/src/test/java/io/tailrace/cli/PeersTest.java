@@ -88,8 +88,8 @@ class PeersTest {
         Path secret = Files.writeString(folder.resolve("secret"), "open sesame, and then some\n");
         Path wrong = Files.writeString(folder.resolve("wrong"), "open barley, and then some\n");
         CompletableFuture<Outcome> first = start(0, shuffle(input, "k", "out", "--secret-file", secret));
-        Outcome stranger = start(1, shuffle(input, "k", "out", "--secret-file", wrong)).join();
-        stranger.fails("secret", addresses.get(0).toString());
+        String seenByStranger = Ports.peers(List.of(addresses.get(0), Ports.free(1).get(0)));
+        tailrace(shuffle(input, "k", "out", "--secret-file", wrong), "--peers", seenByStranger, "--rank", 1).fails("secret", addresses.get(0).toString());
         try (Socket noise = new Socket(InetAddress.getLoopbackAddress(), addresses.get(0).port())) {
             noise.getOutputStream().write("GET / HTTP/1.1\r\n\r\n".getBytes(UTF_8));
             noise.getInputStream().transferTo(OutputStream.nullOutputStream());

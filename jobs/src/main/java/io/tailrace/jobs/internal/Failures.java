@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.jobs.JobException;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.file.AccessDeniedException;
@@ -87,6 +88,9 @@ public final class Failures {
             if (file.getReason() != null) {
                 return file.getReason();
             }
+        }
+        if (failure instanceof EOFException) {
+            return "it is truncated";
         }
         String message = failure.getMessage() == null ? failure.getClass().getSimpleName() : failure.getMessage();
         String line = message.lines().findFirst().orElse("").strip().replaceFirst("[.!]+$", "");

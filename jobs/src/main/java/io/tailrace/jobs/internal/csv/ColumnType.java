@@ -124,7 +124,7 @@ public final class ColumnType {
         return "CASE WHEN " + value + " IS NOT NULL AND (" + cast + " IS NULL" + rounds + ") THEN error("
                 + Sql.literal(column.substring(0, column.lastIndexOf("' of ") + 1) + " holds '") + " || " + field
                 + " || "
-                + Sql.literal("', which is not a " + type + "; change --types, or name a missing value with --null")
+                + Sql.literal("', which does not fit " + type + "; change --types, or name a missing value with --null")
                 + ") ELSE " + cast + " END";
     }
 

@@ -18,17 +18,17 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Has DuckDB write a Parquet or CSV file. */
 final class CopyStatement {
-    private static final long LARGEST_ROW_GROUP_BYTES = 128 << 20;
+    
 
     private final Destination destination;
     private final Layout layout;
-    private final Workspace workspace;
+    
 
     /** Refuses a column that the format cannot keep. */
     CopyStatement(Destination destination, Layout layout, Workspace workspace) {
         this.destination = destination;
         this.layout = layout;
-        this.workspace = workspace;
+        
         if (layout.names().isEmpty()) {
             throw JobException.refused(
                     "The input has no columns, which " + destination.format() + " cannot hold: give --format arrow.");
@@ -45,25 +45,22 @@ final class CopyStatement {
     /**
      * Returns the number of rows.
      *
-     * @param atOnce how many such statements share DuckDB's memory
+     * @param rowGroups the option that sizes Parquet's row groups
      */
-    long run(Session session, String select, Path file, int atOnce) {
+    long run(Session session, String select, Path file, String rowGroups) {
         try {
             return destination.format() == Format.PARQUET
-                    ? parquet(session, select, file, atOnce)
-                    : csv(session, select, file);
+                    ? parquet(session, select, file, rowGroups) : csv(session, select, file);
         } catch (JobException e) {
             throw String.valueOf(e.getMessage()).contains(file.toString()) ? PartFiles.cannotWrite(destination, e) : e;
         }
     }
 
-    private long parquet(Session session, String select, Path file, int atOnce) {
+    private long parquet(Session session, String select, Path file, String rowGroups) {
         String codec = destination.codec().equals("none") ? "uncompressed" : destination.codec();
-        long groupBytes = Math.min(LARGEST_ROW_GROUP_BYTES, workspace.budget().duckDbBytes() / atOnce / 3);
-        // DuckDB cuts row groups by bytes only where it need not keep the order.
-        String groups = workspace.duckDb().keepsOrder() ? "" : ", ROW_GROUP_SIZE_BYTES " + groupBytes;
+        
         String rows = hasFixedLists(layout.schema().getFields()) ? withPlainLists(session, select) : select;
-        return copy(session, rows, file, "FORMAT parquet, COMPRESSION " + codec + groups + arrowSchema());
+        return copy(session, rows, file, "FORMAT parquet, COMPRESSION " + codec + ", " + rowGroups + arrowSchema());
     }
 
     private static boolean hasFixedLists(List<Field> fields) {

@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.output;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Budget;
 import io.tailrace.jobs.internal.Failures;
 import io.tailrace.jobs.internal.ForwardingReader;
 import io.tailrace.jobs.internal.Layout;
@@ -18,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 /** Writes a result's files into its hidden folder. Thread-safe: different files may be written side by side. */
 public final class PartFiles {
     private static final int MOST_FILES = 100_000;
+    private static final int LEAST_GROUP_ROWS = 2048;
+    private static final int MOST_GROUP_ROWS = 122_880;
+    private static final long MOST_GROUP_BYTES = 128 << 20;
 
     private final Workspace workspace;
     private final Destination destination;
@@ -27,6 +31,7 @@ public final class PartFiles {
     private final @Nullable CopyStatement copy;
     private final Queue<String> written = new ConcurrentLinkedQueue<>();
     private volatile int atOnce = 1;
+    private volatile long rowBytes = 1;
 
     PartFiles(Workspace workspace, Destination destination, Path folder, Layout layout, int files) {
         this.workspace = workspace;
@@ -49,6 +54,11 @@ public final class PartFiles {
         atOnce = Math.max(1, files);
     }
 
+    /** Says how much memory a row takes, so that row groups written in order fit this worker's. */
+    public void expectRowBytes(long bytes) {
+        rowBytes = Math.max(1, bytes);
+    }
+
     /** Writes a file from rows in the result's layout, and closes the reader. */
     public void write(int file, ArrowReader rows) throws IOException {
         if (copy == null) {
@@ -63,7 +73,7 @@ public final class PartFiles {
         }
         ArrowReader counted = ForwardingReader.counting(rows, workspace.allocator(), workspace.progress()::wrote);
         try (Session session = workspace.duckDb().session()) {
-            wrote(file, copy.run(session, session.register(counted, layout), path(file), atOnce));
+            wrote(file, copy.run(session, session.register(counted, layout), path(file), rowGroups()));
         }
     }
 
@@ -72,7 +82,7 @@ public final class PartFiles {
         if (copy == null) {
             write(file, session.query(select));
         } else {
-            long rows = copy.run(session, select, path(file), atOnce);
+            long rows = copy.run(session, select, path(file), rowGroups());
             workspace.progress().wrote(rows);
             wrote(file, rows);
         }
@@ -110,6 +120,16 @@ public final class PartFiles {
                 "Cannot write the result for " + destination.named() + " (" + reason
                         + "): make room there or choose another --out.",
                 cause);
+    }
+
+    /** DuckDB cuts row groups by bytes only where it need not keep the order, and where it must, it holds several. */
+    private String rowGroups() {
+        Budget budget = workspace.budget();
+        if (workspace.duckDb().keepsOrder()) {
+            long rows = budget.duckDbBytes() / budget.threads() / 12 / rowBytes;
+            return "ROW_GROUP_SIZE " + Math.max(LEAST_GROUP_ROWS, Math.min(MOST_GROUP_ROWS, rows));
+        }
+        return "ROW_GROUP_SIZE_BYTES " + Math.min(MOST_GROUP_BYTES, budget.duckDbBytes() / atOnce / 3);
     }
 
     private Path path(int file) {

@@ -8,6 +8,7 @@ import io.tailrace.jobs.internal.output.PartFiles;
 import io.tailrace.spec.Exchange;
 import java.io.IOException;
 import java.util.function.LongSupplier;
+import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -36,7 +37,9 @@ final class FileCutter {
     /** @param count how many rows the stream has, which is asked once the first have come */
     void write(PartFiles parts, int firstFile, int files, LongSupplier count) throws IOException {
         // A writer that started sooner would hold one of DuckDB's threads idle for all of the sort.
-        var unused = hasRows();
+        if (hasRows()) {
+            parts.expectRowBytes(sorted.getVectorSchemaRoot().getFieldVectors().stream().mapToLong(FieldVector::getBufferSize).sum() / batchRows);
+        }
         workspace.progress().enter("writing");
         workspace.duckDb().keepOrder();
         long total = count.getAsLong();
