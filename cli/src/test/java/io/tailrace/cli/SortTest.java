@@ -77,14 +77,14 @@ class SortTest {
     @ParameterizedTest
     @ValueSource(strings = {"parquet", "arrow"})
     void moreRowsThanFitInMemoryAreSpilledWithinTheQuota(String format) throws IOException {
-        Path input = input(format, "SELECT hash(i) AS k, repeat(md5(i::VARCHAR), 6) AS s FROM range(700000) t(i)");
+        Path input = input(format, "SELECT hash(i) AS k, repeat(md5(i::VARCHAR), 6) AS s FROM range(400000) t(i)");
         Path temp = folder.resolve("temp");
-        Path out = sort(input, "--by", "k", "--memory", "160M", "--temp", temp);
+        Path out = sort(input, "--by", "k", "--memory", "96M", "--temp", temp);
         Duck.assertSameRows(folder.resolve("in.parquet"), out);
         assertThat(Duck.rows("SELECT count(*) FROM (SELECT k < lag(k) OVER () AS falls FROM %s) WHERE falls", Duck.parts(out).get(0))).containsExactly("0");
         assertThat(temp).isEmptyDirectory();
 
-        tailrace("sort", input, "--by", "k", "--memory", "160M", "--temp", temp, "--spill-quota", "4M", "--out", folder.resolve("none")).fails("--spill-quota");
+        tailrace("sort", input, "--by", "k", "--memory", "96M", "--temp", temp, "--spill-quota", "4M", "--out", folder.resolve("none")).fails("--spill-quota");
         assertThat(Duck.names(folder)).noneMatch(name -> name.equals("none") || name.startsWith("."));
         assertThat(temp).isEmptyDirectory();
     }

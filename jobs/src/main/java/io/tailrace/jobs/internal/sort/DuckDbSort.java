@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.tailrace.Query;
 import io.tailrace.RangeSampler;
 import io.tailrace.Source;
+import io.tailrace.jobs.internal.Budget;
 import io.tailrace.jobs.internal.ForwardingReader;
 import io.tailrace.jobs.internal.StageTimes;
 import io.tailrace.jobs.internal.Task;
@@ -30,6 +31,9 @@ final class DuckDbSort implements LocalSort {
     /** DuckDB keeps the first rows of an order in memory, so more than these go through its full sort. */
     private static final long MOST_TOP_ROWS = 100_000;
 
+    /** With less, a sort that spills can run out of memory while its result is being written. */
+    private static final long BYTES_PER_THREAD = 256 << 20;
+
     private final Worker worker;
     private final Workspace workspace;
     private final Scan scan;
@@ -42,7 +46,13 @@ final class DuckDbSort implements LocalSort {
         this.scan = scan;
         this.keys = keys;
         share = scan.share(workspace.rank(), workspace.workers());
+        Budget budget = workspace.budget();
+        workspace.duckDb().useThreads((int) Math.min(budget.threads(), budget.duckDbBytes() / BYTES_PER_THREAD));
         scan.createView(SHARE, share);
+    }
+
+    static boolean fits(Budget budget) {
+        return budget.duckDbBytes() >= BYTES_PER_THREAD;
     }
 
     @Override

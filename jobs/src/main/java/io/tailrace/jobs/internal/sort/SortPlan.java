@@ -75,7 +75,7 @@ public final class SortPlan implements Plan {
         job.limit().ifPresent(merging::limit);
         Exchange merge = Worker.build(merging);
         PartFiles parts = worker.stage(destination, table.forOutput(scan), job.partitions());
-        LocalSort sort = table.format().isArrow() ? new ArrowSort(worker, scan, merge, order) : new DuckDbSort(worker, scan, order);
+        LocalSort sort = table.format().isArrow() || !DuckDbSort.fits(workspace.budget()) ? new KernelSort(worker, scan, merge, order) : new DuckDbSort(worker, scan, order);
         if (job.partitions() == 1 || job.limit().isPresent() || job.offset() > 0 || workspace.workers() == 1) {
             merge(worker, merge, sort, parts);
         } else {

@@ -21,10 +21,10 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
- * Sorts Arrow rows with the exchange's own kernels, which keep every type as it is. What does not fit in memory goes to
- * disk as sorted runs.
+ * Sorts on one thread with the exchange's own kernels, which keep every Arrow type as it is and need little memory.
+ * What does not fit goes to disk as sorted runs.
  */
-final class ArrowSort implements LocalSort {
+final class KernelSort implements LocalSort {
     private final Worker worker;
     private final Workspace workspace;
     private final Scan scan;
@@ -32,7 +32,7 @@ final class ArrowSort implements LocalSort {
     private final List<SortKey> keys;
 
     /** @param exchange any that has the rows' schema */
-    ArrowSort(Worker worker, Scan scan, Exchange exchange, List<SortKey> keys) {
+    KernelSort(Worker worker, Scan scan, Exchange exchange, List<SortKey> keys) {
         this.worker = worker;
         this.workspace = worker.workspace();
         this.scan = scan;
