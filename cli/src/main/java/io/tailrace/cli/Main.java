@@ -15,7 +15,6 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.UnmatchedArgumentException;
 
 /** The {@code tailrace} command. */
@@ -62,23 +61,6 @@ public final class Main {
         } finally {
             out.flush();
             err.flush();
-        }
-    }
-
-    /**
-     * Reads the arguments of a job, for a launcher that runs it in its own way.
-     *
-     * @throws JobException if they are wrong
-     */
-    public static JobCommand parseJob(String... arguments) {
-        try {
-            ParseResult command = commandLine().parseArgs(arguments).subcommand();
-            if (command != null && command.commandSpec().userObject() instanceof JobCommand job) {
-                return job;
-            }
-            throw JobException.refused("The command must be shuffle, sort or sql.");
-        } catch (ParameterException e) {
-            throw JobException.refused(sentence(e), e);
         }
     }
 

@@ -35,9 +35,11 @@ final class ParquetTable implements Table {
         this.input = input;
         this.workspace = workspace;
         try (Session session = workspace.duckDb().session()) {
+            // This comes first, because it names a file that cannot be read.
+            Map<String, List<List<String>>> groups = readRowGroups(session);
             readColumns(session, PLAIN);
             stored = columnsOf(input.first()).names();
-            readRowGroups(session);
+            split(groups);
         }
         folders = new FolderColumns(input, stored);
         var unused = storedTypes();
@@ -130,6 +132,10 @@ final class ParquetTable implements Table {
     }
 
     private void readColumns(Session session, String options) {
+        if (input.files().size() == 1) {
+            columns.put(input.first(), ParquetColumns.read(session, input.first(), options));
+            return;
+        }
         Map<String, List<List<String>>> schemas = byFile(
                 session,
                 "SELECT file_name, md5(CAST(list((name, type, num_children, converted_type, precision, logical_type, duckdb_type) ORDER BY column_id) AS VARCHAR))"
@@ -143,11 +149,14 @@ final class ParquetTable implements Table {
         }
     }
 
-    private void readRowGroups(Session session) {
-        Map<String, List<List<String>>> groups = byFile(
+    private Map<String, List<List<String>>> readRowGroups(Session session) {
+        return byFile(
                 session,
                 "SELECT file_name, any_value(row_group_num_rows), sum(total_compressed_size) FROM parquet_metadata(%s)"
                         + " GROUP BY file_name, row_group_id ORDER BY row_group_id");
+        }
+
+    private void split(Map<String, List<List<String>>> groups) {
         long mostBytes =
                 input.files().stream().mapToLong(InputFile::bytes).sum() / SPLITS_PER_WORKER / workspace.workers();
         for (InputFile file : input.files()) {
