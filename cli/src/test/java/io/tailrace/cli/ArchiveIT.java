@@ -20,7 +20,8 @@ class ArchiveIT {
     private static final Path ROOT = Path.of("..").toAbsolutePath().normalize();
 
     /** A block of shell in which the first command is {@code ./tailrace}. */
-    private static final Pattern EXAMPLE = Pattern.compile("```(?:sh|bash|shell)?\\n(\\./tailrace .*?)```", Pattern.DOTALL);
+    private static final Pattern EXAMPLE =
+            Pattern.compile("```(?:sh|bash|shell)?\\n(\\./tailrace .*?)```", Pattern.DOTALL);
 
     @TempDir
     static Path elsewhere;
@@ -34,7 +35,8 @@ class ArchiveIT {
     static void unpack() throws Exception {
         String name = "tailrace-" + System.getProperty("tailrace.version");
         Path spaced = Files.createDirectory(elsewhere.resolve("with space"));
-        Launched.run(spaced, Map.of(), "tar", "xzf", ROOT.resolve("cli/target/" + name + ".tar.gz")).succeeds();
+        Launched.run(spaced, Map.of(), "tar", "xzf", ROOT.resolve("cli/target/" + name + ".tar.gz"))
+                .succeeds();
         home = spaced.resolve(name);
     }
 
@@ -46,17 +48,21 @@ class ArchiveIT {
                 "$1" shuffle 数据.csv --by größe --partitions 1 --workers 2 --out 出 --quiet && cat 出/part-00000.csv
                 rm -r 数据.csv 出
                 """);
-        assertThat(Launched.run(folder, Map.of("LC_ALL", "C"), "sh", "run.sh", link)).isEqualTo(new Outcome(0, "größe\n1\n", ""));
+        assertThat(Launched.run(folder, Map.of("LC_ALL", "C"), "sh", "run.sh", link))
+                .isEqualTo(new Outcome(0, "größe\n1\n", ""));
     }
 
     @Test
     void itHasCompletionAndANoticeForEveryLibrary() throws IOException {
         assertThat(home.resolve("completion/tailrace.bash")).content().contains("--partitions", "sort");
         assertThat(home.resolve("LICENSE")).exists();
-        List<PathMatcher> covered = Pattern.compile("\\[(\\S+)]").matcher(Files.readString(home.resolve("NOTICE"))).results()
+        List<PathMatcher> covered = Pattern.compile("\\[(\\S+)]")
+                .matcher(Files.readString(home.resolve("NOTICE")))
+                .results()
                 .map(files -> home.getFileSystem().getPathMatcher("glob:" + files.group(1)))
                 .toList();
-        assertThat(Duck.names(home.resolve("lib"))).allMatch(name -> covered.stream().anyMatch(files -> files.matches(Path.of(name))));
+        assertThat(Duck.names(home.resolve("lib")))
+                .allMatch(name -> covered.stream().anyMatch(files -> files.matches(Path.of(name))));
     }
 
     @ParameterizedTest
@@ -64,10 +70,14 @@ class ArchiveIT {
     void theManualsCommandsWork(String page) throws Exception {
         Files.createSymbolicLink(folder.resolve("tailrace"), home.resolve("bin/tailrace"));
         Files.createSymbolicLink(folder.resolve("examples"), ROOT.resolve("examples"));
-        List<String> blocks = EXAMPLE.matcher(Files.readString(ROOT.resolve(page))).results().map(block -> block.group(1)).toList();
+        List<String> blocks = EXAMPLE.matcher(Files.readString(ROOT.resolve(page)))
+                .results()
+                .map(block -> block.group(1))
+                .toList();
         assertThat(blocks).isNotEmpty();
         for (String block : blocks) {
-            Launched.run(folder, Map.of(), "sh", "-ec", block.replaceAll("(?m)^mvn .*", "")).succeeds();
+            Launched.run(folder, Map.of(), "sh", "-ec", block.replaceAll("(?m)^mvn .*", ""))
+                    .succeeds();
         }
     }
 
@@ -75,7 +85,12 @@ class ArchiveIT {
     void theManualNamesEveryFlagOfAJob() throws IOException {
         String manual = Files.readString(ROOT.resolve("docs/command-line.md"));
         for (String command : List.of("shuffle", "sort")) {
-            Main.commandLine().getSubcommands().get(command).getCommandSpec().options().forEach(flag -> assertThat(manual).contains(flag.longestName()));
+            Main.commandLine()
+                    .getSubcommands()
+                    .get(command)
+                    .getCommandSpec()
+                    .options()
+                    .forEach(flag -> assertThat(manual).contains(flag.longestName()));
         }
     }
 }

@@ -43,9 +43,13 @@ final class ArrowFiles {
     static Path writeStream(Path file, Schema schema, int batches, Filler filler) throws IOException {
         try (BufferAllocator allocator = new RootAllocator()) {
             Map<Long, Dictionary> used = new HashMap<>();
-            List<Field> fields = schema.getFields().stream().map(field -> DictionaryUtility.toMemoryFormat(field, allocator, used)).toList();
-            try (var dictionaries = new DictionaryProvider.MapDictionaryProvider(used.values().toArray(Dictionary[]::new));
-                    VectorSchemaRoot root = VectorSchemaRoot.create(new Schema(fields, schema.getCustomMetadata()), allocator);
+            List<Field> fields = schema.getFields().stream()
+                    .map(field -> DictionaryUtility.toMemoryFormat(field, allocator, used))
+                    .toList();
+            try (var dictionaries = new DictionaryProvider.MapDictionaryProvider(
+                            used.values().toArray(Dictionary[]::new));
+                    VectorSchemaRoot root =
+                            VectorSchemaRoot.create(new Schema(fields, schema.getCustomMetadata()), allocator);
                     ArrowStreamWriter writer = new ArrowStreamWriter(root, dictionaries, Files.newOutputStream(file))) {
                 for (int batch = 0; batch < batches; batch++) {
                     root.allocateNew();
@@ -64,11 +68,15 @@ final class ArrowFiles {
                         ? new ArrowFileReader(Files.newByteChannel(file), allocator)
                         : new ArrowStreamReader(Files.newInputStream(file), allocator)) {
             VectorSchemaRoot root = reader.getVectorSchemaRoot();
-            List<Field> fields = root.getSchema().getFields().stream().map(field -> DictionaryUtility.toMessageFormat(field, reader, new HashSet<>())).toList();
+            List<Field> fields = root.getSchema().getFields().stream()
+                    .map(field -> DictionaryUtility.toMessageFormat(field, reader, new HashSet<>()))
+                    .toList();
             List<String> rows = new ArrayList<>();
             while (reader.loadNextBatch()) {
                 IntStream.range(0, root.getRowCount())
-                        .forEach(row -> rows.add(root.getFieldVectors().stream().map(vector -> text(vector, row, reader)).collect(joining("|"))));
+                        .forEach(row -> rows.add(root.getFieldVectors().stream()
+                                .map(vector -> text(vector, row, reader))
+                                .collect(joining("|"))));
             }
             return new Contents(new Schema(fields, root.getSchema().getCustomMetadata()), rows);
         }
@@ -80,7 +88,10 @@ final class ArrowFiles {
             return "null";
         }
         if (encoding != null) {
-            return text(dictionaries.lookup(encoding.getId()).getVector(), (int) ((BaseIntVector) vector).getValueAsLong(row), dictionaries);
+            return text(
+                    dictionaries.lookup(encoding.getId()).getVector(),
+                    (int) ((BaseIntVector) vector).getValueAsLong(row),
+                    dictionaries);
         }
         if (vector instanceof ListVector list) {
             return IntStream.range(list.getElementStartIndex(row), list.getElementEndIndex(row))

@@ -30,7 +30,8 @@ class CsvFormsTest {
             lines",1234.25,2024-01-13
             1,,0.75,2023-12-31
             """;
-    private static final List<String> ROWS = List.of("1|null|0.75|2023-12-31", "2|Zoë|1.50|2024-02-01", "10|two\nlines|1234.25|2024-01-13");
+    private static final List<String> ROWS =
+            List.of("1|null|0.75|2023-12-31", "2|Zoë|1.50|2024-02-01", "10|two\nlines|1234.25|2024-01-13");
     private static final String SEMICOLONS = CLEAN.replace(',', ';');
 
     @TempDir
@@ -74,7 +75,11 @@ class CsvFormsTest {
                 form("thousands", CLEAN.replace("1234.25", "\"1,234.25\"")),
                 form("the day first", CLEAN.replaceAll("(\\d{4})-(\\d\\d)-(\\d\\d)", "$3/$2/$1")),
                 form("the month first", CLEAN.replaceAll("(\\d{4})-(\\d\\d)-(\\d\\d)", "$2/$3/$1")),
-                form("a date format", CLEAN.replaceAll("20(\\d\\d)-(\\d\\d)-(\\d\\d)", "$3/$2/$1"), "--date-format", "%d/%m/%y"),
+                form(
+                        "a date format",
+                        CLEAN.replaceAll("20(\\d\\d)-(\\d\\d)-(\\d\\d)", "$3/$2/$1"),
+                        "--date-format",
+                        "%d/%m/%y"),
                 form("a word for null", CLEAN.replace("1,,", "1,NA,"), "--null", "NA"));
     }
 
@@ -86,7 +91,14 @@ class CsvFormsTest {
                         List.of("shuffle", input, "--by", key, "--partitions", 2),
                         List.of("sort", input, "--by", key),
                         List.of("sql", job, "--table", "t=" + input))
-                .map(command -> tailrace(command, flags, "--format", "parquet", "--overwrite", "--out", folder.resolve(command.get(0).toString())))
+                .map(command -> tailrace(
+                        command,
+                        flags,
+                        "--format",
+                        "parquet",
+                        "--overwrite",
+                        "--out",
+                        folder.resolve(command.get(0).toString())))
                 .toList();
     }
 
@@ -96,7 +108,8 @@ class CsvFormsTest {
 
     private void assertAllGive(byte[] csv, String key, List<String> flags, List<String> rows) throws IOException {
         runAll(csv, key, flags).forEach(Outcome::succeeds);
-        assertThat(Duck.result(folder.resolve("shuffle")).stream().sorted().toList()).isEqualTo(rows.stream().sorted().toList());
+        assertThat(Duck.result(folder.resolve("shuffle")).stream().sorted().toList())
+                .isEqualTo(rows.stream().sorted().toList());
         assertThat(Duck.result(folder.resolve("sort"))).isEqualTo(rows);
         assertThat(Duck.result(folder.resolve("sql"))).isEqualTo(rows);
     }
@@ -145,7 +158,8 @@ class CsvFormsTest {
     @Test
     void aDelimiterOrAnEncodingInDoubtIsNotGuessed() throws IOException {
         assertAllRefuse("k,a;b\nx,y;z\n", "--delimiter");
-        runAll("k,v\nПривет,1\n".getBytes(Charset.forName("windows-1251")), "k", List.of()).forEach(outcome -> outcome.isRefused("--encoding"));
+        runAll("k,v\nПривет,1\n".getBytes(Charset.forName("windows-1251")), "k", List.of())
+                .forEach(outcome -> outcome.isRefused("--encoding"));
     }
 
     @Test
@@ -156,7 +170,8 @@ class CsvFormsTest {
 
     @Test
     void givenTypesReplaceTheInferredOnes() throws IOException {
-        assertAllGive("k,v\n9,1\n10,2\n", "k", List.of("--types", "k=VARCHAR,v=DECIMAL(4,1)"), List.of("10|2.0", "9|1.0"));
+        assertAllGive(
+                "k,v\n9,1\n10,2\n", "k", List.of("--types", "k=VARCHAR,v=DECIMAL(4,1)"), List.of("10|2.0", "9|1.0"));
         List<Outcome> rounded = runAll("k,v\n1,2.5\n".getBytes(UTF_8), "k", List.of("--types", "v=INTEGER"));
         rounded.subList(0, 2).forEach(outcome -> outcome.isRefused("'v'", "2.5"));
         rounded.get(2).fails("'v'", "2.5");
@@ -164,12 +179,16 @@ class CsvFormsTest {
 
     @Test
     void csvWrittenAsCsvKeepsEachFieldAsTyped() throws IOException {
-        List<String> lines = List.of("-1,007,\"\"", "1.50,1e3,", "2,01/02/2024, padded ", "1234567890123456789012345,TRUE,\"a,\"\"b\"\"\"");
-        Path input = Files.write(folder.resolve("in.csv"), List.of("k,v,v", lines.get(2), lines.get(3), lines.get(1), lines.get(0)));
-        tailrace("sort", input, "--by", "k", "--workers", 2, "--out", folder.resolve("sort")).succeeds();
+        List<String> lines = List.of(
+                "-1,007,\"\"", "1.50,1e3,", "2,01/02/2024, padded ", "1234567890123456789012345,TRUE,\"a,\"\"b\"\"\"");
+        Path input = Files.write(
+                folder.resolve("in.csv"), List.of("k,v,v", lines.get(2), lines.get(3), lines.get(1), lines.get(0)));
+        tailrace("sort", input, "--by", "k", "--workers", 2, "--out", folder.resolve("sort"))
+                .succeeds();
         assertThat(folder.resolve("sort/part-00000.csv")).hasContent("k,v,v\n" + String.join("\n", lines));
 
-        tailrace("shuffle", input, "--by", "k", "--partitions", 9, "--workers", 2, "--out", folder.resolve("shuffle")).succeeds();
+        tailrace("shuffle", input, "--by", "k", "--partitions", 9, "--workers", 2, "--out", folder.resolve("shuffle"))
+                .succeeds();
         List<String> shuffled = new ArrayList<>();
         for (Path part : Duck.parts(folder.resolve("shuffle"))) {
             List<String> own = Files.readAllLines(part);

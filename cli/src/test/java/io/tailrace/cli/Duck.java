@@ -36,9 +36,12 @@ final class Duck {
     /** Each row as its values parted by bars. A path among the arguments becomes a literal. */
     @CanIgnoreReturnValue
     static List<String> rows(String template, Object... arguments) {
-        Object[] texts = Arrays.stream(arguments).map(each -> each instanceof Path ? "'" + each.toString().replace("'", "''") + "'" : each).toArray();
+        Object[] texts = Arrays.stream(arguments)
+                .map(each -> each instanceof Path ? "'" + each.toString().replace("'", "''") + "'" : each)
+                .toArray();
         List<String> rows = new ArrayList<>();
-        try (Connection connection = DATABASE.duplicate(); Statement statement = connection.createStatement()) {
+        try (Connection connection = DATABASE.duplicate();
+                Statement statement = connection.createStatement()) {
             if (statement.execute(String.format(Locale.ROOT, template, texts))) {
                 ResultSet result = statement.getResultSet();
                 while (result.next()) {
@@ -74,13 +77,18 @@ final class Duck {
 
     static void assertSameRows(Path input, Path folder) {
         Path parts = folder.resolve("part-*");
-        assertThat(rows("SELECT count(*) FROM ((FROM %1$s EXCEPT ALL FROM read_parquet(%2$s)) UNION ALL (FROM read_parquet(%2$s) EXCEPT ALL FROM %1$s))", input, parts))
+        assertThat(rows(
+                        "SELECT count(*) FROM ((FROM %1$s EXCEPT ALL FROM read_parquet(%2$s)) UNION ALL (FROM read_parquet(%2$s) EXCEPT ALL FROM %1$s))",
+                        input, parts))
                 .containsExactly("0");
     }
 
     static List<Path> parts(Path folder) throws IOException {
         assertThat(folder.resolve("_SUCCESS")).exists();
-        return names(folder).stream().filter(name -> !name.equals("_SUCCESS")).map(folder::resolve).toList();
+        return names(folder).stream()
+                .filter(name -> !name.equals("_SUCCESS"))
+                .map(folder::resolve)
+                .toList();
     }
 
     static List<String> names(Path folder) throws IOException {

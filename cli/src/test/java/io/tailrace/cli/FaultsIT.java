@@ -30,7 +30,9 @@ class FaultsIT {
 
     @BeforeAll
     static void makeInput() {
-        input = Duck.parquet(shared.resolve("in.parquet"), "SELECT i AS k, md5(i::VARCHAR) || md5((-i)::VARCHAR) AS s FROM range(1000000) t(i)");
+        input = Duck.parquet(
+                shared.resolve("in.parquet"),
+                "SELECT i AS k, md5(i::VARCHAR) || md5((-i)::VARCHAR) AS s FROM range(1000000) t(i)");
     }
 
     @AfterEach
@@ -41,7 +43,22 @@ class FaultsIT {
     }
 
     private Launched shuffle(Object... flags) throws IOException {
-        started.add(new Launched(folder, Map.of("TAILRACE_JAVA_OPTS", "-XX:TieredStopAtLevel=1"), Launched.TAILRACE, "shuffle", input, "--by", "k", "--partitions", 6, "--out", "out", "--temp", "temp", "--quiet", List.of(flags)));
+        started.add(new Launched(
+                folder,
+                Map.of("TAILRACE_JAVA_OPTS", "-XX:TieredStopAtLevel=1"),
+                Launched.TAILRACE,
+                "shuffle",
+                input,
+                "--by",
+                "k",
+                "--partitions",
+                6,
+                "--out",
+                "out",
+                "--temp",
+                "temp",
+                "--quiet",
+                List.of(flags)));
         return started.get(started.size() - 1);
     }
 
@@ -55,7 +72,9 @@ class FaultsIT {
 
     /** Watches for the first part file in the hidden folder. */
     private void awaitWriting(Launched worker) throws IOException, InterruptedException {
-        while (Duck.names(folder).stream().noneMatch(name -> name.startsWith(".") && new File(folder.toFile(), name + "/new/part-00000.parquet").exists())) {
+        while (Duck.names(folder).stream()
+                .noneMatch(name ->
+                        name.startsWith(".") && new File(folder.toFile(), name + "/new/part-00000.parquet").exists())) {
             assertThat(worker.isAlive()).isTrue();
             Thread.sleep(2);
         }
@@ -67,8 +86,11 @@ class FaultsIT {
         try (FaultyProxy first = new FaultyProxy(real.get(0), 300_000, 75);
                 FaultyProxy second = new FaultyProxy(real.get(1), 300_000, 75)) {
             String peers = Ports.peers(List.of(first.address(), second.address()));
-            Launched one = shuffle("--peers", peers, "--rank", 0, "--listen", real.get(0), "--wire-compression", "none");
-            shuffle("--peers", peers, "--rank", 1, "--listen", real.get(1), "--wire-compression", "none").await().succeeds();
+            Launched one =
+                    shuffle("--peers", peers, "--rank", 0, "--listen", real.get(0), "--wire-compression", "none");
+            shuffle("--peers", peers, "--rank", 1, "--listen", real.get(1), "--wire-compression", "none")
+                    .await()
+                    .succeeds();
             one.await().succeeds();
             assertThat(first.cuts() + second.cuts()).isGreaterThanOrEqualTo(50);
             assertThat(first.flips() + second.flips()).isGreaterThanOrEqualTo(25);

@@ -55,7 +55,8 @@ final class FaultyProxy implements AutoCloseable {
             Socket far = new Socket();
             sockets.addAll(List.of(near, far));
             threads.execute(() -> {
-                try (near; far) {
+                try (near;
+                        far) {
                     far.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), target.port()));
                     threads.execute(() -> pump(far, near));
                     pump(near, far);
@@ -70,7 +71,8 @@ final class FaultyProxy implements AutoCloseable {
 
     private void pump(Socket from, Socket to) {
         byte[] bytes = new byte[16 << 10];
-        try (from; to) {
+        try (from;
+                to) {
             to.setTcpNoDelay(true);
             for (int count; (count = from.getInputStream().read(bytes)) > 0 && passes(bytes, count); ) {
                 to.getOutputStream().write(bytes, 0, count);
@@ -85,7 +87,7 @@ final class FaultyProxy implements AutoCloseable {
         if (untilFault > 0 || cuts + flips == mostFaults) {
             return true;
         }
-        untilFault = meanBytes / 2 + random.nextInt(meanBytes);
+        untilFault = meanBytes / 2L + random.nextInt(meanBytes);
         if ((cuts + flips) % 3 == 2) {
             bytes[random.nextInt(count)] ^= (byte) (1 << random.nextInt(8));
             flips++;

@@ -18,20 +18,27 @@ final class Launched implements AutoCloseable {
     private final Process process;
 
     Launched(Path folder, Map<String, String> environment, Object... command) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(Outcome.words(command)).directory(folder.toFile()).redirectOutput(out.toFile()).redirectError(err.toFile());
+        ProcessBuilder builder = new ProcessBuilder(Outcome.words(command))
+                .directory(folder.toFile())
+                .redirectOutput(out.toFile())
+                .redirectError(err.toFile());
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         builder.environment().putAll(environment);
         process = builder.start();
     }
 
-    static Outcome run(Path folder, Map<String, String> environment, Object... command) throws IOException, InterruptedException {
+    static Outcome run(Path folder, Map<String, String> environment, Object... command)
+            throws IOException, InterruptedException {
         try (Launched launched = new Launched(folder, environment, command)) {
             return launched.await();
         }
     }
 
     void signal(String name) throws IOException, InterruptedException {
-        assertThat(new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid()).start().waitFor()).isZero();
+        assertThat(new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid())
+                        .start()
+                        .waitFor())
+                .isZero();
     }
 
     boolean isAlive() {

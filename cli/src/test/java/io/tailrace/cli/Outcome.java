@@ -15,13 +15,16 @@ record Outcome(int status, String out, String err) {
     static Outcome tailrace(Object... arguments) {
         StringWriter out = new StringWriter();
         StringWriter err = new StringWriter();
-        int status = Main.run(new PrintWriter(out), new PrintWriter(err), words(arguments).toArray(String[]::new));
+        int status = Main.run(
+                new PrintWriter(out), new PrintWriter(err), words(arguments).toArray(String[]::new));
         return new Outcome(status, out.toString(), err.toString());
     }
 
     static List<String> words(Object... arguments) {
         return Arrays.stream(arguments)
-                .flatMap(argument -> argument instanceof List<?> list ? words(list.toArray()).stream() : Stream.of(argument.toString()))
+                .flatMap(argument -> argument instanceof List<?> list
+                        ? words(list.toArray()).stream()
+                        : Stream.of(argument.toString()))
                 .toList();
     }
 
@@ -41,7 +44,14 @@ record Outcome(int status, String out, String err) {
 
     private void endsWith(int expected, String... phrases) {
         assertThat(status).as(err).isEqualTo(expected);
-        List<String> lines = err.lines().filter(line -> !line.matches("[a-zA-Z ]+(: \\d+% read.*)?")).toList();
-        assertThat(lines).singleElement().asString().startsWith("tailrace: ").contains(phrases).doesNotContain("Exception");
+        List<String> lines = err.lines()
+                .filter(line -> !line.matches("[a-zA-Z ]+(: \\d+% read.*)?"))
+                .toList();
+        assertThat(lines)
+                .singleElement()
+                .asString()
+                .startsWith("tailrace: ")
+                .contains(phrases)
+                .doesNotContain("Exception");
     }
 }

@@ -52,7 +52,8 @@ class OutputFolderTest {
     void aFolderThatHoldsTheInputIsRefusedByAnyName() throws IOException {
         shuffle(1).succeeds();
         Path link = Files.createSymbolicLink(folder.resolve("link"), out);
-        tailrace("shuffle", out, "--partitions", 1, "--out", link, "--overwrite").isRefused("holds the input");
+        tailrace("shuffle", out, "--partitions", 1, "--out", link, "--overwrite")
+                .isRefused("holds the input");
         tailrace("shuffle", input, "--partitions", 1, "--out", input).isRefused("in.csv");
         assertThat(Duck.parts(out)).hasSize(1);
     }
@@ -69,13 +70,31 @@ class OutputFolderTest {
     @Test
     void namesStayText() throws IOException {
         Path odd = Files.createDirectory(folder.resolve("it's [a] \"b\" * {c} %s"));
-        Files.writeString(odd.resolve("x*.csv"), "\"a\"\"); DROP TABLE t; --\",\"größe, 大\",select,,*\n2,b,c,d,e\n1,f,g,h,i\n");
+        Files.writeString(
+                odd.resolve("x*.csv"), "\"a\"\"); DROP TABLE t; --\",\"größe, 大\",select,,*\n2,b,c,d,e\n1,f,g,h,i\n");
         Files.writeString(odd.resolve("xy.csv"), "other\n1\n");
         for (String format : List.of("csv", "parquet")) {
             Path result = odd.resolve("'out' [" + format + "]");
-            tailrace("sort", odd.resolve("x*.csv"), "--by", "a\"); DROP TABLE t; --,\"größe, 大\":desc,*", "--workers", 2, "--partitions", 2, "--format", format, "--out", result).succeeds();
-            tailrace("sort", result, "--by", "select", "--format", "csv", "--out", out, "--overwrite").succeeds();
-            assertThat(out.resolve("part-00000.csv")).content(UTF_8).startsWith("\"a\"\"); DROP TABLE t; --\",\"größe, 大\",select,").endsWith(",*\n2,b,c,d,e\n1,f,g,h,i\n");
+            tailrace(
+                            "sort",
+                            odd.resolve("x*.csv"),
+                            "--by",
+                            "a\"); DROP TABLE t; --,\"größe, 大\":desc,*",
+                            "--workers",
+                            2,
+                            "--partitions",
+                            2,
+                            "--format",
+                            format,
+                            "--out",
+                            result)
+                    .succeeds();
+            tailrace("sort", result, "--by", "select", "--format", "csv", "--out", out, "--overwrite")
+                    .succeeds();
+            assertThat(out.resolve("part-00000.csv"))
+                    .content(UTF_8)
+                    .startsWith("\"a\"\"); DROP TABLE t; --\",\"größe, 大\",select,")
+                    .endsWith(",*\n2,b,c,d,e\n1,f,g,h,i\n");
         }
     }
 }

@@ -31,20 +31,29 @@ class ParquetInputTest {
                        [{'on': i % 2 = 0, 'id': md5('a')::UUID}, NULL] AS nested, MAP {'k': [1, NULL]} AS pairs
                 FROM range(100) t(i)""");
         Path out = folder.resolve("out");
-        tailrace(command, input, "--by", "id", "--partitions", 2, "--workers", 2, "--out", out).succeeds();
+        tailrace(command, input, "--by", "id", "--partitions", 2, "--workers", 2, "--out", out)
+                .succeeds();
         assertThat(Duck.result(out)).containsExactlyInAnyOrderElementsOf(Duck.texts(input));
-        assertThat(Duck.rows("DESCRIBE FROM %s", Duck.parts(out).get(0))).isEqualTo(Duck.rows("DESCRIBE FROM %s", input));
+        assertThat(Duck.rows("DESCRIBE FROM %s", Duck.parts(out).get(0)))
+                .isEqualTo(Duck.rows("DESCRIBE FROM %s", input));
     }
 
     @Test
     void columnsAreMatchedByNameAndFoldersKeepTheirs() throws IOException {
         Path table = folder.resolve("table");
-        Duck.parquet(Files.createDirectories(table.resolve("year=2023/city=New%20York")).resolve("a.parquet"), "SELECT 1 AS id, 'a' AS name");
-        Duck.parquet(Files.createDirectories(table.resolve("year=2024/city=Oslo")).resolve("b.parquet"), "SELECT 'b' AS NAME, 2 AS Id");
+        Duck.parquet(
+                Files.createDirectories(table.resolve("year=2023/city=New%20York"))
+                        .resolve("a.parquet"),
+                "SELECT 1 AS id, 'a' AS name");
+        Duck.parquet(
+                Files.createDirectories(table.resolve("year=2024/city=Oslo")).resolve("b.parquet"),
+                "SELECT 'b' AS NAME, 2 AS Id");
         Files.createFile(table.resolve("_SUCCESS"));
         Files.writeString(table.resolve(".a.parquet.crc"), "not data");
-        tailrace("sort", table, "--by", "year:desc", "--workers", 2, "--format", "csv", "--out", folder.resolve("out")).succeeds();
-        assertThat(folder.resolve("out/part-00000.csv")).hasContent("id,name,year,city\n2,b,2024,Oslo\n1,a,2023,New York");
+        tailrace("sort", table, "--by", "year:desc", "--workers", 2, "--format", "csv", "--out", folder.resolve("out"))
+                .succeeds();
+        assertThat(folder.resolve("out/part-00000.csv"))
+                .hasContent("id,name,year,city\n2,b,2024,Oslo\n1,a,2023,New York");
     }
 
     @Test
@@ -53,9 +62,22 @@ class ParquetInputTest {
         ArrowType zoned = new ArrowType.Timestamp(org.apache.arrow.vector.types.TimeUnit.MICROSECOND, "Asia/Tokyo");
         Schema schema = new Schema(List.of(Field.nullable("wait", duration), Field.nullable("at", zoned)));
         Path input = folder.resolve("in.parquet");
-        Duck.rows("COPY (SELECT 5::BIGINT AS wait, now() AS \"at\") TO %s (KV_METADATA {'ARROW:schema': '%s'})", input, Base64.getEncoder().encodeToString(schema.serializeAsMessage()));
-        tailrace("shuffle", input, "--partitions", 1, "--out", folder.resolve("parquet")).succeeds();
-        tailrace("shuffle", folder.resolve("parquet"), "--partitions", 1, "--format", "arrow", "--out", folder.resolve("arrow")).succeeds();
-        assertThat(ArrowFiles.read(folder.resolve("arrow/part-00000.arrow")).schema()).isEqualTo(schema);
+        Duck.rows(
+                "COPY (SELECT 5::BIGINT AS wait, now() AS \"at\") TO %s (KV_METADATA {'ARROW:schema': '%s'})",
+                input, Base64.getEncoder().encodeToString(schema.serializeAsMessage()));
+        tailrace("shuffle", input, "--partitions", 1, "--out", folder.resolve("parquet"))
+                .succeeds();
+        tailrace(
+                        "shuffle",
+                        folder.resolve("parquet"),
+                        "--partitions",
+                        1,
+                        "--format",
+                        "arrow",
+                        "--out",
+                        folder.resolve("arrow"))
+                .succeeds();
+        assertThat(ArrowFiles.read(folder.resolve("arrow/part-00000.arrow")).schema())
+                .isEqualTo(schema);
     }
 }

@@ -42,7 +42,9 @@ class PeersTest {
     }
 
     private CompletableFuture<Outcome> start(int rank, List<Object> command) {
-        return CompletableFuture.supplyAsync(() -> tailrace(command, "--peers", Ports.peers(addresses), "--rank", rank), task -> new Thread(task).start());
+        return CompletableFuture.supplyAsync(
+                () -> tailrace(command, "--peers", Ports.peers(addresses), "--rank", rank),
+                task -> new Thread(task).start());
     }
 
     private List<Outcome> both(List<Object> first, List<Object> second) {
@@ -56,16 +58,22 @@ class PeersTest {
 
     @Test
     void workersMayDifferInMemory() {
-        both(shuffle(input, "k", "out", "--memory", "100M"), shuffle(input, "k", "out", "--memory", "2G")).forEach(Outcome::succeeds);
+        both(shuffle(input, "k", "out", "--memory", "100M"), shuffle(input, "k", "out", "--memory", "2G"))
+                .forEach(Outcome::succeeds);
         Duck.assertSameRows(input, folder.resolve("out"));
     }
 
     @Test
     void workersWithDifferentCommandsOrInputsRefuseEachOther() throws IOException {
-        both(shuffle(input, "k", "out"), shuffle(input, "v", "out")).forEach(outcome -> outcome.isRefused("differ in the command"));
-        Path other = Duck.parquet(Files.createDirectory(folder.resolve("copy")).resolve("in.parquet"), "SELECT i + 1 AS k, i % 5 AS v FROM range(20000) t(i)");
-        both(shuffle(input, "k", "out"), shuffle(other, "k", "out")).forEach(outcome -> outcome.isRefused("differ in the input"));
-        both(shuffle(input, "k", "out"), shuffle(input, "k", "copy/out")).forEach(outcome -> outcome.isRefused("the same --out"));
+        both(shuffle(input, "k", "out"), shuffle(input, "v", "out"))
+                .forEach(outcome -> outcome.isRefused("differ in the command"));
+        Path other = Duck.parquet(
+                Files.createDirectory(folder.resolve("copy")).resolve("in.parquet"),
+                "SELECT i + 1 AS k, i % 5 AS v FROM range(20000) t(i)");
+        both(shuffle(input, "k", "out"), shuffle(other, "k", "out"))
+                .forEach(outcome -> outcome.isRefused("differ in the input"));
+        both(shuffle(input, "k", "out"), shuffle(input, "k", "copy/out"))
+                .forEach(outcome -> outcome.isRefused("the same --out"));
         assertNoOutput();
     }
 
@@ -79,7 +87,9 @@ class PeersTest {
 
     @Test
     void aPeerThatNeverComesIsNamed() throws IOException {
-        start(0, shuffle(input, "k", "out", "--start-timeout", "1s")).join().fails(addresses.get(1).toString(), "--start-timeout");
+        start(0, shuffle(input, "k", "out", "--start-timeout", "1s"))
+                .join()
+                .fails(addresses.get(1).toString(), "--start-timeout");
         assertNoOutput();
     }
 
@@ -88,9 +98,12 @@ class PeersTest {
         Path secret = Files.writeString(folder.resolve("secret"), "open sesame, and then some\n");
         Path wrong = Files.writeString(folder.resolve("wrong"), "open barley, and then some\n");
         CompletableFuture<Outcome> first = start(0, shuffle(input, "k", "out", "--secret-file", secret));
-        String seenByStranger = Ports.peers(List.of(addresses.get(0), Ports.free(1).get(0)));
-        tailrace(shuffle(input, "k", "out", "--secret-file", wrong), "--peers", seenByStranger, "--rank", 1).fails("secret", addresses.get(0).toString());
-        try (Socket noise = new Socket(InetAddress.getLoopbackAddress(), addresses.get(0).port())) {
+        String seenByStranger =
+                Ports.peers(List.of(addresses.get(0), Ports.free(1).get(0)));
+        tailrace(shuffle(input, "k", "out", "--secret-file", wrong), "--peers", seenByStranger, "--rank", 1)
+                .fails("secret", addresses.get(0).toString());
+        try (Socket noise =
+                new Socket(InetAddress.getLoopbackAddress(), addresses.get(0).port())) {
             noise.getOutputStream().write("GET / HTTP/1.1\r\n\r\n".getBytes(UTF_8));
             noise.getInputStream().transferTo(OutputStream.nullOutputStream());
         }

@@ -13,7 +13,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** Loopback addresses for workers. */
 final class Ports {
     /** Below the range from which the system picks, so that no outgoing connection takes one in the meantime. */
-    private static final AtomicInteger NEXT = new AtomicInteger(20_000 + (int) (ProcessHandle.current().pid() % 100) * 100);
+    private static final AtomicInteger NEXT =
+            new AtomicInteger(20_000 + (int) (ProcessHandle.current().pid() % 100) * 100);
 
     private Ports() {}
 

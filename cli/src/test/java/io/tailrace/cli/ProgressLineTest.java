@@ -13,7 +13,8 @@ class ProgressLineTest {
     private long seconds;
 
     private void run(boolean terminal) {
-        try (ProgressLine line = new ProgressLine(new PrintWriter(shown), terminal, () -> TimeUnit.SECONDS.toNanos(seconds))) {
+        try (ProgressLine line =
+                new ProgressLine(new PrintWriter(shown), terminal, () -> TimeUnit.SECONDS.toNanos(seconds))) {
             for (; seconds <= 10; seconds++) {
                 line.accept(new JobProgress("sorting", seconds / 10.0, 1, seconds * 1000));
             }
@@ -23,12 +24,16 @@ class ProgressLineTest {
     @Test
     void aLogGetsALineNowAndThen() {
         run(false);
-        assertThat(shown.toString().lines()).containsExactly("sorting: 50% read, 5,000 rows written", "sorting: 100% read, 10,000 rows written");
+        assertThat(shown.toString().lines())
+                .containsExactly("sorting: 50% read, 5,000 rows written", "sorting: 100% read, 10,000 rows written");
     }
 
     @Test
     void aTerminalGetsABarThatIsErasedAtTheEnd() {
         run(true);
-        assertThat(shown.toString()).contains("[##########..........] sorting: 50%").doesNotContain("\n").endsWith("\r\033[K");
+        assertThat(shown.toString())
+                .contains("[##########..........] sorting: 50%")
+                .doesNotContain("\n")
+                .endsWith("\r\033[K");
     }
 }

@@ -24,7 +24,8 @@ class RefusalTest {
 
     @BeforeEach
     void makeInput() {
-        input = Duck.parquet(folder.resolve("in.parquet"), "SELECT i AS customer_id, MAP {1: i} AS tags FROM range(50000) t(i)");
+        input = Duck.parquet(
+                folder.resolve("in.parquet"), "SELECT i AS customer_id, MAP {1: i} AS tags FROM range(50000) t(i)");
     }
 
     @AfterEach
@@ -33,7 +34,8 @@ class RefusalTest {
     }
 
     private Outcome shuffle(Object... arguments) {
-        return tailrace("shuffle", List.of(arguments), "--partitions", 2, "--workers", 2, "--out", folder.resolve("out"));
+        return tailrace(
+                "shuffle", List.of(arguments), "--partitions", 2, "--workers", 2, "--out", folder.resolve("out"));
     }
 
     @Test
@@ -52,23 +54,43 @@ class RefusalTest {
     @Test
     void aColumnThatCannotBeAKeyIsNamed() {
         shuffle(input, "--by", "tags").isRefused("'tags' cannot be a hash key");
-        tailrace("sort", input, "--by", "tags", "--out", folder.resolve("out")).isRefused("'tags' cannot be a sort key");
+        tailrace("sort", input, "--by", "tags", "--out", folder.resolve("out"))
+                .isRefused("'tags' cannot be a sort key");
     }
 
     @Test
     void inputsWhoseColumnsDifferAreNamed() throws IOException {
-        shuffle(input, Duck.parquet(folder.resolve("few.parquet"), "SELECT 1::BIGINT AS customer_id")).isRefused("'tags'", "few.parquet");
-        shuffle(input, Duck.parquet(folder.resolve("text.parquet"), "SELECT 'a' AS customer_id, MAP {1: 1::BIGINT} AS tags")).isRefused("'customer_id' is BIGINT", "VARCHAR");
-        shuffle(input, Files.writeString(folder.resolve("a.csv"), "customer_id,tags\n")).isRefused("one format");
+        shuffle(input, Duck.parquet(folder.resolve("few.parquet"), "SELECT 1::BIGINT AS customer_id"))
+                .isRefused("'tags'", "few.parquet");
+        shuffle(
+                        input,
+                        Duck.parquet(
+                                folder.resolve("text.parquet"),
+                                "SELECT 'a' AS customer_id, MAP {1: 1::BIGINT} AS tags"))
+                .isRefused("'customer_id' is BIGINT", "VARCHAR");
+        shuffle(input, Files.writeString(folder.resolve("a.csv"), "customer_id,tags\n"))
+                .isRefused("one format");
     }
 
     @ParameterizedTest
     @CsvSource({"parquet,snappy", "arrow,none", "arrows,none", "csv,gzip"})
     void aTruncatedFileIsNamed(String format, String codec) throws IOException {
-        tailrace("shuffle", input, "--partitions", 1, "--format", format, "--output-compression", codec, "--out", folder.resolve("whole")).succeeds();
+        tailrace(
+                        "shuffle",
+                        input,
+                        "--partitions",
+                        1,
+                        "--format",
+                        format,
+                        "--output-compression",
+                        codec,
+                        "--out",
+                        folder.resolve("whole"))
+                .succeeds();
         byte[] whole = Files.readAllBytes(Duck.parts(folder.resolve("whole")).get(0));
         for (int length : new int[] {20, whole.length / 2, whole.length - 3}) {
-            shuffle(Files.write(folder.resolve("cut"), Arrays.copyOf(whole, length))).isRefused(folder.resolve("cut").toString());
+            shuffle(Files.write(folder.resolve("cut"), Arrays.copyOf(whole, length)))
+                    .isRefused(folder.resolve("cut").toString());
         }
     }
 
@@ -78,14 +100,21 @@ class RefusalTest {
         Arrays.fill(bytes, bytes.length / 4, bytes.length / 2, (byte) 0xff);
         Files.write(input, bytes);
         shuffle(input).isRefused("in.parquet");
-        tailrace("sort", input, "--by", "customer_id", "--out", folder.resolve("out")).isRefused("in.parquet");
+        tailrace("sort", input, "--by", "customer_id", "--out", folder.resolve("out"))
+                .isRefused("in.parquet");
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {
-        "--memory lots|512M or 2G", "--memory 1M|--memory 128M", "--format orc|orc", "--output-compression xz|snappy, none",
-        "--profile p.txt|.json or .html", "--rank 1|need --peers", "--peers 127.0.0.1:1|not both", "--tls-cert a.pem|--tls-key",
-        "--secret-file gone|secret file", "--partition 3|did you mean --partitions", "--types id|COL=TYPE", "--start-timeout soon|30s"})
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "--memory lots|512M or 2G", "--memory 1M|--memory 128M", "--format orc|orc",
+                        "--output-compression xz|snappy, none",
+                "--profile p.txt|.json or .html", "--rank 1|need --peers", "--peers 127.0.0.1:1|not both",
+                        "--tls-cert a.pem|--tls-key",
+                "--secret-file gone|secret file", "--partition 3|did you mean --partitions", "--types id|COL=TYPE",
+                        "--start-timeout soon|30s"
+            })
     void aWrongFlagIsNamed(String flags, String advice) {
         shuffle(input, List.of(flags.split(" ", -1))).isRefused(advice);
     }
@@ -94,7 +123,8 @@ class RefusalTest {
     void aWrongCommandIsNamed() {
         tailrace().isRefused("--help");
         tailrace("shufle").isRefused("shuffle");
-        tailrace("shuffle", input, "--partitions", 0, "--out", folder.resolve("out")).isRefused("from 1 to");
+        tailrace("shuffle", input, "--partitions", 0, "--out", folder.resolve("out"))
+                .isRefused("from 1 to");
         tailrace("sort", input, "--out", folder.resolve("out")).isRefused("--by");
     }
 
@@ -106,7 +136,8 @@ class RefusalTest {
     @Test
     void everyCommandsHelpHasAnExample() {
         for (String command : Main.commandLine().getSubcommands().keySet()) {
-            assertThat(tailrace(command, "--help").succeeds().out()).containsPattern("Examples?:\\s+.*tailrace " + command);
+            assertThat(tailrace(command, "--help").succeeds().out())
+                    .containsPattern("Examples?:\\s+.*tailrace " + command);
         }
     }
 }

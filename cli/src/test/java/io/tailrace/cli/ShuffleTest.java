@@ -15,7 +15,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class ShuffleTest {
-    private static final String ROWS = "SELECT CASE WHEN i % 97 > 0 THEN i % 1000 END AS k, i, 'text ' || i AS s FROM range(20000) t(i)";
+    private static final String ROWS =
+            "SELECT CASE WHEN i % 97 > 0 THEN i % 1000 END AS k, i, 'text ' || i AS s FROM range(20000) t(i)";
 
     @TempDir
     Path folder;
@@ -38,7 +39,8 @@ class ShuffleTest {
 
         Path csv = folder.resolve("in.csv");
         Duck.rows("COPY (SELECT k::DECIMAL(9, 2) AS k, i FROM %s) TO %s", input, csv);
-        tailrace("shuffle", input, "--partitions", 2, "--format", "arrow", "--out", folder.resolve("arrow")).succeeds();
+        tailrace("shuffle", input, "--partitions", 2, "--format", "arrow", "--out", folder.resolve("arrow"))
+                .succeeds();
         List<List<Object>> others = List.of(
                 List.of(input, "--workers", 3),
                 List.of(input, "--workers", 2, "--no-pass-through", "--wire-compression", "zstd"),
@@ -46,43 +48,95 @@ class ShuffleTest {
                 List.of(csv, "--workers", 2),
                 List.of(folder.resolve("arrow"), "--workers", 2));
         for (List<Object> flags : others) {
-            tailrace("shuffle", flags, "--by", "K", "--partitions", 5, "--format", "parquet", "--out", out, "--overwrite").succeeds();
+            tailrace(
+                            "shuffle",
+                            flags,
+                            "--by",
+                            "K",
+                            "--partitions",
+                            5,
+                            "--format",
+                            "parquet",
+                            "--out",
+                            out,
+                            "--overwrite")
+                    .succeeds();
             assertThat(placesOfKeys(out)).as("%s", flags).isEqualTo(placed);
         }
     }
 
     private static List<String> placesOfKeys(Path result) {
-        return Duck.rows("SELECT k::INTEGER, parse_filename(filename), count(*) FROM %s GROUP BY ALL ORDER BY ALL", result.resolve("*.parquet"));
+        return Duck.rows(
+                "SELECT k::INTEGER, parse_filename(filename), count(*) FROM %s GROUP BY ALL ORDER BY ALL",
+                result.resolve("*.parquet"));
     }
 
     @Test
     void anEmptyPartitionIsAFileWithTheSchema() throws IOException {
         Path one = Duck.parquet(folder.resolve("one.parquet"), "SELECT 1 AS k, 'a' AS s");
-        tailrace("shuffle", one, "--by", "k", "--partitions", 3, "--workers", 2, "--out", out).succeeds();
-        assertThat(Duck.names(out)).containsExactly("_SUCCESS", "part-00000.parquet", "part-00001.parquet", "part-00002.parquet");
+        tailrace("shuffle", one, "--by", "k", "--partitions", 3, "--workers", 2, "--out", out)
+                .succeeds();
+        assertThat(Duck.names(out))
+                .containsExactly("_SUCCESS", "part-00000.parquet", "part-00001.parquet", "part-00002.parquet");
         for (Path part : Duck.parts(out)) {
-            assertThat(Duck.rows("SELECT column_name, column_type FROM (DESCRIBE FROM %s)", part)).containsExactly("k|INTEGER", "s|VARCHAR");
+            assertThat(Duck.rows("SELECT column_name, column_type FROM (DESCRIBE FROM %s)", part))
+                    .containsExactly("k|INTEGER", "s|VARCHAR");
         }
     }
 
     @Test
     void rowsWithNoKeyAreSpreadEvenly() throws IOException {
-        tailrace("shuffle", input, "--partitions", 7, "--workers", 2, "--out", out).succeeds();
+        tailrace("shuffle", input, "--partitions", 7, "--workers", 2, "--out", out)
+                .succeeds();
         Duck.assertSameRows(input, out);
-        assertThat(Duck.parts(out)).hasSize(7).allSatisfy(part -> assertThat(Duck.texts(part)).hasSizeBetween(2856, 2859));
+        assertThat(Duck.parts(out))
+                .hasSize(7)
+                .allSatisfy(part -> assertThat(Duck.texts(part)).hasSizeBetween(2856, 2859));
     }
 
     @Test
     void moreFilesThanFitInMemoryAreWrittenInTurns() throws IOException {
-        Path large = Duck.parquet(folder.resolve("large.parquet"), "SELECT i AS k, repeat('x', 100) AS s FROM range(300000) t(i)");
+        Path large = Duck.parquet(
+                folder.resolve("large.parquet"), "SELECT i AS k, repeat('x', 100) AS s FROM range(300000) t(i)");
         Path temp = folder.resolve("temp");
-        tailrace("shuffle", large, "--by", "k", "--partitions", 40, "--memory", "64M", "--temp", temp, "--out", out, "--profile", folder.resolve("p.json")).succeeds();
+        tailrace(
+                        "shuffle",
+                        large,
+                        "--by",
+                        "k",
+                        "--partitions",
+                        40,
+                        "--memory",
+                        "64M",
+                        "--temp",
+                        temp,
+                        "--out",
+                        out,
+                        "--profile",
+                        folder.resolve("p.json"))
+                .succeeds();
         Duck.assertSameRows(large, out);
         assertThat(Duck.parts(out)).hasSize(40);
         assertThat(profile().get("spilledBytes").asLong()).isPositive();
         assertThat(temp).isEmptyDirectory();
 
-        tailrace("shuffle", large, "--by", "k", "--partitions", 40, "--memory", "64M", "--temp", temp, "--spill-quota", "1M", "--stall-timeout", "2s", "--out", folder.resolve("none"))
+        tailrace(
+                        "shuffle",
+                        large,
+                        "--by",
+                        "k",
+                        "--partitions",
+                        40,
+                        "--memory",
+                        "64M",
+                        "--temp",
+                        temp,
+                        "--spill-quota",
+                        "1M",
+                        "--stall-timeout",
+                        "2s",
+                        "--out",
+                        folder.resolve("none"))
                 .fails("--spill-quota");
         assertThat(folder.resolve("none")).doesNotExist();
         assertThat(temp).isEmptyDirectory();
@@ -90,37 +144,90 @@ class ShuffleTest {
 
     @Test
     void theProfileSumsAllTheWorkers() throws IOException {
-        tailrace("shuffle", input, "--by", "k", "--partitions", 4, "--workers", 2, "--out", out, "--profile", folder.resolve("p.json")).succeeds();
+        tailrace(
+                        "shuffle",
+                        input,
+                        "--by",
+                        "k",
+                        "--partitions",
+                        4,
+                        "--workers",
+                        2,
+                        "--out",
+                        out,
+                        "--profile",
+                        folder.resolve("p.json"))
+                .succeeds();
         JsonNode exchange = profile();
         assertThat(exchange.get("rowsSent").asLong()).isEqualTo(20_000);
         assertThat(exchange.get("rowsReceived").asLong()).isEqualTo(20_000);
         assertThat(exchange.get("networkBytes").asLong()).isPositive();
         assertThat(exchange.get("passThroughBytes").asLong()).isPositive();
 
-        tailrace("shuffle", input, "--partitions", 4, "--no-pass-through", "--out", out, "--overwrite", "--profile", folder.resolve("p.json")).succeeds();
+        tailrace(
+                        "shuffle",
+                        input,
+                        "--partitions",
+                        4,
+                        "--no-pass-through",
+                        "--out",
+                        out,
+                        "--overwrite",
+                        "--profile",
+                        folder.resolve("p.json"))
+                .succeeds();
         assertThat(profile().get("passThroughBytes").asLong()).isZero();
-        tailrace("shuffle", input, "--partitions", 4, "--out", out, "--overwrite", "--profile", folder.resolve("p.html")).succeeds();
+        tailrace(
+                        "shuffle",
+                        input,
+                        "--partitions",
+                        4,
+                        "--out",
+                        out,
+                        "--overwrite",
+                        "--profile",
+                        folder.resolve("p.html"))
+                .succeeds();
         assertThat(folder.resolve("p.html")).content().contains("<svg", "shuffle");
     }
 
     private JsonNode profile() throws IOException {
-        return new ObjectMapper().readTree(folder.resolve("p.json").toFile()).get("exchanges").get(0);
+        return new ObjectMapper()
+                .readTree(folder.resolve("p.json").toFile())
+                .get("exchanges")
+                .get(0);
     }
 
     @ParameterizedTest
     @CsvSource({"parquet,zstd", "parquet,none", "csv,gzip", "arrow,lz4", "arrows,zstd"})
     void compressedOutputCanBeReadAgain(String format, String codec) {
         Path packed = folder.resolve("packed");
-        tailrace("shuffle", input, "--partitions", 2, "--format", format, "--output-compression", codec, "--out", packed).succeeds();
-        tailrace("shuffle", packed, "--partitions", 1, "--format", "parquet", "--out", out).succeeds();
+        tailrace(
+                        "shuffle",
+                        input,
+                        "--partitions",
+                        2,
+                        "--format",
+                        format,
+                        "--output-compression",
+                        codec,
+                        "--out",
+                        packed)
+                .succeeds();
+        tailrace("shuffle", packed, "--partitions", 1, "--format", "parquet", "--out", out)
+                .succeeds();
         Duck.assertSameRows(input, out);
     }
 
     @Test
     void theSummaryNamesEachKeysTypeUnlessQuiet() {
-        Outcome loud = tailrace("shuffle", input, "--by", "k,s", "--partitions", 2, "--out", out).succeeds();
+        Outcome loud = tailrace("shuffle", input, "--by", "k,s", "--partitions", 2, "--out", out)
+                .succeeds();
         assertThat(loud.err()).contains("Key k is BIGINT", "Key s is VARCHAR", "20,000 rows", "2 files");
         assertThat(loud.out()).isEmpty();
-        assertThat(tailrace("shuffle", input, "--partitions", 2, "--out", out, "--overwrite", "--quiet").succeeds().err()).isEmpty();
+        assertThat(tailrace("shuffle", input, "--partitions", 2, "--out", out, "--overwrite", "--quiet")
+                        .succeeds()
+                        .err())
+                .isEmpty();
     }
 }

@@ -21,17 +21,20 @@ class SortTest {
         if (format.equals("parquet")) {
             return parquet;
         }
-        tailrace("shuffle", parquet, "--partitions", 3, "--format", format, "--out", folder.resolve("in")).succeeds();
+        tailrace("shuffle", parquet, "--partitions", 3, "--format", format, "--out", folder.resolve("in"))
+                .succeeds();
         return folder.resolve("in");
     }
 
     private Path sort(Path input, Object... flags) {
-        tailrace("sort", input, List.of(flags), "--format", "parquet", "--out", folder.resolve("out"), "--overwrite").succeeds();
+        tailrace("sort", input, List.of(flags), "--format", "parquet", "--out", folder.resolve("out"), "--overwrite")
+                .succeeds();
         return folder.resolve("out");
     }
 
     private List<String> expected(String clauses) {
-        return Duck.rows("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (FROM %s ORDER BY %s)", folder.resolve("in.parquet"), clauses);
+        return Duck.rows(
+                "SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (FROM %s ORDER BY %s)", folder.resolve("in.parquet"), clauses);
     }
 
     @ParameterizedTest
@@ -42,28 +45,50 @@ class SortTest {
                        ['NaN', '-0.0', '0.0', 'inf', '-1.5', NULL][i % 11 + 1]::DOUBLE AS d
                 FROM range(9000) t(i)""");
         for (int[] shape : new int[][] {{1, 1}, {1, 3}, {3, 1}, {3, 2}, {3, 7}}) {
-            Path out = sort(input, "--by", "s:desc,d:nulls-first,i:desc", "--workers", shape[0], "--partitions", shape[1]);
+            Path out =
+                    sort(input, "--by", "s:desc,d:nulls-first,i:desc", "--workers", shape[0], "--partitions", shape[1]);
             assertThat(Duck.parts(out)).hasSize(shape[1]);
             assertThat(Duck.result(out)).isEqualTo(expected("s DESC NULLS LAST, d NULLS FIRST, i DESC"));
         }
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {"parquet|i", "parquet|CASE WHEN i % 2 = 0 THEN 5000 ELSE i END", "parquet|7", "arrow|CASE WHEN i % 2 = 0 THEN 5000 ELSE i END"})
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "parquet|i",
+                "parquet|CASE WHEN i % 2 = 0 THEN 5000 ELSE i END",
+                "parquet|7",
+                "arrow|CASE WHEN i % 2 = 0 THEN 5000 ELSE i END"
+            })
     void theFilesAreEvenWhenTheInputIsSortedOrOneKeyIsFrequent(String format, String key) throws IOException {
-        Path out = sort(input(format, "SELECT " + key + " AS k FROM range(26000) t(i)"), "--by", "k", "--workers", 3, "--partitions", 13);
+        Path out = sort(
+                input(format, "SELECT " + key + " AS k FROM range(26000) t(i)"),
+                "--by",
+                "k",
+                "--workers",
+                3,
+                "--partitions",
+                13);
         assertThat(Duck.result(out)).isEqualTo(expected("k"));
-        assertThat(Duck.parts(out)).allSatisfy(part -> assertThat(Duck.texts(part)).hasSizeBetween(1700, 2300));
+        assertThat(Duck.parts(out))
+                .allSatisfy(part -> assertThat(Duck.texts(part)).hasSizeBetween(1700, 2300));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"parquet", "arrows"})
     void aLimitAndAnOffsetCountAcrossTheWorkers(String format) throws IOException {
         Path input = input(format, "SELECT hash(i) AS k FROM range(20000) t(i)");
-        assertThat(Duck.result(sort(input, "--by", "k", "--workers", 2, "--offset", 5, "--limit", 11, "--partitions", 3))).isEqualTo(expected("k LIMIT 11 OFFSET 5"));
-        assertThat(Duck.result(sort(input, "--by", "k", "--workers", 2, "--offset", 19_990))).isEqualTo(expected("k OFFSET 19990"));
-        assertThat(Duck.result(sort(input, "--by", "k", "--workers", 2, "--limit", 0))).isEmpty();
-        assertThat(Duck.result(sort(input, "--by", "k", "--offset", 30_000, "--limit", Long.MAX_VALUE, "--partitions", 2))).isEmpty();
+        assertThat(Duck.result(
+                        sort(input, "--by", "k", "--workers", 2, "--offset", 5, "--limit", 11, "--partitions", 3)))
+                .isEqualTo(expected("k LIMIT 11 OFFSET 5"));
+        assertThat(Duck.result(sort(input, "--by", "k", "--workers", 2, "--offset", 19_990)))
+                .isEqualTo(expected("k OFFSET 19990"));
+        assertThat(Duck.result(sort(input, "--by", "k", "--workers", 2, "--limit", 0)))
+                .isEmpty();
+        assertThat(Duck.result(
+                        sort(input, "--by", "k", "--offset", 30_000, "--limit", Long.MAX_VALUE, "--partitions", 2)))
+                .isEmpty();
     }
 
     @ParameterizedTest
@@ -81,10 +106,26 @@ class SortTest {
         Path temp = folder.resolve("temp");
         Path out = sort(input, "--by", "k", "--memory", "96M", "--temp", temp);
         Duck.assertSameRows(folder.resolve("in.parquet"), out);
-        assertThat(Duck.rows("SELECT count(*) FROM (SELECT k < lag(k) OVER () AS falls FROM %s) WHERE falls", Duck.parts(out).get(0))).containsExactly("0");
+        assertThat(Duck.rows(
+                        "SELECT count(*) FROM (SELECT k < lag(k) OVER () AS falls FROM %s) WHERE falls",
+                        Duck.parts(out).get(0)))
+                .containsExactly("0");
         assertThat(temp).isEmptyDirectory();
 
-        tailrace("sort", input, "--by", "k", "--memory", "96M", "--temp", temp, "--spill-quota", "4M", "--out", folder.resolve("none")).fails("--spill-quota");
+        tailrace(
+                        "sort",
+                        input,
+                        "--by",
+                        "k",
+                        "--memory",
+                        "96M",
+                        "--temp",
+                        temp,
+                        "--spill-quota",
+                        "4M",
+                        "--out",
+                        folder.resolve("none"))
+                .fails("--spill-quota");
         assertThat(Duck.names(folder)).noneMatch(name -> name.equals("none") || name.startsWith("."));
         assertThat(temp).isEmptyDirectory();
     }

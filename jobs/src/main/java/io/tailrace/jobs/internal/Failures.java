@@ -21,14 +21,18 @@ public final class Failures {
     private Failures() {}
 
     public static JobException explain(Throwable failure) {
-        List<Throwable> causes = Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(MOST_CAUSES).toList();
+        List<Throwable> causes = Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .limit(MOST_CAUSES)
+                .toList();
         for (Throwable cause : causes) {
             if (cause instanceof JobException known) {
                 return known;
             }
             // The kernels check each batch, and name the column of one that is not valid Arrow.
-            if (cause instanceof IllegalArgumentException && String.valueOf(cause.getMessage()).startsWith("Column '")) {
-                return JobException.refused("The input is damaged (" + reason(cause) + "): check its files, or copy them again.", cause);
+            if (cause instanceof IllegalArgumentException
+                    && String.valueOf(cause.getMessage()).startsWith("Column '")) {
+                return JobException.refused(
+                        "The input is damaged (" + reason(cause) + "): check its files, or copy them again.", cause);
             }
         }
         for (Throwable cause : causes) {
@@ -95,6 +99,7 @@ public final class Failures {
         String message = failure.getMessage() == null ? failure.getClass().getSimpleName() : failure.getMessage();
         String line = message.lines().findFirst().orElse("").strip().replaceFirst("[.!]+$", "");
         // The ids of a job's queries mean nothing to its user.
-        return line.replaceAll("Query '(job|[0-9a-f]{32})'", "The job").replaceAll("query '(job|[0-9a-f]{32})'", "the job");
+        return line.replaceAll("Query '(job|[0-9a-f]{32})'", "The job")
+                .replaceAll("query '(job|[0-9a-f]{32})'", "the job");
     }
 }

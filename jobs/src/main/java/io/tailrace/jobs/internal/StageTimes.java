@@ -48,7 +48,8 @@ public final class StageTimes {
         for (long life : livesNanos) {
             long blocked = Math.min(life, blockedNanos / livesNanos.size());
             long starved = Math.min(life, starvedNanos / livesNanos.size());
-            drivers.add(new StageProfile.DriverProfile(query.rank(), drivers.size(), life - blocked - starved, blocked, starved, 0));
+            drivers.add(new StageProfile.DriverProfile(
+                    query.rank(), drivers.size(), life - blocked - starved, blocked, starved, 0));
         }
         if (!drivers.isEmpty()) {
             query.reportStage(new StageProfile(name, inputs, outputs, drivers));

@@ -60,7 +60,9 @@ public final class Worker {
     /** Gives an exchange the settings that all of a job's have. */
     @CanIgnoreReturnValue
     public Exchange.Builder configure(Exchange.Builder exchange) {
-        return exchange.batchRows(BATCH_ROWS).flushDelay(FLUSH_DELAY).compression(workspace.options().wireCompression());
+        return exchange.batchRows(BATCH_ROWS)
+                .flushDelay(FLUSH_DELAY)
+                .compression(workspace.options().wireCompression());
     }
 
     /** Runs this worker's part of a plan, on as many threads as its budget has. */

@@ -31,7 +31,9 @@ public final class ArrowTypes {
     /** Whether Parquet keeps the type's numbers but not their meaning: a duration's unit, or a time zone. */
     public static boolean isUnknownToParquet(ArrowType type) {
         return type instanceof ArrowType.Duration
-                || (type instanceof ArrowType.Timestamp instant && instant.getTimezone() != null && !instant.getTimezone().equals("UTC"));
+                || (type instanceof ArrowType.Timestamp instant
+                        && instant.getTimezone() != null
+                        && !instant.getTimezone().equals("UTC"));
     }
 
     private static void check(Field column, Field field, @Nullable Format format, String consequence) {
@@ -42,7 +44,8 @@ public final class ArrowTypes {
         boolean namesClash = type instanceof ArrowType.Struct
                 && (children.isEmpty() || !Sql.distinctNames(children).equals(children));
         if (field.getDictionary() != null && !children.isEmpty()) {
-            throw JobException.refused("Column '" + column.getName() + "' holds a dictionary of nested values, which cannot be " + consequence + ".");
+            throw JobException.refused("Column '" + column.getName()
+                    + "' holds a dictionary of nested values, which cannot be " + consequence + ".");
         }
         if (namesClash || !isKept(type, format)) {
             throw JobException.refused("Column '" + column.getName() + "' holds "

@@ -25,15 +25,25 @@ final class ArrowOrigin {
     /** The layout with each duration and time zone back on which all the files agree. The values' bytes are the same. */
     static Layout restore(Layout layout, InputFiles input, Session session) {
         List<Path> paths = input.files().stream().map(InputFile::path).toList();
-        List<List<String>> stored = session.texts("SELECT CAST(value AS VARCHAR) FROM parquet_kv_metadata(" + Sql.files(paths) + ") WHERE key = 'ARROW:schema'");
+        List<List<String>> stored = session.texts("SELECT CAST(value AS VARCHAR) FROM parquet_kv_metadata("
+                + Sql.files(paths) + ") WHERE key = 'ARROW:schema'");
         if (stored.size() != paths.size()) {
             return layout;
         }
-        List<Map<String, ArrowType>> origins = stored.stream().distinct().map(row -> types(row.get(0))).toList();
+        List<Map<String, ArrowType>> origins =
+                stored.stream().distinct().map(row -> types(row.get(0))).toList();
         List<Field> fields = new ArrayList<>();
         for (Field field : layout.schema().getFields()) {
-            Set<ArrowType> types = origins.stream().map(origin -> restored(field.getType(), origin.get(field.getName()))).collect(Collectors.toSet());
-            fields.add(types.size() == 1 ? new Field(field.getName(), new FieldType(true, types.iterator().next(), field.getDictionary()), field.getChildren()) : field);
+            Set<ArrowType> types = origins.stream()
+                    .map(origin -> restored(field.getType(), origin.get(field.getName())))
+                    .collect(Collectors.toSet());
+            fields.add(
+                    types.size() == 1
+                            ? new Field(
+                                    field.getName(),
+                                    new FieldType(true, types.iterator().next(), field.getDictionary()),
+                                    field.getChildren())
+                            : field);
         }
         return new Layout(new Schema(fields), layout.names(), layout.sqlTypes());
     }
@@ -42,7 +52,10 @@ final class ArrowOrigin {
         if (origin instanceof ArrowType.Duration && read.equals(new ArrowType.Int(Long.SIZE, true))) {
             return origin;
         }
-        if (origin instanceof ArrowType.Timestamp zoned && zoned.getTimezone() != null && read instanceof ArrowType.Timestamp instant && instant.getTimezone() != null) {
+        if (origin instanceof ArrowType.Timestamp zoned
+                && zoned.getTimezone() != null
+                && read instanceof ArrowType.Timestamp instant
+                && instant.getTimezone() != null) {
             return new ArrowType.Timestamp(instant.getUnit(), zoned.getTimezone());
         }
         return read;
@@ -51,7 +64,9 @@ final class ArrowOrigin {
     private static Map<String, ArrowType> types(String encoded) {
         Map<String, ArrowType> types = new HashMap<>();
         try {
-            Schema.deserializeMessage(ByteBuffer.wrap(Base64.getDecoder().decode(encoded))).getFields().forEach(field -> types.put(field.getName(), field.getType()));
+            Schema.deserializeMessage(ByteBuffer.wrap(Base64.getDecoder().decode(encoded)))
+                    .getFields()
+                    .forEach(field -> types.put(field.getName(), field.getType()));
         } catch (RuntimeException unreadableNote) {
             // Parquet's own types stand.
         }

@@ -180,7 +180,9 @@ final class ArrowTable implements Table, Scan {
         for (Split split : splits) {
             try (CheckedCopies copies = new CheckedCopies(open(split), layout.schema(), workspace.allocator());
                     Session session = workspace.duckDb().session()) {
-                session.execute("INSERT INTO " + table + " " + session.register(new BatchReader(layout.schema(), workspace.allocator(), copies::next), layout));
+                session.execute("INSERT INTO " + table + " "
+                        + session.register(
+                                new BatchReader(layout.schema(), workspace.allocator(), copies::next), layout));
             }
         }
     }

@@ -31,7 +31,10 @@ final class CheckedCopies implements Closeable {
         this.rows = rows;
         this.allocator = allocator;
         List<Address> nowhere = List.of(Address.loopback(1));
-        copier = new RowCopier(Layout.of(Worker.build(Exchange.builder("copies", schema).partitioning(Partitioning.gather()).senders(nowhere).receivers(nowhere))));
+        copier = new RowCopier(Layout.of(Worker.build(Exchange.builder("copies", schema)
+                .partitioning(Partitioning.gather())
+                .senders(nowhere)
+                .receivers(nowhere))));
     }
 
     /** The caller owns the batch. Null at the end. */

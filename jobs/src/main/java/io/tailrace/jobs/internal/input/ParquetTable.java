@@ -154,7 +154,7 @@ final class ParquetTable implements Table {
                 session,
                 "SELECT file_name, any_value(row_group_num_rows), sum(total_compressed_size) FROM parquet_metadata(%s)"
                         + " GROUP BY file_name, row_group_id ORDER BY row_group_id");
-        }
+    }
 
     private void split(Map<String, List<List<String>>> groups) {
         long mostBytes =

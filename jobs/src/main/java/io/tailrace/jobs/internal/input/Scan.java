@@ -28,7 +28,9 @@ public interface Scan {
     default int batchRows(List<Split> pieces) {
         long bytes = pieces.stream().mapToLong(Split::bytes).sum();
         long rows = pieces.stream().mapToLong(Split::rows).sum();
-        long rowBytes = Math.max(4 * bytes / Math.max(1, rows), 16L * layout().schema().getFields().size());
+        long rowBytes = Math.max(
+                4 * bytes / Math.max(1, rows),
+                16L * layout().schema().getFields().size());
         return Integer.highestOneBit((int) Math.max(2048, Math.min(1 << 16, (4 << 20) / Math.max(1, rowBytes))));
     }
 

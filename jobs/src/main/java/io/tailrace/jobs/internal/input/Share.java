@@ -38,11 +38,13 @@ public final class Share {
     /** How many threads can usefully read. */
     private int readers() {
         long roomFor = workspace.budget().exchangeBytes() / BYTES_PER_LANE / lanes;
-        return (int) Math.max(1, Math.min(Math.min(splits.size(), roomFor), workspace.budget().threads()));
+        return (int) Math.max(
+                1, Math.min(Math.min(splits.size(), roomFor), workspace.budget().threads()));
     }
 
     /** Opens a piece that no other thread has taken, and counts its rows as progress. Null when none is left. */
-    @Nullable ArrowReader openNext() throws IOException {
+    @Nullable
+    ArrowReader openNext() throws IOException {
         int next = taken.getAndIncrement();
         if (next >= splits.size()) {
             return null;
@@ -64,7 +66,8 @@ public final class Share {
     /** The start of a pipeline whose drivers read the share. */
     public Pipeline.Builder pipeline() {
         Schema schema = scan.layout().schema();
-        return Pipeline.from(schema, context -> new ShareSource(this, schema, workspace.allocator(), context)).drivers(readers());
+        return Pipeline.from(schema, context -> new ShareSource(this, schema, workspace.allocator(), context))
+                .drivers(readers());
     }
 
     /** A task for each reader, which together write the share into this worker's sender and finish it. */

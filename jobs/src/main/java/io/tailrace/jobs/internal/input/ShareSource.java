@@ -55,11 +55,17 @@ final class ShareSource implements SourceOperator {
     /** New vectors over the reader's buffers, which stay valid when the reader moves on. */
     private Batch owned(ArrowReader reader) throws IOException {
         Map<Long, Dictionary> dictionaries = new HashMap<>();
-        List<Field> fields = schema.getFields().stream().map(field -> DictionaryUtility.toMemoryFormat(field, allocator, dictionaries)).toList();
+        List<Field> fields = schema.getFields().stream()
+                .map(field -> DictionaryUtility.toMemoryFormat(field, allocator, dictionaries))
+                .toList();
         VectorSchemaRoot root = VectorSchemaRoot.create(new Schema(fields), allocator);
         share(reader.getVectorSchemaRoot(), root);
-        dictionaries.forEach((id, values) -> share(VectorSchemaRoot.of(reader.lookup(id).getVector()), VectorSchemaRoot.of(values.getVector())));
-        return Batch.of(root, new DictionaryProvider.MapDictionaryProvider(dictionaries.values().toArray(Dictionary[]::new)));
+        dictionaries.forEach((id, values) ->
+                share(VectorSchemaRoot.of(reader.lookup(id).getVector()), VectorSchemaRoot.of(values.getVector())));
+        return Batch.of(
+                root,
+                new DictionaryProvider.MapDictionaryProvider(
+                        dictionaries.values().toArray(Dictionary[]::new)));
     }
 
     private static void share(VectorSchemaRoot from, VectorSchemaRoot to) {

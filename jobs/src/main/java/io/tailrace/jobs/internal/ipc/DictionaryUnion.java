@@ -28,13 +28,13 @@ import org.apache.arrow.vector.util.DictionaryUtility;
 
 /** One dictionary for each id, which gathers the entries of many batches' dictionaries in the order first seen. */
 final class DictionaryUnion implements AutoCloseable {
-    
+
     private final Map<Long, Field> fields;
     private final Map<Long, Dictionary> unions = new HashMap<>();
     private final Map<Long, Map<Integer, int[]>> entriesByHash = new HashMap<>();
 
     DictionaryUnion(Schema schema, BufferAllocator allocator) {
-        
+
         this.fields = innermostFirst(schema);
         schema.getFields().forEach(field -> DictionaryUtility.toMemoryFormat(field, allocator, unions));
         for (Dictionary union : unions.values()) {
@@ -133,18 +133,26 @@ final class DictionaryUnion implements AutoCloseable {
         } else {
             start = ((BaseListVector) from).getElementStartIndex(row);
             size = ((BaseListVector) from).getElementEndIndex(row) - start;
-            first = to instanceof ListVector list ? list.startNewValue(place) : ((FixedSizeListVector) to).startNewValue(place);
+            first = to instanceof ListVector list
+                    ? list.startNewValue(place)
+                    : ((FixedSizeListVector) to).startNewValue(place);
             if (to instanceof ListVector list) {
                 list.endValue(place, size);
             }
         }
         for (int i = 0; i < size; i++) {
-            copy(id, from.getChildrenFromFields().get(0), start + i, to.getChildrenFromFields().get(0), first + i);
+            copy(
+                    id,
+                    from.getChildrenFromFields().get(0),
+                    start + i,
+                    to.getChildrenFromFields().get(0),
+                    first + i);
         }
     }
 
     private JobException needsAStream(long id, String problem) {
-        return JobException.refused("Column '" + requireNonNull(fields.get(id)).getName() + "' has " + problem + " an Arrow file: give --format arrows.");
+        return JobException.refused("Column '" + requireNonNull(fields.get(id)).getName() + "' has " + problem
+                + " an Arrow file: give --format arrows.");
     }
 
     private void reindex(List<FieldVector> vectors, Map<Long, int[]> places) {
@@ -166,7 +174,10 @@ final class DictionaryUnion implements AutoCloseable {
             long index = indexes.isNull(row) ? places.length : indexes.getValueAsLong(row) & mask;
             if (index < places.length && places[(int) index] != index) {
                 if (places[(int) index] > mask) {
-                    throw needsAStream(encoding.getId(), "more distinct values than a dictionary with " + encoding.getIndexType().getBitWidth() + "-bit indexes can hold in");
+                    throw needsAStream(
+                            encoding.getId(),
+                            "more distinct values than a dictionary with "
+                                    + encoding.getIndexType().getBitWidth() + "-bit indexes can hold in");
                 }
                 indexes.setWithPossibleTruncate(row, places[(int) index]);
             }

@@ -73,8 +73,11 @@ public final class IpcFile implements Closeable {
             try {
                 var unused = Field.convertField(stored.fields(i));
             } catch (IllegalArgumentException | UnsupportedOperationException e) {
-                throw JobException.refused("Column '" + stored.fields(i).name() + "' of " + path + " has a type that Arrow Java cannot read ("
-                        + Failures.reason(e) + "): cast it, or save the file as Parquet.", e);
+                throw JobException.refused(
+                        "Column '" + stored.fields(i).name() + "' of " + path
+                                + " has a type that Arrow Java cannot read (" + Failures.reason(e)
+                                + "): cast it, or save the file as Parquet.",
+                        e);
             }
         }
         return Schema.convertSchema(stored);

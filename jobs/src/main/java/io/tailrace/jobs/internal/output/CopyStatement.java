@@ -18,17 +18,15 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Has DuckDB write a Parquet or CSV file. */
 final class CopyStatement {
-    
 
     private final Destination destination;
     private final Layout layout;
-    
 
     /** Refuses a column that the format cannot keep. */
     CopyStatement(Destination destination, Layout layout, Workspace workspace) {
         this.destination = destination;
         this.layout = layout;
-        
+
         if (layout.names().isEmpty()) {
             throw JobException.refused(
                     "The input has no columns, which " + destination.format() + " cannot hold: give --format arrow.");
@@ -50,7 +48,8 @@ final class CopyStatement {
     long run(Session session, String select, Path file, String rowGroups) {
         try {
             return destination.format() == Format.PARQUET
-                    ? parquet(session, select, file, rowGroups) : csv(session, select, file);
+                    ? parquet(session, select, file, rowGroups)
+                    : csv(session, select, file);
         } catch (JobException e) {
             throw String.valueOf(e.getMessage()).contains(file.toString()) ? PartFiles.cannotWrite(destination, e) : e;
         }
@@ -58,30 +57,36 @@ final class CopyStatement {
 
     private long parquet(Session session, String select, Path file, String rowGroups) {
         String codec = destination.codec().equals("none") ? "uncompressed" : destination.codec();
-        
+
         String rows = hasFixedLists(layout.schema().getFields()) ? withPlainLists(session, select) : select;
         return copy(session, rows, file, "FORMAT parquet, COMPRESSION " + codec + ", " + rowGroups + arrowSchema());
     }
 
     private static boolean hasFixedLists(List<Field> fields) {
-        return fields.stream().anyMatch(field -> field.getType() instanceof ArrowType.FixedSizeList || hasFixedLists(field.getChildren()));
+        return fields.stream()
+                .anyMatch(field ->
+                        field.getType() instanceof ArrowType.FixedSizeList || hasFixedLists(field.getChildren()));
     }
 
     /** Parquet has no lists of a fixed size, and DuckDB writes a null one in a form that Arrow cannot read. */
     private static String withPlainLists(Session session, String select) {
         return session.texts("DESCRIBE " + select).stream()
-                .map(column -> "CAST(" + Sql.identifier(column.get(0)) + " AS " + column.get(1).replaceAll("(\"[^\"]*\"|'[^']*')|(\\[)\\d+", "$1$2") + ") AS " + Sql.identifier(column.get(0)))
+                .map(column -> "CAST(" + Sql.identifier(column.get(0)) + " AS "
+                        + column.get(1).replaceAll("(\"[^\"]*\"|'[^']*')|(\\[)\\d+", "$1$2") + ") AS "
+                        + Sql.identifier(column.get(0)))
                 .collect(joining(", ", "SELECT ", " FROM (" + select + "\n)"));
     }
 
     /** Parquet itself has no durations and no time zones: Arrow's readers take them from a schema in the metadata. */
     private String arrowSchema() {
-        boolean needed = layout.schema().getFields().stream().anyMatch(field -> ArrowTypes.isUnknownToParquet(field.getType()));
+        boolean needed =
+                layout.schema().getFields().stream().anyMatch(field -> ArrowTypes.isUnknownToParquet(field.getType()));
         if (!needed || layout.sqlTypes().isEmpty() || !layout.sqlNames().equals(layout.names())) {
             return "";
         }
         byte[] schema = new Schema(layout.schema().getFields()).serializeAsMessage();
-        return ", KV_METADATA {'ARROW:schema': " + Sql.literal(Base64.getEncoder().encodeToString(schema)) + "}";
+        return ", KV_METADATA {'ARROW:schema': "
+                + Sql.literal(Base64.getEncoder().encodeToString(schema)) + "}";
     }
 
     private long csv(Session session, String select, Path file) {

@@ -62,7 +62,8 @@ public final class ShufflePlan implements Plan {
     @Override
     public void run(Worker worker) throws Exception {
         Scan scan = keys.scan(worker, destination.format());
-        Exchange exchange = Worker.build(route(worker.exchange(EXCHANGE, scan.layout().schema()), scan).driversPerReceiver(lanes));
+        Exchange exchange = Worker.build(
+                route(worker.exchange(EXCHANGE, scan.layout().schema()), scan).driversPerReceiver(lanes));
         PartFiles parts = worker.stage(destination, table.forOutput(scan), job.partitions());
         workspace.progress().enter("shuffling");
         if (table.format().isArrow() && destination.format().isArrow()) {
@@ -82,7 +83,10 @@ public final class ShufflePlan implements Plan {
         });
         return io.tailrace.pipeline.Plan.builder()
                 .exchange(EXCHANGE, schema, exchange -> route(worker.configure(exchange), scan))
-                .fragment("read", members, new Share(scan, workspace, job.partitions()).pipeline().toExchange(EXCHANGE))
+                .fragment(
+                        "read",
+                        members,
+                        new Share(scan, workspace, job.partitions()).pipeline().toExchange(EXCHANGE))
                 .fragment("write", members, write)
                 .build();
     }
@@ -127,7 +131,8 @@ public final class ShufflePlan implements Plan {
                 .mapToObj(file -> file % workspace.workers() * lanes + file / workspace.workers())
                 .toList();
         long bytes = workspace.budget().exchangeBytes();
-        return exchange.partitioning(job.keys().isEmpty() ? inTurn(laneOfFile) : Partitioning.bucket(keys.fields(scan), laneOfFile))
+        return exchange.partitioning(
+                        job.keys().isEmpty() ? inTurn(laneOfFile) : Partitioning.bucket(keys.fields(scan), laneOfFile))
                 .driverLevel(true)
                 .sinkBufferBytes(Math.min(bytes / 2, (job.partitions() + 4) * STAGED_BYTES_PER_FILE))
                 .receiverBufferBytes(RECEIVED_BYTES);
@@ -153,6 +158,7 @@ public final class ShufflePlan implements Plan {
 
     private int openFiles() {
         int inProcess = workspace.options().workers() instanceof Workers.InProcess all ? all.count() : 1;
-        return (int) Math.max(1, Math.min(MOST_OPEN_FILES / inProcess, workspace.budget().duckDbBytes() / BYTES_PER_OPEN_FILE));
+        return (int) Math.max(
+                1, Math.min(MOST_OPEN_FILES / inProcess, workspace.budget().duckDbBytes() / BYTES_PER_OPEN_FILE));
     }
 }

@@ -73,7 +73,8 @@ final class DuckDbSort implements LocalSort {
         workspace.progress().expect(bytes);
         try (Session session = workspace.duckDb().session();
                 ArrowReader sorted = session.query(
-                        "FROM " + SHARE + orderBy() + (wanted <= MOST_TOP_ROWS ? " LIMIT " + wanted : ""), scan.batchRows(share))) {
+                        "FROM " + SHARE + orderBy() + (wanted <= MOST_TOP_ROWS ? " LIMIT " + wanted : ""),
+                        scan.batchRows(share))) {
             workspace.progress().read(rows, bytes);
             outlet.accept(sorted, () -> rows);
         }
@@ -86,7 +87,9 @@ final class DuckDbSort implements LocalSort {
         StageTimes read = new StageTimes("read");
         StageTimes write = new StageTimes("sort and write");
         List<Task> tasks = new ArrayList<>(List.of(write.driver(() -> sort(range.asReader(), outlet))));
-        new Share(scan, workspace, workspace.workers()).sendTo(query, ranges).forEach(task -> tasks.add(read.driver(task)));
+        new Share(scan, workspace, workspace.workers())
+                .sendTo(query, ranges)
+                .forEach(task -> tasks.add(read.driver(task)));
         worker.parallel(tasks);
         read.reportWriting(query, ranges.name());
         write.reportReading(query, ranges.name());
@@ -96,8 +99,9 @@ final class DuckDbSort implements LocalSort {
         AtomicLong count = new AtomicLong();
         ArrowReader counted = ForwardingReader.counting(rows, workspace.allocator(), count::addAndGet);
         try (Session session = workspace.duckDb().session();
-                ArrowReader sorted =
-                        session.query("FROM (" + session.register(counted, scan.layout()) + ")" + orderBy(), scan.batchRows(scan.splits()))) {
+                ArrowReader sorted = session.query(
+                        "FROM (" + session.register(counted, scan.layout()) + ")" + orderBy(),
+                        scan.batchRows(scan.splits()))) {
             outlet.accept(sorted, count::get);
         }
     }

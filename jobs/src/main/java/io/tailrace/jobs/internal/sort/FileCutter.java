@@ -38,7 +38,10 @@ final class FileCutter {
     void write(PartFiles parts, int firstFile, int files, LongSupplier count) throws IOException {
         // A writer that started sooner would hold one of DuckDB's threads idle for all of the sort.
         if (hasRows()) {
-            parts.expectRowBytes(sorted.getVectorSchemaRoot().getFieldVectors().stream().mapToLong(FieldVector::getBufferSize).sum() / batchRows);
+            parts.expectRowBytes(sorted.getVectorSchemaRoot().getFieldVectors().stream()
+                            .mapToLong(FieldVector::getBufferSize)
+                            .sum()
+                    / batchRows);
         }
         workspace.progress().enter("writing");
         workspace.duckDb().keepOrder();

@@ -55,8 +55,11 @@ final class KernelSort implements LocalSort {
     @Override
     public void sortShare(long wanted, Outlet outlet) throws Exception {
         try (Sorting sorting = new Sorting()) {
-            Pipeline read = new Share(scan, workspace, 1).pipeline().drivers(1).to(context -> SinkOperator.of(sorting::add));
-            worker.execute(io.tailrace.pipeline.Plan.builder().fragment("read", worker.query().members(), read).build());
+            Pipeline read =
+                    new Share(scan, workspace, 1).pipeline().drivers(1).to(context -> SinkOperator.of(sorting::add));
+            worker.execute(io.tailrace.pipeline.Plan.builder()
+                    .fragment("read", worker.query().members(), read)
+                    .build());
             sorting.drain(outlet);
         }
     }
@@ -67,12 +70,23 @@ final class KernelSort implements LocalSort {
         List<Address> members = worker.query().members();
         try (Sorting sorting = new Sorting()) {
             worker.execute(io.tailrace.pipeline.Plan.builder()
-                    .exchange(ranges.name(), schema, settings -> worker.configure(settings)
-                            .partitioning(ranges.partitioning())
-                            .sinkBufferBytes(ranges.sinkBufferBytes())
-                            .receiverBufferBytes(ranges.receiverBufferBytes()))
-                    .fragment("read", members, new Share(scan, workspace, members.size()).pipeline().toExchange(ranges.name()))
-                    .fragment("collect", members, Pipeline.fromExchange(ranges.name(), schema).to(context -> SinkOperator.of(sorting::add)))
+                    .exchange(
+                            ranges.name(),
+                            schema,
+                            settings -> worker.configure(settings)
+                                    .partitioning(ranges.partitioning())
+                                    .sinkBufferBytes(ranges.sinkBufferBytes())
+                                    .receiverBufferBytes(ranges.receiverBufferBytes()))
+                    .fragment(
+                            "read",
+                            members,
+                            new Share(scan, workspace, members.size())
+                                    .pipeline()
+                                    .toExchange(ranges.name()))
+                    .fragment(
+                            "collect",
+                            members,
+                            Pipeline.fromExchange(ranges.name(), schema).to(context -> SinkOperator.of(sorting::add)))
                     .build());
             sorting.drain(outlet);
         }

@@ -75,7 +75,9 @@ public final class SortPlan implements Plan {
         job.limit().ifPresent(merging::limit);
         Exchange merge = Worker.build(merging);
         PartFiles parts = worker.stage(destination, table.forOutput(scan), job.partitions());
-        LocalSort sort = table.format().isArrow() || !DuckDbSort.fits(workspace.budget()) ? new KernelSort(worker, scan, merge, order) : new DuckDbSort(worker, scan, order);
+        LocalSort sort = table.format().isArrow() || !DuckDbSort.fits(workspace.budget())
+                ? new KernelSort(worker, scan, merge, order)
+                : new DuckDbSort(worker, scan, order);
         if (job.partitions() == 1 || job.limit().isPresent() || job.offset() > 0 || workspace.workers() == 1) {
             merge(worker, merge, sort, parts);
         } else {
@@ -154,7 +156,9 @@ public final class SortPlan implements Plan {
         workspace.progress().enter("sorting");
         int first = firstFile(workspace.rank());
         int files = firstFile(workspace.rank() + 1) - first;
-        sort.sortRange(exchange, (sorted, count) -> new FileCutter(sorted, exchange, workspace).write(parts, first, files, count));
+        sort.sortRange(
+                exchange,
+                (sorted, count) -> new FileCutter(sorted, exchange, workspace).write(parts, first, files, count));
     }
 
     private int firstFile(int rank) {
