@@ -1,6 +1,7 @@
 package io.tailrace.internal.query;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.transport.Afterwards;
 import io.tailrace.internal.transport.Dispatcher;
 import io.tailrace.internal.transport.Origin;
 import io.tailrace.internal.wire.DataHeader;
@@ -79,10 +80,10 @@ public final class Directory implements Dispatcher {
     }
 
     @Override
-    public void deliver(Origin origin, Envelope envelope) {
+    public void deliver(Origin origin, Envelope envelope, Afterwards afterBurst) {
         Member member = open.get(envelope.query());
         if (member != null) {
-            member.mail.deliver(origin, envelope);
+            member.mail.deliver(origin, envelope, afterBurst);
         } else if (envelope.message() instanceof Message.Join join) {
             remembered(envelope.query())
                     .filter(members -> members.digest.equals(join.members()))

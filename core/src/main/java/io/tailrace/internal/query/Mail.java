@@ -32,7 +32,7 @@ final class Mail {
         }
     }
 
-    void deliver(Origin origin, Envelope envelope) {
+    void deliver(Origin origin, Envelope envelope, Afterwards afterBurst) {
         Peer peer = member.members.peer(envelope.from());
         Message message = envelope.message();
         if (message instanceof Message.Join join) {
@@ -42,7 +42,7 @@ final class Mail {
         } else {
             Afterwards afterwards = new Afterwards();
             try {
-                open(peer, envelope.from(), message, afterwards);
+                open(peer, envelope.from(), message, message instanceof Message.Data ? afterBurst : afterwards);
             } catch (RuntimeException | Error e) {
                 member.fail(e);
             }

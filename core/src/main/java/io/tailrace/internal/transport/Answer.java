@@ -34,6 +34,7 @@ final class Answer implements Connection.Listener {
     private Frame.@Nullable Challenge challenge;
     private Switchboard.@Nullable Line line;
     private @Nullable String refusal;
+    private Afterwards afterBurst = new Afterwards();
     private boolean proved;
     private boolean over;
     private long delivered;
@@ -150,16 +151,23 @@ final class Answer implements Connection.Listener {
                 || envelope.message() instanceof Message.Data
                 || delivered - acknowledged >= MAX_UNACKNOWLEDGED;
         if (envelope != null) {
-            dispatcher.deliver(origin, envelope);
+            dispatcher.deliver(origin, envelope, afterBurst);
         }
     }
 
     @Override
     public void burstEnded() {
+        runAfterBurst();
         if (line != null) {
             line.silentBeats.set(0);
             acknowledgeIfDue();
         }
+    }
+
+    private void runAfterBurst() {
+        Afterwards collected = afterBurst;
+        afterBurst = new Afterwards();
+        collected.run();
     }
 
     @Override
@@ -206,6 +214,7 @@ final class Answer implements Connection.Listener {
         over = true;
         early.values().forEach(Frame.Numbered::discard);
         early.clear();
+        runAfterBurst();
         if (proved) {
             switchboard.detach(this, delivered);
         } else if (connection != null) {

@@ -11,8 +11,12 @@ public interface Dispatcher {
     @Nullable
     ArrowBuf allocate(Origin origin, DataHeader header);
 
-    /** Takes ownership of a message. Those of one origin come once each, in order. */
-    void deliver(Origin origin, Envelope envelope);
+    /**
+     * Takes ownership of a message. Those of one origin come once each, in order.
+     *
+     * @param afterBurst collects the wake-ups that rows cause, so that a driver is woken once for all that came together
+     */
+    void deliver(Origin origin, Envelope envelope, Afterwards afterBurst);
 
     /** Nothing more will come from this origin. */
     void lost(Origin origin, String clause);

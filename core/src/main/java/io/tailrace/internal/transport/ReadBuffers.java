@@ -46,7 +46,7 @@ final class ReadBuffers extends DefaultMaxMessagesRecvByteBufAllocator {
             @Override
             public int guess() {
                 int latest = decoder.payloadBytes();
-                return latest > 0 && latest < AMONG_SMALL_FRAMES_BYTES
+                return latest > 0 && latest < 2 * DIRECT_FROM_BYTES
                         ? AMONG_SMALL_FRAMES_BYTES
                         : BETWEEN_LARGE_FRAMES_BYTES;
             }

@@ -40,6 +40,7 @@ public final class FrameDecoder implements AutoCloseable {
     private final Handler handler;
     private final ByteBuffer small = ByteBuffer.allocate(SMALL_HEADER_BYTES).limit(Protocol.PREAMBLE_BYTES);
 
+    private final byte[] overrun = new byte[SMALL_HEADER_BYTES];
     private Part part = Part.PREAMBLE;
     private ByteBuffer target = small;
     private int payloadBytes;
@@ -65,13 +66,20 @@ public final class FrameDecoder implements AutoCloseable {
             int count = Math.min(target.remaining(), bytes.remaining());
             target.put(target.position(), bytes, bytes.position(), count);
             bytes.position(bytes.position() + count);
-            filled(count);
+            advance(count);
         }
     }
 
-    /** The unread rest of the current payload, for a socket to read straight into; then call {@link #filled}. */
+    /**
+     * The unread rest of the current payload, for a socket to read straight into; then call {@link #filled}. It takes in
+     * a little of any room after the payload, so that the same read can bring the next frame's header.
+     */
     public @Nullable ByteBuffer unfilledPayload() {
-        return part == Part.PAYLOAD ? target.slice() : null;
+        if (payload == null) {
+            return null;
+        }
+        int room = (int) Math.min(overrun.length, payload.capacity() - payloadBytes);
+        return payload.nioBuffer(target.position(), target.remaining() + room);
     }
 
     /** The size of the latest payload. */
@@ -79,7 +87,17 @@ public final class FrameDecoder implements AutoCloseable {
         return payloadBytes;
     }
 
+    /** So many bytes have been read into {@link #unfilledPayload}. */
     public void filled(int count) {
+        int beyond = Math.max(0, count - target.remaining());
+        if (beyond > 0) {
+            Objects.requireNonNull(payload).getBytes(payloadBytes, overrun, 0, beyond);
+        }
+        advance(count - beyond);
+        feed(ByteBuffer.wrap(overrun, 0, beyond));
+    }
+
+    private void advance(int count) {
         target.position(target.position() + count);
         if (!target.hasRemaining()) {
             target.flip();
