@@ -1,6 +1,7 @@
 package io.tailrace.bench.exchange;
 
 import io.tailrace.Node;
+import io.tailrace.bench.harness.Rig;
 
 /** What lies between the nodes of a case. */
 @FunctionalInterface
@@ -9,4 +10,9 @@ public interface Link {
 
     /** Starts a node that is reached over this link. */
     Node start(Node.Builder node) throws Exception;
+
+    /** How long a round must be for filling and draining the buffers not to count. */
+    default double roundSeconds() {
+        return Rig.USUAL_ROUND_SECONDS;
+    }
 }

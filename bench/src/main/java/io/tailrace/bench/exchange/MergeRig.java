@@ -8,7 +8,6 @@ import io.tailrace.bench.harness.Rig;
 import io.tailrace.bench.harness.Round;
 import io.tailrace.bench.input.Input;
 import io.tailrace.bench.input.Workload;
-import io.tailrace.data.Batch;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
@@ -45,7 +44,7 @@ public final class MergeRig implements Rig {
                 List<VectorSchemaRoot> run = input.share(sender, Workload.SORTED_RUNS);
                 crew.start(() -> {
                     for (VectorSchemaRoot batch : run) {
-                        sink.write(Batch.of(Input.view(batch, input.allocator())));
+                        sink.write(Replay.lend(batch));
                     }
                     sink.finish();
                 });

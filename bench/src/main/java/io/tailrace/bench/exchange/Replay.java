@@ -22,7 +22,11 @@ final class Replay implements SourceOperator {
         if (isFinished()) {
             return null;
         }
-        VectorSchemaRoot kept = batches.get((int) (yielded++ % batches.size()));
+        return lend(batches.get((int) (yielded++ % batches.size())));
+    }
+
+    /** A batch to give away, whose closing leaves the vectors as they are. */
+    static Batch lend(VectorSchemaRoot kept) {
         return Batch.of(new VectorSchemaRoot(kept.getSchema(), kept.getFieldVectors(), kept.getRowCount()) {
             @Override
             public void close() {}

@@ -21,6 +21,7 @@ public final class ShuffleRig implements Rig {
 
     private final Input input;
     private final Shape shape;
+    private final Link link;
     private final Cluster cluster;
     private final DriverExecutor executor =
             new DriverExecutor(Runtime.getRuntime().availableProcessors());
@@ -36,6 +37,7 @@ public final class ShuffleRig implements Rig {
     public ShuffleRig(Input input, Shape shape, Link link) throws Exception {
         this.input = input;
         this.shape = shape;
+        this.link = link;
         cluster = new Cluster(input, shape.nodes(), link);
     }
 
@@ -48,6 +50,11 @@ public final class ShuffleRig implements Rig {
                         .toArray(CompletableFuture<?>[]::new))
                 .get();
         Cluster.finish(queries);
+    }
+
+    @Override
+    public double roundSeconds() {
+        return link.roundSeconds();
     }
 
     private Plan plan(Round round) {

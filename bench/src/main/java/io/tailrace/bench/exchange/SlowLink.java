@@ -51,6 +51,11 @@ public final class SlowLink implements Link {
         return started;
     }
 
+    @Override
+    public double roundSeconds() {
+        return 1.5;
+    }
+
     private static ServerSocketChannel listen() throws IOException {
         return ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     }

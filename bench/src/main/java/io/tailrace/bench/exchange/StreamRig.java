@@ -7,7 +7,6 @@ import io.tailrace.bench.harness.Crew;
 import io.tailrace.bench.harness.Rig;
 import io.tailrace.bench.harness.Round;
 import io.tailrace.bench.input.Input;
-import io.tailrace.data.Batch;
 import io.tailrace.spec.Exchange;
 import java.util.List;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -33,7 +32,7 @@ public final class StreamRig implements Rig {
         crew.start(() -> Drain.all(source, round.newTally()::add));
         for (int pass = 0; pass < round.passes(); pass++) {
             for (VectorSchemaRoot batch : input.batches()) {
-                sink.write(Batch.of(Input.view(batch, input.allocator())));
+                sink.write(Replay.lend(batch));
             }
         }
         sink.finish();

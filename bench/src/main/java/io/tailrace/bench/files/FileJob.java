@@ -5,6 +5,7 @@ import io.tailrace.bench.harness.Jvm;
 import io.tailrace.bench.harness.Settings;
 import io.tailrace.bench.harness.WholeProcess;
 import io.tailrace.bench.harness.Work;
+import io.tailrace.bench.tpch.TpchData;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -68,6 +69,7 @@ public enum FileJob {
 
     private static Path lineitem(Settings settings) throws IOException, SQLException {
         Path folder = settings.data().resolve("tpch-sf1");
+        TpchData.writeMissing(1, folder);
         return folder.resolve("lineitem.parquet");
     }
 }

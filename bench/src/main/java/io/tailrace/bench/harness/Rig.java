@@ -6,6 +6,8 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 
 /** A system that is started and connected, and ready to move its input any number of times. It lives until its JVM ends. */
 public interface Rig {
+    double USUAL_ROUND_SECONDS = 0.7;
+
     /** Starts a system. */
     @FunctionalInterface
     interface Factory {
@@ -27,6 +29,6 @@ public interface Rig {
 
     /** How long a round should last for the cost of starting it not to count. */
     default double roundSeconds() {
-        return 0.25;
+        return USUAL_ROUND_SECONDS;
     }
 }

@@ -63,7 +63,8 @@ public final class Rounds {
 
     /** Runs stretches of half the time to measure. Returns how many passes make a round of the right length. */
     private int warmUp(Tally expected, double seconds) throws Exception {
-        int passes = 1;
+        double roundSeconds = Math.min(seconds, rig.roundSeconds());
+        double passSeconds = roundSeconds;
         int rounds = 0;
         boolean compiling = true;
         for (int stretch = 0;
@@ -72,14 +73,16 @@ public final class Rounds {
             double compiledBefore = Jit.seconds();
             double spent = 0;
             for (; spent < seconds / 2; rounds++) {
+                // Short rounds bring the compiler to the code that starts and ends one sooner.
+                int passes = (int) Math.max(1, Math.round(roundSeconds / 2 / passSeconds));
                 double took = run(new Round(passes, false), expected).seconds();
                 Jit.catchUp();
                 spent += took;
-                passes = (int) Math.max(1, Math.round(passes * Math.min(seconds, rig.roundSeconds()) / took));
+                passSeconds = took / passes;
             }
             compiling = Jit.seconds() - compiledBefore > spent * QUIET_COMPILER;
         }
-        return passes;
+        return (int) Math.max(1, Math.round(roundSeconds / passSeconds));
     }
 
     private Tally expected(boolean thorough) {
