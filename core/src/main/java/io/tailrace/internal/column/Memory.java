@@ -12,6 +12,8 @@ import static org.apache.arrow.memory.util.MemoryUtil.putShort;
 
 /** Unchecked little-endian reads and writes whose width is a parameter. In a loop, the branch on it costs nothing. */
 final class Memory {
+    static final int LINE_BYTES = 64;
+
     /** Below this, a loop of words beats the call to the system's copy. */
     private static final int BULK_BYTES = 96;
 
@@ -77,7 +79,7 @@ final class Memory {
     /** Loads from each cache line in order, which the prefetcher follows far better than a gather. */
     static int touch(long address, long bytes) {
         int sum = 0;
-        for (long i = 0; i < bytes; i += 64) {
+        for (long i = 0; i < bytes; i += LINE_BYTES) {
             sum += getByte(address + i);
         }
         return sum;

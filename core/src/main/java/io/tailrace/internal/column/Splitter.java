@@ -22,7 +22,7 @@ public final class Splitter implements AutoCloseable {
     /** Enough rows that the cost of visiting a lane is spread thin, and few enough that a column stays in cache. */
     private static final int CHUNK_ROWS_PER_LANE = 256;
 
-    private static final int MIN_CHUNK_ROWS = 2048;
+    private static final int MIN_CHUNK_ROWS = 4096;
     private static final int MAX_CHUNK_ROWS = 16_384;
 
     /** Where slabs come from and blocks go. Its methods must not call the splitter. */
@@ -247,7 +247,7 @@ public final class Splitter implements AutoCloseable {
     private void gatherColumns(int lanes) {
         int[] rows = queue.rows();
         for (Column column : table.columns) {
-            if (cold) {
+            if (cold && !warmsItself(column.type, lanes)) {
                 warm(column, (routed - 1) / chunkRows * chunkRows, routed);
             }
             for (int i = 0; i < lanes; i++) {
@@ -255,6 +255,11 @@ public final class Splitter implements AutoCloseable {
             }
         }
         cold = false;
+    }
+
+    /** The first lane's gather does the same work, if it takes a value from most of the cache lines. */
+    private static boolean warmsItself(ColumnType type, int lanes) {
+        return type.kind == ColumnType.Kind.FIXED && (long) type.width * lanes <= Memory.LINE_BYTES;
     }
 
     private void warm(Column column, int from, int to) {
