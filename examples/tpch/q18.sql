@@ -1,11 +1,12 @@
 -- Large volume customers. Every order is summed across the workers; the few large ones are then broadcast.
 
 -- exchange: hash(l_orderkey)
-CREATE VIEW lines AS SELECT l_orderkey, l_quantity FROM lineitem;
+-- partial
+CREATE VIEW subtotals AS SELECT l_orderkey, sum(l_quantity) AS quantity FROM lineitem GROUP BY l_orderkey;
 
 -- exchange: broadcast
 CREATE VIEW large AS
-SELECT l_orderkey, sum(l_quantity) AS quantity FROM lines GROUP BY l_orderkey HAVING sum(l_quantity) > 300;
+SELECT l_orderkey, sum(quantity) AS quantity FROM subtotals GROUP BY l_orderkey HAVING sum(subtotals.quantity) > 300;
 
 -- exchange: broadcast
 CREATE VIEW placed AS
