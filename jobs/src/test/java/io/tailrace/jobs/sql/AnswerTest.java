@@ -128,6 +128,21 @@ class AnswerTest {
         assertThat(run.csv()).isEqualTo("g,n,i\n1000,300000,299999\n");
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT count(*) AS n FROM main.MIXED",
+                "SELECT count(*) AS n FROM query_table('mixed')",
+                "SELECT count AS n FROM (SUMMARIZE mixed) LIMIT 1",
+                "SELECT count(*) AS n FROM (FROM range(1000) LIMIT (SELECT count(*) FROM mixed))",
+                "SELECT count(*) AS mixed FROM L"
+            })
+    void aStageOrTableIsFoundHoweverItIsNamed(String closing) throws Exception {
+        assertThat(samples.run("-- exchange: hash(K)\nCREATE VIEW \"Mixed\" AS FROM \"L\";\n" + closing, samples.on(2))
+                        .csv())
+                .endsWith("\n90\n");
+    }
+
     @Test
     void anEmptyStageHasItsColumns() throws Exception {
         assertThat(samples.checked("-- exchange: hash(k)\nCREATE VIEW a AS FROM l WHERE false")
@@ -225,6 +240,14 @@ class AnswerTest {
 
         assertThatThrownBy(() -> job.run(samples.on(3).build())).hasMessageContaining(said);
         assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void theCheckCatchesAWrongOrder() {
+        assertThatThrownBy(() -> samples.checked(
+                        "-- exchange: merge(k)\n-- partial\nCREATE VIEW a AS SELECT s, k FROM l ORDER BY k DESC"))
+                .hasMessageContaining(
+                        "in row 1 in the order of the result, the workers have k = 1, but one DuckDB has 22");
     }
 
     @Test

@@ -21,6 +21,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 
 /**
  * A query as DuckDB has parsed and bound it: names are resolved, views and macros are expanded, casts are explicit and
@@ -190,20 +191,17 @@ public final class BoundPlan {
         return node;
     }
 
-    /** The keys of a closing ORDER BY, if there is one. A key that is not one of the result's columns has no name. */
-    public List<SortKey> order(List<String> names) {
+    /**
+     * The keys of a closing ORDER BY, if there is one. A key that is not one of the result's columns has no name.
+     *
+     * @param names the name for each place in the result
+     */
+    public List<SortKey> order(IntFunction<String> names) {
         JsonNode node = written;
-        Map<Integer, String> named = new HashMap<>();
-        names.forEach(name -> named.put(named.size(), name));
+        IntFunction<String> named = names;
         while (node.path("type").asText().matches(KEEPS_ORDER)) {
             if (node.path("type").asText().equals("LOGICAL_PROJECTION")) {
-                Map<Integer, String> above = Map.copyOf(named);
-                named.clear();
-                Expressions.copies(node.path("expressions")).forEach((column, source) -> {
-                    if (above.containsKey(column)) {
-                        named.putIfAbsent(source, above.get(column));
-                    }
-                });
+                named = below(Expressions.copies(node.path("expressions")), named);
             }
             node = node.path("children").get(node.path("children").size() - 1);
         }
@@ -211,11 +209,30 @@ public final class BoundPlan {
         for (JsonNode order : node.path("orders")) {
             OptionalInt column = Expressions.column(order.path("expression"));
             keys.add(new SortKey(
-                    column.isPresent() ? named.getOrDefault(column.getAsInt(), "") : "",
+                    column.isPresent() ? named.apply(column.getAsInt()) : "",
                     order.path("type").asText().equals("DESCENDING"),
                     order.path("null_order").asText().contains("FIRST")));
         }
         return keys;
+    }
+
+    /** Names a projection's input columns after the first named column that copies each. */
+    private static IntFunction<String> below(Map<Integer, Integer> copies, IntFunction<String> above) {
+        return source -> new TreeMap<>(copies)
+                .entrySet().stream()
+                        .filter(copy -> copy.getValue() == source)
+                        .map(copy -> above.apply(copy.getKey()))
+                        .filter(name -> !name.isEmpty())
+                        .findFirst()
+                        .orElse("");
+    }
+
+    /** The places in the result of the leading keys of {@link #order}. */
+    public List<Integer> orderedColumns() {
+        return order(String::valueOf).stream()
+                .takeWhile(key -> !key.column().isEmpty())
+                .map(key -> Integer.valueOf(key.column()))
+                .toList();
     }
 
     /**

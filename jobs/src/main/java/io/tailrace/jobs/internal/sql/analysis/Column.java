@@ -39,9 +39,14 @@ public record Column(String name, String type) {
 
     /** A SELECT that has these columns and no rows. */
     public static String noRows(List<Column> columns) {
+        return nulls(columns) + " WHERE false";
+    }
+
+    /** A SELECT that has these columns and one row of nulls. */
+    public static String nulls(List<Column> columns) {
         return columns.stream()
                 .map(column -> "CAST(NULL AS " + column.type + ") AS " + Sql.identifier(column.name))
-                .collect(Collectors.joining(", ", "SELECT ", " WHERE false"));
+                .collect(Collectors.joining(", ", "SELECT ", ""));
     }
 
     /** Equal for columns whose equal values hash alike, and empty if equal values of this one may not. */

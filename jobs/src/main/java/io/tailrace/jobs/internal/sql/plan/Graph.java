@@ -17,11 +17,13 @@ public final class Graph {
     private final Map<String, Stage> stages = new LinkedHashMap<>();
     private final List<Step> results;
     private final List<Channel> channels = new ArrayList<>();
+    private final List<Integer> orderedColumns;
     private final Phases phases;
 
     /** @param results the closing SELECT, or the readers of a closing stage */
-    Graph(Script script, List<Stage> stages, List<Step> results) {
+    Graph(Script script, List<Stage> stages, List<Step> results, List<Integer> orderedColumns) {
         this.script = script;
+        this.orderedColumns = orderedColumns;
         this.results = List.copyOf(results);
         stages.forEach(stage -> this.stages.put(stage.name(), stage));
         List<Step> running = new ArrayList<>(results);
@@ -74,6 +76,11 @@ public final class Graph {
 
     public List<Step> results() {
         return results;
+    }
+
+    /** The places of the result's columns by which the file's last statement orders it. */
+    public List<Integer> orderedColumns() {
+        return orderedColumns;
     }
 
     public List<Channel> channels() {

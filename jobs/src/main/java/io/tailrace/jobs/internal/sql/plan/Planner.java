@@ -60,7 +60,7 @@ public final class Planner {
             tables.names().forEach(name -> scans.put(name, 2));
             Statement last = script.last();
             Step step = new Step(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
-            return new Graph(script, List.of(), List.of(step));
+            return new Graph(script, List.of(), List.of(step), List.of());
         }
         try (Session session = workspace.duckDb().session()) {
             return new Planner(script, tables, session).plan(inParts, whole);
@@ -98,7 +98,8 @@ public final class Planner {
             }
         }
         checkFilters();
-        return new Graph(script, stages, results);
+        BoundPlan last = plans.get(script.last());
+        return new Graph(script, stages, results, last == null ? List.of() : last.orderedColumns());
     }
 
     private void define(Statement statement) {
@@ -146,7 +147,7 @@ public final class Planner {
         plan.checkRepeatable(calls, !once);
 
         List<String> names = columns.stream().map(Column::name).toList();
-        List<SortKey> written = plan.order(names);
+        List<SortKey> written = plan.order(names::get);
         List<SortKey> order = route.kind() == Route.Kind.MERGE || !once ? keys.order(route, written) : List.of();
         if (!once && !statement.isPartial() && order.size() < written.size()) {
             disordered.add(name);

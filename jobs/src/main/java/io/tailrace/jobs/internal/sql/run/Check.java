@@ -6,9 +6,7 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
-import io.tailrace.jobs.internal.sql.analysis.BoundPlan;
 import io.tailrace.jobs.internal.sql.analysis.Column;
-import io.tailrace.jobs.internal.sql.analysis.Unsound;
 import io.tailrace.jobs.internal.sql.plan.Tables;
 import io.tailrace.jobs.internal.sql.script.Script;
 import io.tailrace.jobs.internal.sql.script.Statement;
@@ -30,7 +28,6 @@ final class Check {
     private final Script script;
     private final Tables tables;
     private final Workspace workspace;
-    private final List<Integer> orderedColumns = new ArrayList<>();
 
     Check(Script script, Tables tables, Workspace workspace) {
         this.script = script;
@@ -39,7 +36,7 @@ final class Check {
     }
 
     /** @param actual the workers' result, in a table */
-    void compare(Result actual) throws IOException {
+    void compare(Result actual, List<Integer> orderedColumns) throws IOException {
         Result expected = runPlainly();
         if (!Column.of(actual.layout()).equals(Column.of(expected.layout()))) {
             throw differs("the workers yield " + Column.of(actual.layout()) + ", but one DuckDB yields "
@@ -69,25 +66,11 @@ final class Check {
                     .filter(statement -> statement.kind() != Statement.Kind.QUERY)
                     .forEach(statement -> session.execute(statement.scoped()));
             String select = last.isStage() ? "SELECT * FROM " + Sql.identifier(last.name()) : last.text();
-            Result expected = Result.of(session, select);
-            findOrder(session, select, expected.layout().names().size());
-            return expected.storedAs(session, "tailrace expected");
+            return Result.of(session, select).storedAs(session, "tailrace expected");
         } catch (JobException e) {
             workspace.duckDb().checkNotCancelled();
             throw JobException.failed(
                     "The check cannot run " + script.last().place().file() + " in one DuckDB: " + e.getMessage(), e);
-        }
-    }
-
-    private void findOrder(Session session, String select, int columns) {
-        try {
-            List<String> places =
-                    IntStream.range(0, columns).mapToObj(String::valueOf).toList();
-            BoundPlan.of(session, select).order(places).stream()
-                    .takeWhile(key -> !key.column().isEmpty())
-                    .forEach(key -> orderedColumns.add(Integer.parseInt(key.column())));
-        } catch (Unsound noPlan) {
-            workspace.note("The order of the rows was not compared, because DuckDB does not show the SELECT's plan.");
         }
     }
 

@@ -235,7 +235,7 @@ public final class Execution {
 
     private void checkAndDeliver(Result result) throws Exception {
         workspace.progress().enter("checking against one DuckDB");
-        new Check(graph.script(), tables, workspace).compare(result);
+        new Check(graph.script(), tables, workspace).compare(result, graph.orderedColumns());
         if (graph.results().size() == 1) {
             try (Session session = workspace.duckDb().session()) {
                 session.execute("SET SESSION preserve_insertion_order = true");

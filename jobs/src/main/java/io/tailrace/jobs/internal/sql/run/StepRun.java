@@ -137,11 +137,8 @@ final class StepRun {
         boolean ordered = step.once() || graph.results().contains(step);
         session.execute("SET SESSION preserve_insertion_order = " + ordered);
         for (String table : tables.names()) {
-            if (step.scans().containsKey(table)) {
+            if (step.scans().containsKey(table) || mayUse(table)) {
                 view(session, table, tables.select(table, step.extent()));
-            } else if (step.statement().mayUse(table)
-                    || step.definitions().stream().anyMatch(used -> !used.isStage() && used.mayUse(table))) {
-                view(session, table, tables.select(table, Tables.Extent.NONE));
             }
         }
         for (Statement definition : step.definitions()) {
@@ -159,13 +156,24 @@ final class StepRun {
         }
     }
 
+    private boolean mayUse(String table) {
+        return step.statement().mayUse(table)
+                || step.definitions().stream().anyMatch(used -> !used.isStage() && used.mayUse(table));
+    }
+
     private String rowsOf(String stage, Session session, Function<String, ArrowReader> streams) {
         Layout layout = graph.stage(stage).layout();
         Inbox inbox = inboxes.get(stage);
         if (inbox != null) {
             return inbox.isStored() ? "SELECT * FROM " + inbox.table() : session.register(streams.apply(stage), layout);
         }
-        return Column.noRows(Column.of(layout));
+        if (step.scans().containsKey(stage)) {
+            // Its rows are gathered on another worker.
+            return Column.noRows(Column.of(layout));
+        }
+        // The plan showed no scan of it. Were there one, no rows would be a wrong answer.
+        return Column.nulls(Column.of(layout)) + " WHERE error("
+                + Sql.literal("stage '" + stage + "' is read in a way that cannot be analysed") + ")";
     }
 
     static void view(Session session, String name, String select) {
