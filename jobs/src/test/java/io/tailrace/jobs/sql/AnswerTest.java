@@ -245,9 +245,8 @@ class AnswerTest {
     @Test
     void theCheckCatchesAWrongOrder() {
         assertThatThrownBy(() -> samples.checked(
-                        "-- exchange: merge(k)\n-- partial\nCREATE VIEW a AS SELECT s, k FROM l ORDER BY k DESC"))
-                .hasMessageContaining(
-                        "in row 1 in the order of the result, the workers have k = 1, but one DuckDB has 22");
+                        "-- exchange: gather\n-- partial\nCREATE VIEW a AS SELECT [k] AS ks FROM l ORDER BY ks"))
+                .hasMessageContaining("in the order of the result, the workers have ks = ");
     }
 
     @Test

@@ -122,6 +122,10 @@ class RefusalTest {
             -- exchange: hash(i)~CREATE VIEW x AS SELECT to_days(k) AS i FROM l     | 1 | Cannot hash 'i'
             -- exchange: merge(k)~CREATE VIEW x AS FROM l ORDER BY k DESC           | 1 | merge(k desc)
             -- exchange: gather~CREATE VIEW x AS SELECT k FROM l ORDER BY v;~FROM x | 2 | cannot keep
+            -- exchange: merge(k)~CREATE VIEW x AS SELECT k FROM l ORDER BY v       | 2 | cannot keep
+            -- exchange: gather~CREATE VIEW x AS WITH t AS (FROM l ORDER BY v) SELECT k FROM t | 2 | cannot keep
+            -- exchange: merge(v)~-- partial~CREATE VIEW x AS FROM l ORDER BY v DESC LIMIT 5 | 1 | merge(v desc)
+            -- exchange: hash(k)~CREATE VIEW x AS FROM l ORDER BY v;~-- exchange: gather~CREATE VIEW y AS FROM x | 4 | would lose the order
             -- exchange: gather~CREATE VIEW x AS~SELECT k,~kk FROM l                | 4 | "kk" not found
             -- exchange: gather~CREATE VIEW x AS~SELECT k~FROM FROM l               | 4 | Parser Error
             -- exchange: gather~CREATE VIEW x AS FROM l;~SELECT~nope FROM x         | 4 | "nope" not found

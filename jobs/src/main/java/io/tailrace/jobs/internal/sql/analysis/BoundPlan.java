@@ -178,17 +178,29 @@ public final class BoundPlan {
         return Expressions.isCollated(written.path("expressions"));
     }
 
-    /** Whether the query's rows come in an order that follows from that of its inputs. */
-    public boolean keepsOrderOfInput() {
-        return relation(belowRowWiseSteps()).isPresent();
+    /** The table or stage in whose order the query's rows come, if they take it from one. */
+    public Optional<String> orderSource() {
+        List<JsonNode> steps = stepsThatKeepOrder();
+        return relation(steps.get(steps.size() - 1));
     }
 
-    private JsonNode belowRowWiseSteps() {
+    /** From the root down, the steps that pass their rows on in order, and then the one that gives that order. */
+    private List<JsonNode> stepsThatKeepOrder() {
+        List<JsonNode> steps = new ArrayList<>();
+        Map<Integer, JsonNode> commonTables = new HashMap<>();
         JsonNode node = written;
-        while (node.path("type").asText().matches(KEEPS_ORDER)) {
-            node = node.path("children").get(node.path("children").size() - 1);
+        while (node != null) {
+            steps.add(node);
+            String type = node.path("type").asText();
+            JsonNode children = node.path("children");
+            if (type.equals("LOGICAL_MATERIALIZED_CTE")) {
+                commonTables.put(node.path("table_index").asInt(), children.get(0));
+            }
+            node = type.equals("LOGICAL_CTE_REF")
+                    ? commonTables.get(node.path("cte_index").asInt())
+                    : type.matches(KEEPS_ORDER) ? children.get(children.size() - 1) : null;
         }
-        return node;
+        return steps;
     }
 
     /**
@@ -197,16 +209,15 @@ public final class BoundPlan {
      * @param names the name for each place in the result
      */
     public List<SortKey> order(IntFunction<String> names) {
-        JsonNode node = written;
+        List<JsonNode> steps = stepsThatKeepOrder();
         IntFunction<String> named = names;
-        while (node.path("type").asText().matches(KEEPS_ORDER)) {
-            if (node.path("type").asText().equals("LOGICAL_PROJECTION")) {
-                named = below(Expressions.copies(node.path("expressions")), named);
+        for (JsonNode step : steps) {
+            if (step.path("type").asText().equals("LOGICAL_PROJECTION")) {
+                named = below(Expressions.copies(step.path("expressions")), named);
             }
-            node = node.path("children").get(node.path("children").size() - 1);
         }
         List<SortKey> keys = new ArrayList<>();
-        for (JsonNode order : node.path("orders")) {
+        for (JsonNode order : steps.get(steps.size() - 1).path("orders")) {
             OptionalInt column = Expressions.column(order.path("expression"));
             keys.add(new SortKey(
                     column.isPresent() ? named.apply(column.getAsInt()) : "",

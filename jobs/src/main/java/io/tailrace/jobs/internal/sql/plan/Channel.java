@@ -18,6 +18,11 @@ public record Channel(String name, Stage stage, boolean toAll, List<Step> reader
         return !toAll || stage.route().kind() == Route.Kind.BROADCAST;
     }
 
+    /** Whether the rows arrive in an order that a reader may depend on. */
+    public boolean isOrdered() {
+        return isWhole() && (!stage.order().isEmpty() || stage.step().once());
+    }
+
     public List<Step> readersOn(int rank) {
         return reaches(rank)
                 ? readers.stream().filter(reader -> reader.runsOn(rank)).toList()

@@ -52,8 +52,7 @@ final class Keys {
             return kept;
         }
         int shared = Math.min(kept.size(), route.keys().size());
-        if (!statement.isPartial()
-                && !kept.subList(0, shared).equals(route.keys().subList(0, shared))) {
+        if (!kept.subList(0, shared).equals(route.keys().subList(0, shared))) {
             throw statement
                     .exchange()
                     .orElseThrow()

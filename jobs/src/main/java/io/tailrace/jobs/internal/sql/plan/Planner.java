@@ -37,8 +37,8 @@ public final class Planner {
     private final Map<String, Relation> relations = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final List<Stage> stages = new ArrayList<>();
     private final Map<Statement, BoundPlan> plans = new LinkedHashMap<>();
-    /** The stages whose ORDER BY no exchange can keep. */
-    private final Set<String> disordered = new HashSet<>();
+    /** The stages whose rows have an order, from their own ORDER BY or an earlier one. */
+    private final Set<String> ordered = new HashSet<>();
 
     private Planner(Script script, Tables tables, Session session) {
         this.script = script;
@@ -91,9 +91,6 @@ public final class Planner {
                 results.add(readerOfClosingStage("output", false));
             }
             if (whole) {
-                checking(
-                        script.last(),
-                        () -> requireOrderKept(Set.of(script.last().name())));
                 results.add(readerOfClosingStage("result", true));
             }
         }
@@ -149,8 +146,8 @@ public final class Planner {
         List<String> names = columns.stream().map(Column::name).toList();
         List<SortKey> written = plan.order(names::get);
         List<SortKey> order = route.kind() == Route.Kind.MERGE || !once ? keys.order(route, written) : List.of();
-        if (!once && !statement.isPartial() && order.size() < written.size()) {
-            disordered.add(name);
+        if (!statement.isPartial()) {
+            requireOrderKept(name, plan, written, order, once);
         }
         String select = columns.stream()
                 .map(Column::carried)
@@ -188,9 +185,6 @@ public final class Planner {
             return closingSelectWithNoPlan(statement, definitions, noPlan);
         }
         plans.put(statement, plan);
-        if (plan.keepsOrderOfInput()) {
-            requireOrderKept(plan.scans().keySet());
-        }
         return new Step(
                 CLOSING_SELECT, statement, statement.text(), definitions, true, plan.scans(), plan.buildsBefore());
     }
@@ -213,16 +207,20 @@ public final class Planner {
         return new Step(CLOSING_SELECT, statement, statement.text(), definitions, true, scans, Map.of());
     }
 
-    private void requireOrderKept(Set<String> read) {
-        for (Stage stage : stages) {
-            if (read.contains(stage.name()) && disordered.contains(stage.name())) {
-                throw stage.step()
-                        .statement()
-                        .place()
-                        .refusal(
-                                "Stage '" + stage.name() + "' has an ORDER BY that its exchange "
-                                        + "cannot keep. Order by columns of the stage that are numbers, texts or times, or order the closing SELECT.");
-            }
+    /** One DuckDB keeps a view's order, so a later LIMIT would pick other rows if an exchange lost it. */
+    private void requireOrderKept(
+            String stage, BoundPlan plan, List<SortKey> written, List<SortKey> sent, boolean once) {
+        boolean passesOn = once && sent.isEmpty();
+        Optional<String> source = plan.orderSource().filter(ordered::contains);
+        if (source.isPresent() && !passesOn) {
+            throw new Unsound("would lose the order that '" + source.get()
+                    + "' has from its ORDER BY. Move the ORDER BY " + "into this stage or into the closing SELECT.");
+        } else if (!passesOn
+                && !sent.subList(0, Math.min(sent.size(), written.size())).equals(written)) {
+            throw new Unsound("has an ORDER BY that its exchange cannot keep. Order by columns of the stage that are "
+                    + "numbers, texts or times, or move the ORDER BY into the closing SELECT.");
+        } else if (source.isPresent() || !written.isEmpty()) {
+            ordered.add(stage);
         }
     }
 

@@ -22,6 +22,7 @@ final class Arrivals implements AutoCloseable {
     private final BufferAllocator allocator;
     private final Deque<ArrowRecordBatch> latest = new ArrayDeque<>();
     private long bytes;
+    private boolean dropped;
     private boolean closed;
 
     Arrivals(BufferAllocator allocator) {
@@ -51,10 +52,15 @@ final class Arrivals implements AutoCloseable {
         while (latest.size() == MOST_BATCHES || bytes > MOST_BYTES) {
             try (ArrowRecordBatch oldest = latest.remove()) {
                 bytes -= oldest.computeBodyLength();
+                dropped = true;
             }
         }
         latest.add(new VectorUnloader(rows.getVectorSchemaRoot()).getRecordBatch());
         bytes += latest.getLast().computeBodyLength();
+    }
+
+    synchronized boolean holdsAll() {
+        return !dropped;
     }
 
     /** The batches that are held, once. */

@@ -8,6 +8,7 @@ import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import io.tailrace.jobs.internal.sql.analysis.Column;
+import io.tailrace.jobs.internal.sql.plan.Channel;
 import io.tailrace.jobs.internal.sql.plan.Graph;
 import io.tailrace.jobs.internal.sql.plan.SqlErrors;
 import io.tailrace.jobs.internal.sql.plan.Step;
@@ -117,24 +118,29 @@ final class StepRun {
 
     /** A statement that is not streamed keeps its message. */
     private JobException failAgain(JobException withNoMessage) throws IOException {
-        try (Session session = workspace.duckDb().session()) {
-            define(
-                    session,
-                    stage -> requireNonNull(arrivals.get(stage))
-                            .again(graph.stage(stage).layout().schema()));
-            session.execute("CREATE TEMP TABLE \"tailrace failure\" AS SELECT * FROM (" + step.select() + "\n)");
-            Statement failed = step.statement();
-            return JobException.failed(
-                    failed.place()
-                            .describe(failed.subject() + " failed, and DuckDB lost the reason: --threads 1 shows it."),
-                    withNoMessage);
-        } catch (JobException e) {
-            return e;
+        // A join of which one side lacks rows might fail in another way.
+        if (arrivals.size() == 1 || arrivals.values().stream().allMatch(Arrivals::holdsAll)) {
+            try (Session session = workspace.duckDb().session()) {
+                define(
+                        session,
+                        stage -> requireNonNull(arrivals.get(stage))
+                                .again(graph.stage(stage).layout().schema()));
+                session.execute("CREATE TEMP TABLE \"tailrace failure\" AS SELECT * FROM (" + step.select() + "\n)");
+            } catch (JobException e) {
+                return e;
+            }
         }
+        Statement failed = step.statement();
+        return JobException.failed(
+                failed.place()
+                        .describe(failed.subject() + " failed, and DuckDB lost the reason: --threads 1 shows it."),
+                withNoMessage);
     }
 
     private void define(Session session, Function<String, ArrowReader> streams) throws IOException {
-        boolean ordered = step.once() || graph.results().contains(step);
+        boolean ordered = step.once()
+                || graph.results().contains(step)
+                || graph.inputs(step).stream().anyMatch(Channel::isOrdered);
         session.execute("SET SESSION preserve_insertion_order = " + ordered);
         for (String table : tables.names()) {
             if (step.scans().containsKey(table) || mayUse(table)) {
