@@ -1,12 +1,15 @@
 package io.tailrace.jobs.internal;
 
+import io.tailrace.error.ExchangeException;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** Runs a process's workers, each on a thread of its own, while the calling thread reports their progress. */
 public final class JobRunner {
@@ -16,6 +19,7 @@ public final class JobRunner {
     private final Program program;
     private final Progress progress = new Progress();
     private final List<WorkerThread> threads = new ArrayList<>();
+    private final Queue<Throwable> failures = new ConcurrentLinkedQueue<>();
     private final CompletableFuture<Throwable> firstFailure = new CompletableFuture<>();
 
     private JobRunner(JobOptions options, Program program) {
@@ -56,12 +60,22 @@ public final class JobRunner {
         // Once rank 0 has committed, nothing that befalls its neighbours undoes the job.
         JobResult result = threads.get(0).result();
         if (result == null) {
-            throw Failures.explain(firstFailure.join());
+            throw rootFailure();
         }
         return result;
     }
 
+    /** A pipeline fails its query before its worker hears of it, so a neighbour's echo of the cause may come first. */
+    private JobException rootFailure() {
+        return failures.stream()
+                .map(Failures::explain)
+                .filter(failure -> !(failure.getCause() instanceof ExchangeException echo && echo.kind() == ExchangeException.Kind.FAILED))
+                .findFirst()
+                .orElseGet(() -> Failures.explain(firstFailure.join()));
+    }
+
     private void failed(Throwable cause) {
+        failures.add(cause);
         if (firstFailure.complete(cause)) {
             JobException failure = Failures.explain(cause);
             threads.forEach(thread -> thread.stop(failure));
