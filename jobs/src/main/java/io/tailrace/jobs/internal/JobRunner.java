@@ -69,7 +69,8 @@ public final class JobRunner {
     private JobException rootFailure() {
         return failures.stream()
                 .map(Failures::explain)
-                .filter(failure -> !(failure.getCause() instanceof ExchangeException echo && echo.kind() == ExchangeException.Kind.FAILED))
+                .filter(failure -> !(failure.getCause() instanceof ExchangeException echo
+                        && echo.kind() == ExchangeException.Kind.FAILED))
                 .findFirst()
                 .orElseGet(() -> Failures.explain(firstFailure.join()));
     }

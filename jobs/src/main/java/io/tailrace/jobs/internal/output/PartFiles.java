@@ -116,6 +116,7 @@ public final class PartFiles {
 
     static JobException cannotWrite(Destination destination, Exception cause) {
         String reason = Failures.reason(cause).replaceFirst("^IO Error: .*\": ", "");
+        reason = reason.replaceFirst("\",\"errno\".*", "");
         return JobException.failed(
                 "Cannot write the result for " + destination.named() + " (" + reason
                         + "): make room there or choose another --out.",
