@@ -57,9 +57,9 @@ class Gateway:
         printed = []
         for line in self.process.stderr:
             printed.append(line)
-            if line.startswith("Metrics"):
+            if "Metrics are at" in line:
                 self.metrics_url = line.split()[-1]
-            if line.startswith("Serving"):
+            if "Serving Arrow Flight at" in line:
                 self.location = line.split()[-1]
                 return
         raise RuntimeError("The gateway did not start:\n" + "".join(printed))

@@ -4,6 +4,7 @@ import static org.apache.arrow.flight.FlightStatusCode.RESOURCE_EXHAUSTED;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.grpc.Context;
 import io.tailrace.profile.NodeMetric;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -78,6 +79,45 @@ class MemoryTest extends OnGateway {
         await(() -> gateway.metric(GatewayMetric.TOTAL_FAILED_EXCHANGES) == 1);
         await(() -> gateway.metric(GatewayMetric.INCOMING_BYTES) == 0);
         assertThatThrownBy(() -> get("x/0")).hasMessageContaining("broke off");
+    }
+
+    @Test
+    void aSenderThatBreaksOffAfterItsEndButBeforeItsLastRowsWereTakenFailsTheExchange() {
+        start(small());
+        create("{'name': 'x', 'senders': 1}");
+        try (Context.CancellableContext call = Context.current().withCancellation()) {
+            call.run(() -> {
+                try (Sender sender = new Sender("x", 0)) {
+                    sender.write(LongStream.range(0, 7 * MEBIBYTE_ROWS));
+                    sender.write(LongStream.of(1));
+                    sender.stream.completed();
+                }
+            });
+            await(() -> gateway.node().metric(NodeMetric.BUFFERED_BYTES) > 0);
+            // The connection keeps its order, so the stream's end has arrived once a later call is answered.
+            create("{'name': 'later', 'senders': 1}");
+        }
+        await(() -> gateway.metric(GatewayMetric.OPEN_STREAMS) == 0);
+
+        assertThatThrownBy(() -> count("x/0")).hasMessageContaining("broke off");
+    }
+
+    @Test
+    void sendersThatHoldTheMemoryKeepOutNeitherAnotherExchangeNorTheSenderThatTheirMergeNeeds() throws Exception {
+        start(small());
+        create("{'name': 'x', 'senders': 3, 'merge': ['k']}");
+        create("{'name': 'y', 'senders': 1}");
+        Future<Long> reader = threads.submit(() -> count("x/0"));
+        List<Future<?>> blocked = IntStream.range(0, 2)
+                .<Future<?>>mapToObj(i -> threads.submit(() -> put("x", i, LongStream.range(0, 6 * MEBIBYTE_ROWS))))
+                .toList();
+        await(() -> gateway.metric(GatewayMetric.INCOMING_BYTES) >= 12 << 20);
+
+        put("y", 0, LongStream.of(1));
+        assertThat(get("y/0")).containsExactly(1L);
+        put("x", 2, LongStream.of(0));
+        assertThat(reader.get()).isEqualTo(12 * MEBIBYTE_ROWS + 1);
+        blocked.forEach(sender -> assertThat(sender).succeedsWithin(Duration.ofMinutes(1)));
     }
 
     @Test

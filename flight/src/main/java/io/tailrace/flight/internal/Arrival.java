@@ -8,13 +8,10 @@ import io.grpc.Metadata;
 import io.grpc.ServerStreamTracer;
 import io.grpc.Status;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.apache.arrow.flight.impl.FlightServiceGrpc;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Charges the message that gRPC is assembling for a DoPut, as its bytes come. What is thrown here, gRPC ends the call
- * with. Thread-safe.
- */
+/** Charges the message that gRPC is assembling for a DoPut, as its bytes come. Thread-safe. */
 final class Arrival extends ServerStreamTracer {
     private static final Context.Key<Arrival> OF_CALL = Context.key("tailrace-arrival");
     private static final long REQUEST_BYTES = 256 << 10;
@@ -22,15 +19,13 @@ final class Arrival extends ServerStreamTracer {
     private final Intake intake;
 
     private volatile Runnable onBegin = () -> {};
+    private volatile Consumer<Status> onRefusal = status -> {};
 
     @GuardedBy("this")
     private boolean begun;
 
     @GuardedBy("this")
     private long chargedBytes;
-
-    @GuardedBy("this")
-    private @Nullable Status refusal;
 
     private Arrival(Intake intake) {
         this.intake = intake;
@@ -47,9 +42,10 @@ final class Arrival extends ServerStreamTracer {
     }
 
     /** That of the call which is starting on this thread. */
-    static Arrival current(Runnable onBegin) {
+    static Arrival current(Runnable onBegin, Consumer<Status> onRefusal) {
         Arrival arrival = requireNonNull(OF_CALL.get());
         arrival.onBegin = onBegin;
+        arrival.onRefusal = onRefusal;
         return arrival;
     }
 
@@ -67,19 +63,20 @@ final class Arrival extends ServerStreamTracer {
     }
 
     @Override
-    public synchronized void inboundWireSize(long bytes) {
+    public void inboundWireSize(long bytes) {
+        charge(bytes).ifPresent(onRefusal);
+    }
+
+    private synchronized Optional<Status> charge(long bytes) {
         chargedBytes += bytes;
         boolean fits = intake.allocator().forceAllocate(bytes);
         if (chargedBytes > intake.messageBytes()) {
-            refusal = Status.RESOURCE_EXHAUSTED.withDescription("A batch is larger than " + intake.messageBytes()
+            return Optional.of(Status.RESOURCE_EXHAUSTED.withDescription("A batch is larger than "
+                    + intake.messageBytes()
                     + " bytes, the most that the gateway's memory allows: send smaller batches (in pyarrow, "
-                    + "write_table takes max_chunksize), or give it more.");
-        } else if (!fits) {
-            refusal = Intake.FULL;
+                    + "write_table takes max_chunksize), or give it more."));
         }
-        if (refusal != null) {
-            throw refusal.asRuntimeException();
-        }
+        return fits ? Optional.empty() : Optional.of(Intake.FULL);
     }
 
     @Override
@@ -91,9 +88,9 @@ final class Arrival extends ServerStreamTracer {
         return begun;
     }
 
-    /** Why the call was ended here, if it was. */
-    synchronized Optional<Status> refusal() {
-        return Optional.ofNullable(refusal);
+    /** How much of the present message has come. */
+    synchronized long bytes() {
+        return chargedBytes;
     }
 
     /** The message is leaving gRPC's memory. */

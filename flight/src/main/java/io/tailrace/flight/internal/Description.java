@@ -37,9 +37,6 @@ record Description(
     private static final int MOST_PLACES = 10_000;
     private static final int MOST_NAME_CHARS = 200;
 
-    /** Batches are cut by bytes first, and clients pay for each batch. */
-    private static final int BATCH_ROWS = 1 << 16;
-
     private static final JsonMapper JSON = JsonMapper.builder()
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
@@ -141,10 +138,8 @@ record Description(
 
     /** The partitions are the lanes of one receiver and share its buffer, except that each merge needs its own. */
     Exchange exchange(Schema schema, Address node) {
-        Exchange.Builder exchange = Exchange.builder(name, schema)
-                .partitioning(partitioning)
-                .senders(nCopies(senders, node))
-                .batchRows(BATCH_ROWS);
+        Exchange.Builder exchange =
+                Exchange.builder(name, schema).partitioning(partitioning).senders(nCopies(senders, node));
         if (merge.isEmpty()) {
             exchange.receivers(List.of(node))
                     .driversPerReceiver(partitions)

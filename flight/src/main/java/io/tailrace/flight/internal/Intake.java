@@ -2,6 +2,7 @@ package io.tailrace.flight.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.grpc.Status;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -23,6 +24,9 @@ public final class Intake implements AutoCloseable {
 
     @GuardedBy("this")
     private final Set<Runnable> waiting = new LinkedHashSet<>();
+
+    @GuardedBy("this")
+    private final Set<Turn> holders = new HashSet<>();
 
     @GuardedBy("this")
     private long promisedBytes;
@@ -47,10 +51,12 @@ public final class Intake implements AutoCloseable {
 
     /** One sender's claim on the memory. Only its own thread uses it. */
     final class Turn implements AutoCloseable {
+        private final HostedExchange exchange;
         private final Runnable wake;
         private long heldBytes;
 
-        Turn(Runnable wake) {
+        Turn(HostedExchange exchange, Runnable wake) {
+            this.exchange = exchange;
             this.wake = wake;
         }
 
@@ -61,9 +67,15 @@ public final class Intake implements AutoCloseable {
                     waiting.add(wake);
                     return false;
                 }
-                promisedBytes += bytes;
-                heldBytes = bytes;
+                hold(bytes);
                 return true;
+            }
+        }
+
+        /** Whether any sender of this one's exchange has a turn. */
+        boolean isHeldForItsExchange() {
+            synchronized (Intake.this) {
+                return holders.stream().anyMatch(holder -> holder.exchange.equals(exchange));
             }
         }
 
@@ -77,6 +89,11 @@ public final class Intake implements AutoCloseable {
                     waiting.clear();
                 }
                 heldBytes = bytes;
+                if (bytes > 0) {
+                    holders.add(this);
+                } else {
+                    holders.remove(this);
+                }
             }
             woken.forEach(Runnable::run);
         }

@@ -26,6 +26,9 @@ final class Put extends StreamCall<InputStream, PutResult> {
     /** A message that has been written begins to arrive at once. After this long, the sender has none yet. */
     private static final long QUIET_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
+    /** How long a sender waits before it asks whether waiting can help. */
+    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(2);
+
     private record Place(HostedExchange exchange, int sender) {}
 
     private final Services services;
@@ -45,18 +48,17 @@ final class Put extends StreamCall<InputStream, PutResult> {
     Put(ServerCall<InputStream, PutResult> call, Services services) {
         super(call);
         this.services = services;
-        arrival = Arrival.current(this::wake);
+        arrival = Arrival.current(this::wake, this::refuse);
     }
 
     @Override
     protected void serve() throws InterruptedException {
-        // No headers are sent: only before them can gRPC say why a message was cut off.
-        try (Intake.Turn turn = services.intake().new Turn(this::wake);
-                BufferAllocator memory = services.intake().allocator().newChildAllocator("put", 0, Long.MAX_VALUE)) {
+        try (BufferAllocator memory = services.intake().allocator().newChildAllocator("put", 0, Long.MAX_VALUE)) {
             Schema schema = readIntroduction(memory);
             Place own = requireNonNull(place);
             Lanes lanes = own.exchange().start(own.sender(), schema);
-            try (BatchDecoder decoder = new BatchDecoder(schema, lanes.exchange(), memory)) {
+            try (Intake.Turn turn = services.intake().new Turn(own.exchange(), this::wake);
+                    BatchDecoder decoder = new BatchDecoder(schema, lanes.exchange(), memory)) {
                 Sink sink = lanes.openSink(own.sender());
                 while (awaitTurnAndMessage(turn, memory)) {
                     forward(decoder, sink, turn, memory);
@@ -106,7 +108,12 @@ final class Put extends StreamCall<InputStream, PutResult> {
         long expectedBytes =
                 sawRows ? memory.getPeakMemoryAllocation() : services.intake().messageBytes();
         turn.hold(0);
-        await(() -> halfClosed || turn.tryTake(expectedBytes));
+        while (!await(() -> halfClosed || turn.tryTake(expectedBytes), PATIENCE_NANOS)) {
+            if (isNeeded(turn)) {
+                turn.hold(expectedBytes);
+                break;
+            }
+        }
         call.request(1);
         if (!await(this::isArriving, QUIET_NANOS)) {
             // A quiet sender must not keep the others waiting: one thread may be writing to them all.
@@ -114,7 +121,23 @@ final class Put extends StreamCall<InputStream, PutResult> {
             await(this::isArriving);
             turn.hold(expectedBytes);
         }
-        return awaitMessage();
+        for (long seenBytes = -1; !await(() -> halfClosed || hasMessage(), PATIENCE_NANOS); ) {
+            // Nor must one that has frozen in the middle of a message.
+            long arrivedBytes = arrival.bytes();
+            turn.hold(arrivedBytes == seenBytes ? 0 : expectedBytes);
+            seenBytes = arrivedBytes;
+        }
+        return hasMessage();
+    }
+
+    /**
+     * Waiting costs nothing while another sender has rows for the same exchange. But those that hold the memory may belong
+     * to a stalled exchange, or to a merge that cannot take their rows until it has seen this sender's.
+     */
+    private boolean isNeeded(Intake.Turn turn) {
+        HostedExchange exchange = requireNonNull(place).exchange();
+        boolean merges = !exchange.description().merge().isEmpty();
+        return !turn.isHeldForItsExchange() || (merges && exchange.idleNanos() > PATIENCE_NANOS);
     }
 
     private boolean isArriving() {
@@ -160,9 +183,14 @@ final class Put extends StreamCall<InputStream, PutResult> {
         if (own == null) {
             return cause;
         }
-        Status reason = arrival.refusal().orElse(cause);
-        own.exchange().senderFailed(own.sender(), reason);
-        return own.exchange().failure().getNow(reason);
+        own.exchange().senderFailed(own.sender(), cause);
+        return own.exchange().failure().getNow(cause);
+    }
+
+    /** On the event loop, so that the call is closed before more than a window of the message can follow. */
+    private void refuse(Status reason) {
+        close(failExchange(reason));
+        stop(reason);
     }
 
     private synchronized void discardFromNowOn() {

@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,7 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
 
     private final Semaphore wakeUps = new Semaphore(0);
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
+    private final AtomicBoolean closed = new AtomicBoolean();
 
     private volatile @Nullable Status stopped;
 
@@ -43,8 +45,11 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
         });
     }
 
+    /** Only the first status counts. */
     final void close(Status status) {
-        call.close(status, new Metadata());
+        if (closed.compareAndSet(false, true)) {
+            call.close(status, new Metadata());
+        }
     }
 
     /** Completes when gRPC holds nothing more for this call. */
@@ -57,7 +62,7 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
         exchange.failure().thenAccept(this::stop);
     }
 
-    private void stop(Status status) {
+    protected final void stop(Status status) {
         stopped = status;
         wake();
     }
