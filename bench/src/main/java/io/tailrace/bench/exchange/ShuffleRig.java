@@ -69,8 +69,11 @@ public final class ShuffleRig implements Rig {
                     return SinkOperator.of(batch -> tally.add(batch.root()));
                 });
         return Plan.builder()
-                .exchange("shuffle", input.schema(), exchange -> exchange.partitioning(Partitioning.hash(shape.key()))
-                        .compression(shape.compression()))
+                .exchange(
+                        "shuffle",
+                        input.schema(),
+                        exchange -> exchange.partitioning(Partitioning.hash(shape.key()))
+                                .compression(shape.compression()))
                 .fragment("scan", nodes.subList(0, SIDE), scan)
                 .fragment("count", nodes.subList(nodes.size() - SIDE, nodes.size()), count)
                 .build();

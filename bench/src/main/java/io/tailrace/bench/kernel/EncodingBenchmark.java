@@ -37,7 +37,8 @@ public class EncodingBenchmark extends KernelBenchmark {
         encoder = new BlockEncoder(layout, this::allocate);
         decoder = new BlockDecoder(layout, this::allocate);
         while (raw.size() < BLOCKS) {
-            try (Block parts = requireNonNull(BlockWrapper.wrap(layout, nextBatch(), NO_DICTIONARIES, this::allocate))) {
+            try (Block parts =
+                    requireNonNull(BlockWrapper.wrap(layout, nextBatch(), NO_DICTIONARIES, this::allocate))) {
                 Block block = parts.copyInto(allocate(parts.bytes()));
                 raw.add(block);
                 encoded.add(requireNonNull(encoder.encode(block, encoding)));
