@@ -80,7 +80,9 @@ final class DriverSource implements Source {
         }
         try (Block block = taken.block()) {
             if (over) {
-                return null; // Closed meanwhile: a merge would have taken its drained lanes for ended ones.
+                // Closed meanwhile: a merge would have taken its drained lanes for ended ones.
+ tally.add(Counter.ROWS_DROPPED, block.rows());
+ return null;
             }
             if (reader == null) {
                 reader = new BlockReader(layout);

@@ -17,7 +17,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The merge of each sender's lane. It takes from a lane, and waits for one, only when the merge cannot go on without it. */
 final class MergingFeed implements Feed {
-    private final List<Feed> lanes;
+    /** While it skips an offset, a poll gives its thread back after so many blocks, though more are waiting. */
+ private static final int MOST_BLOCKS_AT_ONCE = 64;
+
+ private final List<Feed> lanes;
     private final Merger merger;
     private final Tally tally;
 
@@ -34,7 +37,8 @@ final class MergingFeed implements Feed {
     @Override
     public @Nullable Taken next() {
         Block merged = merger.poll();
-        while (merged == null && !merger.isFinished() && supply()) {
+        int blocks = 0;
+ while (merged == null && !merger.isFinished() && blocks++ < lanes.size() + MOST_BLOCKS_AT_ONCE && supply()) {
             merged = merger.poll();
         }
         if (merged == null) {

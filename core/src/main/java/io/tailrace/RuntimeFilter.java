@@ -33,6 +33,9 @@ public final class RuntimeFilter {
     private static final int LEAST_BYTES = 32;
     private static final int MOST_BYTES = 16 << 20;
 
+ /** Each member holds every member's share until it merges them. */
+ private static final int MOST_BYTES_OF_ALL_MEMBERS = 256 << 20;
+
     private final Query query;
     private final String name;
     private final int parts;
@@ -66,7 +69,7 @@ public final class RuntimeFilter {
      *
      * @param parts how many parts this member builds, which may be none
      * @param maxBytes the Bloom filter's greatest size on the heap, from 32 bytes to 16 MiB, rounded down to a power of
-     *     two. If so many keys come that 2% of other keys would pass, only the minimums and maximums are kept.
+     *     two, and to 256 MiB over all members. If so many keys come that 2% of other keys would pass, only the minimums and maximums are kept.
      */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     public static RuntimeFilter open(Query query, String name, int parts, int maxBytes) {
@@ -74,7 +77,7 @@ public final class RuntimeFilter {
             throw new IllegalArgumentException("Filter '" + name + "' needs zero or more parts and from " + LEAST_BYTES
                     + " to " + MOST_BYTES + " bytes, not " + parts + " and " + maxBytes + ".");
         }
-        RuntimeFilter filter = new RuntimeFilter(query, name, parts, maxBytes);
+        RuntimeFilter filter = new RuntimeFilter(query, name, parts, Math.min(maxBytes, MOST_BYTES_OF_ALL_MEMBERS / query.members().size()));
         query.outcome().whenComplete((ignored, failure) -> filter.giveUp(failure));
         if (parts == 0) {
             filter.publish();

@@ -63,17 +63,18 @@ public final class Plan {
     }
 
     /**
-     * Waits for {@link #start}. An interrupt cancels the query.
+     * Waits for {@link #start}. An interrupt cancels the query, and is thrown once every operator has been closed.
      *
      * @throws ExchangeException if the query fails, on any member
      */
     @CanIgnoreReturnValue
     public Statistics run(Query query, DriverExecutor executor) throws InterruptedException {
-        try {
-            return start(query, executor).get();
+        CompletableFuture<Statistics> result = start(query, executor);
+ try { return result.get();
         } catch (InterruptedException e) {
             query.cancel("The thread that ran the plan was interrupted.");
-            throw e;
+ result.handle((statistics, failure) -> null).join();
+ throw e;
         } catch (ExecutionException e) {
             throw (ExchangeException) e.getCause();
         }

@@ -114,8 +114,7 @@ public final class Merger implements AutoCloseable {
         try {
             reader.open(raw, trusted);
             checkOrder(cursor, reader.table);
-        } catch (RuntimeException e) {
-            raw.close();
+        } catch (RuntimeException | Error e) { raw.close();
             throw e;
         }
         cursor.load(raw, reader.table);
