@@ -27,7 +27,7 @@ final class Mail {
         try {
             return peer == null || !peer.speaksThrough(origin) ? null : member.registry.allocate(peer.address, header);
         } catch (RuntimeException | Error e) {
-            member.fail(e);
+            fail(e);
             return null;
         }
     }
@@ -44,7 +44,7 @@ final class Mail {
             try {
                 open(peer, envelope.from(), message, message instanceof Message.Data ? afterBurst : afterwards);
             } catch (RuntimeException | Error e) {
-                member.fail(e);
+                fail(e);
             }
             afterwards.run();
         }
@@ -86,9 +86,15 @@ final class Mail {
         try {
             member.registry.deliver(member.members.self(), (Message.OfStream) message, afterwards);
         } catch (RuntimeException | Error e) {
-            member.fail(e);
+            fail(e);
         }
         afterwards.run();
+    }
+
+    /** A query that has already ended drops the cause, so with assertions on, a fault of Tailrace's own is thrown too. */
+    private void fail(Throwable cause) {
+        member.fail(cause);
+        assert !(cause instanceof IllegalStateException) : cause;
     }
 
     void lost(Origin origin, String clause) {

@@ -115,8 +115,7 @@ class BlockDecoderFuzzTest {
                             buffer,
                             bytes,
                             ByteBuffer.wrap(input).getChar(2));
-                    Block raw = new BlockDecoder(layout, memory).decode(block);
-                    Batch batch = new BlockReader(layout).read(raw, false, allocator)) {
+                    Batch batch = new BlockReader(layout).read(new BlockDecoder(layout, memory).decode(block), false, allocator)) {
                 if (isSmall(batch)) {
                     assertThat(Rows.of(batch)).hasSize(block.rows());
                 }
