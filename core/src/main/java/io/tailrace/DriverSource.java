@@ -81,8 +81,8 @@ final class DriverSource implements Source {
         try (Block block = taken.block()) {
             if (over) {
                 // Closed meanwhile: a merge would have taken its drained lanes for ended ones.
- tally.add(Counter.ROWS_DROPPED, block.rows());
- return null;
+                tally.add(Counter.ROWS_DROPPED, block.rows());
+                return null;
             }
             if (reader == null) {
                 reader = new BlockReader(layout);

@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
 /** The merge of each sender's lane. It takes from a lane, and waits for one, only when the merge cannot go on without it. */
 final class MergingFeed implements Feed {
     /** While it skips an offset, a poll gives its thread back after so many blocks, though more are waiting. */
- private static final int MOST_BLOCKS_AT_ONCE = 64;
+    private static final int MOST_BLOCKS_AT_ONCE = 64;
 
- private final List<Feed> lanes;
+    private final List<Feed> lanes;
     private final Merger merger;
     private final Tally tally;
 
@@ -38,7 +38,7 @@ final class MergingFeed implements Feed {
     public @Nullable Taken next() {
         Block merged = merger.poll();
         int blocks = 0;
- while (merged == null && !merger.isFinished() && blocks++ < lanes.size() + MOST_BLOCKS_AT_ONCE && supply()) {
+        while (merged == null && !merger.isFinished() && blocks++ < lanes.size() + MOST_BLOCKS_AT_ONCE && supply()) {
             merged = merger.poll();
         }
         if (merged == null) {

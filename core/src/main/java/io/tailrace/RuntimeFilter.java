@@ -33,8 +33,8 @@ public final class RuntimeFilter {
     private static final int LEAST_BYTES = 32;
     private static final int MOST_BYTES = 16 << 20;
 
- /** Each member holds every member's share until it merges them. */
- private static final int MOST_BYTES_OF_ALL_MEMBERS = 256 << 20;
+    /** Each member holds every member's share until it merges them. */
+    private static final int MOST_BYTES_OF_ALL_MEMBERS = 256 << 20;
 
     private final Query query;
     private final String name;
@@ -77,7 +77,11 @@ public final class RuntimeFilter {
             throw new IllegalArgumentException("Filter '" + name + "' needs zero or more parts and from " + LEAST_BYTES
                     + " to " + MOST_BYTES + " bytes, not " + parts + " and " + maxBytes + ".");
         }
-        RuntimeFilter filter = new RuntimeFilter(query, name, parts, Math.min(maxBytes, MOST_BYTES_OF_ALL_MEMBERS / query.members().size()));
+        RuntimeFilter filter = new RuntimeFilter(
+                query,
+                name,
+                parts,
+                Math.min(maxBytes, MOST_BYTES_OF_ALL_MEMBERS / query.members().size()));
         query.outcome().whenComplete((ignored, failure) -> filter.giveUp(failure));
         if (parts == 0) {
             filter.publish();

@@ -70,11 +70,12 @@ public final class Plan {
     @CanIgnoreReturnValue
     public Statistics run(Query query, DriverExecutor executor) throws InterruptedException {
         CompletableFuture<Statistics> result = start(query, executor);
- try { return result.get();
+        try {
+            return result.get();
         } catch (InterruptedException e) {
             query.cancel("The thread that ran the plan was interrupted.");
- result.handle((statistics, failure) -> null).join();
- throw e;
+            result.handle((statistics, failure) -> null).join();
+            throw e;
         } catch (ExecutionException e) {
             throw (ExchangeException) e.getCause();
         }

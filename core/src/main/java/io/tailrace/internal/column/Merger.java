@@ -114,7 +114,8 @@ public final class Merger implements AutoCloseable {
         try {
             reader.open(raw, trusted);
             checkOrder(cursor, reader.table);
-        } catch (RuntimeException | Error e) { raw.close();
+        } catch (RuntimeException | Error e) {
+            raw.close();
             throw e;
         }
         cursor.load(raw, reader.table);

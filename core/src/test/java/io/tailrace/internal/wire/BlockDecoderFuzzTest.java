@@ -115,7 +115,8 @@ class BlockDecoderFuzzTest {
                             buffer,
                             bytes,
                             ByteBuffer.wrap(input).getChar(2));
-                    Batch batch = new BlockReader(layout).read(new BlockDecoder(layout, memory).decode(block), false, allocator)) {
+                    Batch batch = new BlockReader(layout)
+                            .read(new BlockDecoder(layout, memory).decode(block), false, allocator)) {
                 if (isSmall(batch)) {
                     assertThat(Rows.of(batch)).hasSize(block.rows());
                 }
