@@ -39,6 +39,7 @@
 
     <errorprone.args>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone.args>
     <test.jvm.args/>
+    <test.jvm.flags>--add-opens=java.base/java.nio=ALL-UNNAMED --enable-native-access=ALL-UNNAMED -Xmx2g ${test.jvm.args}</test.jvm.flags>
   </properties>
 
   <dependencyManagement>
@@ -153,7 +154,8 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
-          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED --enable-native-access=ALL-UNNAMED -Xmx2g ${test.jvm.args}</argLine>
+          <!-- Most test JVMs end before the optimising compiler would pay for itself. -->
+          <argLine>${test.jvm.flags} -XX:TieredStopAtLevel=1</argLine>
           <useModulePath>false</useModulePath>
           <systemPropertyVariables>
             <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>

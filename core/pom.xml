@@ -102,6 +102,8 @@
           <execution>
             <id>default-test</id>
             <configuration>
+              <!-- The kernels are tested as they run for users: fully compiled. -->
+              <argLine>${test.jvm.flags}</argLine>
               <excludedGroups>lincheck,jazzer</excludedGroups>
             </configuration>
           </execution>
