@@ -114,6 +114,7 @@
               <goal>test</goal>
             </goals>
             <configuration>
+              <argLine>${test.jvm.flags}</argLine>
               <includes>**/*LincheckTest.java</includes>
               <groups>lincheck</groups>
             </configuration>
