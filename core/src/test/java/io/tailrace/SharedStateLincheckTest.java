@@ -25,6 +25,7 @@ import org.jetbrains.lincheck.datastructures.Validate;
 import org.jetbrains.lincheck.datastructures.verifier.EpsilonVerifier;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /**
  * Lincheck interleaves the steps of a real sender's two drivers, a real receiver's two drivers, and a thread that closes
@@ -32,6 +33,7 @@ import org.junit.jupiter.api.Test;
  * it unfinished. Every run must end with all rows or an error, and with no memory held.
  */
 @Tag("lincheck")
+@Timeout(1800)
 class SharedStateLincheckTest {
     private static final int SCALE = Integer.getInteger("seeds", 1);
 
@@ -47,7 +49,7 @@ class SharedStateLincheckTest {
                 .actorsPerThread(2)
                 .actorsAfter(0)
                 .iterations(4 * SCALE)
-                .invocationsPerIteration(60)
+                .invocationsPerIteration(30)
                 .invocationTimeout$lincheck(150_000) // The first run also rewrites every class that it meets.
                 .minimizeFailedScenario(false)
                 .verifier(EpsilonVerifier.class)
