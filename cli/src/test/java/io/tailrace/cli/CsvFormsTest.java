@@ -172,9 +172,10 @@ class CsvFormsTest {
     void givenTypesReplaceTheInferredOnes() throws IOException {
         assertAllGive(
                 "k,v\n9,1\n10,2\n", "k", List.of("--types", "k=VARCHAR,v=DECIMAL(4,1)"), List.of("10|2.0", "9|1.0"));
-        List<Outcome> rounded = runAll("k,v\n1,2.5\n".getBytes(UTF_8), "k", List.of("--types", "v=INTEGER"));
-        rounded.subList(0, 2).forEach(outcome -> outcome.isRefused("'v'", "2.5"));
-        rounded.get(2).fails("'v'", "2.5");
+        for (String misfit : List.of("2.5", "many")) {
+            runAll(("k,v\n1," + misfit).getBytes(UTF_8), "k", List.of("--types", "v=INTEGER"))
+                    .forEach(outcome -> outcome.isRefused("'v' of " + folder.resolve("in"), misfit));
+        }
     }
 
     @Test

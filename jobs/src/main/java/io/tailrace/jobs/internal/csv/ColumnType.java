@@ -56,8 +56,6 @@ public final class ColumnType {
             NOT_FINITE);
     private static final Set<Spelling> LOCAL_DATES =
             EnumSet.of(DATE, TIMESTAMP, DAY_IS_MONTH, DAY_FIRST, DAY_OR_MONTH_FIRST, MONTH_FIRST, OTHER_DATE);
-    private static final Pattern EXACT_TYPE =
-            Pattern.compile("U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\\(\\d+,(\\d+)\\)");
 
     private final String column;
     private final Evidence evidence;
@@ -77,33 +75,16 @@ public final class ColumnType {
         this.semicolons = semicolons;
     }
 
-    /** DuckDB's own name for a type that the user gave. */
-    public static String canonical(String column, String type, DuckDb duckDb) {
-        String advice = "'" + type + "' is not a type for column '" + column
-                + "': give --types one such as BIGINT, DECIMAL(18,2), DOUBLE, DATE, TIMESTAMP or VARCHAR.";
-        if (!type.matches("\\w+( \\w+)*( ?\\(\\d+(, ?\\d+)?\\))?")) {
-            throw JobException.refused(advice);
-        }
-        try (Session session = duckDb.session()) {
-            return session.texts("SELECT typeof(CAST(NULL AS " + type + "))")
-                    .get(0)
-                    .get(0);
-        } catch (JobException e) {
-            throw e.isRefusal() ? JobException.refused(advice, e) : e;
-        }
-    }
-
     /** SQL for the typed value of a text field. */
-    public String conversion(String field, @Nullable String givenType, Consumer<String> notes) {
+    public String conversion(String field, @Nullable GivenType given, Consumer<String> notes) {
         String text = options.nullTexts().isEmpty() ? field : Survey.orNull(field, field, options);
-        if ("VARCHAR".equals(givenType)) {
+        if (given != null && given.isText()) {
             return text;
         }
-        String value = Survey.value(field, options);
-        Optional<Reading> reading = infer(value);
-        if (givenType != null) {
-            return checkedCast(field, reading.map(Reading::value).orElse(value), givenType);
+        if (given != null) {
+            return "CAST(" + castable(field) + " AS " + given.name() + ")";
         }
+        Optional<Reading> reading = infer(Survey.value(field, options));
         if (reading.isEmpty() && seen.size() > 1) {
             notes.accept(column + " is read as text, because it holds '"
                     + (seen.contains(TEXT) ? evidence.textExample() : evidence.example())
@@ -113,19 +94,14 @@ public final class ColumnType {
                 .orElse(text);
     }
 
-    /** DuckDB would round a fraction that the type cannot hold, and would not name the column of a field that it rejects. */
-    private String checkedCast(String field, String value, String type) {
-        Matcher exact = EXACT_TYPE.matcher(type);
-        String rounds = exact.matches()
-                ? " OR regexp_matches(CAST(" + value + " AS VARCHAR), '\\.\\d{"
-                        + Objects.requireNonNullElse(exact.group(2), "0") + ",}[1-9]')"
-                : "";
-        String cast = "TRY_CAST(" + value + " AS " + type + ")";
-        return "CASE WHEN " + value + " IS NOT NULL AND (" + cast + " IS NULL" + rounds + ") THEN error("
-                + Sql.literal(column.substring(0, column.lastIndexOf("' of ") + 1) + " holds '") + " || " + field
-                + " || "
-                + Sql.literal("', which does not fit " + type + "; change --types, or name a missing value with --null")
-                + ") ELSE " + cast + " END";
+    /** SQL for whether a text field does not fit the given type. */
+    public String misfit(String field, GivenType given) {
+        return given.rejects(castable(field));
+    }
+
+    private String castable(String field) {
+        String value = Survey.value(field, options);
+        return infer(value).map(Reading::value).orElse(value);
     }
 
     private Optional<Reading> infer(String value) {

@@ -1,5 +1,8 @@
 package io.tailrace.jobs.internal.input;
 
+import io.tailrace.jobs.internal.csv.GivenType;
+import java.util.StringJoiner;
+import java.util.LinkedHashMap;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -33,7 +36,7 @@ final class CsvTable implements Table {
     private final Map<InputFile, CsvFile> files = new HashMap<>();
     private final List<String> stored;
     private final FolderColumns folders;
-    private final Map<Integer, String> givenTypes = new HashMap<>();
+    private final Map<Integer, GivenType> givenTypes = new HashMap<>();
 
     CsvTable(InputFiles input, Workspace workspace) {
         this.input = input;
@@ -46,7 +49,7 @@ final class CsvTable implements Table {
         options.types().forEach((name, type) -> {
             // A job with several tables has one list of types for them all.
             if (names().stream().anyMatch(name::equalsIgnoreCase)) {
-                givenTypes.put(column(name), ColumnType.canonical(name, type, workspace.duckDb()));
+                givenTypes.put(column(name), GivenType.of(name, type, workspace.duckDb()));
             }
         });
     }
@@ -68,10 +71,9 @@ final class CsvTable implements Table {
         List<Integer> typed = needs.keepText()
                 ? needs.keys().stream().distinct().toList()
                 : IntStream.range(0, names.size()).boxed().toList();
-        List<Split> whole =
-                input.files().stream().map(file -> Split.of(file, 0)).toList();
-        List<List<String>> reports =
-                worker.agree("csv", () -> survey(Split.share(whole, workspace.rank(), workspace.workers()), typed));
+        List<Split> share = Split.share(
+                input.files().stream().map(file -> Split.of(file, 0)).toList(), workspace.rank(), workspace.workers());
+        List<List<String>> reports = worker.agree("csv", () -> survey(share, typed));
 
         List<Evidence> evidence = new ArrayList<>(Collections.nCopies(typed.size(), Evidence.NONE));
         List<Split> splits = new ArrayList<>();
@@ -86,20 +88,61 @@ final class CsvTable implements Table {
                 }
             }
         }
+        Map<Integer, ColumnType> types = types(typed, evidence);
+        List<Integer> given = typed.stream()
+                .filter(column -> givenTypes.containsKey(column) && !givenTypes.get(column).isText())
+                .toList();
+        if (!given.isEmpty()) {
+            worker.agree("types", () -> {
+                share.forEach(split -> checkFit(split.file(), given, types));
+                return List.of();
+            });
+        }
         workspace.progress().enter("running");
-        return new SqlScan(workspace, splits, split -> read(split.file()), columns(typed, evidence, needs.keepText()));
+        return new SqlScan(workspace, splits, split -> read(split.file()), columns(types, needs.keepText()));
     }
 
-    private SqlScan.Columns columns(List<Integer> typed, List<Evidence> evidence, boolean keepText) {
+    private Map<Integer, ColumnType> types(List<Integer> typed, List<Evidence> evidence) {
+        boolean semicolons = files.values().stream().anyMatch(file -> file.delimiter() == ';');
+        Map<Integer, ColumnType> types = new LinkedHashMap<>();
+        for (int column : typed) {
+            String name = names().get(column);
+            types.put(column, new ColumnType(name, input.first().path(), evidence.get(types.size()), options, semicolons));
+        }
+        return types;
+    }
+
+    /** A pass of its own, so that every job refuses a field that does not fit before it has sent or printed a row. */
+    private void checkFit(InputFile file, List<Integer> columns, Map<Integer, ColumnType> types) {
+        StringJoiner misfits = new StringJoiner(", ", "SELECT ", " FROM (" + select(file) + ")");
+        for (int column : columns) {
+            String field = Sql.positional(column);
+            misfits.add("min(" + field + ") FILTER ("
+                    + requireNonNull(types.get(column)).misfit(field, givenType(column)) + ")");
+        }
+        try (Session session = workspace.duckDb().session()) {
+            Iterator<String> fields = session.texts(misfits.toString()).get(0).iterator();
+            for (int column : columns) {
+                String field = fields.next().replaceAll("\\R", " ");
+                if (!field.isEmpty()) {
+                    throw JobException.refused("Column '" + names().get(column) + "' of " + file.path() + " holds '"
+                            + field + "', which does not fit " + givenType(column).name()
+                            + ": change --types, or name a missing value with --null.");
+                }
+            }
+        }
+    }
+
+    private GivenType givenType(int column) {
+        return requireNonNull(givenTypes.get(column));
+    }
+
+    private SqlScan.Columns columns(Map<Integer, ColumnType> types, boolean keepText) {
         List<String> names = names();
         List<String> values = new ArrayList<>(
                 IntStream.range(0, names.size()).mapToObj(Sql::positional).toList());
         int[] keyFields = IntStream.range(0, names.size()).toArray();
-        boolean semicolons = files.values().stream().anyMatch(file -> file.delimiter() == ';');
-        for (int i = 0; i < typed.size(); i++) {
-            int column = typed.get(i);
-            ColumnType type =
-                    new ColumnType(names.get(column), input.first().path(), evidence.get(i), options, semicolons);
+        types.forEach((column, type) -> {
             String value = type.conversion(Sql.positional(column), givenTypes.get(column), workspace::note);
             if (!keepText) {
                 values.set(column, value);
@@ -107,7 +150,7 @@ final class CsvTable implements Table {
                 keyFields[column] = values.size();
                 values.add(value);
             }
-        }
+        });
         return new SqlScan.Columns(
                 names, Collections.nCopies(names.size(), "VARCHAR"), values, column -> keyFields[column]);
     }

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.shuffle;
 
+import io.tailrace.jobs.internal.Layout;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Receiver;
 import io.tailrace.jobs.ShuffleJob;
@@ -62,19 +63,21 @@ public final class ShufflePlan implements Plan {
     @Override
     public void run(Worker worker) throws Exception {
         Scan scan = keys.scan(worker, destination.format());
+        Layout written = table.forOutput(scan);
+        Partitioning toFiles = toFiles(worker, scan, written);
         Exchange exchange = Worker.build(
-                route(worker.exchange(EXCHANGE, scan.layout().schema()), scan).driversPerReceiver(lanes));
-        PartFiles parts = worker.stage(destination, table.forOutput(scan), job.partitions());
+                route(worker.exchange(EXCHANGE, scan.layout().schema()), toFiles).driversPerReceiver(lanes));
+        PartFiles parts = worker.stage(destination, written, job.partitions());
         workspace.progress().enter("shuffling");
         if (table.format().isArrow() && destination.format().isArrow()) {
-            worker.execute(pipelines(worker, scan, parts));
+            worker.execute(pipelines(worker, scan, toFiles, parts));
         } else {
             runOnThreads(worker, exchange, scan, parts);
         }
     }
 
     /** Arrow is read and written a batch at a time, so a few threads can serve any number of files at once. */
-    private io.tailrace.pipeline.Plan pipelines(Worker worker, Scan scan, PartFiles parts) {
+    private io.tailrace.pipeline.Plan pipelines(Worker worker, Scan scan, Partitioning toFiles, PartFiles parts) {
         Schema schema = scan.layout().schema();
         List<Address> members = worker.query().members();
         Pipeline write = Pipeline.fromExchange(EXCHANGE, schema).drivers(lanes).to(context -> {
@@ -82,7 +85,7 @@ public final class ShufflePlan implements Plan {
             return file < job.partitions() ? new PartSink(parts.openIpc(file)) : SinkOperator.of(noRowsCome -> {});
         });
         return io.tailrace.pipeline.Plan.builder()
-                .exchange(EXCHANGE, schema, exchange -> route(worker.configure(exchange), scan))
+                .exchange(EXCHANGE, schema, exchange -> route(worker.configure(exchange), toFiles))
                 .fragment(
                         "read",
                         members,
@@ -126,16 +129,33 @@ public final class ShufflePlan implements Plan {
     }
 
     @CanIgnoreReturnValue
-    private Exchange.Builder route(Exchange.Builder exchange, Scan scan) {
-        List<Integer> laneOfFile = IntStream.range(0, job.partitions())
-                .mapToObj(file -> file % workspace.workers() * lanes + file / workspace.workers())
-                .toList();
+    private Exchange.Builder route(Exchange.Builder exchange, Partitioning toFiles) {
         long bytes = workspace.budget().exchangeBytes();
-        return exchange.partitioning(
-                        job.keys().isEmpty() ? inTurn(laneOfFile) : Partitioning.bucket(keys.fields(scan), laneOfFile))
+        return exchange.partitioning(toFiles)
                 .driverLevel(true)
                 .sinkBufferBytes(Math.min(bytes / 2, (job.partitions() + 4) * STAGED_BYTES_PER_FILE))
                 .receiverBufferBytes(RECEIVED_BYTES);
+    }
+
+    private Partitioning toFiles(Worker worker, Scan scan, Layout written) {
+        List<Integer> laneOfFile = IntStream.range(0, job.partitions())
+                .mapToObj(file -> file % workspace.workers() * lanes + file / workspace.workers())
+                .toList();
+        if (job.keys().isEmpty()) {
+            return inTurn(laneOfFile);
+        }
+        Schema schema = scan.layout().schema();
+        List<KeyValues.Key> values = keys.columns().stream()
+                .map(scan::keyField)
+                .map(place -> new KeyValues.Key(place, written.schema().getFields().get(place)))
+                .toList();
+        if (values.stream().allMatch(key -> key.travelsAsHashed(schema))) {
+            return Partitioning.bucket(keys.fields(scan), laneOfFile);
+        }
+        // An exchange cannot see into a function, so one that hashes is built to refuse what cannot be a key.
+        Partitioning hash = Partitioning.hash(keys.fields(scan));
+        var unused = Worker.build(worker.exchange(EXCHANGE, schema).partitioning(hash));
+        return Partitioning.custom(hash.toString(), new KeyValues(values, laneOfFile, workspace.allocator()));
     }
 
     /** Deals rows, not batches, so that a small input is spread evenly too. */
