@@ -47,8 +47,11 @@ public final class Survey {
     public long add(Session session, String select) {
         // Most text columns show it at once, and then need no closer look.
         if (!glanced && !evidence.isEmpty()) {
-            gather(session, select + " LIMIT " + GLANCE_ROWS);
             glanced = true;
+            long rows = gather(session, select + " LIMIT " + GLANCE_ROWS);
+            if (rows < GLANCE_ROWS) {
+                return rows;
+            }
         }
         return gather(session, select);
     }
@@ -57,7 +60,6 @@ public final class Survey {
         return List.copyOf(evidence.values());
     }
 
-    @CanIgnoreReturnValue
     private long gather(Session session, String select) {
         List<Integer> open = evidence.keySet().stream().filter(this::isOpen).toList();
         List<String> values = new ArrayList<>(List.of("*"));
