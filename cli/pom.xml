@@ -108,7 +108,7 @@
               <goal>java</goal>
             </goals>
             <configuration>
-              <mainClass>io.tailrace.cli.Completion</mainClass>
+              <mainClass>io.tailrace.cli.internal.Completion</mainClass>
               <arguments>
                 <argument>${project.build.directory}/tailrace.bash</argument>
               </arguments>

@@ -1,4 +1,4 @@
-/** The {@code tailrace} command: arguments, progress and messages. */
+/** The entry to the {@code tailrace} command. */
 @NullMarked
 package io.tailrace.cli;
 

@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import io.tailrace.cli.internal.Commands;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -85,7 +86,7 @@ class ArchiveIT {
     void theManualNamesEveryFlagOfAJob() throws IOException {
         String manual = Files.readString(ROOT.resolve("docs/command-line.md"));
         for (String command : List.of("shuffle", "sort")) {
-            Main.commandLine()
+            Commands.commandLine()
                     .getSubcommands()
                     .get(command)
                     .getCommandSpec()

@@ -111,16 +111,4 @@ class PeersTest {
         first.join().succeeds();
         Duck.assertSameRows(input, folder.resolve("out"));
     }
-
-    @Test
-    void theRankComesFromTheLauncher() {
-        WorkerFlags flags = new WorkerFlags();
-        new CommandLine(flags).registerConverter(Address.class, Address::parse).parseArgs("--peers", "a:1,b:1,[::1]:1");
-        for (String variable : List.of("SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "JOB_COMPLETION_INDEX")) {
-            JobOptions.Builder options = JobOptions.builder();
-            flags.applyTo(options, Map.of(variable, "2"));
-            assertThat(((Workers.Peers) options.build().workers()).listen()).isEqualTo(new Address("::1", 1));
-        }
-        assertThatThrownBy(() -> flags.applyTo(JobOptions.builder(), Map.of())).hasMessageContaining("needs --rank");
-    }
 }

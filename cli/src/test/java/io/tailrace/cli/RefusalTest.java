@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import io.tailrace.cli.internal.Commands;
 import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -135,7 +136,7 @@ class RefusalTest {
 
     @Test
     void everyCommandsHelpHasAnExample() {
-        for (String command : Main.commandLine().getSubcommands().keySet()) {
+        for (String command : Commands.commandLine().getSubcommands().keySet()) {
             assertThat(tailrace(command, "--help").succeeds().out())
                     .containsPattern("Examples?:\\s+.*tailrace " + command);
         }

@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -69,21 +70,14 @@ class ServeCommandTest {
 
     @Test
     void wrongFlagsAreRefusedInASentence() {
-        assertThat(refusal("--memory", "1M")).contains("32M");
-        assertThat(refusal("--metrics-port", "70000")).contains("70000");
-        assertThat(refusal("--tls-cert", "cert.pem")).contains("both --tls-cert and --tls-key");
-        assertThat(refusal("--tls-cert", "no-cert.pem", "--tls-key", "no-key.pem"))
-                .contains("no-cert.pem");
-        assertThat(refusal("--secret-file", "no-token")).contains("no-token");
+        serve("--memory", "1M").isRefused("32M");
+        serve("--metrics-port", "70000").isRefused("70000");
+        serve("--tls-cert", "cert.pem").isRefused("both --tls-cert and --tls-key");
+        serve("--tls-cert", "no-cert.pem", "--tls-key", "no-key.pem").isRefused("no-cert.pem");
+        serve("--secret-file", "no-token").isRefused("no-token");
     }
 
-    private static String refusal(String... flags) {
-        StringWriter printed = new StringWriter();
-        PrintWriter err = new PrintWriter(printed);
-        String[] arguments = Stream.concat(Stream.of("serve", "--listen", "127.0.0.1:0"), Stream.of(flags))
-                .toArray(String[]::new);
-        assertThat(Main.run(err, err, arguments)).isEqualTo(2);
-        assertThat(printed.toString()).hasLineCount(1);
-        return printed.toString();
+    private static Outcome serve(String... flags) {
+        return Outcome.tailrace("serve", "--listen", "127.0.0.1:0", List.of(flags));
     }
 }

@@ -19,8 +19,6 @@ class SqlCommandTest {
     @TempDir
     Path folder;
 
-    private record Outcome(int status, String out, String err) {}
-
     @Test
     void everyJobInTheManualPassesItsCheck() throws IOException {
         List<String> jobs = Pattern.compile("(?s)```sql\n(.*?)```")
@@ -76,13 +74,8 @@ class SqlCommandTest {
         return Files.writeString(folder.resolve("job.sql"), job).toString();
     }
 
-    private static Outcome sql(String... arguments) {
-        List<String> all = new ArrayList<>(List.of(
-                "sql", "--table", "orders=../examples/orders.csv", "--table", "customers=../examples/customers.csv"));
-        all.addAll(List.of(arguments));
-        StringWriter out = new StringWriter();
-        StringWriter err = new StringWriter();
-        int status = Main.run(new PrintWriter(out), new PrintWriter(err), all.toArray(String[]::new));
-        return new Outcome(status, out.toString(), err.toString());
+    private static Outcome sql(Object... arguments) {
+        return Outcome.tailrace(
+                "sql", "--table", "orders=../examples/orders.csv", "--table", "customers=../examples/customers.csv", List.of(arguments));
     }
 }

@@ -1,5 +1,6 @@
 package io.tailrace.jobs;
 
+import java.util.OptionalInt;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.nio.charset.Charset;
 import java.util.Collections;
@@ -33,8 +34,8 @@ public final class CsvOptions {
         return Optional.ofNullable(settings.encoding);
     }
 
-    public Optional<Integer> skipLines() {
-        return Optional.ofNullable(settings.skipLines);
+    public OptionalInt skipLines() {
+        return settings.skipLines == null ? OptionalInt.empty() : OptionalInt.of(settings.skipLines);
     }
 
     public Optional<Boolean> header() {

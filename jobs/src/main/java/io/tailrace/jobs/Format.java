@@ -2,7 +2,7 @@ package io.tailrace.jobs;
 
 import java.util.Locale;
 
-/** A format of files. */
+/** A format of files. Later releases may add others. */
 public enum Format {
     PARQUET,
     CSV,

@@ -1,7 +1,7 @@
 package io.tailrace.jobs;
 
-/** Work over files that every worker runs alike, knowing only its rank and its peers. */
-public interface Job {
+/** Work over files that every worker runs alike, knowing only its rank and its peers. Later releases may add kinds. */
+public sealed interface Job permits ShuffleJob, SortJob, SqlJob {
     /**
      * Runs this process's workers, and returns when the whole job has succeeded. A job that fails or is interrupted
      * leaves no output and no temporary files.

@@ -3,7 +3,7 @@ package io.tailrace.jobs;
 import java.io.Serializable;
 
 /**
- * How far this process's workers have come.
+ * How far this process's workers have come. Later releases may add components, so read it by its accessors.
  *
  * @param phase what they are doing, in a few words
  * @param fractionRead how much of their share of the input they have read, from 0 to 1

@@ -6,7 +6,7 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * What a whole job did, over all its workers.
+ * What a whole job did, over all its workers. Later releases may add components, so read it by its accessors.
  *
  * @param workers how many workers ran it
  * @param parts the files that it wrote, in name order

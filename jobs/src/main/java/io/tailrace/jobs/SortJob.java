@@ -9,37 +9,55 @@ import java.util.OptionalLong;
 
 /**
  * Sorts rows into files of about equal length, which are in order when read by name. Rows with equal keys come in any
- * order, and may span neighbouring files.
- *
- * @param inputs files, folders or globs, of Parquet, CSV or Arrow IPC with the same columns
- * @param keys the order
- * @param partitions how many files to write
- * @param offset how many rows to pass over
- * @param limit the most rows to keep after those
- * @param output where to write them
+ * order, and may span neighbouring files. Immutable.
  */
-public record SortJob(
-        List<String> inputs, List<SortKey> keys, int partitions, long offset, OptionalLong limit, Output output)
-        implements Job {
-    public SortJob {
-        inputs = List.copyOf(inputs);
-        keys = List.copyOf(keys);
+public final class SortJob implements Job {
+    private final SortPlan.Request request;
+
+    /**
+     * Describes a sort that keeps every row.
+     *
+     * @param inputs files, folders or globs, of Parquet, CSV or Arrow IPC with the same columns
+     * @param keys the order
+     * @param partitions how many files to write
+     * @param output where to write them
+     */
+    public SortJob(List<String> inputs, List<SortKey> keys, int partitions, Output output) {
+        this(new SortPlan.Request(List.copyOf(inputs), List.copyOf(keys), partitions, 0, OptionalLong.empty(), output));
         PartFiles.checkCount(partitions);
         if (keys.isEmpty()) {
             throw new IllegalArgumentException("A sort needs at least one key.");
         }
-        if (offset < 0 || limit.orElse(0) < 0) {
-            throw new IllegalArgumentException("The " + (offset < 0 ? "offset" : "limit") + " cannot be negative.");
-        }
     }
 
-    /** Keeps every row. */
-    public SortJob(List<String> inputs, List<SortKey> keys, int partitions, Output output) {
-        this(inputs, keys, partitions, 0, OptionalLong.empty(), output);
+    private SortJob(SortPlan.Request request) {
+        this.request = request;
+    }
+
+    /** The same sort, which passes over its first rows. */
+    public SortJob withOffset(long rows) {
+        return keeping(notNegative("offset", rows), request.limit());
+    }
+
+    /** The same sort, which keeps at most so many rows after its offset. */
+    public SortJob withLimit(long rows) {
+        return keeping(request.offset(), OptionalLong.of(notNegative("limit", rows)));
     }
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return JobRunner.run(options, workspace -> new SortPlan(this, workspace));
+        return JobRunner.run(options, workspace -> new SortPlan(request, workspace));
+    }
+
+    private SortJob keeping(long offset, OptionalLong limit) {
+        return new SortJob(new SortPlan.Request(
+                request.inputs(), request.keys(), request.partitions(), offset, limit, request.output()));
+    }
+
+    private static long notNegative(String what, long rows) {
+        if (rows < 0) {
+            throw new IllegalArgumentException("The " + what + " cannot be negative.");
+        }
+        return rows;
     }
 }

@@ -20,7 +20,7 @@ public record Budget(long exchangeBytes, long duckDbBytes, int threads, Optional
     static Budget of(JobOptions options) {
         int inProcess = options.workers() instanceof Workers.InProcess all ? all.count() : 1;
         int onHost = options.workers() instanceof Workers.Peers peers ? neighbours(peers) : 1;
-        long bytes = options.memoryBytes().orElseGet(() -> machineBytes() / 2 / onHost) / inProcess;
+        long bytes = options.memoryBytes().orElseGet(() -> defaultBytes() / onHost) / inProcess;
         if (bytes < LEAST_BYTES) {
             throw JobException.refused(
                     "Each worker needs 64M of memory: give --memory " + 64 * inProcess + "M or more.");
@@ -42,9 +42,10 @@ public record Budget(long exchangeBytes, long duckDbBytes, int threads, Optional
                 .count();
     }
 
-    private static long machineBytes() {
+    /** Half of the machine or container. */
+    public static long defaultBytes() {
         return ManagementFactory.getOperatingSystemMXBean() instanceof com.sun.management.OperatingSystemMXBean system
-                ? system.getTotalMemorySize()
-                : Runtime.getRuntime().maxMemory() * 4;
+                ? system.getTotalMemorySize() / 2
+                : Runtime.getRuntime().maxMemory() * 2;
     }
 }

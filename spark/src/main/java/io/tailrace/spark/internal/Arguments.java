@@ -1,7 +1,7 @@
 package io.tailrace.spark.internal;
 
-import io.tailrace.cli.JobCommand;
-import io.tailrace.cli.Main;
+import io.tailrace.cli.internal.JobCommand;
+import io.tailrace.cli.internal.Commands;
 import java.io.PrintWriter;
 import java.io.Serializable;
 import java.nio.file.Path;
@@ -19,7 +19,7 @@ import picocli.CommandLine.ParseResult;
 record Arguments(List<String> words, String folder) implements Serializable {
     /** The command with every path made absolute. It prints to {@code out}. */
     CommandSpec parse(PrintWriter out) {
-        ParseResult parsed = Main.commandLine()
+        ParseResult parsed = Commands.commandLine()
                 .setOut(out)
                 .parseArgs(words.toArray(String[]::new))
                 .subcommand();

@@ -1,6 +1,6 @@
 package io.tailrace.spark.internal;
 
-import io.tailrace.cli.JobCommand;
+import io.tailrace.cli.internal.JobCommand;
 import io.tailrace.internal.wire.ProfileCodec;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;

@@ -2,9 +2,9 @@ package io.tailrace.spark.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tailrace.cli.JobCommand;
-import io.tailrace.cli.Main;
-import io.tailrace.cli.ProgressLine;
+import io.tailrace.cli.internal.JobCommand;
+import io.tailrace.cli.internal.Commands;
+import io.tailrace.cli.internal.ProgressLine;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobProgress;
@@ -55,7 +55,7 @@ public final class Submission {
     /** Returns the exit status. */
     public static int run(SparkConf conf, PrintWriter out, PrintWriter err, String... words) {
         try {
-            return Main.commandLine()
+            return Commands.commandLine()
                     .setOut(out)
                     .setErr(err)
                     .setExecutionStrategy(parsed -> execute(conf, parsed))
@@ -85,7 +85,7 @@ public final class Submission {
             new Submission(parsed, command, arguments).runOn(conf);
             return 0;
         } catch (Exception e) {
-            return Main.explain(
+            return Commands.explain(
                     e,
                     parsed.hasMatchedOption("--verbose"),
                     whole.commandSpec().commandLine().getErr());

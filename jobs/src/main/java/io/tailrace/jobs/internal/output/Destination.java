@@ -39,7 +39,7 @@ public final class Destination {
             case CSV -> List.of("none", "gzip");
             case ARROW, ARROWS -> List.of("none", "lz4", "zstd");
         };
-        codec = Objects.requireNonNullElse(output.compression(), codecs.get(0))
+        codec = output.compression().orElse(codecs.get(0))
                 .toLowerCase(Locale.ROOT)
                 .replace("uncompressed", "none");
         if (!codecs.contains(codec)) {
@@ -57,7 +57,7 @@ public final class Destination {
             }
             Format usual = inputs.isEmpty() ? Format.PARQUET : inputs.get(0).format();
             Destination destination =
-                    new Destination(output, folder, Objects.requireNonNullElse(output.format(), usual));
+                    new Destination(output, folder, output.format().orElse(usual));
             // What a killed run left inside the folder must be undone before its contents can be judged.
             if (!Files.isDirectory(folder)
                     || ClaimedFolder.find(folder, destination.hiddenPrefix()).isEmpty()) {
@@ -105,7 +105,7 @@ public final class Destination {
         List<Path> entries = new ArrayList<>(entries(folder));
         entries.removeAll(ClaimedFolder.find(folder, hiddenPrefix()));
         boolean complete = entries.contains(folder.resolve(SUCCESS));
-        if (!entries.isEmpty() && !output.overwrite()) {
+        if (!entries.isEmpty() && !output.overwrites()) {
             throw JobException.refused("The output folder " + output.folder()
                     + " is not empty: choose another --out, or replace an earlier result with --overwrite.");
         }
@@ -137,7 +137,7 @@ public final class Destination {
     /** The same on workers that write the same result, wherever each mounts it. */
     public String identity() {
         return folder.getFileName() + " as " + format + " with codec " + codec
-                + (output.overwrite() ? ", overwriting" : "");
+                + (output.overwrites() ? ", overwriting" : "");
     }
 
     String codec() {

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.shuffle;
 
+import io.tailrace.jobs.Output;
 import io.tailrace.jobs.internal.Layout;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Receiver;
@@ -39,14 +40,17 @@ public final class ShufflePlan implements Plan {
     private static final long STAGED_BYTES_PER_FILE = 8 << 20;
     private static final long RECEIVED_BYTES = 64 << 20;
 
-    private final ShuffleJob job;
+    private final Request job;
     private final Workspace workspace;
     private final Table table;
     private final Keys keys;
     private final Destination destination;
     private final int lanes;
 
-    public ShufflePlan(ShuffleJob job, Workspace workspace) {
+    /** What the user asked for. */
+    public record Request(List<String> inputs, List<String> keys, int partitions, Output output) {}
+
+    public ShufflePlan(Request job, Workspace workspace) {
         this.job = job;
         this.workspace = workspace;
         table = Table.open(job.inputs(), workspace);

@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.sort;
 
+import java.util.OptionalLong;
+import io.tailrace.jobs.Output;
 import io.tailrace.RangeSampler;
 import io.tailrace.Sink;
 import io.tailrace.Source;
@@ -39,13 +41,17 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 public final class SortPlan implements Plan {
     private static final long USUAL_BUFFER_BYTES = 32 << 20;
 
-    private final SortJob job;
+    private final Request job;
     private final Workspace workspace;
     private final Table table;
     private final Keys keys;
     private final Destination destination;
 
-    public SortPlan(SortJob job, Workspace workspace) {
+    /** What the user asked for. */
+    public record Request(
+            List<String> inputs, List<SortKey> keys, int partitions, long offset, OptionalLong limit, Output output) {}
+
+    public SortPlan(Request job, Workspace workspace) {
         this.job = job;
         this.workspace = workspace;
         table = Table.open(job.inputs(), workspace);

@@ -1,4 +1,4 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
@@ -62,7 +62,7 @@ final class SqlCommand extends JobCommand {
         }
         if (folder != null) {
             job.output(output(folder));
-        } else if (printsOtherThanCsv()) {
+        } else if (!allowsPlainCsv()) {
             throw new IllegalArgumentException(
                     "A result is printed as plain CSV: give --out for another format or a codec.");
         } else {
@@ -71,21 +71,12 @@ final class SqlCommand extends JobCommand {
         return (check ? job.check() : job).build();
     }
 
-    private boolean printsOtherThanCsv() {
-        Output asked = output(Path.of("."));
-        return (asked.format() != null && asked.format() != Format.CSV) || asked.compression() != null;
-    }
-
     @Override
     public Integer call() throws InterruptedException {
         if (!explain) {
             return super.call();
         }
-        try {
-            out().print(job().explain(options().build()));
-        } catch (IllegalArgumentException e) {
-            throw JobException.refused(Failures.reason(e) + ".", e);
-        }
+        out().print(checked(this::job).explain(checked(this::options).build()));
         return 0;
     }
 }

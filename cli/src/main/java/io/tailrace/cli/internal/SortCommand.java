@@ -1,4 +1,4 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.SortJob;
@@ -17,13 +17,7 @@ import picocli.CommandLine.Parameters;
         customSynopsis = "tailrace sort INPUT... --by COL[:desc][:nulls-first],... --out DIR [FLAG...]",
         footer = {"%nExample:", "  tailrace sort orders.csv --by amount:desc,order_id --limit 10 --out largest"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class SortCommand extends JobCommand {
-    @Parameters(
-            paramLabel = "INPUT",
-            arity = "1..*",
-            description = "Files, folders or globs of Parquet, CSV or Arrow IPC.")
-    private List<String> inputs;
-
+final class SortCommand extends TableCommand {
     @Option(
             names = "--by",
             paramLabel = "KEY,...",
@@ -46,12 +40,7 @@ final class SortCommand extends JobCommand {
 
     @Override
     public Job job() {
-        return new SortJob(
-                inputs,
-                Values.sortKeys(keys),
-                partitions,
-                offset,
-                limit == null ? OptionalLong.empty() : OptionalLong.of(limit),
-                output(folder));
+        SortJob job = new SortJob(inputs(), Values.sortKeys(keys), partitions, output(folder)).withOffset(offset);
+        return limit == null ? job : job.withLimit(limit);
     }
 }

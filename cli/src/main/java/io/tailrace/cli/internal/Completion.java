@@ -1,4 +1,4 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -11,6 +11,6 @@ public final class Completion {
 
     /** Takes the file to write. */
     public static void main(String[] arguments) throws IOException {
-        Files.writeString(Path.of(arguments[0]), AutoComplete.bash("tailrace", Main.commandLine()));
+        Files.writeString(Path.of(arguments[0]), AutoComplete.bash("tailrace", Commands.commandLine()));
     }
 }

@@ -1,4 +1,4 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -19,8 +19,6 @@ import picocli.CommandLine.Option;
 
 /** How workers prove themselves to each other. */
 final class SecurityFlags {
-    private static final String SECRET_VARIABLE = "TAILRACE_SECRET";
-
     @Option(
             names = "--secret-file",
             paramLabel = "FILE",
@@ -41,7 +39,7 @@ final class SecurityFlags {
 
     void applyTo(JobOptions.Builder options, Map<String, String> environment) {
         options.node(node -> node.insecure(insecure));
-        secret(environment).ifPresent(secret -> options.node(node -> node.secret(secret)));
+        Secret.of(secretFile, environment).ifPresent(secret -> options.node(node -> node.secret(secret)));
         List<Path> tls = Stream.of(certificate, key, authorities)
                 .filter(Objects::nonNull)
                 .toList();
@@ -50,34 +48,5 @@ final class SecurityFlags {
         } else if (!tls.isEmpty()) {
             throw new IllegalArgumentException("Mutual TLS needs all of --tls-cert, --tls-key and --tls-ca.");
         }
-    }
-
-    private Optional<byte[]> secret(Map<String, String> environment) {
-        if (secretFile == null) {
-            return Optional.of(withoutLineEnd(
-                            environment.getOrDefault(SECRET_VARIABLE, "").getBytes(UTF_8)))
-                    .filter(secret -> secret.length > 0);
-        }
-        try {
-            byte[] secret = withoutLineEnd(Files.readAllBytes(secretFile));
-            if (secret.length == 0) {
-                throw JobException.refused(
-                        "The secret file " + secretFile + " is empty: put the workers' secret in it.");
-            }
-            return Optional.of(secret);
-        } catch (IOException e) {
-            throw JobException.refused(
-                    "Cannot read the secret file " + secretFile + " (" + Failures.reason(e) + "): check --secret-file.",
-                    e);
-        }
-    }
-
-    /** So that a file made by an editor matches the same secret in the environment. */
-    private static byte[] withoutLineEnd(byte[] bytes) {
-        int length = bytes.length;
-        while (length > 0 && (bytes[length - 1] == '\n' || bytes[length - 1] == '\r')) {
-            length--;
-        }
-        return Arrays.copyOf(bytes, length);
     }
 }

@@ -1,4 +1,4 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.Workers;

@@ -1,4 +1,4 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.JobResult;
 import java.util.ArrayList;

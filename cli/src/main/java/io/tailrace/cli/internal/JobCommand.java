@@ -1,5 +1,6 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
+import java.util.function.Supplier;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.JobException;
@@ -117,14 +118,8 @@ public abstract class JobCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        Job job;
-        JobOptions.Builder options;
-        try {
-            job = job();
-            options = options();
-        } catch (IllegalArgumentException e) {
-            throw JobException.refused(Failures.reason(e) + ".", e);
-        }
+        Job job = checked(this::job);
+        JobOptions.Builder options = checked(this::options);
         JobResult result;
         // Java cannot tell whether standard error is a terminal, so the launcher says.
         try (ProgressLine progress =
@@ -135,22 +130,38 @@ public abstract class JobCommand implements Callable<Integer> {
         return 0;
     }
 
+    /** Refuses the call if what the flags describe is wrong. */
+    static <T> T checked(Supplier<T> described) {
+        try {
+            return described.get();
+        } catch (IllegalArgumentException e) {
+            throw JobException.refused(Failures.reason(e) + ".", e);
+        }
+    }
+
     /** The output that the flags describe, in that folder. */
-    protected final Output output(Path folder) {
+    final Output output(Path folder) {
         if (folder.toString().isEmpty() || folder.toString().matches("[a-z][a-z0-9]+:/.*")) {
             throw new IllegalArgumentException(
                     "Cannot write to '" + folder + "': give --out a folder on a local or shared file system.");
         }
-        return new Output(folder, format, codec, overwrite);
+        Output output = Output.to(folder);
+        output = format == null ? output : output.withFormat(format);
+        output = codec == null ? output : output.withCompression(codec);
+        return overwrite ? output.withOverwrite() : output;
+    }
+
+    final boolean allowsPlainCsv() {
+        return (format == null || format == Format.CSV) && codec == null;
     }
 
     /** Standard output. */
-    protected final PrintWriter out() {
+    final PrintWriter out() {
         return spec.commandLine().getOut();
     }
 
     /** Standard error. */
-    protected final PrintWriter err() {
+    final PrintWriter err() {
         return spec.commandLine().getErr();
     }
 }

@@ -1,4 +1,4 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.ShuffleJob;
@@ -19,13 +19,7 @@ import picocli.CommandLine.Parameters;
             "  tailrace shuffle orders.csv --by customer_id --partitions 4 --workers 2 --out by-customer"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class ShuffleCommand extends JobCommand {
-    @Parameters(
-            paramLabel = "INPUT",
-            arity = "1..*",
-            description = "Files, folders or globs of Parquet, CSV or Arrow IPC.")
-    private List<String> inputs;
-
+final class ShuffleCommand extends TableCommand {
     @Option(
             names = "--by",
             paramLabel = "COL,...",
@@ -46,6 +40,6 @@ final class ShuffleCommand extends JobCommand {
 
     @Override
     public Job job() {
-        return new ShuffleJob(inputs, Values.columns(keys), partitions, output(folder));
+        return new ShuffleJob(inputs(), Values.columns(keys), partitions, output(folder));
     }
 }

@@ -1,16 +1,16 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntSupplier;
 
 /** Turns Ctrl-C and SIGTERM into an interrupt, and holds the JVM's exit until the command has cleaned up. */
-final class Interrupts {
+public final class Interrupts {
     private static final long MOST_SECONDS_TO_CLEAN_UP = 30;
 
     private Interrupts() {}
 
-    static int during(IntSupplier command) {
+    public static int during(IntSupplier command) {
         Thread running = Thread.currentThread();
         CompletableFuture<Integer> status = new CompletableFuture<>();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {

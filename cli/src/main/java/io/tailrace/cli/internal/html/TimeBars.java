@@ -1,4 +1,4 @@
-package io.tailrace.cli.html;
+package io.tailrace.cli.internal.html;
 
 import io.tailrace.profile.StageProfile;
 import io.tailrace.profile.StageProfile.DriverProfile;

@@ -1,6 +1,7 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import io.tailrace.jobs.internal.Budget;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.flight.Gateway;
 import io.tailrace.jobs.JobException;
@@ -73,10 +74,10 @@ final class ServeCommand implements Callable<Integer> {
     private @Nullable Integer metricsPort;
 
     @Option(
-            names = {"--secret-file", "--token-file"},
+            names = "--secret-file",
             paramLabel = "FILE",
             description = "The bearer token that clients must send. Default: the value of TAILRACE_SECRET.")
-    private @Nullable Path tokenFile;
+    private @Nullable Path secretFile;
 
     @Option(names = "--tls-cert", paramLabel = "FILE", description = "The gateway's certificate, for TLS (PEM).")
     private @Nullable Path certificate;
@@ -130,13 +131,13 @@ final class ServeCommand implements Callable<Integer> {
         Gateway.Builder gateway = Gateway.builder()
                 .listen(listen)
                 .insecure(insecure)
-                .memoryLimitBytes(memory == null ? machineBytes() / 2 : Values.bytes("--memory", memory));
+                .memoryLimitBytes(memory == null ? Budget.defaultBytes() : Values.bytes("--memory", memory));
         long quotaBytes = spillQuota == null ? Long.MAX_VALUE : Values.bytes("--spill-quota", spillQuota);
         if (quotaBytes > 0) {
             gateway.spill(spillFolder(), quotaBytes);
         }
         Optional.ofNullable(idleTimeout).ifPresent(gateway::idleTimeout);
-        token().ifPresent(gateway::token);
+        Secret.of(secretFile, System.getenv()).ifPresent(token -> gateway.token(new String(token, UTF_8).strip()));
         if (certificate != null && key != null) {
             return authorities == null ? gateway.tls(certificate, key) : gateway.tls(certificate, key, authorities);
         }
@@ -153,30 +154,5 @@ final class ServeCommand implements Callable<Integer> {
             throw JobException.refused(
                     "Cannot spill to " + temp + " (" + Failures.reason(e) + "): choose another --temp.", e);
         }
-    }
-
-    private Optional<String> token() {
-        if (tokenFile == null) {
-            return Optional.ofNullable(System.getenv("TAILRACE_SECRET"))
-                    .filter(token -> !token.isEmpty())
-                    .map(String::strip);
-        }
-        try {
-            String token = Files.readString(tokenFile, ISO_8859_1).strip();
-            if (token.isEmpty()) {
-                throw JobException.refused("The token file " + tokenFile + " is empty: put the token in it.");
-            }
-            return Optional.of(token);
-        } catch (IOException e) {
-            throw JobException.refused(
-                    "Cannot read the token file " + tokenFile + " (" + Failures.reason(e) + "): check --secret-file.",
-                    e);
-        }
-    }
-
-    private static long machineBytes() {
-        return ManagementFactory.getOperatingSystemMXBean() instanceof com.sun.management.OperatingSystemMXBean system
-                ? system.getTotalMemorySize()
-                : Runtime.getRuntime().maxMemory() * 4;
     }
 }

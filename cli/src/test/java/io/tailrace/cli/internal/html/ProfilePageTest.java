@@ -1,4 +1,4 @@
-package io.tailrace.cli.html;
+package io.tailrace.cli.internal.html;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

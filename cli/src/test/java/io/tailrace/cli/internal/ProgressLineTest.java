@@ -1,4 +1,4 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,8 +1,8 @@
-package io.tailrace.cli;
+package io.tailrace.cli.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tailrace.cli.html.ProfilePage;
+import io.tailrace.cli.internal.html.ProfilePage;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.Failures;
 import io.tailrace.profile.Profile;

@@ -1,4 +1,4 @@
-package io.tailrace.cli.html;
+package io.tailrace.cli.internal.html;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Locale;
