@@ -1,8 +1,8 @@
 package io.tailrace.cli;
 
-import io.tailrace.cli.internal.Commands;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tailrace.cli.internal.Commands;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -50,9 +50,11 @@ class KeyFormatsTest {
         assertThat(places(parquet)).isEqualTo(expected);
         assertThat(places(arrow)).isEqualTo(expected);
         assertThat(places(csv(UUID_OF_ROW + "::TEXT"))).isEqualTo(expected);
-        assertThat(places(csv("upper(" + UUID_OF_ROW + "::TEXT)"), "--types", "k=UUID")).isEqualTo(expected);
+        assertThat(places(csv("upper(" + UUID_OF_ROW + "::TEXT)"), "--types", "k=UUID"))
+                .isEqualTo(expected);
 
-        tailrace("shuffle", arrow, "--by", "k", "--partitions", FILES, "--out", folder.resolve("arrows")).succeeds();
+        tailrace("shuffle", arrow, "--by", "k", "--partitions", FILES, "--out", folder.resolve("arrows"))
+                .succeeds();
         List<Path> parts = Duck.parts(folder.resolve("arrows"));
         for (int file = 0; file < FILES; file++) {
             String suffix = "|" + file;
@@ -107,7 +109,17 @@ class KeyFormatsTest {
 
     @Test
     void aTypeThatWouldHashUnlikeItsEqualsCannotBeGiven() throws IOException {
-        tailrace("shuffle", csv("i"), "--by", "k", "--types", "k=BIGNUM", "--partitions", 2, "--out", folder.resolve("out"))
+        tailrace(
+                        "shuffle",
+                        csv("i"),
+                        "--by",
+                        "k",
+                        "--types",
+                        "k=BIGNUM",
+                        "--partitions",
+                        2,
+                        "--out",
+                        folder.resolve("out"))
                 .isRefused("'k'", "BIGNUM");
     }
 

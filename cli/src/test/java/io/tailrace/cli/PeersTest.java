@@ -3,10 +3,7 @@ package io.tailrace.cli;
 import static io.tailrace.cli.Outcome.tailrace;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.tailrace.jobs.JobOptions;
-import io.tailrace.jobs.Workers;
 import io.tailrace.spec.Address;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -16,12 +13,10 @@ import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import picocli.CommandLine;
 
 /** Workers started with {@code --peers}, each by a command of its own. */
 class PeersTest {

@@ -1,9 +1,9 @@
 package io.tailrace.cli;
 
-import io.tailrace.cli.internal.Commands;
 import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tailrace.cli.internal.Commands;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,11 +3,8 @@ package io.tailrace.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
@@ -76,6 +73,11 @@ class SqlCommandTest {
 
     private static Outcome sql(Object... arguments) {
         return Outcome.tailrace(
-                "sql", "--table", "orders=../examples/orders.csv", "--table", "customers=../examples/customers.csv", List.of(arguments));
+                "sql",
+                "--table",
+                "orders=../examples/orders.csv",
+                "--table",
+                "customers=../examples/customers.csv",
+                List.of(arguments));
     }
 }

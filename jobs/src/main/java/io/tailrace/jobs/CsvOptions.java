@@ -1,12 +1,12 @@
 package io.tailrace.jobs;
 
-import java.util.OptionalInt;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.nio.charset.Charset;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,5 @@
 package io.tailrace.cli.internal;
 
-import java.util.function.Supplier;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.JobException;
@@ -13,6 +12,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;

@@ -19,11 +19,13 @@ final class Secret {
     /** That of {@code --secret-file}, or else that of the environment. */
     static Optional<byte[]> of(@Nullable Path file, Map<String, String> environment) {
         if (file == null) {
-            return withoutLineEnd(environment.getOrDefault("TAILRACE_SECRET", "").getBytes(UTF_8));
+            return withoutLineEnd(
+                    environment.getOrDefault("TAILRACE_SECRET", "").getBytes(UTF_8));
         }
         try {
             return Optional.of(withoutLineEnd(Files.readAllBytes(file))
-                    .orElseThrow(() -> JobException.refused("The secret file " + file + " is empty: put the secret in it.")));
+                    .orElseThrow(() ->
+                            JobException.refused("The secret file " + file + " is empty: put the secret in it.")));
         } catch (IOException e) {
             throw JobException.refused(
                     "Cannot read the secret file " + file + " (" + Failures.reason(e) + "): check --secret-file.", e);

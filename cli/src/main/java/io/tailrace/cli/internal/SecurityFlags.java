@@ -1,18 +1,10 @@
 package io.tailrace.cli.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
-import io.tailrace.jobs.internal.Failures;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;

@@ -1,15 +1,14 @@
 package io.tailrace.cli.internal;
 
-import io.tailrace.jobs.internal.Budget;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.flight.Gateway;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.Budget;
 import io.tailrace.jobs.internal.Failures;
 import io.tailrace.spec.Address;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;

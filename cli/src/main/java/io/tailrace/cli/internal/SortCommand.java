@@ -4,11 +4,9 @@ import io.tailrace.jobs.Job;
 import io.tailrace.jobs.SortJob;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 /** {@code tailrace sort}. */
 @Command(

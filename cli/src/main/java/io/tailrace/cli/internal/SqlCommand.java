@@ -1,10 +1,6 @@
 package io.tailrace.cli.internal;
 
-import io.tailrace.jobs.Format;
-import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.Output;
 import io.tailrace.jobs.SqlJob;
-import io.tailrace.jobs.internal.Failures;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

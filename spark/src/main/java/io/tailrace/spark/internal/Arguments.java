@@ -1,7 +1,7 @@
 package io.tailrace.spark.internal;
 
-import io.tailrace.cli.internal.JobCommand;
 import io.tailrace.cli.internal.Commands;
+import io.tailrace.cli.internal.JobCommand;
 import java.io.PrintWriter;
 import java.io.Serializable;
 import java.nio.file.Path;

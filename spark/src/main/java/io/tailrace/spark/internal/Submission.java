@@ -2,8 +2,8 @@ package io.tailrace.spark.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tailrace.cli.internal.JobCommand;
 import io.tailrace.cli.internal.Commands;
+import io.tailrace.cli.internal.JobCommand;
 import io.tailrace.cli.internal.ProgressLine;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;

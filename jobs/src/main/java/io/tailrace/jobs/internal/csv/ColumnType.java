@@ -26,18 +26,13 @@ import static io.tailrace.jobs.internal.csv.Spelling.TIMESTAMP_NANOS;
 
 import io.tailrace.jobs.CsvOptions;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.duckdb.DuckDb;
-import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Decides a CSV column's type from the evidence. A type is chosen only if it holds every field exactly. */

@@ -15,7 +15,8 @@ import java.util.regex.Pattern;
 public record GivenType(String name) {
     private static final String ADVICE =
             ": give --types one such as BIGINT, DECIMAL(38,0), DOUBLE, DATE, TIMESTAMP or VARCHAR.";
-    private static final Pattern EXACT = Pattern.compile("U?(?:TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\\(\\d+,(\\d+)\\)");
+    private static final Pattern EXACT =
+            Pattern.compile("U?(?:TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\\(\\d+,(\\d+)\\)");
     /** Arrow or Parquet would change these values, or hold them in a form that hashes unlike equal ones. */
     private static final Pattern NOT_KEPT =
             Pattern.compile("U?HUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|VARIANT|GEOMETRY.*");
@@ -28,7 +29,9 @@ public record GivenType(String name) {
         }
         String name;
         try (Session session = duckDb.session()) {
-            name = session.texts("SELECT typeof(CAST(NULL AS " + type + "))").get(0).get(0);
+            name = session.texts("SELECT typeof(CAST(NULL AS " + type + "))")
+                    .get(0)
+                    .get(0);
         } catch (JobException e) {
             throw e.isRefusal() ? JobException.refused(unknown, e) : e;
         }

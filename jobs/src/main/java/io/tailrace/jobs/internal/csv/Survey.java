@@ -3,7 +3,6 @@ package io.tailrace.jobs.internal.csv;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.CsvOptions;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;

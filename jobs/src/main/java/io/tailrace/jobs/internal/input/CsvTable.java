@@ -1,8 +1,5 @@
 package io.tailrace.jobs.internal.input;
 
-import io.tailrace.jobs.internal.csv.GivenType;
-import java.util.StringJoiner;
-import java.util.LinkedHashMap;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -13,6 +10,7 @@ import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.csv.ColumnType;
 import io.tailrace.jobs.internal.csv.CsvFile;
 import io.tailrace.jobs.internal.csv.Evidence;
+import io.tailrace.jobs.internal.csv.GivenType;
 import io.tailrace.jobs.internal.csv.Survey;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
@@ -20,8 +18,10 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -90,7 +90,8 @@ final class CsvTable implements Table {
         }
         Map<Integer, ColumnType> types = types(typed, evidence);
         List<Integer> given = typed.stream()
-                .filter(column -> givenTypes.containsKey(column) && !givenTypes.get(column).isText())
+                .filter(column -> givenTypes.containsKey(column)
+                        && !givenTypes.get(column).isText())
                 .toList();
         if (!given.isEmpty()) {
             worker.agree("types", () -> {
@@ -107,7 +108,9 @@ final class CsvTable implements Table {
         Map<Integer, ColumnType> types = new LinkedHashMap<>();
         for (int column : typed) {
             String name = names().get(column);
-            types.put(column, new ColumnType(name, input.first().path(), evidence.get(types.size()), options, semicolons));
+            types.put(
+                    column,
+                    new ColumnType(name, input.first().path(), evidence.get(types.size()), options, semicolons));
         }
         return types;
     }
@@ -126,7 +129,8 @@ final class CsvTable implements Table {
                 String field = fields.next().replaceAll("\\R", " ");
                 if (!field.isEmpty()) {
                     throw JobException.refused("Column '" + names().get(column) + "' of " + file.path() + " holds '"
-                            + field + "', which does not fit " + givenType(column).name()
+                            + field + "', which does not fit "
+                            + givenType(column).name()
                             + ": change --types, or name a missing value with --null.");
                 }
             }

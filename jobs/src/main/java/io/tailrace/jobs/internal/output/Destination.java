@@ -16,7 +16,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -39,7 +38,8 @@ public final class Destination {
             case CSV -> List.of("none", "gzip");
             case ARROW, ARROWS -> List.of("none", "lz4", "zstd");
         };
-        codec = output.compression().orElse(codecs.get(0))
+        codec = output.compression()
+                .orElse(codecs.get(0))
                 .toLowerCase(Locale.ROOT)
                 .replace("uncompressed", "none");
         if (!codecs.contains(codec)) {

@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.shuffle;
 
-import java.util.stream.IntStream;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
@@ -13,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ExtensionTypeVector;
 import org.apache.arrow.vector.FieldVector;
@@ -55,7 +55,8 @@ final class KeyValues implements PartitionFunction {
     KeyValues(List<Key> keys, List<Integer> laneOfFile, BufferAllocator allocator) {
         this.keys = keys;
         this.laneOfFile = laneOfFile;
-        this.files = Partitioner.hash(IntStream.range(0, keys.size()).mapToObj(String::valueOf).toList(), laneOfFile.size());
+        this.files = Partitioner.hash(
+                IntStream.range(0, keys.size()).mapToObj(String::valueOf).toList(), laneOfFile.size());
         this.allocator = allocator;
     }
 
@@ -64,14 +65,18 @@ final class KeyValues implements PartitionFunction {
         Map<Long, Dictionary> own = new HashMap<>();
         List<Field> fields = new ArrayList<>();
         for (Key key : keys) {
-            fields.add(DictionaryUtility.toMemoryFormat(hashed(String.valueOf(fields.size()), key.meant()), allocator, own));
+            fields.add(DictionaryUtility.toMemoryFormat(
+                    hashed(String.valueOf(fields.size()), key.meant()), allocator, own));
         }
         try (Batch values = Batch.of(
                 VectorSchemaRoot.create(new Schema(fields), allocator),
                 new DictionaryProvider.MapDictionaryProvider(own.values().toArray(Dictionary[]::new)))) {
             Filling filling = new Filling(dictionaries, own);
             for (int i = 0; i < keys.size(); i++) {
-filling.fill(keys.get(i).meant(), batch.getVector(keys.get(i).place()), values.root().getVector(i));
+                filling.fill(
+                        keys.get(i).meant(),
+                        batch.getVector(keys.get(i).place()),
+                        values.root().getVector(i));
             }
             values.root().setRowCount(batch.getRowCount());
             int[] fileOfRow = files.partition(values.root(), values.dictionaries());
@@ -85,7 +90,8 @@ filling.fill(keys.get(i).meant(), batch.getVector(keys.get(i).place()), values.r
         return field.getType() instanceof ArrowType.ExtensionType extension
                 ? extension.extensionName().equals("arrow.uuid")
                 : field.getType().equals(UUID_STORAGE)
-                        && "arrow.uuid".equals(field.getMetadata().get(ArrowType.ExtensionType.EXTENSION_METADATA_KEY_NAME));
+                        && "arrow.uuid"
+                                .equals(field.getMetadata().get(ArrowType.ExtensionType.EXTENSION_METADATA_KEY_NAME));
     }
 
     private static boolean holdsUuids(Field field) {
@@ -93,8 +99,9 @@ filling.fill(keys.get(i).meant(), batch.getVector(keys.get(i).place()), values.r
     }
 
     private static Field hashed(String name, Field field) {
-        ArrowType storage =
-                field.getType() instanceof ArrowType.ExtensionType extension ? extension.storageType() : field.getType();
+        ArrowType storage = field.getType() instanceof ArrowType.ExtensionType extension
+                ? extension.storageType()
+                : field.getType();
         return new Field(
                 name,
                 new FieldType(
@@ -113,11 +120,15 @@ filling.fill(keys.get(i).meant(), batch.getVector(keys.get(i).place()), values.r
             }
             long id = field.getDictionary().getId();
             share(from, to);
-            fillValues(field, given.lookup(id).getVector(), requireNonNull(own.get(id)).getVector());
+            fillValues(
+                    field,
+                    given.lookup(id).getVector(),
+                    requireNonNull(own.get(id)).getVector());
         }
 
         private void fillValues(Field field, FieldVector values, FieldVector to) {
-            FieldVector from = values instanceof ExtensionTypeVector<?> wrapper ? wrapper.getUnderlyingVector() : values;
+            FieldVector from =
+                    values instanceof ExtensionTypeVector<?> wrapper ? wrapper.getUnderlyingVector() : values;
             if (isUuid(field)) {
                 spell((FixedSizeBinaryVector) from, (VarCharVector) to);
                 return;

@@ -1,11 +1,10 @@
 package io.tailrace.jobs.internal.shuffle;
 
-import io.tailrace.jobs.Output;
-import io.tailrace.jobs.internal.Layout;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Receiver;
-import io.tailrace.jobs.ShuffleJob;
+import io.tailrace.jobs.Output;
 import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.Plan;
 import io.tailrace.jobs.internal.StageTimes;
 import io.tailrace.jobs.internal.Task;
@@ -69,8 +68,9 @@ public final class ShufflePlan implements Plan {
         Scan scan = keys.scan(worker, destination.format());
         Layout written = table.forOutput(scan);
         Partitioning toFiles = toFiles(worker, scan, written);
-        Exchange exchange = Worker.build(
-                route(worker.exchange(EXCHANGE, scan.layout().schema()), toFiles).driversPerReceiver(lanes));
+        Exchange exchange =
+                Worker.build(route(worker.exchange(EXCHANGE, scan.layout().schema()), toFiles)
+                        .driversPerReceiver(lanes));
         PartFiles parts = worker.stage(destination, written, job.partitions());
         workspace.progress().enter("shuffling");
         if (table.format().isArrow() && destination.format().isArrow()) {
@@ -151,7 +151,8 @@ public final class ShufflePlan implements Plan {
         Schema schema = scan.layout().schema();
         List<KeyValues.Key> values = keys.columns().stream()
                 .map(scan::keyField)
-                .map(place -> new KeyValues.Key(place, written.schema().getFields().get(place)))
+                .map(place ->
+                        new KeyValues.Key(place, written.schema().getFields().get(place)))
                 .toList();
         if (values.stream().allMatch(key -> key.travelsAsHashed(schema))) {
             return Partitioning.bucket(keys.fields(scan), laneOfFile);

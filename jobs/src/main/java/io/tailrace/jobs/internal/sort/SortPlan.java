@@ -1,11 +1,9 @@
 package io.tailrace.jobs.internal.sort;
 
-import java.util.OptionalLong;
-import io.tailrace.jobs.Output;
 import io.tailrace.RangeSampler;
 import io.tailrace.Sink;
 import io.tailrace.Source;
-import io.tailrace.jobs.SortJob;
+import io.tailrace.jobs.Output;
 import io.tailrace.jobs.internal.Plan;
 import io.tailrace.jobs.internal.StageTimes;
 import io.tailrace.jobs.internal.Task;
@@ -25,6 +23,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
