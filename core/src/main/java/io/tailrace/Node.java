@@ -60,6 +60,8 @@ public final class Node implements AutoCloseable {
      *
      * @param id the same on every member, and never used before
      * @param members the same distinct addresses in the same order on every member, this node's among them
+     * @return the query, which the caller closes
+     * @throws IllegalArgumentException if the id has been used here, or the members are not as described
      */
     public Query openQuery(String id, List<Address> members, QueryOptions options) {
         return new NodeQuery(directory, directory.open(services, id, members, options));
@@ -272,7 +274,7 @@ public final class Node implements AutoCloseable {
                         transport, clock, new Credentials(secret), new Patience(peerTimeout), meters, directory);
                 Address address = advertised(network.listen(listen));
                 return new Node(new Services(address, network, clock, memory, meters, spill, passThrough), directory);
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 if (network != null) {
                     network.close();
                 }

@@ -11,14 +11,16 @@ import org.apache.arrow.memory.BufferAllocator;
 /**
  * One member's part in a piece of work on a fixed list of nodes: the unit of memory, cancellation and profile. Its first
  * failure, on any member, ends it on all. Thread-safe. Futures complete on Tailrace's threads, so their callbacks must
- * not block.
+ * not block. Only Tailrace implements it, and later releases may add methods.
  */
 public sealed interface Query extends AutoCloseable permits NodeQuery {
     /** The largest value that one member may give to {@link #allGather}. */
     int MAX_GATHER_BYTES = 4 << 20;
 
+    /** The id that the query was opened with. */
     String id();
 
+    /** The nodes that take part, in the same order on each. */
     List<Address> members();
 
     /** This node's place in {@link #members()}. */
@@ -44,7 +46,14 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
     /** Opens a sender with one sink for each of several drivers. The sender ends when the last has finished. */
     List<Sink> openSinks(Exchange exchange, int sender, int drivers);
 
-    /** Shares a small value, and yields every member's by rank. Each member calls it once for each name, before it finishes. If a member leaves without doing so, the future fails, but the query goes on. */
+    /**
+     * Shares a small value, and yields every member's by rank. Each member calls it once for each name, before it
+     * finishes. If a member leaves without doing so, the future fails, but the query goes on. The value is copied, and
+     * the arrays of the result are the caller's.
+     *
+     * @param name up to 1,024 characters. Those that begin with {@code "tailrace."} are Tailrace's own
+     * @param value up to {@link #MAX_GATHER_BYTES}
+     */
     CompletableFuture<List<byte[]>> allGatherAsync(String name, byte[] value);
 
     /** Waits for {@link #allGatherAsync}, and fails the query if that fails. */
@@ -88,9 +97,11 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
 
     /**
      * Leaves the query. If a sink or a receiver is not done, that cancels it everywhere. Otherwise the others
-     * take this member to have succeeded, so after a fault of your own call {@link #fail} first. Batches that were taken
-     * stay valid until they are closed, which must be before the node is; close one from which a vector was transferred
-     * before the query.
+     * take this member to have succeeded, so after a fault of your own call {@link #fail} first. It does not wait, and a
+     * second call does nothing.
+     *
+     * <p>Batches that were taken stay valid until they are closed, which must be before the node is. A batch from which
+     * a vector was transferred must be closed before the query is.
      */
     @Override
     void close();

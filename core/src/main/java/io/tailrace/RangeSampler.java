@@ -73,7 +73,7 @@ public final class RangeSampler {
         add(rows, dictionaries, 1);
     }
 
-    /** Samples rows that are themselves a sample, in which each stands for {@code weight} rows of the input. */
+    /** Samples rows that are themselves a sample, in which each stands for {@code weight} rows. The caller keeps them. */
     public synchronized void add(VectorSchemaRoot rows, DictionaryProvider dictionaries, double weight) {
         if (!(weight >= 1 && weight <= MAX_WEIGHT)) {
             throw new IllegalArgumentException("A row must stand for from 1 to 10^15 rows, not " + weight + ".");

@@ -31,7 +31,7 @@ final class Reports {
     }
 
     Profile gather(Query query) throws InterruptedException {
-        String name = "profile #" + gatherings.incrementAndGet();
+        String name = "tailrace.profile #" + gatherings.incrementAndGet();
         // A receiver that closed early goes on counting dropped rows until its senders, on other members, are done.
         query.allGather(name + " is due", new byte[0]);
         return Profile.merge(query.allGather(name, ProfileCodec.encode(query.profile())).stream()

@@ -69,7 +69,8 @@ public final class RuntimeFilter {
      *
      * @param parts how many parts this member builds, which may be none
      * @param maxBytes the Bloom filter's greatest size on the heap, from 32 bytes to 16 MiB, rounded down to a power of
-     *     two, and to 256 MiB over all members. If so many keys come that 2% of other keys would pass, only the minimums and maximums are kept.
+     *     two, and to 256 MiB over all members. If so many keys come that 2% of other keys would pass, only the
+     *     minimums and maximums are kept.
      */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     public static RuntimeFilter open(Query query, String name, int parts, int maxBytes) {
@@ -154,7 +155,7 @@ public final class RuntimeFilter {
         for (int piece = 0; piece < count; piece++) {
             int from = Math.min(bytes.length, piece * Query.MAX_GATHER_BYTES);
             int to = Math.min(bytes.length, from + Query.MAX_GATHER_BYTES);
-            pieces.add(query.allGatherAsync("filter " + name + " #" + piece, Arrays.copyOfRange(bytes, from, to)));
+            pieces.add(query.allGatherAsync("tailrace.filter " + name + " #" + piece, Arrays.copyOfRange(bytes, from, to)));
         }
         CompletableFuture.allOf(pieces.toArray(CompletableFuture<?>[]::new)).whenComplete((ignored, failure) -> {
             if (failure == null) {

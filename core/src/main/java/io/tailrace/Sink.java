@@ -8,8 +8,8 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 
 /**
- * Where one driver writes a sender's rows. One thread at a time may write, flush and finish; any thread may call
- * {@link #report}, {@link #wantsInput} and {@link #close}.
+ * Where one driver writes a sender's rows. One thread at a time, though not always the same one, may write, offer, flush
+ * and finish. Any thread may call the rest. Only Tailrace implements it, and later releases may add methods.
  *
  * <p>Once the query has failed, writing and finishing throw its {@link io.tailrace.error.ExchangeException}. A write
  * that throws or is interrupted fails the query, because part of its batch may have been sent. Futures complete on
@@ -43,11 +43,11 @@ public sealed interface Sink extends AutoCloseable permits DriverSink {
     /** False once every destination has closed its source. Later writes are discarded; finish the sink as usual. */
     boolean wantsInput();
 
-    /** Completes when {@link #wantsInput} turns false. */
+    /** Completes when {@link #wantsInput} turns false. A failure does not complete it: see {@link Query#outcome}. */
     CompletableFuture<Void> stopped();
 
     /**
-     * Once the filter has arrived, drops rows whose keys are not in it before they are sent. Any thread may call this.
+     * Once the filter has arrived, drops rows whose keys are not in it before they are sent.
      *
      * @param columns the columns to test, in the order of the filter's keys
      * @throws IllegalArgumentException if one cannot be a hash key, or the exchange has an offset or a limit
@@ -57,7 +57,10 @@ public sealed interface Sink extends AutoCloseable permits DriverSink {
     /** Sends what has been written now, and wakes the drivers that get it. It does not wait. */
     void flush();
 
-    /** Adds to the statistics that travel with this sender's rows. Each delta that comes before the sink finishes reaches one receiver, once, unless that receiver closes early. */
+    /**
+     * Adds to the statistics that travel with this sender's rows. Each delta that comes before the sink finishes reaches
+     * one receiver, once, unless that receiver closes early.
+     */
     void report(Statistics delta);
 
     /**

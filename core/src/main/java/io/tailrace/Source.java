@@ -7,7 +7,8 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One driver's view of a receiver. One thread at a time may read; any thread may close.
+ * One driver's view of a receiver. One thread at a time, though not always the same one, may read. Any thread may add a
+ * filter or close. Only Tailrace implements it, and later releases may add methods.
  *
  * <p>Once the query has failed or been cancelled, reading throws its {@link io.tailrace.error.ExchangeException}, and the
  * source never reports that it is finished. Futures complete on Tailrace's threads, so their callbacks must not block.
@@ -15,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Source extends AutoCloseable permits DriverSource {
     /**
      * Decodes the next batch on the calling thread, or returns null if none is there now. The caller owns the batch,
-     * which is never empty and is charged to the query until it is closed.
+     * which is never empty and is charged to the query until it is closed. Its vectors may lie over memory that others
+     * share, so do not change them.
      */
     @Nullable
     Batch poll();
@@ -31,8 +33,9 @@ public sealed interface Source extends AutoCloseable permits DriverSource {
     Batch take() throws InterruptedException;
 
     /**
-     * The same rows as a blocking reader. Closing the reader closes this source. A failure is an {@code IOException} with
-     * the {@code ExchangeException} as its cause. Dictionaries may change with every batch.
+     * The same rows as a blocking reader, which the caller must close, and that closes this source. The reader owns its
+     * vectors and dictionaries, and their contents last until the next {@code loadNextBatch}. A failure is an {@code
+     * IOException} with the {@code ExchangeException} as its cause.
      */
     ArrowReader asReader();
 

@@ -1,6 +1,7 @@
 package io.tailrace;
 
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.error.Rethrown;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 
@@ -14,7 +15,7 @@ final class Waits {
             return future.get();
         } catch (ExecutionException e) {
             if (e.getCause() instanceof ExchangeException failure) {
-                throw new ExchangeException(failure.kind(), String.valueOf(failure.getMessage()), failure.getCause());
+                throw Rethrown.of(failure);
             }
             throw new IllegalStateException(e);
         }

@@ -5,10 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.memory.util.MemoryUtil;
 import org.junit.jupiter.api.Test;
 
@@ -26,7 +32,7 @@ class LayeringTest {
             List.of(".internal.query"),
             List.of(".internal.send", ".internal.receive"),
             List.of(".internal.transport", ".internal.spill"),
-            List.of(".internal.wire", ".internal.memory", ".internal.meter"),
+            List.of(".internal.wire", ".internal.memory", ".internal.meter", ".internal.error"),
             List.of(".internal.column"),
             VALUES);
 
@@ -48,6 +54,31 @@ class LayeringTest {
                 .isNotEmpty()
                 .filteredOn(use -> layerOf(use.getTargetClass()) <= layerOf(use.getOriginClass()))
                 .isEmpty();
+    }
+
+    @Test
+    void noPublicSignatureShowsAnInternalType() {
+        assertThat(CLASSES.stream().filter(LayeringTest::isApi).flatMap(LayeringTest::signatures))
+                .anyMatch(signature -> signature.contains("io.tailrace.Node.openQuery("))
+                .noneMatch(signature -> signature.contains("io.tailrace.internal."));
+    }
+
+    private static boolean isApi(JavaClass type) {
+        return !type.getPackageName().contains(".internal")
+                && type.getModifiers().contains(JavaModifier.PUBLIC)
+                && type.getEnclosingClass().map(LayeringTest::isApi).orElse(true);
+    }
+
+    /** With their type arguments, and the members that are inherited. */
+    private static Stream<String> signatures(JavaClass api) {
+        Class<?> type = api.reflect();
+        return Stream.of(
+                        Stream.of(type.toGenericString() + " extends " + type.getGenericSuperclass() + " implements "
+                                + Arrays.toString(type.getGenericInterfaces())),
+                        Arrays.stream(type.getConstructors()).map(Constructor::toGenericString),
+                        Arrays.stream(type.getMethods()).map(Method::toGenericString),
+                        Arrays.stream(type.getFields()).map(Field::toGenericString))
+                .flatMap(signatures -> signatures);
     }
 
     @Test

@@ -17,11 +17,12 @@ public final class DriverContext {
         this.drivers = drivers;
     }
 
+    /** The query that the plan runs in. It is for the plan's caller to finish and close. */
     public Query query() {
         return instance.run().query();
     }
 
-    /** The query's allocator. */
+    /** The query's allocator. Close what you allocate, but not the allocator. */
     public BufferAllocator allocator() {
         return query().allocator();
     }

@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One step of one driver. Its methods are called by one thread at a time, though not always the same one. They should not
  * wait for other operators or for the network: that is what {@link #ready()} is for. An exception fails the query.
+ * Any method that a later release adds to an operator will have a default.
  */
 public interface Operator extends AutoCloseable {
     /**

@@ -47,7 +47,7 @@ public final class Pipeline {
         return new Builder(schema, new AtExchange<>(exchange, schema));
     }
 
-    /** Collects a pipeline's steps, in order. Functions are shared by all drivers. Not thread-safe. */
+    /** Collects a pipeline's steps, in order. Not thread-safe. All drivers call its functions and factories at once. */
     public static final class Builder {
         private final End<SourceOperator> source;
         private final List<Operator.Factory<? extends Processor>> processors = new ArrayList<>();
@@ -99,7 +99,11 @@ public final class Pipeline {
                     context -> new Projection(places, fields.size()));
         }
 
-        /** Computes a batch from each. {@code function} borrows its argument, and returns that or a new batch. */
+        /**
+         * Computes a batch from each. {@code function} borrows its argument, and returns that or a new batch, which the
+         * pipeline then owns. The argument is closed afterwards, so a new batch must not contain its vectors: transfer
+         * them.
+         */
         @CanIgnoreReturnValue
         public Builder map(Schema output, UnaryOperator<Batch> function) {
             return then(output, context -> new Transform() {
@@ -125,7 +129,7 @@ public final class Pipeline {
                             new RowCopies(input, context.allocator())));
         }
 
-        /** Builds a runtime filter from these columns of the rows that pass. {@link Plan.Builder#filter} applies it. */
+        /** Builds a runtime filter, for {@link Plan.Builder#applyFilter}, from these columns of the rows that pass. */
         @CanIgnoreReturnValue
         public Builder buildFilter(String name, String... columns) {
             List<String> keys = List.of(columns);

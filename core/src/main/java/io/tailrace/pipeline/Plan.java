@@ -3,6 +3,7 @@ package io.tailrace.pipeline;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Query;
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.error.Rethrown;
 import io.tailrace.pipeline.Fragment.Stage;
 import io.tailrace.pipeline.Wiring.Declaration;
 import io.tailrace.pipeline.Wiring.FilterUse;
@@ -77,7 +78,7 @@ public final class Plan {
             result.handle((statistics, failure) -> null).join();
             throw e;
         } catch (ExecutionException e) {
-            throw (ExchangeException) e.getCause();
+            throw Rethrown.of((ExchangeException) e.getCause());
         }
     }
 
@@ -136,7 +137,7 @@ public final class Plan {
          * @param wait how long the exchange's writers wait for the filter before they start without it
          */
         @CanIgnoreReturnValue
-        public Builder filter(String name, String exchange, List<String> columns, Duration wait) {
+        public Builder applyFilter(String name, String exchange, List<String> columns, Duration wait) {
             if (wait.isNegative() || wait.toDays() > 36_500) {
                 throw new IllegalArgumentException(
                         "The wait for filter '" + name + "' must be from zero to 100 years, not " + wait + ".");

@@ -19,6 +19,7 @@ public record Counters(Map<Counter, Long> values) {
         values = Collections.unmodifiableMap(copy);
     }
 
+    /** The value of a counter, which is zero if nothing was counted. */
     public long get(Counter counter) {
         return values.getOrDefault(counter, 0L);
     }

@@ -13,7 +13,6 @@ import java.util.List;
 public record ExchangeProfile(
         String name, String partitioning, List<SenderProfile> senders, List<ReceiverProfile> receivers) {
     public ExchangeProfile {
-        partitioning = partitioning.replaceFirst(" into \\[[0-9, ]*]$", "");
         senders = List.copyOf(senders);
         receivers = List.copyOf(receivers);
     }

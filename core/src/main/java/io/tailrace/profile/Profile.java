@@ -24,11 +24,7 @@ public final class Profile {
         this.filters = combine(filters, filter -> List.of(filter.name(), filter.exchange()), FilterProfile::plus);
     }
 
-    public static Profile of(List<ExchangeProfile> exchanges) {
-        return new Profile(exchanges, List.of(), List.of());
-    }
-
-    /** Entries of one name are combined, as by {@link #merge}. */
+    /** A profile of these entries. Those of one name are combined, as by {@link #merge}. */
     public static Profile of(List<ExchangeProfile> exchanges, List<StageProfile> stages, List<FilterProfile> filters) {
         return new Profile(exchanges, stages, filters);
     }
@@ -46,7 +42,11 @@ public final class Profile {
         return exchanges;
     }
 
-    /** The exchange of that name. */
+    /**
+     * The exchange of that name.
+     *
+     * @throws NoSuchElementException if no member that the profile covers has opened it
+     */
     public ExchangeProfile exchange(String name) {
         return exchanges.stream()
                 .filter(exchange -> exchange.name().equals(name))

@@ -10,8 +10,15 @@ package io.tailrace.profile;
  * @param peakMemoryBytes the sum of the reporters' peaks
  */
 public record Statistics(long rowsScanned, long bytesScanned, long cpuNanos, long spilledBytes, long peakMemoryBytes) {
+    /** No work. */
     public static final Statistics NONE = new Statistics(0, 0, 0, 0, 0);
 
+    /** So much has been read from storage. */
+    public static Statistics scanned(long rows, long bytes) {
+        return new Statistics(rows, bytes, 0, 0, 0);
+    }
+
+    /** The sum of each field. */
     public Statistics plus(Statistics other) {
         return new Statistics(
                 rowsScanned + other.rowsScanned,

@@ -11,7 +11,10 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** An immutable description of one exchange. Every node that takes part builds an equal one. */
+/**
+ * An immutable description of one exchange. Every node that takes part builds one with the same settings, which the nodes
+ * compare as it opens. {@link Builder} explains the settings that the accessors return.
+ */
 public final class Exchange {
     private static final int MAX_PARTITIONS = 1 << 20;
     private static final long MIN_BUFFER_BYTES = 4 << 10;

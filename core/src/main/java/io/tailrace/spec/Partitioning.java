@@ -5,7 +5,7 @@ import java.util.List;
 /**
  * Which rows go to which partition. With {@linkplain Exchange#isDriverLevel() driver-level shuffle}, partition
  * {@code p} is driver {@code p % drivers} of receiver {@code p / drivers}. Without it, it is receiver {@code p}. Later
- * releases may add alternatives.
+ * releases may add alternatives, so a switch over them needs a default.
  */
 public sealed interface Partitioning {
     /** Every row goes to the only receiver. */

@@ -5,7 +5,10 @@ import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One member's limits on a query's memory and time. Members may choose different ones. */
+/**
+ * One member's limits on a query's memory and time, which {@link Builder} explains. Members may choose different ones.
+ * Immutable.
+ */
 public final class QueryOptions {
     private final long memoryLimitBytes;
     private final Duration startTimeout;

@@ -148,7 +148,7 @@ public final class HashJoin {
                 .fragment("join", nodes, probe)
                 .feeder("build", "join", build)
                 .fragment("collect", nodes.subList(0, 1), collect)
-                .filter("customer ids", "orders", List.of("customer_id"), Duration.ofMinutes(1))
+                .applyFilter("customer ids", "orders", List.of("customer_id"), Duration.ofMinutes(1))
                 .build();
     }
 
@@ -326,7 +326,7 @@ public final class HashJoin {
             }
             root.setRowCount(rows);
             next += rows;
-            context.report(new Statistics(rows, 0, 0, 0, 0));
+            context.report(Statistics.scanned(rows, 0));
             return Batch.of(root);
         }
 

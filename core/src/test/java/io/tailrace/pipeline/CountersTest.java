@@ -82,7 +82,7 @@ class CountersTest extends PlanFixture {
                 .fragment("keys", all, evens)
                 .fragment("scan", all, Counting.rows(500_000).drivers(2).toExchange("x"))
                 .fragment("some", all, read("x").drivers(2).limit(120_000).to(this::collect))
-                .filter("evens", "x", List.of("k"), Duration.ZERO));
+                .applyFilter("evens", "x", List.of("k"), Duration.ZERO));
 
         ExchangeProfile exchange = outcome.profile().exchange("x");
         Counters total = exchange.total();

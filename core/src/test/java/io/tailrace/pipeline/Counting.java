@@ -40,7 +40,7 @@ class Counting implements SourceOperator {
         long first = next;
         Batch batch = Columns.batch(Columns.longs(context.allocator(), "k", rows, row -> first + row));
         next += rows;
-        context.report(new Statistics(rows, 8L * rows, 0, 0, 0));
+        context.report(Statistics.scanned(rows, 8L * rows));
         return batch;
     }
 

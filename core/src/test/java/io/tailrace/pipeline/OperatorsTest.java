@@ -145,7 +145,7 @@ class OperatorsTest extends PlanFixture {
                         .fragment("keys", first, late)
                         .fragment("scan", all, Counting.rows(1000).toExchange("x"))
                         .fragment("read", all, read("x").to(this::collect))
-                        .filter("late", "x", List.of("k"), Duration.ofMillis(20))
+                        .applyFilter("late", "x", List.of("k"), Duration.ofMillis(20))
                         .build(),
                 query);
 

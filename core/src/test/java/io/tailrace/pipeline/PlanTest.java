@@ -76,14 +76,14 @@ class PlanTest {
     @Test
     void aFilterThatIsNotBothBuiltAndAppliedAlikeIsRefused() {
         Pipeline keys = Counting.rows(1).buildFilter("f", "k").to(DISCARD);
-        refuses("No pipeline builds filter 'f'.", whole().filter("f", "x", List.of("k"), Duration.ZERO));
+        refuses("No pipeline builds filter 'f'.", whole().applyFilter("f", "x", List.of("k"), Duration.ZERO));
         refuses("Filter 'f' is applied to no exchange.", whole().fragment("keys", ONE, keys));
         refuses(
                 "Filter 'f' has 1 keys, but is applied to [k, k].",
-                whole().fragment("keys", ONE, keys).filter("f", "x", List.of("k", "k"), Duration.ZERO));
+                whole().fragment("keys", ONE, keys).applyFilter("f", "x", List.of("k", "k"), Duration.ZERO));
         refuses(
                 "There is no column 'j'. The columns are [k].",
-                whole().fragment("keys", ONE, keys).filter("f", "x", List.of("j"), Duration.ZERO));
+                whole().fragment("keys", ONE, keys).applyFilter("f", "x", List.of("j"), Duration.ZERO));
         refuses(
                 "Exchange 'top' has an offset or a limit, and a runtime filter would change which rows they count.",
                 written()
@@ -95,7 +95,7 @@ class PlanTest {
                         .fragment("sort", ONE, read("x").toExchange("top"))
                         .fragment("root", ONE, read("top").to(DISCARD))
                         .fragment("keys", ONE, keys)
-                        .filter("f", "top", List.of("k"), Duration.ZERO));
+                        .applyFilter("f", "top", List.of("k"), Duration.ZERO));
     }
 
     @Test

@@ -65,7 +65,7 @@ class ShortCircuitTest extends PlanFixture {
                 .fragment("rows", all, Counting.rows(100).toExchange("probe"))
                 .fragment("join", all, read("probe").limit(0).to(this::collect))
                 .feeder("table", "join", read("build").buildFilter("f", "k").to(context -> SinkOperator.of(b -> {})))
-                .filter("f", "probe", List.of("k"), Duration.ofHours(1)));
+                .applyFilter("f", "probe", List.of("k"), Duration.ofHours(1)));
 
         assertThat(openSources).hasValue(0);
         assertThat(outcome.profile().filters())

@@ -97,7 +97,7 @@ class ProfileTest {
 
     @Test
     void anEmptyProfileIsStillJsonAndText() throws Exception {
-        Profile empty = Profile.of(List.of());
+        Profile empty = Profile.merge(List.of());
 
         assertThat(new ObjectMapper().readTree(empty.toJson()).get("exchanges")).isEmpty();
         assertThat(empty.toString()).startsWith("No rows were exchanged");
@@ -161,6 +161,6 @@ class ProfileTest {
                                 Map.of(ROWS_RECEIVED, rows[index], BATCHES_RECEIVED, 1L, WAIT_NANOS, waited * MS)))))
                 .toList();
         SenderProfile sender = new SenderProfile(0, sent, List.of(rows[0], rows[1]));
-        return Profile.of(List.of(new ExchangeProfile("x", "hash(k)", List.of(sender), receivers)));
+        return Profile.of(List.of(new ExchangeProfile("x", "hash(k)", List.of(sender), receivers)), List.of(), List.of());
     }
 }

@@ -19,7 +19,7 @@ import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 
 /**
- * Runs the caller's own program as one query, with a member in each task of a barrier stage.
+ * Runs the caller's own program as one query, with a member in each task of a barrier stage. Immutable.
  *
  * <pre>{@code
  * Profile profile = SparkRunner.builder(spark).workers(4).build()
@@ -53,13 +53,26 @@ public final class SparkRunner {
         void apply(Node.Builder node, QueryOptions.Builder query);
     }
 
-    /**
-     * What the attempt that succeeded yielded.
-     *
-     * @param values each worker's, by rank
-     * @param profile the whole query's
-     */
-    public record Result<T>(List<T> values, Profile profile) {}
+    /** What the attempt that succeeded yielded. */
+    public static final class Result<T> {
+        private final List<T> values;
+        private final Profile profile;
+
+        private Result(List<T> values, Profile profile) {
+            this.values = values;
+            this.profile = profile;
+        }
+
+        /** Each worker's value, by rank. */
+        public List<T> values() {
+            return values;
+        }
+
+        /** The whole query's counters. */
+        public Profile profile() {
+            return profile;
+        }
+    }
 
     private SparkRunner(Builder builder) {
         spark = builder.spark;
@@ -124,6 +137,7 @@ public final class SparkRunner {
             return this;
         }
 
+        /** It runs in each task. By default the runner's own choices stand. */
         @CanIgnoreReturnValue
         public Builder settings(Settings settings) {
             this.settings = settings;

@@ -38,9 +38,4 @@ final class Failures {
         boolean saysWhere = text.contains(self.toString());
         return new Message.Fail(failure.kind(), saysWhere ? text : "On " + self + ": " + text);
     }
-
-    /** The same failure with the stack of the thread that meets it. */
-    static ExchangeException rethrown(ExchangeException failure) {
-        return new ExchangeException(failure.kind(), String.valueOf(failure.getMessage()), failure.getCause());
-    }
 }

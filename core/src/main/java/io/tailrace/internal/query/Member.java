@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.error.Rethrown;
 import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.meter.Meters;
 import io.tailrace.internal.receive.Inbox;
@@ -317,7 +318,7 @@ public final class Member implements QueryPort {
     public void checkNotFailed() {
         ExchangeException cause = failure;
         if (cause != null) {
-            throw Failures.rethrown(cause);
+            throw Rethrown.of(cause);
         }
     }
 

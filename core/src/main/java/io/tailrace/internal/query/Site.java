@@ -8,6 +8,7 @@ import io.tailrace.internal.wire.Fingerprint;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.profile.ExchangeProfile;
 import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Stream;
@@ -41,10 +42,17 @@ final class Site {
     ExchangeProfile profile() {
         return new ExchangeProfile(
                 exchange.name(),
-                exchange.partitioning().toString(),
+                describe(exchange.partitioning()),
                 senders.values().stream().map(Outbox::profile).toList(),
                 receivers.entrySet().stream()
                         .map(receiver -> receiver.getValue().profile(receiver.getKey()))
                         .toList());
+    }
+
+    /** Without the map of buckets, which may be very long. */
+    private static String describe(Partitioning partitioning) {
+        return partitioning instanceof Partitioning.Bucket bucket
+                ? "bucket(" + String.join(", ", bucket.columns()) + ")"
+                : partitioning.toString();
     }
 }

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.Block;
+import io.tailrace.internal.error.Rethrown;
 import io.tailrace.internal.memory.Reservation;
 import io.tailrace.internal.meter.Tally;
 import io.tailrace.internal.spill.SpillFolder;
@@ -308,7 +309,7 @@ public final class Inbox implements Endpoint {
     private void checkNotFailed() {
         ExchangeException cause = failure;
         if (cause != null) {
-            throw new ExchangeException(cause.kind(), String.valueOf(cause.getMessage()), cause.getCause());
+            throw Rethrown.of(cause);
         }
     }
 

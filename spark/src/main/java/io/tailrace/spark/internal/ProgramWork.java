@@ -48,7 +48,7 @@ public record ProgramWork<T>(SparkRunner.Program<T> program, SparkRunner.Setting
             reporter.scheduleWithFixedDelay(
                     () -> seat.report(ProfileCodec.encode(query.profile())), 0, REPORT_MILLIS, TimeUnit.MILLISECONDS);
             // A worker that failed before another had joined could not tell it why.
-            var unused = query.allGather("tailrace-spark-ready", new byte[0]);
+            var unused = query.allGather("tailrace.spark is ready", new byte[0]);
             T value = program.run(query, executor);
             byte[] profile = ProfileCodec.encode(query.gatherProfile());
             query.finish();

@@ -38,7 +38,7 @@ class ProfilePageTest {
     }
 
     private static String page(ExchangeProfile exchange) {
-        return ProfilePage.render(Profile.of(List.of(exchange)));
+        return ProfilePage.render(Profile.of(List.of(exchange), List.of(), List.of()));
     }
 
     private static List<String> shades(String page) {
@@ -106,7 +106,7 @@ class ProfilePageTest {
     void anEmptyProfileAndStagesInACycleAreDrawn() {
         StageProfile loop = new StageProfile("loop", List.of("x"), List.of("x"), List.of());
 
-        assertThat(ProfilePage.render(Profile.of(List.of()))).contains("No rows were exchanged");
+        assertThat(ProfilePage.render(Profile.merge(List.of()))).contains("No rows were exchanged");
         assertThat(ProfilePage.render(Profile.of(List.of(exchange("x", 1, receiver -> 1)), List.of(loop), List.of())))
                 .contains(">loop</text>");
     }
