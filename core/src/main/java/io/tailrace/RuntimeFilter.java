@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -40,7 +41,7 @@ public final class RuntimeFilter {
     private final String name;
     private final int parts;
     private final int maxBytes;
-    private final CompletableFuture<KeySet> merged = new CompletableFuture<>();
+    private final CompletableFuture<Optional<KeySet>> merged = new CompletableFuture<>();
 
     @GuardedBy("this")
     private @Nullable KeySet local;
@@ -49,7 +50,10 @@ public final class RuntimeFilter {
     private int partsBegun;
 
     @GuardedBy("this")
-    private int partsFinished;
+    private int partsEnded;
+
+    @GuardedBy("this")
+    private boolean cutShort;
 
     private RuntimeFilter(Query query, String name, int parts, int maxBytes) {
         this.query = query;
@@ -83,7 +87,7 @@ public final class RuntimeFilter {
                 name,
                 parts,
                 Math.min(maxBytes, MOST_BYTES_OF_ALL_MEMBERS / query.members().size()));
-        query.outcome().whenComplete((ignored, failure) -> filter.giveUp(failure));
+        query.outcome().whenComplete((ignored, failure) -> filter.giveUp());
         if (parts == 0) {
             filter.publish();
         }
@@ -94,7 +98,7 @@ public final class RuntimeFilter {
         return name;
     }
 
-    /** Begins one of this member's parts, whose keys are these top-level columns. */
+    /** Begins one of this member's parts, whose keys are these top-level columns. Finish or close it. */
     public synchronized Part newPart(List<String> columns) {
         if (local == null || partsBegun == parts) {
             throw new IllegalStateException("Filter '" + name + "' was opened with only " + parts + " parts here.");
@@ -105,18 +109,17 @@ public final class RuntimeFilter {
     }
 
     /**
-     * Completes with true when the filter has arrived, and with false when it never will, because a member has left or
-     * the query has ended. A part that is merely never finished leaves it open, so bound any wait for it.
+     * Completes with true when the filter has arrived, and with false when it never will: a part was closed
+     * unfinished, a member has left or the query has ended. It waits for every part to end, so bound any wait for it.
      */
     public CompletableFuture<Boolean> arrival() {
-        return merged.handle((keys, failure) -> failure == null);
+        return merged.thenApply(Optional::isPresent);
     }
 
     /** Waits for {@link #arrival()} at most this long, and returns whether the filter is there. */
     public boolean await(Duration limit) throws InterruptedException {
         try {
-            merged.get(TimeUnit.NANOSECONDS.convert(limit), TimeUnit.NANOSECONDS);
-            return true;
+            return merged.get(TimeUnit.NANOSECONDS.convert(limit), TimeUnit.NANOSECONDS).isPresent();
         } catch (ExecutionException | TimeoutException e) {
             return false;
         }
@@ -125,22 +128,24 @@ public final class RuntimeFilter {
     /** Null until the whole filter is here. */
     @Nullable
     KeySet keys() {
-        return merged.isDone() && !merged.isCompletedExceptionally() ? merged.join() : null;
+        return merged.getNow(Optional.empty()).orElse(null);
     }
 
-    private void partFinished() {
+    private void partEnded(boolean whole) {
         synchronized (this) {
-            if (++partsFinished < parts) {
+            cutShort |= !whole;
+            if (++partsEnded < parts) {
                 return;
             }
         }
         publish();
     }
 
+    /** No bytes stand for a share that was cut short. */
     private synchronized byte[] takeLocal() {
         KeySet keys = local;
         local = null;
-        return keys == null ? new byte[0] : keys.encode();
+        return keys == null || cutShort ? new byte[0] : keys.encode();
     }
 
     /** An all-gather's value is bounded, so a large filter goes as several. */
@@ -158,21 +163,21 @@ public final class RuntimeFilter {
             pieces.add(query.allGatherAsync("tailrace.filter " + name + " #" + piece, Arrays.copyOfRange(bytes, from, to)));
         }
         CompletableFuture.allOf(pieces.toArray(CompletableFuture<?>[]::new)).whenComplete((ignored, failure) -> {
-            if (failure == null) {
+            if (failure == null && pieces.get(0).join().stream().allMatch(share -> share.length > 0)) {
                 merge(pieces.stream().map(CompletableFuture::join).toList());
             } else {
-                giveUp(failure);
+                giveUp();
             }
         });
     }
 
     private void merge(List<List<byte[]>> pieces) {
         try {
-            merged.complete(KeySet.merge(
+            merged.complete(Optional.of(KeySet.merge(
                     maxBytes,
                     IntStream.range(0, query.members().size())
                             .mapToObj(rank -> join(pieces, rank))
-                            .iterator()));
+                            .iterator())));
         } catch (RuntimeException e) {
             query.fail(new ExchangeException(
                     ExchangeException.Kind.MISMATCH, "Filter '" + name + "' cannot be merged. " + e.getMessage(), e));
@@ -186,12 +191,12 @@ public final class RuntimeFilter {
         return whole.array();
     }
 
-    private void giveUp(@Nullable Throwable failure) {
-        merged.completeExceptionally(failure == null ? new IllegalStateException("The query has ended.") : failure);
+    private void giveUp() {
+        merged.complete(Optional.empty());
     }
 
     /** The keys that one driver sees. One thread at a time may use it. */
-    public final class Part {
+    public final class Part implements AutoCloseable {
         private final Partitioning.Hash keys;
         private final KeyColumns columns;
         private @Nullable KeySet target;
@@ -223,11 +228,25 @@ public final class RuntimeFilter {
             reader.addTo(target, columns.pick(rows), dictionaries);
         }
 
-        /** Says that this part has all its keys. Do not call it for one that was cut short. A second call does nothing. */
+        /** Says that this part has all its keys. It does not wait, and does nothing once the part has ended. */
         public void finish() {
             if (target != null) {
                 target = null;
-                partFinished();
+                partEnded(true);
+            }
+        }
+
+        /** Does nothing after {@link #finish}. Before it, no member will get the filter, and their waits for it end. */
+        @Override
+        public void close() {
+            if (target != null) {
+                target = null;
+                try {
+                    partEnded(false);
+                } catch (IllegalStateException finishing) {
+                    // This member shares nothing more, which the others learn when it is done.
+                    giveUp();
+                }
             }
         }
     }

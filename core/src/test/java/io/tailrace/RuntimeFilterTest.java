@@ -243,6 +243,35 @@ class RuntimeFilterTest {
     }
 
     @Test
+    void aPartThatIsClosedUnfinishedEndsTheWaitOnEveryMemberAndNoRowIsDropped() throws Exception {
+        List<Query> query = cluster.query();
+        List<RuntimeFilter> filters = query.stream()
+                .map(member -> RuntimeFilter.open(member, "f", member.rank() == 2 ? 2 : 0))
+                .toList();
+
+        filters.get(2).newPart(K).close();
+        filters.get(2).newPart(K).finish();
+
+        for (RuntimeFilter filter : filters) {
+            assertThat(filter.await(Duration.ofHours(1))).isFalse();
+        }
+        assertThat(shuffle(query, filters).exchange("x").total().get(Counter.ROWS_RECEIVED))
+                .isEqualTo(1_000_000);
+    }
+
+    @Test
+    void aPartMayBeClosedAfterItsMemberHasFinished() throws Exception {
+        List<Query> query = cluster.query();
+        RuntimeFilter filter = RuntimeFilter.open(query.get(0), "f", 1);
+        try (RuntimeFilter.Part unused = filter.newPart(K)) {
+            assertThat(query.get(0).finishAsync()).isNotDone();
+        }
+
+        assertThat(filter.arrival()).isCompletedWithValue(false);
+        Cluster.finish(query);
+    }
+
+    @Test
     void membersThatGiveAFilterDifferentSizesAreTold() {
         List<Query> query = cluster.query();
         query.forEach(member -> RuntimeFilter.open(member, "f", 0, 1024 << member.rank()));

@@ -1,7 +1,9 @@
 package io.tailrace.pipeline;
 
 import io.tailrace.Query;
+import io.tailrace.RuntimeFilter;
 import io.tailrace.profile.Statistics;
+import java.util.List;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
 
@@ -10,11 +12,13 @@ public final class DriverContext {
     private final Instance instance;
     private final int driver;
     private final int drivers;
+    private final List<RuntimeFilter.Part> filterParts;
 
-    DriverContext(Instance instance, int driver, int drivers) {
+    DriverContext(Instance instance, int driver, int drivers, List<RuntimeFilter.Part> filterParts) {
         this.instance = instance;
         this.driver = driver;
         this.drivers = drivers;
+        this.filterParts = filterParts;
     }
 
     /** The query that the plan runs in. It is for the plan's caller to finish and close. */
@@ -60,7 +64,8 @@ public final class DriverContext {
         return type.cast(instance.shared(key, create));
     }
 
-    PlanRun run() {
-        return instance.run();
+    /** This driver's part of a filter, by its place among those that the pipeline builds. */
+    RuntimeFilter.Part filterPart(int place) {
+        return filterParts.get(place);
     }
 }

@@ -1,6 +1,7 @@
 package io.tailrace.pipeline;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
 import io.tailrace.pipeline.Fragment.Stage;
 import io.tailrace.profile.StageProfile;
@@ -61,10 +62,16 @@ final class Instance {
     private void addDrivers(Stage stage, List<Driver> drivers, boolean main) {
         int count = stage.pipeline().drivers;
         for (int number = 0; number < count; number++) {
-            DriverContext context = new DriverContext(this, number, count);
+            List<RuntimeFilter.Part> parts = stage.pipeline().filters.stream()
+                    .map(built -> run.filter(built.name()).newPart(built.keys()))
+                    .toList();
+            DriverContext context = new DriverContext(this, number, count, parts);
             Sink sink = main ? ports.sink(number) : null;
             OperatorChain chain = new OperatorChain(stage.name(), ports.operators(stage, number), context);
-            drivers.add(new Driver(run, chain, cpuNanos -> sliceEnded(cpuNanos, sink)));
+            Driver driver = new Driver(run, chain, cpuNanos -> sliceEnded(cpuNanos, sink));
+            // Not left to the operators, because a driver that is short-circuited before it begins makes none.
+            driver.ended().thenRun(() -> parts.forEach(RuntimeFilter.Part::close));
+            drivers.add(driver);
         }
     }
 

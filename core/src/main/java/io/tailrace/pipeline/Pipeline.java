@@ -20,8 +20,8 @@ public final class Pipeline {
 
     record AtExchange<T extends Operator>(String name, Schema schema) implements End<T> {}
 
-    /** A runtime filter that a pipeline builds from so many key columns. */
-    record BuiltFilter(String name, int keys) {}
+    /** A runtime filter that a pipeline builds from these columns. */
+    record BuiltFilter(String name, List<String> keys) {}
 
     final End<SourceOperator> source;
     final List<Operator.Factory<? extends Processor>> processors;
@@ -133,10 +133,12 @@ public final class Pipeline {
         @CanIgnoreReturnValue
         public Builder buildFilter(String name, String... columns) {
             List<String> keys = List.of(columns);
-            filters.add(new BuiltFilter(name, Schemas.places(schema, keys).length));
-            return then(
-                    schema,
-                    context -> new FilterBuild(context.run().filter(name).newPart(keys)));
+            if (Schemas.places(schema, keys).length == 0) {
+                throw new IllegalArgumentException("Filter '" + name + "' needs at least one column.");
+            }
+            int place = filters.size();
+            filters.add(new BuiltFilter(name, keys));
+            return then(schema, context -> new FilterBuild(context.filterPart(place)));
         }
 
         /** Ends at a sink of the caller's. */

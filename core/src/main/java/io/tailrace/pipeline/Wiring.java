@@ -184,8 +184,8 @@ final class Wiring {
             require(!parts.isEmpty(), "No pipeline builds filter '" + use.name() + "'");
             for (BuiltFilter part : parts) {
                 require(
-                        part.keys() == use.columns().size(),
-                        "Filter '" + use.name() + "' has " + part.keys() + " keys, but is applied to " + use.columns());
+                        part.keys().size() == use.columns().size(),
+                        "Filter '" + use.name() + "' has " + part.keys().size() + " keys, but is applied to " + use.columns());
             }
             FilterKeys.check(exchange(use.exchange()), use.columns());
         }

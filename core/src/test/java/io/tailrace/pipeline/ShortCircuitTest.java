@@ -73,6 +73,23 @@ class ShortCircuitTest extends PlanFixture {
                 .satisfies(filter -> assertThat(filter.rowsChecked()).isZero());
     }
 
+    @Test
+    void aFilterWhoseBuildIsCutShortIsNotWaitedFor() throws Exception {
+        Pipeline keys = endless(CompletableFuture.completedFuture(null))
+                .buildFilter("f", "k")
+                .limit(1)
+                .to(context -> SinkOperator.of(batch -> {}));
+
+        run(Plan.builder()
+                .exchange("probe", KEYS, HASH)
+                .fragment("keys", first, keys)
+                .fragment("rows", all, Counting.rows(100).toExchange("probe"))
+                .fragment("join", all, read("probe").to(this::collect))
+                .applyFilter("f", "probe", List.of("k"), Duration.ofHours(1)));
+
+        assertThat(collectedInOrder()).isEqualTo(upTo(300));
+    }
+
     private Plan.Builder threeStages(Pipeline.Builder scan, long limit) {
         return Plan.builder()
                 .exchange("a", KEYS, HASH)
