@@ -83,16 +83,12 @@ final class PlanRun {
         if (failure == null) {
             return new ExchangeException(ExchangeException.Kind.CANCELLED, "The query ended while its plan ran.");
         }
-        return unwrap(failure);
-    }
-
-    private static Throwable unwrap(Throwable failure) {
         return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
     }
 
     void fail(Throwable cause) {
         // In this order, so that no driver closes a source and lets a short result pass for a LIMIT.
-        query.fail(unwrap(cause));
+        query.fail(cause);
         aborted = true;
     }
 

@@ -7,14 +7,11 @@ import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
-import org.jspecify.annotations.Nullable;
 
 /** See {@link Pipeline.Builder#project}. The vectors that are kept, and the dictionaries, move to a new batch. */
-final class Projection implements Processor {
+final class Projection extends Transform {
     private final int[] places;
     private final boolean[] kept;
-    private @Nullable Batch output;
-    private boolean inputEnded;
 
     Projection(int[] places, int inputColumns) {
         this.places = places;
@@ -25,19 +22,12 @@ final class Projection implements Processor {
     }
 
     @Override
-    public boolean needsInput() {
-        return output == null;
-    }
-
-    @Override
-    public void push(Batch batch) {
+    Batch apply(Batch batch) {
         VectorSchemaRoot root = batch.root();
         List<FieldVector> all = root.getFieldVectors();
         if (all.size() != kept.length) {
-            try (batch) {
-                throw new IllegalArgumentException("A projection got a batch of " + all.size()
-                        + " columns, where its pipeline declares " + kept.length + ".");
-            }
+            throw new IllegalArgumentException("A projection got a batch of " + all.size()
+                    + " columns, where its pipeline declares " + kept.length + ".");
         }
         List<Field> fields = new ArrayList<>(places.length);
         List<FieldVector> vectors = new ArrayList<>(places.length);
@@ -45,35 +35,15 @@ final class Projection implements Processor {
             fields.add(root.getSchema().getFields().get(place));
             vectors.add(all.get(place));
         }
-        output = Batch.of(new VectorSchemaRoot(new Schema(fields), vectors, batch.rowCount()), batch.dictionaries());
+        return Batch.of(new VectorSchemaRoot(new Schema(fields), vectors, batch.rowCount()), batch.dictionaries());
+    }
+
+    @Override
+    void release(Batch input) {
         for (int place = 0; place < kept.length; place++) {
             if (!kept[place]) {
-                all.get(place).close();
+                input.root().getVector(place).close();
             }
-        }
-    }
-
-    @Override
-    public @Nullable Batch poll() {
-        Batch batch = output;
-        output = null;
-        return batch;
-    }
-
-    @Override
-    public void finish() {
-        inputEnded = true;
-    }
-
-    @Override
-    public boolean isFinished() {
-        return inputEnded && output == null;
-    }
-
-    @Override
-    public void close() {
-        if (output != null) {
-            output.close();
         }
     }
 }

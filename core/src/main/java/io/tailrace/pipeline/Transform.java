@@ -11,6 +11,11 @@ abstract class Transform implements Processor {
     /** Borrows the batch. The result is the batch itself, a new one, or null for no rows. */
     abstract @Nullable Batch apply(Batch batch);
 
+    /** Frees an input that a new batch has been made from. */
+    void release(Batch input) {
+        input.close();
+    }
+
     /** Whether no more input is wanted, though it has not ended. */
     boolean hasHadEnough() {
         return false;
@@ -27,8 +32,10 @@ abstract class Transform implements Processor {
         try {
             output = apply(batch);
         } finally {
-            if (output != batch) {
+            if (output == null) {
                 batch.close();
+            } else if (output != batch) {
+                release(batch);
             }
         }
     }
