@@ -7,6 +7,7 @@ import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.ArrayList;
@@ -30,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SpillFile {
     private static final int HEADER_BYTES = 28;
+    private static final int PIECE_BYTES = 64 << 10;
 
     private static final class Chain {
         long first;
@@ -44,7 +46,10 @@ public final class SpillFile {
     private final Map<Integer, Chain> chains = new HashMap<>();
 
     @GuardedBy("this")
-    private @Nullable FileChannel file;
+    private @Nullable RandomAccessFile file;
+
+    @GuardedBy("this")
+    private byte[] piece = new byte[0];
 
     @GuardedBy("this")
     private long size;
@@ -98,11 +103,12 @@ public final class SpillFile {
     private void write(int lane, Chain chain, long start, long last, ByteBuffer[] pieces) throws IOException {
         if (file == null) {
             file = folder.newFile();
+            piece = new byte[PIECE_BYTES];
         }
-        file.position(start);
+        FileChannel channel = file.getChannel().position(start);
         for (int first = 0; first < pieces.length; first++) {
             while (pieces[first].hasRemaining()) {
-                file.write(pieces, first, pieces.length - first);
+                channel.write(pieces, first, pieces.length - first);
             }
         }
         if (chains.putIfAbsent(lane, chain) == null) {
@@ -110,7 +116,7 @@ public final class SpillFile {
         } else {
             ByteBuffer link = ByteBuffer.allocate(8).putLong(0, start);
             while (link.hasRemaining()) {
-                file.write(link, chain.last + link.position());
+                channel.write(link, chain.last + link.position());
             }
         }
         chain.last = last;
@@ -122,8 +128,6 @@ public final class SpillFile {
         if (chain == null) {
             return null;
         }
-        // A pending interrupt would close the channel, for every lane.
-        boolean interrupted = Thread.interrupted();
         try {
             ByteBuffer header = read(ByteBuffer.allocate(HEADER_BYTES), chain.first);
             verify(seal(header, lane, chain.taken) == header.getInt(24));
@@ -136,10 +140,6 @@ public final class SpillFile {
             }
         } catch (IOException e) {
             throw folder.failure("read", e);
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
         }
     }
 
@@ -153,12 +153,16 @@ public final class SpillFile {
         }
     }
 
+    /** Not through the channel: reads run on users' threads, where an interrupt would close it for every lane. */
     @GuardedBy("this")
     private ByteBuffer read(ByteBuffer target, long position) throws IOException {
+        Objects.requireNonNull(file).seek(position);
         while (target.hasRemaining()) {
-            if (Objects.requireNonNull(file).read(target, position + target.position()) < 0) {
+            int count = file.read(piece, 0, Math.min(piece.length, target.remaining()));
+            if (count < 0) {
                 throw new EOFException("it is shorter than what was written");
             }
+            target.put(piece, 0, count);
         }
         return target.flip();
     }
@@ -206,6 +210,7 @@ public final class SpillFile {
                 // Nothing in the file is wanted any more, and its descriptor is released all the same.
             }
             file = null;
+            piece = new byte[0];
         }
     }
 }

@@ -1,14 +1,11 @@
 package io.tailrace.internal.spill;
 
-import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
-import static java.nio.file.StandardOpenOption.READ;
-import static java.nio.file.StandardOpenOption.WRITE;
-
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import java.io.File;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -58,13 +55,18 @@ public final class SpillFolder {
     }
 
     /** A file that only this user can read. On POSIX it has no name from here on, so not even a crash leaves it behind. */
-    FileChannel newFile() throws IOException {
-        Path file = Files.createTempFile(folder, "tailrace-", ".spill");
+    RandomAccessFile newFile() throws IOException {
+        File name = Files.createTempFile(folder, "tailrace-", ".spill").toFile();
         try {
-            return FileChannel.open(file, READ, WRITE, DELETE_ON_CLOSE);
-        } catch (IOException e) {
-            Files.deleteIfExists(file);
-            throw e;
+            return new RandomAccessFile(name, "rw") {
+                @Override
+                public void close() throws IOException {
+                    super.close();
+                    name.delete(); // For systems that cannot delete an open file.
+                }
+            };
+        } finally {
+            name.delete();
         }
     }
 
