@@ -106,7 +106,10 @@ public final class Gateway implements AutoCloseable {
             return this;
         }
 
-        /** An exchange expires after this long with no new call and no batch put or read. Default 10 minutes. */
+        /**
+         * An exchange expires after this long with no new call and no batch put or read. A client has as long to name its
+         * exchange, and to take the end of its call. Default 10 minutes.
+         */
         @CanIgnoreReturnValue
         public Builder idleTimeout(Duration timeout) {
             if (timeout.toDays() > 365 || timeout.toMillis() < 1) {

@@ -15,21 +15,18 @@ import org.jspecify.annotations.Nullable;
  * enough, and the rest of its partition is discarded; if it had been sent no rows yet, another may take its place.
  */
 final class Get extends StreamCall<Ticket, FlightData> {
-    private final Services services;
 
     private volatile @Nullable Ticket ticket;
-    private volatile boolean halfClosed;
 
     private boolean tookRows;
 
     Get(ServerCall<Ticket, FlightData> call, Services services) {
-        super(call);
-        this.services = services;
+        super(call, services);
     }
 
     @Override
     protected void serve() throws InterruptedException {
-        await(() -> halfClosed || ticket != null);
+        awaitFirstMessage(() -> ticket != null);
         String text = ticket == null ? "" : requireNonNull(ticket).getTicket().toStringUtf8();
         int slash = text.lastIndexOf('/');
         if (slash < 0) {
@@ -79,12 +76,6 @@ final class Get extends StreamCall<Ticket, FlightData> {
     @Override
     public void onMessage(Ticket message) {
         ticket = message;
-        wake();
-    }
-
-    @Override
-    public void onHalfClose() {
-        halfClosed = true;
         wake();
     }
 }

@@ -37,6 +37,7 @@ public final class Listener implements AutoCloseable {
                 .intercept(doorman(access, services.totals()))
                 // Sizes are checked as the bytes arrive, which gRPC's own compression would hide.
                 .addStreamTracerFactory(Arrival.factory(services.intake()))
+                .addStreamTracerFactory(Reset.FACTORY)
                 .maxInboundMessageSize(Integer.MAX_VALUE)
                 .decompressorRegistry(DecompressorRegistry.emptyInstance())
                 .flowControlWindow(budget.streamBytes())

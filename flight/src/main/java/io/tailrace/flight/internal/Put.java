@@ -31,7 +31,6 @@ final class Put extends StreamCall<InputStream, PutResult> {
 
     private record Place(HostedExchange exchange, int sender) {}
 
-    private final Services services;
     private final Arrival arrival;
 
     @GuardedBy("this")
@@ -41,13 +40,11 @@ final class Put extends StreamCall<InputStream, PutResult> {
     private boolean served;
 
     private volatile @Nullable Place place;
-    private volatile boolean halfClosed;
 
     private boolean sawRows;
 
     Put(ServerCall<InputStream, PutResult> call, Services services) {
-        super(call);
-        this.services = services;
+        super(call, services);
         arrival = Arrival.current(this::wake, this::refuse);
     }
 
@@ -77,6 +74,7 @@ final class Put extends StreamCall<InputStream, PutResult> {
 
     /** Takes the sender's place, and returns its schema. A client may send the two apart. */
     private Schema readIntroduction(BufferAllocator memory) throws InterruptedException {
+        awaitFirstMessage(this::hasMessage);
         while (awaitMessage()) {
             try (Envelope envelope = open(memory)) {
                 if (place == null) {
@@ -108,7 +106,7 @@ final class Put extends StreamCall<InputStream, PutResult> {
         long expectedBytes =
                 sawRows ? memory.getPeakMemoryAllocation() : services.intake().messageBytes();
         turn.hold(0);
-        while (!await(() -> halfClosed || turn.tryTake(expectedBytes), PATIENCE_NANOS)) {
+        while (!await(() -> isHalfClosed() || turn.tryTake(expectedBytes), PATIENCE_NANOS)) {
             if (isNeeded(turn)) {
                 turn.hold(expectedBytes);
                 break;
@@ -121,7 +119,7 @@ final class Put extends StreamCall<InputStream, PutResult> {
             await(this::isArriving);
             turn.hold(expectedBytes);
         }
-        for (long seenBytes = -1; !await(() -> halfClosed || hasMessage(), PATIENCE_NANOS); ) {
+        for (long seenBytes = -1; !await(() -> isHalfClosed() || hasMessage(), PATIENCE_NANOS); ) {
             // Nor must one that has frozen in the middle of a message.
             long arrivedBytes = arrival.bytes();
             turn.hold(arrivedBytes == seenBytes ? 0 : expectedBytes);
@@ -141,11 +139,11 @@ final class Put extends StreamCall<InputStream, PutResult> {
     }
 
     private boolean isArriving() {
-        return halfClosed || hasMessage() || arrival.hasBegun();
+        return isHalfClosed() || hasMessage() || arrival.hasBegun();
     }
 
     private boolean awaitMessage() throws InterruptedException {
-        await(() -> halfClosed || hasMessage());
+        await(() -> isHalfClosed() || hasMessage());
         return hasMessage();
     }
 
@@ -216,17 +214,11 @@ final class Put extends StreamCall<InputStream, PutResult> {
         wake();
     }
 
-    @Override
-    public void onHalfClose() {
-        halfClosed = true;
-        wake();
-    }
-
     /** After a clean end all the rows are here, whether or not the client stays for the answer. */
     @Override
     public void onCancel() {
         super.onCancel();
-        if (!halfClosed) {
+        if (!isHalfClosed()) {
             // The call's own thread may be waiting in the sink.
             var unused = failExchange(Status.CANCELLED);
         }

@@ -4,7 +4,7 @@ import io.tailrace.Node;
 import java.time.Duration;
 
 /** What all the calls of a gateway share. */
-public record Services(Node node, Catalog catalog, Intake intake, Streams streams, Totals totals)
+public record Services(Node node, Catalog catalog, Intake intake, Streams streams, Totals totals, Duration idleTimeout)
         implements AutoCloseable {
     /** Takes ownership of the node. */
     public static Services start(Node node, Budget budget, Duration idleTimeout) {
@@ -14,7 +14,8 @@ public record Services(Node node, Catalog catalog, Intake intake, Streams stream
                 new Catalog(node, idleTimeout, totals),
                 new Intake(budget),
                 new Streams(budget.streams()),
-                totals);
+                totals,
+                idleTimeout);
     }
 
     /** Call once no call can arrive. */

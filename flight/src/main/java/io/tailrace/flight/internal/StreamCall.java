@@ -13,19 +13,24 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A call that is served by a thread of its own. gRPC's callbacks note what happened and wake that thread, whose every wait
- * also ends when the client goes or the exchange fails.
+ * also ends when the client goes or the exchange fails. Before the call has an exchange, and after it has been closed,
+ * no exchange's expiry can end it, so then it has the idle timeout to itself.
  */
 abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     protected final ServerCall<I, O> call;
+    protected final Services services;
 
     private final Semaphore wakeUps = new Semaphore(0);
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
     private final AtomicBoolean closed = new AtomicBoolean();
 
+    private final Reset reset = Reset.current();
     private volatile @Nullable Status stopped;
+    private volatile boolean halfClosed;
 
-    StreamCall(ServerCall<I, O> call) {
+    StreamCall(ServerCall<I, O> call, Services services) {
         this.call = call;
+        this.services = services;
     }
 
     /** Does the call's work. It throws to end the call with an error. */
@@ -46,8 +51,14 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     }
 
     /** Only the first status counts. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     final void close(Status status) {
         if (closed.compareAndSet(false, true)) {
+            ended.copy().orTimeout(services.idleTimeout().toNanos(), TimeUnit.NANOSECONDS).whenComplete((done, late) -> {
+                if (late != null) {
+                    reset.run();
+                }
+            });
             call.close(status, new Metadata());
         }
     }
@@ -74,6 +85,17 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     }
 
     @Override
+    public final void onHalfClose() {
+        halfClosed = true;
+        wake();
+    }
+
+    /** Whether the client has sent its last message. */
+    protected final boolean isHalfClosed() {
+        return halfClosed;
+    }
+
+    @Override
     public final void onComplete() {
         ended.complete(null);
     }
@@ -86,6 +108,13 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     protected final void wake() {
         if (wakeUps.availablePermits() == 0) {
             wakeUps.release();
+        }
+    }
+
+    /** Waits for the message that says which exchange the call is for, or for the end of the client's messages. */
+    protected final void awaitFirstMessage(BooleanSupplier hasCome) throws InterruptedException {
+        if (!await(() -> halfClosed || hasCome.getAsBoolean(), services.idleTimeout().toNanos())) {
+            throw Statuses.error(Status.DEADLINE_EXCEEDED, "The call named no exchange within the idle timeout.");
         }
     }
 
