@@ -46,7 +46,7 @@ record Arguments(List<String> words, String folder) implements Serializable {
     }
 
     /** What is no path is left for the job to refuse. */
-    String absolute(String path) {
+    private String absolute(String path) {
         return path.isEmpty() || path.matches("(?s)[a-z][a-z0-9]+:/.*")
                 ? path
                 : Path.of(folder).resolve(path).toString();

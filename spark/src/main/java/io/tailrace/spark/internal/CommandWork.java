@@ -10,6 +10,7 @@ import io.tailrace.jobs.Workers;
 import java.io.PrintWriter;
 import java.io.Serializable;
 import java.io.Writer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -17,13 +18,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 
-/**
- * A worker that runs a command.
- *
- * @param outputIsOurs whether the output folder held no result when the job began. A result that a retry finds there is
- *     then that of an attempt which lost an executor just after its commit, and is replaced.
- */
-record CommandWork(Arguments arguments, boolean outputIsOurs) implements Work<CommandWork.Yield, JobProgress> {
+/** A worker that runs a command. */
+record CommandWork(Arguments arguments) implements Work<CommandWork.Yield, JobProgress> {
     /** @param summary the whole job's, from rank 0 alone */
     record Yield(@Nullable Summary summary, String printed) implements Serializable {}
 
@@ -51,8 +47,8 @@ record CommandWork(Arguments arguments, boolean outputIsOurs) implements Work<Co
         Printed printed = new Printed();
         CommandSpec parsed = arguments.parse(new PrintWriter(printed));
         parsed.findOption("--profile").setValue(null); // The driver writes it.
-        if (outputIsOurs && seat.attempt() > 0) {
-            parsed.findOption("--overwrite").setValue(true);
+        if (seat.attempt() > 0) {
+            checkNoResultHasAppeared(parsed);
         }
         JobCommand command = Arguments.command(parsed);
         List<String> notes = new ArrayList<>();
@@ -65,6 +61,17 @@ record CommandWork(Arguments arguments, boolean outputIsOurs) implements Work<Co
             notes.add("Spark ran the job " + (seat.attempt() + 1) + " times, because a worker was lost.");
         }
         return new Yield(seat.rank() == 0 ? summary(result, notes) : null, printed.text.toString());
+    }
+
+    /** The last attempt may have lost a worker just after its commit, but nothing tells its result from another job's. */
+    private static void checkNoResultHasAppeared(CommandSpec parsed) {
+        Path folder = parsed.findOption("--out").getValue();
+        boolean overwrite = Boolean.TRUE.equals(parsed.findOption("--overwrite").getValue());
+        if (folder != null && !overwrite && Files.exists(folder.resolve("_SUCCESS"))) {
+            throw JobException.failed("The outcome is unknown, because a worker was lost and " + folder
+                    + " now holds a whole result, which may be this job's or another's: check it, or run the job again "
+                    + "with --overwrite.");
+        }
     }
 
     private static JobOptions.Builder options(JobOptions.Builder options, Seat<JobProgress> seat, List<String> notes) {

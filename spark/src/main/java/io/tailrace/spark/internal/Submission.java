@@ -10,7 +10,6 @@ import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobProgress;
 import io.tailrace.jobs.internal.Failures;
 import java.io.PrintWriter;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
@@ -106,20 +105,8 @@ public final class Submission {
         try (JavaSparkContext spark = new JavaSparkContext(conf)) {
             Duration timeout = options.query().startTimeout();
             BarrierStage stage = new BarrierStage(spark.sc(), new Slots(spark.sc(), timeout).await(workers), timeout);
-            runStage(stage, new CommandWork(arguments, outputIsOurs(spark)));
+            runStage(stage, new CommandWork(arguments));
         }
-    }
-
-    /** An executor looks, because the driver need not share the workers' file system. */
-    private boolean outputIsOurs(JavaSparkContext spark) {
-        if (!parsed.hasMatchedOption("--out") || parsed.hasMatchedOption("--overwrite")) {
-            return false;
-        }
-        String folder =
-                arguments.absolute(parsed.matchedOption("--out").getValue().toString());
-        return spark.parallelize(List.of(folder), 1)
-                .map(name -> Files.notExists(Path.of(name, "_SUCCESS")))
-                .first();
     }
 
     private void runStage(BarrierStage stage, CommandWork work) throws InterruptedException {
