@@ -82,7 +82,7 @@ final class AppliedFilter {
             skip(count);
             return count;
         }
-        int kept = keys.narrow(columns.pick(root), dictionaries, rows, count);
+        int kept = keys.narrow(columns.pick(root, exchange.schema()), dictionaries, rows, count);
         checked.addAndGet(count);
         dropped.addAndGet(count - kept);
         sampledRows += count;

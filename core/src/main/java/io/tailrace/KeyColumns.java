@@ -33,8 +33,13 @@ final class KeyColumns {
 
     /** The key columns of {@code rows}, which still belong to it. */
     VectorSchemaRoot pick(VectorSchemaRoot rows) {
+        return pick(rows, rows.getSchema());
+    }
+
+    /** The columns that stand where this schema has the keys, whatever {@code rows} calls them, as a sink matches them. */
+    VectorSchemaRoot pick(VectorSchemaRoot rows, Schema schema) {
         List<Field> fields = rows.getSchema().getFields();
-        List<Integer> places = places(fields);
+        List<Integer> places = places(fields.size() == schema.getFields().size() ? schema.getFields() : fields);
         List<FieldVector> vectors = places.stream().map(rows::getVector).toList();
         return new VectorSchemaRoot(new Schema(places.stream().map(fields::get).toList()), vectors, rows.getRowCount());
     }

@@ -11,6 +11,8 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
  * Where one driver writes a sender's rows. One thread at a time, though not always the same one, may write, offer, flush
  * and finish. Any thread may call the rest. Only Tailrace implements it, and later releases may add methods.
  *
+ * <p>A batch's columns match the exchange's by position, and must have their types.
+ *
  * <p>Once the query has failed, writing and finishing throw its {@link io.tailrace.error.ExchangeException}. A write
  * that throws or is interrupted fails the query, because part of its batch may have been sent. Futures complete on
  * Tailrace's threads, so their callbacks must not block.

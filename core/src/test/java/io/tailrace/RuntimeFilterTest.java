@@ -209,6 +209,21 @@ class RuntimeFilterTest {
     }
 
     @Test
+    void aSinkWithAFilterStillMatchesColumnsByPosition() throws Exception {
+        List<Query> query = cluster.query();
+        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).build();
+        Source source = query.get(1).openReceiver(exchange, 0).source(0);
+        Sink sink = query.get(0).openSink(exchange, 0);
+        sink.addFilter(filterOf(query, 2, key -> key + 5).get(0), K);
+
+        sink.write(Columns.batch(Columns.longs(cluster.allocator, "renamed", 10, row -> row)));
+        sink.finish();
+
+        assertThat(Cluster.keysOf(source)).containsExactly(5L, 6L);
+        Cluster.finish(query);
+    }
+
+    @Test
     void partsOfDifferentWidthsMerge() throws Exception {
         List<Query> query = cluster.query();
         List<RuntimeFilter> filters = query.stream()
