@@ -119,7 +119,8 @@ public final class RuntimeFilter {
     /** Waits for {@link #arrival()} at most this long, and returns whether the filter is there. */
     public boolean await(Duration limit) throws InterruptedException {
         try {
-            return merged.get(TimeUnit.NANOSECONDS.convert(limit), TimeUnit.NANOSECONDS).isPresent();
+            return merged.get(TimeUnit.NANOSECONDS.convert(limit), TimeUnit.NANOSECONDS)
+                    .isPresent();
         } catch (ExecutionException | TimeoutException e) {
             return false;
         }
@@ -160,7 +161,8 @@ public final class RuntimeFilter {
         for (int piece = 0; piece < count; piece++) {
             int from = Math.min(bytes.length, piece * Query.MAX_GATHER_BYTES);
             int to = Math.min(bytes.length, from + Query.MAX_GATHER_BYTES);
-            pieces.add(query.allGatherAsync("tailrace.filter " + name + " #" + piece, Arrays.copyOfRange(bytes, from, to)));
+            pieces.add(query.allGatherAsync(
+                    "tailrace.filter " + name + " #" + piece, Arrays.copyOfRange(bytes, from, to)));
         }
         CompletableFuture.allOf(pieces.toArray(CompletableFuture<?>[]::new)).whenComplete((ignored, failure) -> {
             if (failure == null && pieces.get(0).join().stream().allMatch(share -> share.length > 0)) {

@@ -16,6 +16,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -78,7 +79,7 @@ public final class Plan {
             result.handle((statistics, failure) -> null).join();
             throw e;
         } catch (ExecutionException e) {
-            throw Rethrown.of((ExchangeException) e.getCause());
+            throw Rethrown.of((ExchangeException) Objects.requireNonNull(e.getCause()));
         }
     }
 

@@ -185,7 +185,8 @@ final class Wiring {
             for (BuiltFilter part : parts) {
                 require(
                         part.keys().size() == use.columns().size(),
-                        "Filter '" + use.name() + "' has " + part.keys().size() + " keys, but is applied to " + use.columns());
+                        "Filter '" + use.name() + "' has " + part.keys().size() + " keys, but is applied to "
+                                + use.columns());
             }
             FilterKeys.check(exchange(use.exchange()), use.columns());
         }

@@ -161,6 +161,7 @@ class ProfileTest {
                                 Map.of(ROWS_RECEIVED, rows[index], BATCHES_RECEIVED, 1L, WAIT_NANOS, waited * MS)))))
                 .toList();
         SenderProfile sender = new SenderProfile(0, sent, List.of(rows[0], rows[1]));
-        return Profile.of(List.of(new ExchangeProfile("x", "hash(k)", List.of(sender), receivers)), List.of(), List.of());
+        return Profile.of(
+                List.of(new ExchangeProfile("x", "hash(k)", List.of(sender), receivers)), List.of(), List.of());
     }
 }

@@ -23,7 +23,8 @@ class StalledClientsTest extends OnGateway {
     @Test
     void aReaderThatStopsReadingAndCallsThatSayNothingLoseTheirStreamsAndGetErrors() throws Exception {
         start(Gateway.builder().idleTimeout(Duration.ofSeconds(2)));
-        ManagedChannel channel = NettyChannelBuilder.forAddress("127.0.0.1", gateway.address().port())
+        ManagedChannel channel = NettyChannelBuilder.forAddress(
+                        "127.0.0.1", gateway.address().port())
                 .usePlaintext()
                 .flowControlWindow(1024)
                 .build();
@@ -34,7 +35,9 @@ class StalledClientsTest extends OnGateway {
             put("x", 0, LongStream.range(0, 4000));
             ClientCall<Ticket, FlightData> reader = call(channel, FlightServiceGrpc.getDoGetMethod());
             CompletableFuture<Status> read = endOf(reader);
-            reader.sendMessage(Ticket.newBuilder().setTicket(ByteString.copyFromUtf8("x/0")).build());
+            reader.sendMessage(Ticket.newBuilder()
+                    .setTicket(ByteString.copyFromUtf8("x/0"))
+                    .build());
             reader.halfClose();
             await(() -> gateway.metric(GatewayMetric.TOTAL_ROWS_GOT) == 4000);
 
@@ -52,7 +55,10 @@ class StalledClientsTest extends OnGateway {
     /** As a two-way stream, whose headers are sent without waiting for a message. */
     private static <I, O> ClientCall<I, O> call(ManagedChannel channel, MethodDescriptor<I, O> method) {
         return channel.newCall(
-                method.toBuilder().setType(MethodDescriptor.MethodType.BIDI_STREAMING).build(), CallOptions.DEFAULT);
+                method.toBuilder()
+                        .setType(MethodDescriptor.MethodType.BIDI_STREAMING)
+                        .build(),
+                CallOptions.DEFAULT);
     }
 
     private static <O> CompletableFuture<Status> endOf(ClientCall<?, O> call) {

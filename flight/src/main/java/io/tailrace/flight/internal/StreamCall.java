@@ -54,11 +54,13 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     final void close(Status status) {
         if (closed.compareAndSet(false, true)) {
-            ended.copy().orTimeout(services.idleTimeout().toNanos(), TimeUnit.NANOSECONDS).whenComplete((done, late) -> {
-                if (late != null) {
-                    reset.run();
-                }
-            });
+            ended.copy()
+                    .orTimeout(services.idleTimeout().toNanos(), TimeUnit.NANOSECONDS)
+                    .whenComplete((done, late) -> {
+                        if (late != null) {
+                            reset.run();
+                        }
+                    });
             call.close(status, new Metadata());
         }
     }
@@ -113,7 +115,9 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
 
     /** Waits for the message that says which exchange the call is for, or for the end of the client's messages. */
     protected final void awaitFirstMessage(BooleanSupplier hasCome) throws InterruptedException {
-        if (!await(() -> halfClosed || hasCome.getAsBoolean(), services.idleTimeout().toNanos())) {
+        if (!await(
+                () -> halfClosed || hasCome.getAsBoolean(),
+                services.idleTimeout().toNanos())) {
             throw Statuses.error(Status.DEADLINE_EXCEEDED, "The call named no exchange within the idle timeout.");
         }
     }
