@@ -19,6 +19,16 @@ import org.junit.jupiter.api.Test;
 
 class CountersTest extends PlanFixture {
     @Test
+    void aProfileNamesBucketPartitioningWithoutItsMap() throws Exception {
+        Outcome outcome = run(Plan.builder()
+                .exchange("x", KEYS, x -> x.partitioning(Partitioning.bucket(List.of("k"), List.of(0, 0))))
+                .fragment("scan", first, Counting.rows(1).toExchange("x"))
+                .fragment("use", first, read("x").to(this::collect)));
+
+        assertThat(outcome.profile().exchange("x").partitioning()).isEqualTo("bucket(k)");
+    }
+
+    @Test
     void theRootsStatisticsAreTheSumOfTheLeavesWhateverTheFanOut() throws Exception {
         Pipeline.Builder scan = Pipeline.from(KEYS, context -> new Counting(context, 50_000) {
             @Override
