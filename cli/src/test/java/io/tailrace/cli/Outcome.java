@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -18,6 +19,13 @@ record Outcome(int status, String out, String err) {
         int status = Main.run(
                 new PrintWriter(out), new PrintWriter(err), words(arguments).toArray(String[]::new));
         return new Outcome(status, out.toString(), err.toString());
+    }
+
+    /** Has the command write an input's rows again, as so many files in {@code folder}, which it returns. */
+    static Path converted(Path input, String format, String codec, int files, Path folder) {
+        tailrace("shuffle", input, "--partitions", files, "--format", format, "--output-compression", codec, "--out", folder)
+                .succeeds();
+        return folder;
     }
 
     static List<String> words(Object... arguments) {

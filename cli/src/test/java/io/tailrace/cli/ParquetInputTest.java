@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import static io.tailrace.cli.Outcome.converted;
 import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -65,19 +66,10 @@ class ParquetInputTest {
         Duck.rows(
                 "COPY (SELECT 5::BIGINT AS wait, now() AS \"at\") TO %s (KV_METADATA {'ARROW:schema': '%s'})",
                 input, Base64.getEncoder().encodeToString(schema.serializeAsMessage()));
-        tailrace("shuffle", input, "--partitions", 1, "--out", folder.resolve("parquet"))
-                .succeeds();
-        tailrace(
-                        "shuffle",
-                        folder.resolve("parquet"),
-                        "--partitions",
-                        1,
-                        "--format",
-                        "arrow",
-                        "--out",
-                        folder.resolve("arrow"))
-                .succeeds();
-        assertThat(ArrowFiles.read(folder.resolve("arrow/part-00000.arrow")).schema())
+Path parquet = converted(input, "parquet", "snappy", 1, folder.resolve("parquet"));
+Path arrow = converted(parquet, "arrow", "none", 1, folder.resolve("arrow"));
+
+assertThat(ArrowFiles.read(arrow.resolve("part-00000.arrow")).schema())
                 .isEqualTo(schema);
     }
 }

@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import static io.tailrace.cli.Outcome.converted;
 import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -76,19 +77,8 @@ class RefusalTest {
     @ParameterizedTest
     @CsvSource({"parquet,snappy", "arrow,none", "arrows,none", "csv,gzip"})
     void aTruncatedFileIsNamed(String format, String codec) throws IOException {
-        tailrace(
-                        "shuffle",
-                        input,
-                        "--partitions",
-                        1,
-                        "--format",
-                        format,
-                        "--output-compression",
-                        codec,
-                        "--out",
-                        folder.resolve("whole"))
-                .succeeds();
-        byte[] whole = Files.readAllBytes(Duck.parts(folder.resolve("whole")).get(0));
+Path result = converted(input, format, codec, 1, folder.resolve("whole"));
+        byte[] whole = Files.readAllBytes(Duck.parts(result).get(0));
         for (int length : new int[] {20, whole.length / 2, whole.length - 3}) {
             shuffle(Files.write(folder.resolve("cut"), Arrays.copyOf(whole, length)))
                     .isRefused(folder.resolve("cut").toString());

@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import static io.tailrace.cli.Outcome.converted;
 import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -30,36 +31,35 @@ class ShuffleTest {
         out = folder.resolve("out");
     }
 
+    /** Replaces the last result. */
+    private Outcome shuffle(Object... arguments) {
+        return tailrace("shuffle", List.of(arguments), "--out", out, "--overwrite");
+    }
+
     @Test
     void aKeysFileDependsOnNeitherTheWorkersNorTheFormat() throws IOException {
-        tailrace("shuffle", input, "--by", "k", "--partitions", 5, "--out", out).succeeds();
+        shuffle(input, "--by", "k", "--partitions", 5).succeeds();
         Duck.assertSameRows(input, out);
         List<String> placed = placesOfKeys(out);
         assertThat(placed).hasSize(1001);
 
         Path csv = folder.resolve("in.csv");
         Duck.rows("COPY (SELECT k::DECIMAL(9, 2) AS k, i FROM %s) TO %s", input, csv);
-        tailrace("shuffle", input, "--partitions", 2, "--format", "arrow", "--out", folder.resolve("arrow"))
-                .succeeds();
+        Path arrow = converted(input, "arrow", "none", 2, folder.resolve("arrow"));
         List<List<Object>> others = List.of(
                 List.of(input, "--workers", 3),
                 List.of(input, "--workers", 2, "--no-pass-through", "--wire-compression", "zstd"),
                 List.of(input, "--workers", 7),
                 List.of(csv, "--workers", 2),
-                List.of(folder.resolve("arrow"), "--workers", 2));
+                List.of(arrow, "--workers", 2));
         for (List<Object> flags : others) {
-            tailrace(
-                            "shuffle",
-                            flags,
+            shuffle(flags,
                             "--by",
                             "K",
                             "--partitions",
                             5,
                             "--format",
-                            "parquet",
-                            "--out",
-                            out,
-                            "--overwrite")
+                            "parquet")
                     .succeeds();
             assertThat(placesOfKeys(out)).as("%s", flags).isEqualTo(placed);
         }
@@ -74,7 +74,7 @@ class ShuffleTest {
     @Test
     void anEmptyPartitionIsAFileWithTheSchema() throws IOException {
         Path one = Duck.parquet(folder.resolve("one.parquet"), "SELECT 1 AS k, 'a' AS s");
-        tailrace("shuffle", one, "--by", "k", "--partitions", 3, "--workers", 2, "--out", out)
+        shuffle(one, "--by", "k", "--partitions", 3, "--workers", 2)
                 .succeeds();
         assertThat(Duck.names(out))
                 .containsExactly("_SUCCESS", "part-00000.parquet", "part-00001.parquet", "part-00002.parquet");
@@ -86,7 +86,7 @@ class ShuffleTest {
 
     @Test
     void rowsWithNoKeyAreSpreadEvenly() throws IOException {
-        tailrace("shuffle", input, "--partitions", 7, "--workers", 2, "--out", out)
+        shuffle(input, "--partitions", 7, "--workers", 2)
                 .succeeds();
         Duck.assertSameRows(input, out);
         assertThat(Duck.parts(out))
@@ -99,44 +99,15 @@ class ShuffleTest {
         Path large = Duck.parquet(
                 folder.resolve("large.parquet"), "SELECT i AS k, repeat('x', 100) AS s FROM range(300000) t(i)");
         Path temp = folder.resolve("temp");
-        tailrace(
-                        "shuffle",
-                        large,
-                        "--by",
-                        "k",
-                        "--partitions",
-                        40,
-                        "--memory",
-                        "64M",
-                        "--temp",
-                        temp,
-                        "--out",
-                        out,
-                        "--profile",
-                        folder.resolve("p.json"))
+        List<Object> job = List.of(large, "--by", "k", "--partitions", 40, "--memory", "64M", "--temp", temp);
+shuffle(job, "--profile", folder.resolve("p.json"))
                 .succeeds();
         Duck.assertSameRows(large, out);
         assertThat(Duck.parts(out)).hasSize(40);
         assertThat(profile().get("spilledBytes").asLong()).isPositive();
         assertThat(temp).isEmptyDirectory();
 
-        tailrace(
-                        "shuffle",
-                        large,
-                        "--by",
-                        "k",
-                        "--partitions",
-                        40,
-                        "--memory",
-                        "64M",
-                        "--temp",
-                        temp,
-                        "--spill-quota",
-                        "1M",
-                        "--stall-timeout",
-                        "2s",
-                        "--out",
-                        folder.resolve("none"))
+        tailrace("shuffle", job, "--spill-quota", "1M", "--stall-timeout", "2s", "--out", folder.resolve("none"))
                 .fails("--spill-quota");
         assertThat(folder.resolve("none")).doesNotExist();
         assertThat(temp).isEmptyDirectory();
@@ -144,17 +115,13 @@ class ShuffleTest {
 
     @Test
     void theProfileSumsAllTheWorkers() throws IOException {
-        tailrace(
-                        "shuffle",
-                        input,
+        shuffle(input,
                         "--by",
                         "k",
                         "--partitions",
                         4,
                         "--workers",
                         2,
-                        "--out",
-                        out,
                         "--profile",
                         folder.resolve("p.json"))
                 .succeeds();
@@ -164,27 +131,17 @@ class ShuffleTest {
         assertThat(exchange.get("networkBytes").asLong()).isPositive();
         assertThat(exchange.get("passThroughBytes").asLong()).isPositive();
 
-        tailrace(
-                        "shuffle",
-                        input,
+        shuffle(input,
                         "--partitions",
                         4,
                         "--no-pass-through",
-                        "--out",
-                        out,
-                        "--overwrite",
                         "--profile",
                         folder.resolve("p.json"))
                 .succeeds();
         assertThat(profile().get("passThroughBytes").asLong()).isZero();
-        tailrace(
-                        "shuffle",
-                        input,
+        shuffle(input,
                         "--partitions",
                         4,
-                        "--out",
-                        out,
-                        "--overwrite",
                         "--profile",
                         folder.resolve("p.html"))
                 .succeeds();
@@ -201,31 +158,18 @@ class ShuffleTest {
     @ParameterizedTest
     @CsvSource({"parquet,zstd", "parquet,none", "csv,gzip", "arrow,lz4", "arrows,zstd"})
     void compressedOutputCanBeReadAgain(String format, String codec) {
-        Path packed = folder.resolve("packed");
-        tailrace(
-                        "shuffle",
-                        input,
-                        "--partitions",
-                        2,
-                        "--format",
-                        format,
-                        "--output-compression",
-                        codec,
-                        "--out",
-                        packed)
-                .succeeds();
-        tailrace("shuffle", packed, "--partitions", 1, "--format", "parquet", "--out", out)
-                .succeeds();
-        Duck.assertSameRows(input, out);
+Path packed = converted(input, format, codec, 2, folder.resolve("packed"));
+
+Duck.assertSameRows(input, converted(packed, "parquet", "snappy", 1, out));
     }
 
     @Test
     void theSummaryNamesEachKeysTypeUnlessQuiet() {
-        Outcome loud = tailrace("shuffle", input, "--by", "k,s", "--partitions", 2, "--out", out)
+        Outcome loud = shuffle(input, "--by", "k,s", "--partitions", 2)
                 .succeeds();
         assertThat(loud.err()).contains("Key k is BIGINT", "Key s is VARCHAR", "20,000 rows", "2 files");
         assertThat(loud.out()).isEmpty();
-        assertThat(tailrace("shuffle", input, "--partitions", 2, "--out", out, "--overwrite", "--quiet")
+        assertThat(shuffle(input, "--partitions", 2, "--quiet")
                         .succeeds()
                         .err())
                 .isEmpty();

@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import static io.tailrace.cli.Outcome.converted;
 import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -18,12 +19,7 @@ class SortTest {
     /** The same rows as Parquet, which DuckDB sorts, or as Arrow, which the exchange's kernels do. */
     private Path input(String format, String select) {
         Path parquet = Duck.parquet(folder.resolve("in.parquet"), select);
-        if (format.equals("parquet")) {
-            return parquet;
-        }
-        tailrace("shuffle", parquet, "--partitions", 3, "--format", format, "--out", folder.resolve("in"))
-                .succeeds();
-        return folder.resolve("in");
+return format.equals("parquet") ? parquet : converted(parquet, format, "none", 3, folder.resolve("in"));
     }
 
     private Path sort(Path input, Object... flags) {
@@ -104,7 +100,8 @@ class SortTest {
     void moreRowsThanFitInMemoryAreSpilledWithinTheQuota(String format) throws IOException {
         Path input = input(format, "SELECT hash(i) AS k, repeat(md5(i::VARCHAR), 6) AS s FROM range(400000) t(i)");
         Path temp = folder.resolve("temp");
-        Path out = sort(input, "--by", "k", "--memory", "96M", "--temp", temp);
+List<Object> flags = List.of("--by", "k", "--memory", "96M", "--temp", temp);
+Path out = sort(input, flags);
         Duck.assertSameRows(folder.resolve("in.parquet"), out);
         assertThat(Duck.rows(
                         "SELECT count(*) FROM (SELECT k < lag(k) OVER () AS falls FROM %s) WHERE falls",
@@ -112,19 +109,7 @@ class SortTest {
                 .containsExactly("0");
         assertThat(temp).isEmptyDirectory();
 
-        tailrace(
-                        "sort",
-                        input,
-                        "--by",
-                        "k",
-                        "--memory",
-                        "96M",
-                        "--temp",
-                        temp,
-                        "--spill-quota",
-                        "4M",
-                        "--out",
-                        folder.resolve("none"))
+        tailrace("sort", input, flags, "--spill-quota", "4M", "--out", folder.resolve("none"))
                 .fails("--spill-quota");
         assertThat(Duck.names(folder)).noneMatch(name -> name.equals("none") || name.startsWith("."));
         assertThat(temp).isEmptyDirectory();
