@@ -62,6 +62,13 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <!-- Otherwise each shape of concatenation generates classes on its first use, which slows every start. -->
+          <compilerArgument>-XDstringConcat=inline</compilerArgument>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
           <archive>
@@ -96,26 +103,6 @@
           </execution>
         </executions>
       </plugin>
-      <plugin>
-        <groupId>org.codehaus.mojo</groupId>
-        <artifactId>exec-maven-plugin</artifactId>
-        <version>3.5.1</version>
-        <executions>
-          <execution>
-            <id>completion</id>
-            <phase>prepare-package</phase>
-            <goals>
-              <goal>java</goal>
-            </goals>
-            <configuration>
-              <mainClass>io.tailrace.cli.internal.Completion</mainClass>
-              <arguments>
-                <argument>${project.build.directory}/tailrace.bash</argument>
-              </arguments>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
       <!-- The tests whose names end in IT run the packaged command. -->
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
@@ -143,6 +130,14 @@
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
           </environmentVariables>
+          <!-- A small job keeps one processor busy at most, so two tests run at a time. -->
+          <systemPropertyVariables>
+            <junit.jupiter.execution.parallel.enabled>true</junit.jupiter.execution.parallel.enabled>
+            <junit.jupiter.execution.parallel.mode.default>concurrent</junit.jupiter.execution.parallel.mode.default>
+            <junit.jupiter.execution.parallel.config.strategy>fixed</junit.jupiter.execution.parallel.config.strategy>
+            <junit.jupiter.execution.parallel.config.fixed.parallelism>2</junit.jupiter.execution.parallel.config.fixed.parallelism>
+            <junit.jupiter.execution.parallel.config.fixed.max-pool-size>2</junit.jupiter.execution.parallel.config.fixed.max-pool-size>
+          </systemPropertyVariables>
         </configuration>
       </plugin>
       <plugin>
@@ -176,6 +171,41 @@
               <finalName>tailrace-${project.version}</finalName>
               <descriptors>src/dist/archive.xml</descriptors>
               <skipAssembly>${archive.skip}</skipAssembly>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.5.1</version>
+        <executions>
+          <execution>
+            <id>completion</id>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>java</goal>
+            </goals>
+            <configuration>
+              <mainClass>io.tailrace.cli.internal.Completion</mainClass>
+              <arguments>
+                <argument>${project.build.directory}/tailrace.bash</argument>
+              </arguments>
+            </configuration>
+          </execution>
+          <!-- After the assembly. A Java that cannot archive classes does not fail the build. -->
+          <execution>
+            <id>class-archive</id>
+            <phase>package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>${project.build.directory}/tailrace/bin/tailrace-prepare</executable>
+              <environmentVariables>
+                <JAVA_HOME>${java.home}</JAVA_HOME>
+              </environmentVariables>
+              <successCodes>0,1</successCodes>
             </configuration>
           </execution>
         </executions>

@@ -11,6 +11,7 @@
       <outputDirectory/>
       <excludes>
         <exclude>bin/*</exclude>
+        <exclude>cache/**</exclude>
       </excludes>
       <fileMode>0644</fileMode>
       <directoryMode>0755</directoryMode>

@@ -11,6 +11,11 @@
       <fileMode>0755</fileMode>
     </file>
     <file>
+      <source>src/dist/bin/tailrace-prepare</source>
+      <outputDirectory>bin</outputDirectory>
+      <fileMode>0755</fileMode>
+    </file>
+    <file>
       <source>../LICENSE</source>
     </file>
     <file>

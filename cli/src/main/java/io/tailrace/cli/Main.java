@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.cli.internal.Commands;
 import io.tailrace.cli.internal.Interrupts;
+import io.tailrace.jobs.internal.Libraries;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
@@ -15,6 +16,11 @@ public final class Main {
     public static void main(String[] arguments) {
         // Arrow otherwise keeps only the last of a struct's fields that share a name.
         System.setProperty("arrow.struct.conflict.policy", "CONFLICT_APPEND");
+        // No flag needs picocli's converters for these, which are slow to load.
+        System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
+        if (Commands.runsAJob(arguments)) {
+            Libraries.loadAhead();
+        }
         // Unlike System.out, this stream's writer comes to know that a write failed.
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8);
         PrintWriter err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, UTF_8);

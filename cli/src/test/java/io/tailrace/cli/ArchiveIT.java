@@ -1,5 +1,6 @@
 package io.tailrace.cli;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.cli.internal.Commands;
@@ -54,6 +55,18 @@ class ArchiveIT {
     }
 
     @Test
+    void theBuildsOwnCopyStartsFromArchivedClassesAndTheArchiveHasNone() throws Exception {
+        assertThat(home.resolve("bin/tailrace-prepare")).isExecutable();
+        assertThat(home.resolve("cache")).doesNotExist();
+        assumeTrue(System.getProperty("java.vm.info").contains("sharing"), "This Java can share classes");
+
+        Outcome outcome = Launched.run(
+                folder, Map.of("TAILRACE_JAVA_OPTS", "-Xlog:class+load"), Launched.TAILRACE, "--version");
+
+        assertThat(outcome.succeeds().out()).contains("io.tailrace.cli.Main source: shared objects file");
+    }
+
+    @Test
     void itHasCompletionAndANoticeForEveryLibrary() throws IOException {
         assertThat(home.resolve("completion/tailrace.bash")).content().contains("--partitions", "sort");
         assertThat(home.resolve("LICENSE")).exists();
@@ -69,7 +82,7 @@ class ArchiveIT {
     @ParameterizedTest
     @ValueSource(strings = {"README.md", "docs/command-line.md"})
     void theManualsCommandsWork(String page) throws Exception {
-        Files.createSymbolicLink(folder.resolve("tailrace"), home.resolve("bin/tailrace"));
+        Files.createSymbolicLink(folder.resolve("tailrace"), Launched.TAILRACE);
         Files.createSymbolicLink(folder.resolve("examples"), ROOT.resolve("examples"));
         List<String> blocks = EXAMPLE.matcher(Files.readString(ROOT.resolve(page)))
                 .results()

@@ -48,6 +48,12 @@ public final class Commands {
         return withFlagsOf(List.of(arguments)::contains);
     }
 
+    /** A guess, made before the arguments are parsed. */
+    public static boolean runsAJob(String... arguments) {
+        List<String> words = List.of(arguments);
+        return words.size() > 1 && !words.get(0).equals("serve") && !words.contains("--help") && !words.contains("-h");
+    }
+
     /** Prints a failure as one sentence, and returns the exit status for it. */
     public static int explain(Throwable failure, boolean verbose, PrintWriter err) {
         JobException explained = Failures.explain(failure);
