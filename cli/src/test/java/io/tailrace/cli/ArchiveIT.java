@@ -1,7 +1,7 @@
 package io.tailrace.cli;
 
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.tailrace.cli.internal.Commands;
 import java.io.IOException;
@@ -60,8 +60,8 @@ class ArchiveIT {
         assertThat(home.resolve("cache")).doesNotExist();
         assumeTrue(System.getProperty("java.vm.info").contains("sharing"), "This Java can share classes");
 
-        Outcome outcome = Launched.run(
-                folder, Map.of("TAILRACE_JAVA_OPTS", "-Xlog:class+load"), Launched.TAILRACE, "--version");
+        Outcome outcome =
+                Launched.run(folder, Map.of("TAILRACE_JAVA_OPTS", "-Xlog:class+load"), Launched.TAILRACE, "--version");
 
         assertThat(outcome.succeeds().out()).contains("io.tailrace.cli.Main source: shared objects file");
     }

@@ -1,11 +1,11 @@
 package io.tailrace.cli;
 
-import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
@@ -23,7 +23,17 @@ record Outcome(int status, String out, String err) {
 
     /** Has the command write an input's rows again, as so many files in {@code folder}, which it returns. */
     static Path converted(Path input, String format, String codec, int files, Path folder) {
-        tailrace("shuffle", input, "--partitions", files, "--format", format, "--output-compression", codec, "--out", folder)
+        tailrace(
+                        "shuffle",
+                        input,
+                        "--partitions",
+                        files,
+                        "--format",
+                        format,
+                        "--output-compression",
+                        codec,
+                        "--out",
+                        folder)
                 .succeeds();
         return folder;
     }

@@ -66,10 +66,9 @@ class ParquetInputTest {
         Duck.rows(
                 "COPY (SELECT 5::BIGINT AS wait, now() AS \"at\") TO %s (KV_METADATA {'ARROW:schema': '%s'})",
                 input, Base64.getEncoder().encodeToString(schema.serializeAsMessage()));
-Path parquet = converted(input, "parquet", "snappy", 1, folder.resolve("parquet"));
-Path arrow = converted(parquet, "arrow", "none", 1, folder.resolve("arrow"));
+        Path parquet = converted(input, "parquet", "snappy", 1, folder.resolve("parquet"));
+        Path arrow = converted(parquet, "arrow", "none", 1, folder.resolve("arrow"));
 
-assertThat(ArrowFiles.read(arrow.resolve("part-00000.arrow")).schema())
-                .isEqualTo(schema);
+        assertThat(ArrowFiles.read(arrow.resolve("part-00000.arrow")).schema()).isEqualTo(schema);
     }
 }

@@ -77,7 +77,7 @@ class RefusalTest {
     @ParameterizedTest
     @CsvSource({"parquet,snappy", "arrow,none", "arrows,none", "csv,gzip"})
     void aTruncatedFileIsNamed(String format, String codec) throws IOException {
-Path result = converted(input, format, codec, 1, folder.resolve("whole"));
+        Path result = converted(input, format, codec, 1, folder.resolve("whole"));
         byte[] whole = Files.readAllBytes(Duck.parts(result).get(0));
         for (int length : new int[] {20, whole.length / 2, whole.length - 3}) {
             shuffle(Files.write(folder.resolve("cut"), Arrays.copyOf(whole, length)))

@@ -53,13 +53,7 @@ class ShuffleTest {
                 List.of(csv, "--workers", 2),
                 List.of(arrow, "--workers", 2));
         for (List<Object> flags : others) {
-            shuffle(flags,
-                            "--by",
-                            "K",
-                            "--partitions",
-                            5,
-                            "--format",
-                            "parquet")
+            shuffle(flags, "--by", "K", "--partitions", 5, "--format", "parquet")
                     .succeeds();
             assertThat(placesOfKeys(out)).as("%s", flags).isEqualTo(placed);
         }
@@ -74,8 +68,7 @@ class ShuffleTest {
     @Test
     void anEmptyPartitionIsAFileWithTheSchema() throws IOException {
         Path one = Duck.parquet(folder.resolve("one.parquet"), "SELECT 1 AS k, 'a' AS s");
-        shuffle(one, "--by", "k", "--partitions", 3, "--workers", 2)
-                .succeeds();
+        shuffle(one, "--by", "k", "--partitions", 3, "--workers", 2).succeeds();
         assertThat(Duck.names(out))
                 .containsExactly("_SUCCESS", "part-00000.parquet", "part-00001.parquet", "part-00002.parquet");
         for (Path part : Duck.parts(out)) {
@@ -86,8 +79,7 @@ class ShuffleTest {
 
     @Test
     void rowsWithNoKeyAreSpreadEvenly() throws IOException {
-        shuffle(input, "--partitions", 7, "--workers", 2)
-                .succeeds();
+        shuffle(input, "--partitions", 7, "--workers", 2).succeeds();
         Duck.assertSameRows(input, out);
         assertThat(Duck.parts(out))
                 .hasSize(7)
@@ -100,8 +92,7 @@ class ShuffleTest {
                 folder.resolve("large.parquet"), "SELECT i AS k, repeat('x', 100) AS s FROM range(300000) t(i)");
         Path temp = folder.resolve("temp");
         List<Object> job = List.of(large, "--by", "k", "--partitions", 40, "--memory", "64M", "--temp", temp);
-shuffle(job, "--profile", folder.resolve("p.json"))
-                .succeeds();
+        shuffle(job, "--profile", folder.resolve("p.json")).succeeds();
         Duck.assertSameRows(large, out);
         assertThat(Duck.parts(out)).hasSize(40);
         assertThat(profile().get("spilledBytes").asLong()).isPositive();
@@ -115,15 +106,7 @@ shuffle(job, "--profile", folder.resolve("p.json"))
 
     @Test
     void theProfileSumsAllTheWorkers() throws IOException {
-        shuffle(input,
-                        "--by",
-                        "k",
-                        "--partitions",
-                        4,
-                        "--workers",
-                        2,
-                        "--profile",
-                        folder.resolve("p.json"))
+        shuffle(input, "--by", "k", "--partitions", 4, "--workers", 2, "--profile", folder.resolve("p.json"))
                 .succeeds();
         JsonNode exchange = profile();
         assertThat(exchange.get("rowsSent").asLong()).isEqualTo(20_000);
@@ -131,20 +114,10 @@ shuffle(job, "--profile", folder.resolve("p.json"))
         assertThat(exchange.get("networkBytes").asLong()).isPositive();
         assertThat(exchange.get("passThroughBytes").asLong()).isPositive();
 
-        shuffle(input,
-                        "--partitions",
-                        4,
-                        "--no-pass-through",
-                        "--profile",
-                        folder.resolve("p.json"))
+        shuffle(input, "--partitions", 4, "--no-pass-through", "--profile", folder.resolve("p.json"))
                 .succeeds();
         assertThat(profile().get("passThroughBytes").asLong()).isZero();
-        shuffle(input,
-                        "--partitions",
-                        4,
-                        "--profile",
-                        folder.resolve("p.html"))
-                .succeeds();
+        shuffle(input, "--partitions", 4, "--profile", folder.resolve("p.html")).succeeds();
         assertThat(folder.resolve("p.html")).content().contains("<svg", "shuffle");
     }
 
@@ -158,20 +131,17 @@ shuffle(job, "--profile", folder.resolve("p.json"))
     @ParameterizedTest
     @CsvSource({"parquet,zstd", "parquet,none", "csv,gzip", "arrow,lz4", "arrows,zstd"})
     void compressedOutputCanBeReadAgain(String format, String codec) {
-Path packed = converted(input, format, codec, 2, folder.resolve("packed"));
+        Path packed = converted(input, format, codec, 2, folder.resolve("packed"));
 
-Duck.assertSameRows(input, converted(packed, "parquet", "snappy", 1, out));
+        Duck.assertSameRows(input, converted(packed, "parquet", "snappy", 1, out));
     }
 
     @Test
     void theSummaryNamesEachKeysTypeUnlessQuiet() {
-        Outcome loud = shuffle(input, "--by", "k,s", "--partitions", 2)
-                .succeeds();
+        Outcome loud = shuffle(input, "--by", "k,s", "--partitions", 2).succeeds();
         assertThat(loud.err()).contains("Key k is BIGINT", "Key s is VARCHAR", "20,000 rows", "2 files");
         assertThat(loud.out()).isEmpty();
-        assertThat(shuffle(input, "--partitions", 2, "--quiet")
-                        .succeeds()
-                        .err())
+        assertThat(shuffle(input, "--partitions", 2, "--quiet").succeeds().err())
                 .isEmpty();
     }
 }

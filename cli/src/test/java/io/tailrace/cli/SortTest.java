@@ -19,7 +19,7 @@ class SortTest {
     /** The same rows as Parquet, which DuckDB sorts, or as Arrow, which the exchange's kernels do. */
     private Path input(String format, String select) {
         Path parquet = Duck.parquet(folder.resolve("in.parquet"), select);
-return format.equals("parquet") ? parquet : converted(parquet, format, "none", 3, folder.resolve("in"));
+        return format.equals("parquet") ? parquet : converted(parquet, format, "none", 3, folder.resolve("in"));
     }
 
     private Path sort(Path input, Object... flags) {
@@ -100,8 +100,8 @@ return format.equals("parquet") ? parquet : converted(parquet, format, "none", 3
     void moreRowsThanFitInMemoryAreSpilledWithinTheQuota(String format) throws IOException {
         Path input = input(format, "SELECT hash(i) AS k, repeat(md5(i::VARCHAR), 6) AS s FROM range(400000) t(i)");
         Path temp = folder.resolve("temp");
-List<Object> flags = List.of("--by", "k", "--memory", "96M", "--temp", temp);
-Path out = sort(input, flags);
+        List<Object> flags = List.of("--by", "k", "--memory", "96M", "--temp", temp);
+        Path out = sort(input, flags);
         Duck.assertSameRows(folder.resolve("in.parquet"), out);
         assertThat(Duck.rows(
                         "SELECT count(*) FROM (SELECT k < lag(k) OVER () AS falls FROM %s) WHERE falls",
