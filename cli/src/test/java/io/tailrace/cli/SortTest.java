@@ -5,8 +5,10 @@ import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -85,6 +87,22 @@ class SortTest {
         assertThat(Duck.result(
                         sort(input, "--by", "k", "--offset", 30_000, "--limit", Long.MAX_VALUE, "--partitions", 2)))
                 .isEmpty();
+    }
+
+    @Test
+    void oneWorkerWritesOneFileWithNoExchangeAndNoHiddenKey() throws IOException {
+        Path input = Files.writeString(folder.resolve("in.csv"), "k,v,v\n10,a,007\n9.50,b,\n");
+        Path profile = folder.resolve("p.html");
+
+        tailrace("sort", input, "--by", "k", "--out", folder.resolve("csv"), "--profile", profile)
+                .succeeds();
+        tailrace("sort", input, "--by", "k", "--out", folder.resolve("arrow"), "--format", "arrow")
+                .succeeds();
+
+        assertThat(folder.resolve("csv/part-00000.csv")).hasContent("k,v,v\n9.50,b,\n10,a,007");
+        assertThat(ArrowFiles.read(folder.resolve("arrow/part-00000.arrow")).rows())
+                .containsExactly("9.50|b|null", "10.00|a|007");
+        assertThat(profile).content().contains("sort and write").doesNotContain("merge and write");
     }
 
     @ParameterizedTest

@@ -43,6 +43,11 @@ public final class StageTimes {
         report(query, List.of(exchange), List.of(), 0, starved);
     }
 
+    /** Reports the drivers that have ended as a stage with no exchange. */
+    public void reportAlone(Query query) {
+        report(query, List.of(), List.of(), 0, 0);
+    }
+
     private void report(Query query, List<String> inputs, List<String> outputs, long blockedNanos, long starvedNanos) {
         List<StageProfile.DriverProfile> drivers = new ArrayList<>();
         for (long life : livesNanos) {

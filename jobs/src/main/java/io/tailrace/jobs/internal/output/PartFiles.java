@@ -13,6 +13,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
 
@@ -54,9 +56,12 @@ public final class PartFiles {
         atOnce = Math.max(1, files);
     }
 
-    /** Says how much memory a row takes, so that row groups written in order fit this worker's. */
-    public void expectRowBytes(long bytes) {
-        rowBytes = Math.max(1, bytes);
+    /** Shows how much memory a row takes, so that row groups written in order fit this worker's. */
+    public void expectRowsLike(VectorSchemaRoot sample) {
+        long bytes = sample.getFieldVectors().stream()
+                .mapToLong(FieldVector::getBufferSize)
+                .sum();
+        rowBytes = Math.max(1, bytes / Math.max(1, sample.getRowCount()));
     }
 
     /** Writes a file from rows in the result's layout, and closes the reader. */

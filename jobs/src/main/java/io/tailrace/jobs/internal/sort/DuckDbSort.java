@@ -7,6 +7,7 @@ import io.tailrace.RangeSampler;
 import io.tailrace.Source;
 import io.tailrace.jobs.internal.Budget;
 import io.tailrace.jobs.internal.ForwardingReader;
+import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.StageTimes;
 import io.tailrace.jobs.internal.Task;
 import io.tailrace.jobs.internal.Worker;
@@ -16,6 +17,7 @@ import io.tailrace.jobs.internal.duckdb.Sql;
 import io.tailrace.jobs.internal.input.Scan;
 import io.tailrace.jobs.internal.input.Share;
 import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.output.PartFiles;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
@@ -33,6 +35,8 @@ final class DuckDbSort implements LocalSort {
 
     /** With less, a sort that spills can run out of memory while its result is being written. */
     private static final long BYTES_PER_THREAD = 256 << 20;
+
+    private static final int MEASURED_ROWS = 2048;
 
     private final Worker worker;
     private final Workspace workspace;
@@ -77,6 +81,24 @@ final class DuckDbSort implements LocalSort {
                         scan.batchRows(share))) {
             workspace.progress().read(rows, bytes);
             outlet.accept(sorted, () -> rows);
+        }
+    }
+
+    /** Has DuckDB sort the share straight into the result's only file, so that no row becomes Arrow and back. */
+    void sortInto(PartFiles parts) throws IOException {
+        Layout layout = scan.layout();
+        String columns = layout.sqlNames().stream()
+                .limit(layout.names().size())
+                .map(Sql::identifier)
+                .collect(joining(", "));
+        workspace.duckDb().keepOrder();
+        try (Session session = workspace.duckDb().session()) {
+            try (ArrowReader first = session.query("FROM " + SHARE + " LIMIT " + MEASURED_ROWS)) {
+                if (first.loadNextBatch()) {
+                    parts.expectRowsLike(first.getVectorSchemaRoot());
+                }
+            }
+            parts.write(0, session, "SELECT " + columns + " FROM " + SHARE + orderBy());
         }
     }
 

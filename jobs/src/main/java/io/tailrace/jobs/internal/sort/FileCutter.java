@@ -8,7 +8,6 @@ import io.tailrace.jobs.internal.output.PartFiles;
 import io.tailrace.spec.Exchange;
 import java.io.IOException;
 import java.util.function.LongSupplier;
-import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -38,10 +37,7 @@ final class FileCutter {
     void write(PartFiles parts, int firstFile, int files, LongSupplier count) throws IOException {
         // A writer that started sooner would hold one of DuckDB's threads idle for all of the sort.
         if (hasRows()) {
-            parts.expectRowBytes(sorted.getVectorSchemaRoot().getFieldVectors().stream()
-                            .mapToLong(FieldVector::getBufferSize)
-                            .sum()
-                    / batchRows);
+            parts.expectRowsLike(sorted.getVectorSchemaRoot());
         }
         workspace.progress().enter("writing");
         workspace.duckDb().keepOrder();

@@ -28,11 +28,12 @@ import java.util.stream.IntStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
 /**
- * Two ways to one order.
+ * Three ways to one order.
  *
  * <pre>
  *   range   read -> range exchange -> each worker sorts its range -> cuts it into its files
  *   merge   each worker sorts its share -> merging exchange -> worker 0 cuts all the files
+ *   alone   the only worker's DuckDB sorts every row into the only file
  * </pre>
  *
  * The merge serves where one worker must see the whole order: for one file, a limit or an offset, or one worker.
@@ -83,7 +84,10 @@ public final class SortPlan implements Plan {
         LocalSort sort = table.format().isArrow() || !DuckDbSort.fits(workspace.budget())
                 ? new KernelSort(worker, scan, merge, order)
                 : new DuckDbSort(worker, scan, order);
-        if (job.partitions() == 1 || job.limit().isPresent() || job.offset() > 0 || workspace.workers() == 1) {
+        boolean keepsAll = job.limit().isEmpty() && job.offset() == 0;
+        if (keepsAll && job.partitions() == 1 && workspace.workers() == 1 && sort instanceof DuckDbSort duckDb) {
+            alone(worker, duckDb, parts);
+        } else if (!keepsAll || job.partitions() == 1 || workspace.workers() == 1) {
             merge(worker, merge, sort, parts);
         } else {
             Partitioning ranges = Partitioning.range(splitPoints(worker, scan, sort, order));
@@ -105,6 +109,13 @@ public final class SortPlan implements Plan {
             order.putIfAbsent(fields.get(i), new SortKey(fields.get(i), key.descending(), key.nullsFirst()));
         }
         return List.copyOf(order.values());
+    }
+
+    private void alone(Worker worker, DuckDbSort sort, PartFiles parts) throws Exception {
+        workspace.progress().enter("sorting");
+        StageTimes times = new StageTimes("sort and write");
+        times.driver(() -> sort.sortInto(parts)).run();
+        times.reportAlone(worker.query());
     }
 
     private void merge(Worker worker, Exchange exchange, LocalSort sort, PartFiles parts) throws Exception {
