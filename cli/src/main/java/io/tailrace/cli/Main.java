@@ -8,6 +8,7 @@ import io.tailrace.jobs.internal.Libraries;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
+import java.util.concurrent.CompletableFuture;
 
 /** The {@code tailrace} command. */
 public final class Main {
@@ -18,13 +19,16 @@ public final class Main {
         System.setProperty("arrow.struct.conflict.policy", "CONFLICT_APPEND");
         // No flag needs picocli's converters for these, which are slow to load.
         System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
-        if (Commands.runsAJob(arguments)) {
-            Libraries.loadAhead();
-        }
+        CompletableFuture<Void> loaded =
+                Commands.runsAJob(arguments) ? Libraries.loadAhead() : CompletableFuture.completedFuture(null);
         // Unlike System.out, this stream's writer comes to know that a write failed.
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8);
         PrintWriter err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, UTF_8);
-        System.exit(Interrupts.during(() -> run(out, err, arguments)));
+        System.exit(Interrupts.during(() -> {
+            int status = run(out, err, arguments);
+            loaded.join();
+            return status;
+        }));
     }
 
     /** Runs a command on this thread, and returns its exit status. An interrupt stops it cleanly. */

@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.vector.types.Types;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.duckdb.DuckDBDriver;
@@ -11,11 +12,12 @@ import org.duckdb.DuckDBDriver;
 public final class Libraries {
     private Libraries() {}
 
-    /** Has another processor load them while this one reads flags and starts a node, which saves a third of a small job. */
-    public static void loadAhead() {
-        Thread thread = new Thread(Libraries::load, "tailrace-libraries");
-        thread.setDaemon(true);
-        thread.start();
+    /**
+     * Has another processor load them while this one reads flags and starts a node. Wait for the result before the
+     * process exits, which would pull DuckDB's native library from under the thread.
+     */
+    public static CompletableFuture<Void> loadAhead() {
+        return CompletableFuture.runAsync(Libraries::load, task -> new Thread(task, "tailrace-libraries").start());
     }
 
     /** It goes in by the same doors as a worker, so that the two cannot initialise classes in opposite orders. */
