@@ -12,8 +12,10 @@ import java.util.Properties;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.arrow.memory.BufferAllocator;
 import org.duckdb.DuckDBConnection;
 import org.duckdb.DuckDBDriver;
@@ -43,7 +45,7 @@ public final class DuckDb implements AutoCloseable {
     private boolean keepsOrder;
 
     private volatile @Nullable Query query;
-    private volatile @Nullable JobException cancelled;
+    private final AtomicReference<@Nullable JobException> cancelled = new AtomicReference<>();
 
     public DuckDb(Budget budget, Path temp, BufferAllocator allocator) {
         this.budget = budget;
@@ -105,14 +107,18 @@ public final class DuckDb implements AutoCloseable {
 
     /** Makes every statement, running or later, throw the first cause given. It does not wait. */
     public void cancel(JobException cause) {
-        if (cancelled == null) {
-            cancelled = cause;
+        if (cancelled.compareAndSet(null, cause)) {
+            try {
+                ticker.execute(this::tick);
+            } catch (RejectedExecutionException closed) {
+                // Nothing is running.
+            }
         }
     }
 
     /** Throws if the job has failed. Long work that needs neither DuckDB nor an exchange calls this now and then. */
     public void checkNotCancelled() {
-        JobException cause = cancelled;
+        JobException cause = cancelled.get();
         if (cause != null) {
             throw cause;
         }
@@ -146,7 +152,7 @@ public final class DuckDb implements AutoCloseable {
     /** A cancel that lands just before a statement starts is lost, so it is repeated on every tick. */
     private void tick() {
         Query watched = query;
-        if (cancelled != null) {
+        if (cancelled.get() != null) {
             sessions.forEach(Session::interrupt);
         } else if (watched != null && sessions.stream().anyMatch(Session::isWorking)) {
             watched.reportProgress();

@@ -98,15 +98,20 @@ public final class Session implements AutoCloseable {
     /** The columns that {@link #query} would yield. It reads no rows. */
     public Layout describe(String select) {
         List<List<String>> columns = texts("DESCRIBE " + select);
+        return new Layout(
+                schema(select),
+                columns.stream().map(column -> column.get(0)).toList(),
+                columns.stream().map(column -> column.get(1)).toList());
+    }
+
+    /** The schema of the batches that {@link #query} would yield. It reads no rows. */
+    public Schema schema(String select) {
         try (ArrowReader rows = query("SELECT * FROM (" + select + "\n) LIMIT 0")) {
             List<Field> fields = new ArrayList<>();
             for (Field field : rows.getVectorSchemaRoot().getSchema().getFields()) {
                 fields.add(DictionaryUtility.toMessageFormat(field, rows, new HashSet<>()));
             }
-            return new Layout(
-                    new Schema(fields),
-                    columns.stream().map(column -> column.get(0)).toList(),
-                    columns.stream().map(column -> column.get(1)).toList());
+            return new Schema(fields);
         } catch (IOException e) {
             throw explain(e);
         }

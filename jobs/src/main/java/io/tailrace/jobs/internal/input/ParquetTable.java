@@ -9,6 +9,7 @@ import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import java.nio.file.Path;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -34,13 +35,16 @@ final class ParquetTable implements Table {
     ParquetTable(InputFiles input, Workspace workspace) {
         this.input = input;
         this.workspace = workspace;
-        try (Session session = workspace.duckDb().session()) {
-            // This comes first, because it names a file that cannot be read.
-            Map<String, List<List<String>>> groups = readRowGroups(session);
-            readColumns(session, PLAIN);
-            stored = columnsOf(input.first()).names();
-            split(groups);
+        Map<InputFile, List<Split>> groups = new HashMap<>();
+        for (InputFile file : input.files()) {
+            workspace.duckDb().checkNotCancelled();
+            groups.put(file, ParquetFooter.rowGroups(file));
         }
+        readColumns(PLAIN);
+        stored = columnsOf(input.first()).names();
+        long mostBytes =
+                input.files().stream().mapToLong(InputFile::bytes).sum() / SPLITS_PER_WORKER / workspace.workers();
+        input.files().forEach(file -> splits.addAll(split(file, requireNonNull(groups.get(file)), mostBytes)));
         folders = new FolderColumns(input, stored);
         var unused = storedTypes();
     }
@@ -60,9 +64,7 @@ final class ParquetTable implements Table {
         String options = PLAIN;
         if (columns.values().stream().anyMatch(file -> !file.int96().isEmpty())) {
             options += ", int96_as = " + Sql.literal(Int96Unit.settle(worker, input, this::columnsOf));
-            try (Session session = workspace.duckDb().session()) {
-                readColumns(session, options);
-            }
+            readColumns(options);
         }
         List<String> types = storedTypes();
         List<String> values =
@@ -121,81 +123,65 @@ final class ParquetTable implements Table {
         for (int i = 0; i < folders.names().size(); i++) {
             values.add(folders.literal(split.file(), i, folders.type(i)));
         }
+        boolean asStored = values.equals(
+                IntStream.rangeClosed(1, values.size()).mapToObj(n -> "#" + n).toList());
         String rows = split.whole()
                 ? ""
                 : " WHERE " + ROW_NUMBER + " >= " + split.firstRow() + " AND " + ROW_NUMBER + " < "
                         + (split.firstRow() + split.rows());
         return new SqlScan.Read(
                 split.file().path(),
-                "SELECT " + Sql.positionally(values) + " FROM read_parquet(",
+                "SELECT " + (asStored ? "*" : String.join(", ", values)) + " FROM read_parquet(",
                 options + ")" + rows);
     }
 
-    private void readColumns(Session session, String options) {
-        if (input.files().size() == 1) {
-            columns.put(input.first(), ParquetColumns.read(session, input.first(), options));
-            return;
-        }
-        Map<String, List<List<String>>> schemas = byFile(
-                session,
-                "SELECT file_name, md5(CAST(list((name, type, num_children, converted_type, precision, logical_type, duckdb_type) ORDER BY column_id) AS VARCHAR))"
-                        + " FROM parquet_schema(%s) GROUP BY file_name");
-        Map<List<String>, ParquetColumns> known = new HashMap<>();
-        for (InputFile file : input.files()) {
-            List<String> digest = requireNonNull(
-                            schemas.get(file.path().toAbsolutePath().toString()))
-                    .get(0);
-            columns.put(file, known.computeIfAbsent(digest, unseen -> ParquetColumns.read(session, file, options)));
-        }
-    }
-
-    private Map<String, List<List<String>>> readRowGroups(Session session) {
-        return byFile(
-                session,
-                "SELECT file_name, any_value(row_group_num_rows), sum(total_compressed_size) FROM parquet_metadata(%s)"
-                        + " GROUP BY file_name, row_group_id ORDER BY row_group_id");
-    }
-
-    private void split(Map<String, List<List<String>>> groups) {
-        long mostBytes =
-                input.files().stream().mapToLong(InputFile::bytes).sum() / SPLITS_PER_WORKER / workspace.workers();
-        for (InputFile file : input.files()) {
-            List<Split> pieces = new ArrayList<>();
-            long rows = 0;
-            for (List<String> group :
-                    groups.getOrDefault(file.path().toAbsolutePath().toString(), List.of())) {
-                long count = Long.parseLong(group.get(0));
-                pieces.add(new Split(file, rows, count, Long.parseLong(group.get(1)), false));
-                rows += count;
+    private void readColumns(String options) {
+        try (Session session = workspace.duckDb().session()) {
+            Map<String, String> digests = input.files().size() == 1 ? Map.of() : schemaDigests(session);
+            Map<String, ParquetColumns> known = new HashMap<>();
+            for (InputFile file : input.files()) {
+                String path = file.path().toAbsolutePath().toString();
+                columns.put(
+                        file,
+                        known.computeIfAbsent(
+                                digests.getOrDefault(path, path), unseen -> readColumns(session, file, options)));
             }
-            pieces = Split.joined(pieces, mostBytes);
-            // A stored column of that name hides the row numbers by which row groups are picked.
-            boolean whole = pieces.size() == 1 || stored.stream().anyMatch(ROW_NUMBER::equalsIgnoreCase);
-            splits.addAll(whole ? List.of(Split.of(file, rows)) : pieces);
         }
     }
 
-    /** Asks of all the files at once, and only after a failure of each alone, to name the one at fault. */
-    private Map<String, List<List<String>>> byFile(Session session, String sql) {
+    private ParquetColumns readColumns(Session session, InputFile file, String options) {
+        try {
+            return ParquetColumns.read(session, file, options);
+        } catch (JobException e) {
+            workspace.duckDb().checkNotCancelled();
+            throw e.getCause() instanceof SQLException ? InputFile.unreadable(file.path(), e) : e;
+        }
+    }
+
+    /** A text for each path, equal where the files' columns are. After a failure there are none, and each file is asked alone. */
+    private Map<String, String> schemaDigests(Session session) {
         List<Path> paths = input.files().stream()
                 .map(file -> file.path().toAbsolutePath())
                 .distinct()
                 .toList();
         try {
-            return session.texts(sql.replace("%s", Sql.files(paths))).stream()
-                    .collect(Collectors.groupingBy(
-                            row -> row.get(0),
-                            Collectors.mapping(row -> row.subList(1, row.size()), Collectors.toList())));
-        } catch (JobException ofAll) {
-            for (InputFile file : input.files()) {
-                try {
-                    var unused = session.rows(sql.replace("%s", Sql.files(List.of(file.path()))));
-                } catch (JobException e) {
-                    workspace.duckDb().checkNotCancelled();
-                    throw InputFile.unreadable(file.path(), e);
-                }
-            }
-            throw ofAll;
+            return session
+                    .texts("SELECT file_name, md5(CAST(list((name, type, num_children, converted_type, precision,"
+                            + " logical_type, duckdb_type) ORDER BY column_id) AS VARCHAR)) FROM parquet_schema("
+                            + Sql.files(paths) + ") GROUP BY file_name")
+                    .stream()
+                    .collect(Collectors.toMap(row -> row.get(0), row -> row.get(1)));
+        } catch (JobException ofSomeFile) {
+            return Map.of();
         }
+    }
+
+    private List<Split> split(InputFile file, List<Split> groups, long mostBytes) {
+        List<Split> pieces = Split.joined(groups, mostBytes);
+        // A stored column of that name hides the row numbers by which row groups are picked.
+        boolean whole = pieces.size() == 1 || stored.stream().anyMatch(ROW_NUMBER::equalsIgnoreCase);
+        return whole
+                ? List.of(Split.of(file, groups.stream().mapToLong(Split::rows).sum()))
+                : pieces;
     }
 }

@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.input;
 
 import io.tailrace.jobs.internal.Layout;
+import io.tailrace.jobs.internal.duckdb.Sql;
 import java.io.IOException;
 import java.util.List;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -20,6 +21,12 @@ public interface Scan {
 
     /** Makes these pieces a relation that every session can read any number of times. */
     void createView(String name, List<Split> splits) throws IOException;
+
+    /** A SELECT of these pieces that every session can run any number of times. It may make a relation of that name. */
+    default String select(String name, List<Split> splits) throws IOException {
+        createView(name, splits);
+        return "SELECT * FROM " + Sql.identifier(name);
+    }
 
     /**
      * How many rows to take from DuckDB at a time. A batch costs about the same to hand over whatever its length, so

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.input;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.ForwardingReader;
 import io.tailrace.jobs.internal.Layout;
@@ -18,6 +19,7 @@ import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.jspecify.annotations.Nullable;
 
 /** A scan through DuckDB. */
 final class SqlScan implements Scan {
@@ -26,8 +28,11 @@ final class SqlScan implements Scan {
     private final Function<Split, Read> reads;
     private final String projection;
     private final String noRows;
-    private final Layout layout;
-    private final IntUnaryOperator keyFields;
+    private final String aliases;
+    private final Columns columns;
+
+    @GuardedBy("this")
+    private @Nullable Layout layout;
 
     /**
      * How one piece is read.
@@ -46,8 +51,8 @@ final class SqlScan implements Scan {
      * The table's columns.
      *
      * @param names the user's names
-     * @param storedTypes the type of each as a {@link Read} yields it, under its positional name
-     * @param values an expression over those for each field that travels, hidden ones included
+     * @param storedTypes the type of each as a {@link Read} yields it
+     * @param values an expression over their positional names for each field that travels, hidden ones included
      * @param keyFields see {@link Scan#keyField}
      */
     record Columns(List<String> names, List<String> storedTypes, List<String> values, IntUnaryOperator keyFields) {}
@@ -56,21 +61,27 @@ final class SqlScan implements Scan {
         this.workspace = workspace;
         this.splits = List.copyOf(splits);
         this.reads = reads;
-        this.keyFields = columns.keyFields();
+        this.columns = columns;
         List<String> names = new ArrayList<>(columns.names());
         while (names.size() < columns.values().size()) {
             names.add("typed key");
         }
-        List<String> aliases = Sql.distinctNames(names);
-        projection = IntStream.range(0, aliases.size())
-                .mapToObj(i -> columns.values().get(i) + " AS " + Sql.identifier(aliases.get(i)))
-                .collect(joining(", "));
-        noRows = IntStream.range(0, columns.storedTypes().size())
-                .mapToObj(i -> typedNull(columns.storedTypes().get(i)) + " AS " + Sql.positional(i))
+        List<String> quoted =
+                Sql.distinctNames(names).stream().map(Sql::identifier).toList();
+        List<String> positional = IntStream.range(0, columns.storedTypes().size())
+                .mapToObj(Sql::positional)
+                .toList();
+        // DuckDB parses and binds a list of names several times faster than a list of expressions.
+        boolean onlyRenames = columns.values().equals(positional);
+        aliases = String.join(", ", onlyRenames ? quoted : positional);
+        projection = onlyRenames
+                ? "*"
+                : IntStream.range(0, quoted.size())
+                        .mapToObj(i -> columns.values().get(i) + " AS " + quoted.get(i))
+                        .collect(joining(", "));
+        noRows = columns.storedTypes().stream()
+                .map(SqlScan::typedNull)
                 .collect(joining(", ", "SELECT ", " WHERE false"));
-        try (Session session = workspace.duckDb().session()) {
-            layout = session.describe(select(List.of())).withNames(columns.names());
-        }
     }
 
     static String typedNull(String type) {
@@ -78,13 +89,18 @@ final class SqlScan implements Scan {
     }
 
     @Override
-    public Layout layout() {
+    public synchronized Layout layout() {
+        if (layout == null) {
+            try (Session session = workspace.duckDb().session()) {
+                layout = session.describe(select(List.of())).withNames(columns.names());
+            }
+        }
         return layout;
     }
 
     @Override
     public int keyField(int column) {
-        return keyFields.applyAsInt(column);
+        return columns.keyFields().applyAsInt(column);
     }
 
     @Override
@@ -94,10 +110,14 @@ final class SqlScan implements Scan {
 
     @Override
     public void createView(String name, List<Split> pieces) {
-        String select = select(Split.joined(pieces, Long.MAX_VALUE));
         try (Session session = workspace.duckDb().session()) {
-            session.execute("CREATE VIEW " + Sql.identifier(name) + " AS " + select);
+            session.execute("CREATE VIEW " + Sql.identifier(name) + " AS " + select(name, pieces));
         }
+    }
+
+    @Override
+    public String select(String name, List<Split> pieces) {
+        return select(Split.joined(pieces, Long.MAX_VALUE));
     }
 
     @Override
@@ -122,7 +142,8 @@ final class SqlScan implements Scan {
         String stored = alike.values().stream()
                 .map(group -> group.get(0).sql(group.stream().map(Read::path).toList()))
                 .collect(joining(" UNION ALL "));
-        return "SELECT " + projection + " FROM (" + (pieces.isEmpty() ? noRows : stored) + ")";
+        return "SELECT " + projection + " FROM (" + (pieces.isEmpty() ? noRows : stored) + ") AS stored(" + aliases
+                + ")";
     }
 
     private JobException naming(Split split, JobException failure) {

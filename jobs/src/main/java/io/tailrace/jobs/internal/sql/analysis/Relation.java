@@ -8,6 +8,7 @@ import java.util.Optional;
 /**
  * A table or a stage, as its readers see it.
  *
+ * @param columns a stage's columns, among which its directives name keys; a table's are not listed
  * @param route how a stage's rows arrive, with its keys spelt as its columns are; a table has none
  * @param filters what a stage leaves out before it sends
  */

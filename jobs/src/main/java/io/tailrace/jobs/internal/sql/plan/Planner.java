@@ -75,7 +75,7 @@ public final class Planner {
             }
         }
         for (String name : tables.names()) {
-            standIn(name, tables.columns(name, session), Optional.empty());
+            standIn(new Relation(name, List.of(), Optional.empty(), List.of()), tables.select(name, Tables.Extent.NONE));
         }
         BoundPlan.prepare(session);
         List<Step> results = new ArrayList<>();
@@ -153,11 +153,11 @@ public final class Planner {
                 .map(Column::carried)
                 .collect(joining(", ", "SELECT ", " FROM " + Sql.identifier(name)));
         Layout layout = new Layout(
-                session.describe(select).schema(),
+                session.schema(select),
                 names,
                 columns.stream().map(Column::type).toList());
         session.execute("DROP VIEW " + Sql.identifier(name));
-        standIn(name, columns, Optional.of(route));
+        standIn(new Relation(name, columns, Optional.of(route), List.of()), Column.noRows(columns));
 
         List<Statement> withItself = new ArrayList<>(definitions);
         withItself.add(statement);
@@ -262,9 +262,9 @@ public final class Planner {
         return requireNonNull(relations.get(name));
     }
 
-    private void standIn(String name, List<Column> columns, Optional<Route> route) {
-        session.execute("CREATE TEMP TABLE " + Sql.identifier(name) + " AS " + Column.noRows(columns));
-        relations.put(name, new Relation(name, columns, route, List.of()));
+    private void standIn(Relation relation, String noRows) {
+        session.execute("CREATE TEMP TABLE " + Sql.identifier(relation.name()) + " AS " + noRows);
+        relations.put(relation.name(), relation);
     }
 
     private static void checking(Statement statement, Runnable check) {

@@ -2,18 +2,15 @@ package io.tailrace.jobs.internal.sql.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
 import io.tailrace.jobs.internal.duckdb.Session;
-import io.tailrace.jobs.internal.duckdb.Sql;
 import io.tailrace.jobs.internal.input.Scan;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.Table;
-import io.tailrace.jobs.internal.sql.analysis.Column;
 import io.tailrace.jobs.internal.sql.script.Script;
 import java.io.IOException;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -33,7 +30,7 @@ public final class Tables {
     private final Workspace workspace;
     private final Map<String, Table> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final Map<String, Scan> scans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-    private final Set<String> views = new HashSet<>();
+    private final Map<String, String> selects = new HashMap<>();
 
     public Tables(Map<String, List<String>> inputs, Workspace workspace) {
         this.workspace = workspace;
@@ -68,13 +65,6 @@ public final class Tables {
         return scans.keySet();
     }
 
-    List<Column> columns(String name, Session session) throws IOException {
-        Layout layout = requireNonNull(scans.get(name)).layout();
-        return layout.sqlTypes().isEmpty()
-                ? Column.describe(session, select(name, Extent.NONE))
-                : Column.of(layout.withNames(layout.sqlNames()));
-    }
-
     /** About how many bytes of files that much of the table is. */
     public long bytes(String name, Extent extent) {
         return splits(name, extent).stream().mapToLong(Split::bytes).sum();
@@ -84,10 +74,12 @@ public final class Tables {
     public synchronized String select(String name, Extent extent) throws IOException {
         Extent actual = extent == Extent.SHARE && workspace.workers() == 1 ? Extent.WHOLE : extent;
         String view = ("tailrace " + actual + " of " + name).toLowerCase(Locale.ROOT);
-        if (views.add(view)) {
-            requireNonNull(scans.get(name)).createView(view, splits(name, actual));
+        String select = selects.get(view);
+        if (select == null) {
+            select = requireNonNull(scans.get(name)).select(view, splits(name, actual));
+            selects.put(view, select);
         }
-        return "SELECT * FROM " + Sql.identifier(view);
+        return select;
     }
 
     private List<Split> splits(String name, Extent extent) {

@@ -36,13 +36,13 @@ public final class Outlet {
     void deliver(Session session, Result result, int files) throws Exception {
         if (target instanceof Target.Csv csv) {
             try (ArrowReader rows =
-                    open(session, result.asText(), result.layout().names())) {
+                    open(session, result.asText(), result.layout())) {
                 new CsvPrinter(csv.out(), worker.workspace().progress())
                         .print(result.layout().names(), rows);
             }
         } else if (target instanceof Target.Reader reader) {
             try (ArrowReader rows =
-                    open(session, result.select(), result.layout().names())) {
+                    open(session, result.select(), result.layout())) {
                 reader.reader().read(rows);
             }
         } else {
@@ -51,7 +51,7 @@ public final class Outlet {
             PartFiles parts = worker.stage(folder, result.layout(), files);
             int file = worker.workspace().rank();
             if (folder.format() == Format.ARROW || folder.format() == Format.ARROWS) {
-                parts.write(file, open(session, result.select(), result.layout().names()));
+                parts.write(file, open(session, result.select(), result.layout()));
             } else {
                 parts.write(file, session, result.named());
             }
@@ -65,7 +65,7 @@ public final class Outlet {
         }
     }
 
-    private ArrowReader open(Session session, String select, List<String> names) {
-        return StreamedRows.open(session, select, names, worker.workspace().allocator());
+    private ArrowReader open(Session session, String select, Layout layout) {
+        return StreamedRows.open(session, select, layout, worker.workspace().allocator());
     }
 }

@@ -38,7 +38,7 @@ final class Sender {
 
     private void send(Session session) throws IOException, InterruptedException {
         try (ArrowReader rows =
-                StreamedRows.open(session, stage.step().select(), stage.layout().names(), workspace.allocator())) {
+                StreamedRows.open(session, stage.step().select(), stage.layout(), workspace.allocator())) {
             run.started();
             while (!stopIfUnwanted() && rows.loadNextBatch()) {
                 VectorSchemaRoot batch = rows.getVectorSchemaRoot();

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.sql.run;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.ForwardingReader;
+import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.duckdb.Session;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -10,7 +11,9 @@ import java.util.Deque;
 import java.util.List;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.BitVector;
+import org.apache.arrow.vector.BufferLayout;
 import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.TypeLayout;
 import org.apache.arrow.vector.VectorLoader;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.VectorUnloader;
@@ -27,6 +30,10 @@ import org.apache.arrow.vector.types.pojo.Schema;
  * out here. Only an error that overtakes that row is still lost; see {@link #lostItsMessage}.
  */
 final class StreamedRows extends ForwardingReader {
+    private static final int BATCH_BYTES = 1 << 20;
+    private static final int LEAST_BATCH_ROWS = 1 << 12;
+    private static final int MOST_BATCH_ROWS = 1 << 15;
+
     private final ArrowReader marked;
     private final VectorSchemaRoot root;
     private final Deque<ArrowRecordBatch> ready = new ArrayDeque<>();
@@ -42,17 +49,33 @@ final class StreamedRows extends ForwardingReader {
         root = VectorSchemaRoot.create(new Schema(fields), allocator);
     }
 
-    /** Starts a query whose columns are to have these names. The caller closes the reader. */
-    static ArrowReader open(Session session, String select, List<String> names, BufferAllocator allocator) {
+    /** Starts a query whose columns are to have the layout's names. The caller closes the reader. */
+    static ArrowReader open(Session session, String select, Layout layout, BufferAllocator allocator) {
+        List<String> names = layout.names();
         // The driver's first fetch goes on until this buffer is full.
         session.execute("SET SESSION max_streaming_buffer_size = '1B'");
         ArrowReader marked = session.query(
-                "SELECT " + "NULL, ".repeat(names.size()) + "true UNION ALL SELECT *, false FROM (" + select + "\n)");
+                "SELECT " + "NULL, ".repeat(names.size()) + "true UNION ALL SELECT *, false FROM (" + select + "\n)",
+                batchRows(layout.schema()));
         try {
             return new StreamedRows(marked, names, allocator);
         } catch (IOException e) {
             throw JobException.failed("DuckDB's result cannot be read (" + e.getMessage() + ").", e);
         }
+    }
+
+    /** A batch costs about the same to hand over whatever its length, so rows that are sure to be small come in long ones. */
+    private static int batchRows(Schema schema) {
+        long rowBits = 0;
+        for (Field field : schema.getFields()) {
+            List<BufferLayout> buffers = TypeLayout.getTypeLayout(field.getType()).getBufferLayouts();
+            if (!field.getChildren().isEmpty() || buffers.size() > 2) {
+                return LEAST_BATCH_ROWS;
+            }
+            rowBits += buffers.stream().mapToInt(BufferLayout::getTypeBitWidth).sum();
+        }
+        long rows = Long.highestOneBit(BATCH_BYTES * 8L / Math.max(1, rowBits));
+        return (int) Math.max(LEAST_BATCH_ROWS, Math.min(MOST_BATCH_ROWS, rows));
     }
 
     static boolean lostItsMessage(JobException failure) {
