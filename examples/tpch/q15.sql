@@ -1,6 +1,6 @@
--- Top supplier. Sums are begun where the rows are, and finished where each supplier's pieces meet.
+-- Top supplier. Sums are begun where the rows are, and finished on worker 0.
 
--- exchange: hash(l_suppkey)
+-- exchange: gather
 -- partial
 CREATE VIEW subtotals AS
 SELECT l_suppkey, sum(l_extendedprice * (1 - l_discount)) AS amount
@@ -8,10 +8,8 @@ FROM lineitem
 WHERE l_shipdate >= DATE '1996-01-01' AND l_shipdate < DATE '1996-04-01'
 GROUP BY l_suppkey;
 
--- exchange: gather
 CREATE VIEW revenue AS SELECT l_suppkey AS supplier_no, sum(amount) AS total_revenue FROM subtotals GROUP BY l_suppkey;
 
 SELECT s_suppkey, s_name, s_address, s_phone, total_revenue
-FROM supplier
-JOIN (SELECT * FROM revenue WHERE total_revenue = (SELECT max(total_revenue) FROM revenue)) ON s_suppkey = supplier_no
+FROM supplier JOIN (FROM revenue QUALIFY total_revenue = max(total_revenue) OVER ()) ON s_suppkey = supplier_no
 ORDER BY s_suppkey;

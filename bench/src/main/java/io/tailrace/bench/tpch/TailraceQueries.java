@@ -18,7 +18,7 @@ import org.apache.arrow.vector.DateDayVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 
-/** Runs each query as a whole job on two workers: its time includes starting their nodes and their DuckDBs. */
+/** Runs each query as a whole job on two workers: its time includes their nodes, the footers, and planning. */
 final class TailraceQueries {
     private TailraceQueries() {}
 

@@ -144,6 +144,23 @@ class AnswerTest {
     }
 
     @Test
+    void aStageNamesItsColumnsAsAViewDoes() throws Exception {
+        assertThat(samples.checked("""
+                        -- exchange: gather
+                        CREATE VIEW a(x) AS SELECT k, v, v, k + 1 FROM l;
+                        CREATE VIEW b AS SELECT x, x, v_1 FROM a;
+                        FROM a, b LIMIT 0""").csv()).isEqualTo("x,v,v_1,(k + 1),x,x_1,v_1\n");
+    }
+
+    @Test
+    void theCommonestTypesTravelWithoutAskingDuckDbForTheirSchema() throws Exception {
+        assertThat(samples.checked("""
+                        -- exchange: hash(k)
+                        CREATE VIEW a AS
+                        SELECT k, k > 9, k::BIGINT, k / 7, DATE '2000-01-01' + k, s, (k / 7)::DECIMAL(4, 2) FROM l""").result().notes()).contains("One DuckDB gives the same 90 rows.");
+    }
+
+    @Test
     void anEmptyStageHasItsColumns() throws Exception {
         assertThat(samples.checked("-- exchange: hash(k)\nCREATE VIEW a AS FROM l WHERE false")
                         .csv())

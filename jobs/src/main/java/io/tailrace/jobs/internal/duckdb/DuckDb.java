@@ -7,8 +7,8 @@ import io.tailrace.jobs.internal.Budget;
 import io.tailrace.jobs.internal.Failures;
 import java.nio.file.Path;
 import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.Properties;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
@@ -17,16 +17,14 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.arrow.memory.BufferAllocator;
-import org.duckdb.DuckDBConnection;
-import org.duckdb.DuckDBDriver;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's DuckDB, which starts when it is first needed and stops working when the job's query fails. Thread-safe. */
 public final class DuckDb implements AutoCloseable {
-    private static final long TICK_MILLIS = 100;
+    private static final long PROGRESS_MILLIS = 100;
+    private static final long INTERRUPT_MILLIS = 5;
+    private static final String KEEPS_ORDER = "preserve_insertion_order";
 
-    private final Budget budget;
-    private final Path temp;
     private final BufferAllocator allocator;
     private final Set<Session> sessions = ConcurrentHashMap.newKeySet();
     private final ScheduledExecutorService ticker = Executors.newSingleThreadScheduledExecutor(task -> {
@@ -36,31 +34,38 @@ public final class DuckDb implements AutoCloseable {
     });
 
     @GuardedBy("this")
-    private @Nullable DuckDBConnection database;
+    private @Nullable Instance database;
 
     @GuardedBy("this")
-    private int threads;
+    private boolean reusable;
 
     @GuardedBy("this")
-    private boolean keepsOrder;
+    private final Map<String, String> settings = new LinkedHashMap<>();
 
     private volatile @Nullable Query query;
     private final AtomicReference<@Nullable JobException> cancelled = new AtomicReference<>();
 
     public DuckDb(Budget budget, Path temp, BufferAllocator allocator) {
-        this.budget = budget;
-        this.threads = budget.threads();
-        this.temp = temp;
         this.allocator = allocator;
+        settings.put("memory_limit", budget.duckDbBytes() + "B");
+        settings.put("threads", String.valueOf(budget.threads()));
+        settings.put("temp_directory", temp.toString());
+        settings.put(KEEPS_ORDER, "false");
+        if (budget.spillBytes().isPresent()) {
+            settings.put("max_temp_directory_size", budget.spillBytes().getAsLong() + "B");
+        }
     }
 
     /** A connection of its own, for one statement at a time. The caller closes it. */
     public synchronized Session session() {
+        if (ticker.isShutdown()) {
+            throw new IllegalStateException("The job's DuckDB is closed.");
+        }
         try {
             if (database == null) {
                 database = start();
             }
-            Session session = new Session(this, database.duplicate(), allocator);
+            Session session = new Session(this, database.connect(), allocator);
             sessions.add(session);
             return session;
         } catch (SQLException | LinkageError e) {
@@ -71,26 +76,36 @@ public final class DuckDb implements AutoCloseable {
         }
     }
 
+    /**
+     * Promises, before the first session, that the job will leave nothing in DuckDB but tables and what it {@link #set}s.
+     * It may then take over the DuckDB of an earlier such job, and pass it on.
+     */
+    public synchronized void allowReuse() {
+        reusable = database == null;
+    }
+
     /** How many threads each statement may use. With one, a statement runs on its caller's thread alone. */
-    public synchronized void useThreads(int threads) {
-        this.threads = threads;
+    public void useThreads(int threads) {
         set("threads", threads);
     }
 
     /** From now on, statements keep the order of the rows that they scan, which costs memory. */
-    public synchronized void keepOrder() {
-        keepsOrder = true;
-        set("preserve_insertion_order", true);
+    public void keepOrder() {
+        set(KEEPS_ORDER, true);
     }
 
     public synchronized boolean keepsOrder() {
-        return keepsOrder;
+        return Boolean.parseBoolean(settings.get(KEEPS_ORDER));
     }
 
-    private synchronized void set(String setting, Object value) {
+    /** Makes a setting for all of this job's sessions. */
+    public synchronized void set(String setting, Object value) {
+        settings.put(setting, value.toString());
         if (database != null) {
-            try (Session session = session()) {
-                session.execute("SET GLOBAL " + setting + " = " + value);
+            try {
+                database.set(setting, value.toString());
+            } catch (SQLException e) {
+                throw Session.explain(e);
             }
         }
     }
@@ -109,7 +124,9 @@ public final class DuckDb implements AutoCloseable {
     public void cancel(JobException cause) {
         if (cancelled.compareAndSet(null, cause)) {
             try {
-                ticker.execute(this::tick);
+                // An interrupt that lands just before a statement starts is lost, so it is repeated.
+                var unused = ticker.scheduleWithFixedDelay(
+                        () -> sessions.forEach(Session::interrupt), 0, INTERRUPT_MILLIS, TimeUnit.MILLISECONDS);
             } catch (RejectedExecutionException closed) {
                 // Nothing is running.
             }
@@ -128,33 +145,16 @@ public final class DuckDb implements AutoCloseable {
         sessions.remove(session);
     }
 
-    private synchronized DuckDBConnection start() throws SQLException {
-        Properties settings = new Properties();
-        settings.put(DuckDBDriver.JDBC_STREAM_RESULTS, "true");
-        settings.put("autoinstall_known_extensions", "false");
-        settings.put("autoload_known_extensions", "false");
-        settings.put("memory_limit", budget.duckDbBytes() + "B");
-        settings.put("threads", String.valueOf(threads));
-        settings.put("temp_directory", temp.toString());
-        budget.spillBytes().ifPresent(bytes -> settings.put("max_temp_directory_size", bytes + "B"));
-        settings.put("preserve_insertion_order", String.valueOf(keepsOrder));
-        // Each file is read once, so a cache of them would only take memory.
-        settings.put("enable_external_file_cache", "false");
-        DuckDBConnection started = (DuckDBConnection) new DuckDBDriver().connect("jdbc:duckdb:", settings);
-        try (Statement statement = started.createStatement()) {
-            // A key's file must not depend on where a worker runs.
-            statement.execute("SET GLOBAL TimeZone = 'UTC'");
-        }
-        var unused = ticker.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
+    private synchronized Instance start() throws SQLException {
+        Instance started = reusable ? IdleInstances.OF_PROCESS.take(settings) : Instance.start(settings);
+        var unused = ticker.scheduleWithFixedDelay(
+                this::reportProgress, PROGRESS_MILLIS, PROGRESS_MILLIS, TimeUnit.MILLISECONDS);
         return started;
     }
 
-    /** A cancel that lands just before a statement starts is lost, so it is repeated on every tick. */
-    private void tick() {
+    private void reportProgress() {
         Query watched = query;
-        if (cancelled.get() != null) {
-            sessions.forEach(Session::interrupt);
-        } else if (watched != null && sessions.stream().anyMatch(Session::isWorking)) {
+        if (watched != null && sessions.stream().anyMatch(Session::isWorking)) {
             watched.reportProgress();
         }
     }
@@ -162,13 +162,18 @@ public final class DuckDb implements AutoCloseable {
     @Override
     public synchronized void close() {
         ticker.shutdownNow();
-        sessions.forEach(Session::close);
+        boolean passesOn = false;
         try {
-            if (database != null) {
-                database.close();
+            sessions.forEach(Session::close);
+            passesOn = reusable;
+        } finally {
+            Instance used = database;
+            database = null;
+            if (used != null && passesOn) {
+                IdleInstances.OF_PROCESS.giveBack(used);
+            } else if (used != null) {
+                used.close();
             }
-        } catch (SQLException e) {
-            throw Session.explain(e);
         }
     }
 }

@@ -47,11 +47,6 @@ public final class Session implements AutoCloseable {
         this.allocator = allocator;
     }
 
-    /** For what the methods here cannot do. A statement made on it is neither cancelled nor counted as progress. */
-    public DuckDBConnection connection() {
-        return connection;
-    }
-
     /** Runs a statement, and returns the number of rows that it wrote. */
     @CanIgnoreReturnValue
     public long execute(String sql) {

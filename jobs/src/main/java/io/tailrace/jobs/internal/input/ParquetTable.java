@@ -15,6 +15,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -28,6 +29,7 @@ final class ParquetTable implements Table {
     private final InputFiles input;
     private final Workspace workspace;
     private final Map<InputFile, ParquetColumns> columns = new HashMap<>();
+    private final Map<InputFile, Long> rowCounts = new HashMap<>();
     private final List<Split> splits = new ArrayList<>();
     private final List<String> stored;
     private final FolderColumns folders;
@@ -44,7 +46,7 @@ final class ParquetTable implements Table {
         stored = columnsOf(input.first()).names();
         long mostBytes =
                 input.files().stream().mapToLong(InputFile::bytes).sum() / SPLITS_PER_WORKER / workspace.workers();
-        input.files().forEach(file -> splits.addAll(split(file, requireNonNull(groups.get(file)), mostBytes)));
+        input.files().forEach(file -> split(file, requireNonNull(groups.get(file)), mostBytes));
         folders = new FolderColumns(input, stored);
         var unused = storedTypes();
     }
@@ -125,10 +127,14 @@ final class ParquetTable implements Table {
         }
         boolean asStored = values.equals(
                 IntStream.rangeClosed(1, values.size()).mapToObj(n -> "#" + n).toList());
-        String rows = split.whole()
-                ? ""
-                : " WHERE " + ROW_NUMBER + " >= " + split.firstRow() + " AND " + ROW_NUMBER + " < "
-                        + (split.firstRow() + split.rows());
+        // A bound that every row meets would still be tested on each.
+        StringJoiner rows = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
+        if (split.firstRow() > 0) {
+            rows.add(ROW_NUMBER + " >= " + split.firstRow());
+        }
+        if (split.firstRow() + split.rows() < requireNonNull(rowCounts.get(split.file()))) {
+            rows.add(ROW_NUMBER + " < " + (split.firstRow() + split.rows()));
+        }
         return new SqlScan.Read(
                 split.file().path(),
                 "SELECT " + (asStored ? "*" : String.join(", ", values)) + " FROM read_parquet(",
@@ -176,12 +182,12 @@ final class ParquetTable implements Table {
         }
     }
 
-    private List<Split> split(InputFile file, List<Split> groups, long mostBytes) {
+    private void split(InputFile file, List<Split> groups, long mostBytes) {
+        long rows = groups.stream().mapToLong(Split::rows).sum();
+        rowCounts.put(file, rows);
         List<Split> pieces = Split.joined(groups, mostBytes);
         // A stored column of that name hides the row numbers by which row groups are picked.
         boolean whole = pieces.size() == 1 || stored.stream().anyMatch(ROW_NUMBER::equalsIgnoreCase);
-        return whole
-                ? List.of(Split.of(file, groups.stream().mapToLong(Split::rows).sum()))
-                : pieces;
+        splits.addAll(whole ? List.of(Split.of(file, rows)) : pieces);
     }
 }

@@ -17,6 +17,7 @@ import io.tailrace.jobs.internal.sql.run.Execution;
 import io.tailrace.jobs.internal.sql.run.Outlet;
 import io.tailrace.jobs.internal.sql.run.Target;
 import io.tailrace.jobs.internal.sql.script.Script;
+import io.tailrace.jobs.internal.sql.script.Statement;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +33,11 @@ public final class SqlPlan implements Plan {
 
     public SqlPlan(Script script, Map<String, List<String>> inputs, Target target, boolean check, Workspace workspace) {
         this.script = script;
+        // Only a file with no stages may hold statements of every kind.
+        if (script.hasStages()
+                && script.statements().stream().noneMatch(statement -> statement.kind() == Statement.Kind.SETTING)) {
+            workspace.duckDb().allowReuse();
+        }
         this.tables = new Tables(inputs, workspace);
         this.target = target;
         this.destination =

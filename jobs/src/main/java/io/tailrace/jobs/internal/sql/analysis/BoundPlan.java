@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.internal.duckdb.DuckDb;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import io.tailrace.spec.SortKey;
@@ -22,6 +23,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A query as DuckDB has parsed and bound it: names are resolved, views and macros are expanded, casts are explicit and
@@ -40,6 +42,8 @@ public final class BoundPlan {
     private static final String BUILDS_ON_THE_RIGHT =
             "LOGICAL_(COMPARISON_JOIN|ANY_JOIN|ASOF_JOIN|CROSS_PRODUCT|EXCEPT|INTERSECT)";
 
+    private static volatile @Nullable String otherOptimizers;
+
     private final JsonNode written;
     private final JsonNode withJoins;
     private final Functions functions;
@@ -54,12 +58,17 @@ public final class BoundPlan {
      * Leaves the session's database one optimizer: that which moves conditions down into joins. It looks at no data, so
      * what holds for its plan holds for the statement on any rows.
      */
-    public static void prepare(Session session) {
-        String others = session.texts(
-                        "SELECT string_agg(name, ',') FROM duckdb_optimizers() WHERE name <> 'filter_pushdown'")
-                .get(0)
-                .get(0);
-        session.execute("SET disabled_optimizers = " + Sql.literal(others) + "; SET delim_join_as_cte = false");
+    public static void prepare(DuckDb duckDb, Session session) {
+        String others = otherOptimizers;
+        if (others == null) {
+            others = session.texts(
+                            "SELECT string_agg(name, ',') FROM duckdb_optimizers() WHERE name <> 'filter_pushdown'")
+                    .get(0)
+                    .get(0);
+            otherOptimizers = others;
+        }
+        duckDb.set("disabled_optimizers", others);
+        duckDb.set("delim_join_as_cte", false);
     }
 
     /** Throws {@link Unsound} if DuckDB cannot show the query's plan. */

@@ -5,9 +5,14 @@ import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.DateUnit;
+import org.apache.arrow.vector.types.FloatingPointPrecision;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /** A column's name, and its type as DuckDB writes it. */
 public record Column(String name, String type) {
@@ -15,6 +20,8 @@ public record Column(String name, String type) {
             Pattern.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)|HUGEINT|DECIMAL\\(\\d+,\\d+\\)");
     private static final Pattern SORTS_AS_IN_ARROW =
             Pattern.compile("FLOAT|DOUBLE|BOOLEAN|VARCHAR|BLOB|UUID|DATE|TIME(_NS)?|TIMESTAMP.*[A-Z]|TIMESTAMP");
+    private static final Pattern DECIMAL = Pattern.compile("DECIMAL\\((\\d+),(\\d+)\\)");
+
     /** Types in which values that DuckDB takes for equal can differ in their bytes. */
     private static final Pattern LOOSELY_EQUAL =
             Pattern.compile("\\b(INTERVAL|TIME WITH TIME ZONE|VARIANT|GEOMETRY|MAP\\(|UNION\\()");
@@ -74,6 +81,23 @@ public record Column(String name, String type) {
         String carried = CARRIED_AS_TEXT.matcher(type).replaceAll(found -> found.group(1) == null ? "$0" : "VARCHAR");
         String column = Sql.identifier(name);
         return carried.equals(type) ? column : "CAST(" + column + " AS " + carried + ") AS " + column;
+    }
+
+    /** The field that DuckDB exports for a column of one of the commonest types. For any other, it must be asked. */
+    public Optional<Field> commonField() {
+        Matcher decimal = DECIMAL.matcher(type);
+        ArrowType arrow = decimal.matches()
+                ? new ArrowType.Decimal(Integer.parseInt(decimal.group(1)), Integer.parseInt(decimal.group(2)), 128)
+                : switch (type) {
+                    case "BOOLEAN" -> ArrowType.Bool.INSTANCE;
+                    case "INTEGER" -> new ArrowType.Int(32, true);
+                    case "BIGINT" -> new ArrowType.Int(64, true);
+                    case "DOUBLE" -> new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
+                    case "DATE" -> new ArrowType.Date(DateUnit.DAY);
+                    case "VARCHAR" -> ArrowType.Utf8.INSTANCE;
+                    default -> null;
+                };
+        return Optional.ofNullable(arrow).map(known -> Field.nullable(name, known));
     }
 
     @Override

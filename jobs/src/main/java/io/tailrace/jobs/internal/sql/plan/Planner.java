@@ -26,6 +26,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Shows a job's statements to DuckDB in turn, in a session where each table and each stage is an empty table. */
 public final class Planner {
@@ -63,6 +65,7 @@ public final class Planner {
             return new Graph(script, List.of(), List.of(step), List.of());
         }
         try (Session session = workspace.duckDb().session()) {
+            BoundPlan.prepare(workspace.duckDb(), session);
             return new Planner(script, tables, session).plan(inParts, whole);
         }
     }
@@ -75,9 +78,10 @@ public final class Planner {
             }
         }
         for (String name : tables.names()) {
-            standIn(new Relation(name, List.of(), Optional.empty(), List.of()), tables.select(name, Tables.Extent.NONE));
+            standIn(
+                    new Relation(name, List.of(), Optional.empty(), List.of()),
+                    tables.select(name, Tables.Extent.NONE));
         }
-        BoundPlan.prepare(session);
         List<Step> results = new ArrayList<>();
         for (Statement statement : script.statements()) {
             switch (statement.kind()) {
@@ -152,8 +156,11 @@ public final class Planner {
         String select = columns.stream()
                 .map(Column::carried)
                 .collect(joining(", ", "SELECT ", " FROM " + Sql.identifier(name)));
+        List<Field> common = columns.stream()
+                .flatMap(column -> column.commonField().stream())
+                .toList();
         Layout layout = new Layout(
-                session.schema(select),
+                common.size() == columns.size() ? new Schema(common) : session.schema(select),
                 names,
                 columns.stream().map(Column::type).toList());
         session.execute("DROP VIEW " + Sql.identifier(name));

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.Worker;
 import io.tailrace.jobs.internal.Workspace;
-import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.input.Scan;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.Table;
@@ -34,10 +33,6 @@ public final class Tables {
 
     public Tables(Map<String, List<String>> inputs, Workspace workspace) {
         this.workspace = workspace;
-        try (Session session = workspace.duckDb().session()) {
-            // Each statement that is checked or run would otherwise parse the footers again.
-            session.execute("SET GLOBAL parquet_metadata_cache = true");
-        }
         inputs.forEach((name, paths) -> tables.put(name, Table.open(paths, workspace)));
     }
 

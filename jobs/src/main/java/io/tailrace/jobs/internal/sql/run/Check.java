@@ -56,8 +56,9 @@ final class Check {
     }
 
     private Result runPlainly() throws IOException {
+        workspace.duckDb().set("disabled_optimizers", "");
         try (Session session = workspace.duckDb().session()) {
-            session.execute("RESET disabled_optimizers; SET SESSION preserve_insertion_order = true");
+            session.execute("SET SESSION preserve_insertion_order = true");
             for (String table : tables.names()) {
                 StepRun.view(session, table, tables.select(table, Tables.Extent.WHOLE));
             }

@@ -75,10 +75,9 @@ public final class Execution {
 
     public void run() throws Exception {
         if (graph.script().hasStages()) {
-            try (Session session = workspace.duckDb().session()) {
-                session.execute("RESET delim_join_as_cte; SET disabled_optimizers = '" + UNFIT_OPTIMIZERS
-                        + "'; SET scheduler_process_partial = true");
-            }
+            workspace.duckDb().set("disabled_optimizers", UNFIT_OPTIMIZERS);
+            workspace.duckDb().set("delim_join_as_cte", true);
+            workspace.duckDb().set("scheduler_process_partial", true);
         } else if (check) {
             workspace.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
         }

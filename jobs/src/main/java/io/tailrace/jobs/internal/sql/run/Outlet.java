@@ -35,14 +35,12 @@ public final class Outlet {
     /** Delivers this worker's rows. For a folder, this or {@link #standBy} is a collective step. */
     void deliver(Session session, Result result, int files) throws Exception {
         if (target instanceof Target.Csv csv) {
-            try (ArrowReader rows =
-                    open(session, result.asText(), result.layout())) {
+            try (ArrowReader rows = open(session, result.asText(), result.layout())) {
                 new CsvPrinter(csv.out(), worker.workspace().progress())
                         .print(result.layout().names(), rows);
             }
         } else if (target instanceof Target.Reader reader) {
-            try (ArrowReader rows =
-                    open(session, result.select(), result.layout())) {
+            try (ArrowReader rows = open(session, result.select(), result.layout())) {
                 reader.reader().read(rows);
             }
         } else {

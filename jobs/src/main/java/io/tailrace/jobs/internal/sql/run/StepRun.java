@@ -151,7 +151,7 @@ final class StepRun {
             if (definition.isStage() && !definition.name().equals(step.name())) {
                 view(session, definition.name(), rowsOf(definition.name(), session, streams));
             } else if (graph.script().hasStages()) {
-                session.execute(definition.scoped());
+                session.execute(definition.deferred());
             } else {
                 try {
                     session.execute(definition.text());
@@ -183,7 +183,7 @@ final class StepRun {
     }
 
     static void view(Session session, String name, String select) {
-        session.execute("CREATE TEMP VIEW " + Sql.identifier(name) + " AS " + select);
+        session.execute("CREATE TEMP VIEW " + Sql.identifier(name) + " WITH (defer_binding) AS " + select);
     }
 
     private long tableBytes() {

@@ -68,7 +68,8 @@ final class StreamedRows extends ForwardingReader {
     private static int batchRows(Schema schema) {
         long rowBits = 0;
         for (Field field : schema.getFields()) {
-            List<BufferLayout> buffers = TypeLayout.getTypeLayout(field.getType()).getBufferLayouts();
+            List<BufferLayout> buffers =
+                    TypeLayout.getTypeLayout(field.getType()).getBufferLayouts();
             if (!field.getChildren().isEmpty() || buffers.size() > 2) {
                 return LEAST_BATCH_ROWS;
             }

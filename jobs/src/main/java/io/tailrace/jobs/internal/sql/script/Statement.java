@@ -63,6 +63,20 @@ public record Statement(
                 .orElse(text);
     }
 
+    /** Like {@link #scoped}, for a statement that has been checked: a view is then bound only where it is read. */
+    public String deferred() {
+        return kind != Kind.VIEW
+                ? scoped
+                : Token.split(scoped, place).stream()
+                        .filter(token -> token.is("as") || token.is("with") || token.is("recursive"))
+                        .findFirst()
+                        .filter(token -> token.is("as"))
+                        .map(as -> new StringBuilder(scoped)
+                                .insert(as.end() - "as".length(), " WITH (defer_binding) ")
+                                .toString())
+                        .orElse(scoped);
+    }
+
     public boolean spans(int line) {
         return line >= place.line()
                 && line <= 1 + text.chars().filter(c -> c == '\n').count();
