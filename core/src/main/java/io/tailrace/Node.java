@@ -268,7 +268,9 @@ public final class Node implements AutoCloseable {
                 SpillFolder spill =
                         spillFolder == null ? null : new SpillFolder(spillFolder, spillQuotaBytes, spillDelay);
                 memory = new NodeMemory(
-                        parent, parent == null ? memoryLimitBytes : Math.min(memoryLimitBytes, parent.getLimit()));
+                        parent,
+                        parent == null ? memoryLimitBytes : Math.min(memoryLimitBytes, parent.getLimit()),
+                        clock::schedule);
                 Transport transport = transports.apply(clock, meters);
                 network = new Network(
                         transport, clock, new Credentials(secret), new Patience(peerTimeout), meters, directory);

@@ -14,7 +14,8 @@ import java.util.concurrent.LinkedBlockingQueue;
  * until it must wait or its time slice is over, and a waiting driver holds no thread and uses no CPU. Thread-safe.
  */
 public final class DriverExecutor implements AutoCloseable {
-    private static final Duration DEFAULT_SLICE = Duration.ofMillis(10);
+    /** Short, so that a consumer gets its turn while its batches are still in cache. */
+    private static final Duration DEFAULT_SLICE = Duration.ofMillis(1);
 
     private final long sliceNanos;
     private final BlockingQueue<Driver> queue = new LinkedBlockingQueue<>();
@@ -28,7 +29,7 @@ public final class DriverExecutor implements AutoCloseable {
 
     private volatile boolean stopping;
 
-    /** Starts the threads, with a time slice of 10 ms. */
+    /** Starts the threads, with a time slice of 1 ms. */
     public DriverExecutor(int threads) {
         this(threads, DEFAULT_SLICE);
     }

@@ -4,6 +4,7 @@ import io.tailrace.internal.transport.Connection;
 import io.tailrace.internal.transport.Transport;
 import io.tailrace.spec.Address;
 import java.net.ConnectException;
+import java.net.SocketTimeoutException;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -48,9 +49,11 @@ public final class SimulatedNetwork {
                 if (closed) {
                     return;
                 } else if (target == null || target.closed) {
-                    listener.closed(new ConnectException("Connection refused"));
+                    // The system words this in its own language.
+                    listener.closed(new ConnectException("Verbindungsaufbau abgelehnt"));
                 } else if (unplugged || target.unplugged) {
-                    world.after(World.SECOND, () -> listener.closed(new ConnectException("connection timed out")));
+                    world.after(
+                            World.SECOND, () -> listener.closed(new SocketTimeoutException("connection timed out")));
                 } else {
                     SimulatedConnection near = new SimulatedConnection(world, weather, this, listener);
                     SimulatedConnection far = new SimulatedConnection(world, weather, target, target.listeners.get());

@@ -14,7 +14,7 @@ public final class Rounds {
     private static final double QUIET_COMPILER = 0.1;
 
     private static final int FEWEST_STRETCHES = 2;
-    private static final int MOST_STRETCHES = 10;
+    private static final int MOST_STRETCHES = 20;
 
     private final Rig rig;
     private final List<VectorSchemaRoot> pass;

@@ -55,10 +55,26 @@ final class Bits {
             } else {
                 bits = pick(source, rows, (int) (from + done), n);
             }
-            long word = target + (((at + done) >>> 6) << 3);
-            putLong(word, shift == 0 ? bits : (getLong(word) & low(shift)) | (bits << shift));
+            write(target, at + done, bits);
             done += n;
         }
+    }
+
+    /** The same, from a bitmap that has been spread. */
+    static void append(SpreadBits source, int[] rows, int from, int count, long target, long at) {
+        int done = 0;
+        while (done < count) {
+            int n = Math.min(64 - (int) ((at + done) & 63), count - done);
+            write(target, at + done, source.pick(rows, from + done, n));
+            done += n;
+        }
+    }
+
+    /** Replaces the bits from {@code index} to the end of its word. */
+    private static void write(long bitmap, long index, long bits) {
+        int shift = (int) (index & 63);
+        long word = bitmap + ((index >>> 6) << 3);
+        putLong(word, shift == 0 ? bits : (getLong(word) & low(shift)) | (bits << shift));
     }
 
     private static long pick(long source, int[] rows, int from, int count) {

@@ -17,24 +17,35 @@ public final class Block implements AutoCloseable {
     private final int rows;
     private final int bytes;
     private final int rawBytes;
+    private final long retainedBytes;
     private final List<ArrowBuf> parts;
 
-    private Block(int rows, int bytes, int rawBytes, List<ArrowBuf> parts) {
+    private Block(int rows, int bytes, int rawBytes, long retainedBytes, List<ArrowBuf> parts) {
         this.rows = rows;
         this.bytes = bytes;
         this.rawBytes = rawBytes;
+        this.retainedBytes = retainedBytes;
         this.parts = parts;
     }
 
     /** The first {@code bytes} of a buffer. It takes over the caller's reference. */
     public static Block of(int rows, ArrowBuf buffer, int bytes, int rawBytes) {
-        return new Block(rows, bytes, rawBytes, List.of(buffer.slice(0, bytes)));
+        return new Block(
+                rows, bytes, rawBytes, buffer.getReferenceManager().getSize(), List.of(buffer.slice(0, bytes)));
     }
 
     /** A raw block in several parts. It takes over one reference to each. */
     public static Block ofParts(int rows, List<ArrowBuf> parts) {
-        int bytes = Math.toIntExact(parts.stream().mapToLong(ArrowBuf::capacity).sum());
-        return new Block(rows, bytes, bytes, List.copyOf(parts));
+        Set<ReferenceManager> distinct = Collections.newSetFromMap(new IdentityHashMap<>(parts.size()));
+        int bytes = 0;
+        long retainedBytes = 0;
+        for (ArrowBuf part : parts) {
+            bytes = Math.toIntExact(bytes + part.capacity());
+            if (distinct.add(part.getReferenceManager())) {
+                retainedBytes += part.getReferenceManager().getSize();
+            }
+        }
+        return new Block(rows, bytes, bytes, retainedBytes, List.copyOf(parts));
     }
 
     public int rows() {
@@ -57,18 +68,13 @@ public final class Block implements AutoCloseable {
 
     /** The size of all the memory that this block keeps from being freed. */
     public long retainedBytes() {
-        if (parts.size() == 1) {
-            return parts.get(0).getReferenceManager().getSize();
-        }
-        Set<ReferenceManager> distinct = Collections.newSetFromMap(new IdentityHashMap<>());
-        parts.forEach(part -> distinct.add(part.getReferenceManager()));
-        return distinct.stream().mapToLong(ReferenceManager::getSize).sum();
+        return retainedBytes;
     }
 
     /** A second owner's handle on the same memory. */
     public Block share() {
         parts.forEach(part -> part.getReferenceManager().retain());
-        return new Block(rows, bytes, rawBytes, parts);
+        return new Block(rows, bytes, rawBytes, retainedBytes, parts);
     }
 
     /** Charges the memory to another allocator of the same root, even past its limit. The result replaces this block. */
@@ -78,7 +84,7 @@ public final class Block implements AutoCloseable {
             moved.add(part.getReferenceManager().transferOwnership(part, owner).getTransferredBuffer());
         }
         close();
-        return new Block(rows, bytes, rawBytes, moved);
+        return new Block(rows, bytes, rawBytes, retainedBytes, moved);
     }
 
     /** Copies the bytes to the start of {@code target}, and takes over the caller's reference to it. */

@@ -55,7 +55,7 @@ public final class BlockReader {
             try {
                 load(raw, trusted, batch);
                 return batch;
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 batch.close();
                 throw e;
             }

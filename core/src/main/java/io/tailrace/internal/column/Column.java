@@ -36,6 +36,9 @@ final class Column {
     /** Whether all of it has been checked. */
     boolean checked;
 
+    private final SpreadBits spread = new SpreadBits();
+    private boolean isSpread;
+
     Column(ColumnType type, Column[] children, @Nullable Column dictionary) {
         this.type = type;
         this.children = children;
@@ -52,6 +55,16 @@ final class Column {
 
     boolean isNull(int row) {
         return validity != Bits.ALL_SET && Bits.get(validity, row) == 0;
+    }
+
+    /** The validity in the form that is quickest to pick from; null if there is none, or too much. */
+    @Nullable
+    SpreadBits spreadValidity() {
+        if (!isSpread && validity != Bits.ALL_SET && length <= SpreadBits.MOST_BITS) {
+            spread.read(validity, length);
+            isSpread = true;
+        }
+        return isSpread ? spread : null;
     }
 
     /** Like {@link #isNull}, but it also looks through a dictionary or a run. */
@@ -176,6 +189,7 @@ final class Column {
         viewDataBytes = 0;
         typicalBytes = type.kind == ColumnType.Kind.BYTES && length > 0 ? (offset(length) - offset(0)) / length : 0;
         checked = false;
+        isSpread = false;
     }
 
     void pointAt(Column other) {
@@ -188,6 +202,7 @@ final class Column {
         viewDataBytes = other.viewDataBytes;
         typicalBytes = other.typicalBytes;
         checked = other.checked;
+        isSpread = false;
     }
 
     /** A range of memory. An empty one, as a validity, says that no value is null. */

@@ -23,7 +23,12 @@ final class FlatGather {
             long target = out.resize(buffer, Bits.bytesFor(at + count));
             if (target != Draft.NOWHERE) {
                 Bits.append(Bits.ALL_SET, null, 0, started ? 0 : at, target, 0);
-                Bits.append(column.validity, rows, from, count, target, at);
+                SpreadBits spread = rows == null ? null : column.spreadValidity();
+                if (rows != null && spread != null) {
+                    Bits.append(spread, rows, from, count, target, at);
+                } else {
+                    Bits.append(column.validity, rows, from, count, target, at);
+                }
             }
         }
     }

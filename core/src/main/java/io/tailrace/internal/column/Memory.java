@@ -12,7 +12,7 @@ import static org.apache.arrow.memory.util.MemoryUtil.putShort;
 
 /** Unchecked little-endian reads and writes whose width is a parameter. In a loop, the branch on it costs nothing. */
 final class Memory {
-    static final int LINE_BYTES = 64;
+    private static final int LINE_BYTES = 64;
 
     /** Below this, a loop of words beats the call to the system's copy. */
     private static final int BULK_BYTES = 96;
@@ -76,11 +76,12 @@ final class Memory {
         }
     }
 
-    /** Loads from each cache line in order, which the prefetcher follows far better than a gather. */
+    /** Loads from nearly every cache line, in four ascending streams, which memory serves far faster than a gather. */
     static int touch(long address, long bytes) {
         int sum = 0;
-        for (long i = 0; i < bytes; i += LINE_BYTES) {
-            sum += getByte(address + i);
+        long quarter = bytes >> 2;
+        for (long at = address; at < address + quarter; at += LINE_BYTES) {
+            sum += getByte(at) + getByte(at + quarter) + getByte(at + 2 * quarter) + getByte(at + 3 * quarter);
         }
         return sum;
     }

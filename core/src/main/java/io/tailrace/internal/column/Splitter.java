@@ -247,7 +247,7 @@ public final class Splitter implements AutoCloseable {
     private void gatherColumns(int lanes) {
         int[] rows = queue.rows();
         for (Column column : table.columns) {
-            if (cold && !warmsItself(column.type, lanes)) {
+            if (cold) {
                 warm(column, (routed - 1) / chunkRows * chunkRows, routed);
             }
             for (int i = 0; i < lanes; i++) {
@@ -255,11 +255,6 @@ public final class Splitter implements AutoCloseable {
             }
         }
         cold = false;
-    }
-
-    /** The first lane's gather does the same work, if it takes a value from most of the cache lines. */
-    private static boolean warmsItself(ColumnType type, int lanes) {
-        return type.kind == ColumnType.Kind.FIXED && (long) type.width * lanes <= Memory.LINE_BYTES;
     }
 
     private void warm(Column column, int from, int to) {

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.column.BufferPool;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.ObjLongConsumer;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.jspecify.annotations.Nullable;
@@ -12,8 +13,12 @@ import org.jspecify.annotations.Nullable;
 public final class NodeMemory {
     private static final long LARGEST_POOL_BYTES = 64 << 20;
 
+    /** How long the pool may outlive the last query, so that a run of short ones does not pay for fresh pages. */
+    private static final long LINGER_NANOS = 1_000_000_000;
+
     final BufferPool pool;
     final BufferAllocator allocator;
+    private final ObjLongConsumer<Runnable> timers;
 
     @GuardedBy("this")
     final Promises promises;
@@ -25,7 +30,12 @@ public final class NodeMemory {
     @GuardedBy("this")
     private int queries;
 
-    public NodeMemory(@Nullable BufferAllocator parent, long limitBytes) {
+    @GuardedBy("this")
+    private boolean lingering;
+
+    /** {@code timers} runs a task after a delay in nanoseconds. */
+    public NodeMemory(@Nullable BufferAllocator parent, long limitBytes, ObjLongConsumer<Runnable> timers) {
+        this.timers = timers;
         long idleBytes = Math.min(limitBytes / 16, LARGEST_POOL_BYTES);
         long usable = limitBytes - idleBytes;
         pool = new BufferPool(idleBytes);
@@ -42,7 +52,15 @@ public final class NodeMemory {
 
     synchronized void closeQuery(BufferAllocator queryAllocator) {
         retire(queryAllocator);
-        if (--queries == 0) {
+        if (--queries == 0 && !lingering) {
+            lingering = true;
+            timers.accept(this::emptyPoolIfIdle, LINGER_NANOS);
+        }
+    }
+
+    private synchronized void emptyPoolIfIdle() {
+        lingering = false;
+        if (queries == 0) {
             pool.keepIdleBuffers(false);
         }
     }
@@ -77,6 +95,7 @@ public final class NodeMemory {
      * @throws IllegalStateException if a query's buffers are still held
      */
     public synchronized void close() {
+        pool.keepIdleBuffers(false);
         if (!sweep()) {
             List<String> holders = retired.stream()
                     .map(held -> held.getName() + " (" + held.getAllocatedMemory() + " bytes)")

@@ -220,7 +220,7 @@ public final class Link {
             dial = null;
             trouble = clause;
             stuck = peerIncarnation != null;
-            portClosed = cause instanceof ConnectException && clause.contains("refused");
+            portClosed = cause instanceof ConnectException;
             foreignReplies = outlook == Outlook.FOREIGN && peerIncarnation == null ? foreignReplies + 1 : 0;
             backlog.rewind();
             // A peer that has not started yet will ask for what it missed.

@@ -8,6 +8,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.IoEventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -25,11 +26,12 @@ import io.tailrace.internal.meter.Meters;
 import io.tailrace.spec.Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +46,9 @@ public final class NettyTransport implements Transport {
     private final Clock clock;
     private final Meters meters;
     private final Set<NettyConnection> connections = ConcurrentHashMap.newKeySet();
-    private final AtomicInteger failedDials = new AtomicInteger();
+
+    /** For a name with several addresses, how many dials have failed. */
+    private final Map<Address, Integer> failedDials = new ConcurrentHashMap<>();
 
     private volatile @Nullable Channel server;
     private volatile boolean closed;
@@ -95,7 +99,10 @@ public final class NettyTransport implements Transport {
             try {
                 // A name may have several addresses, of which the peer listens on one.
                 InetAddress[] candidates = InetAddress.getAllByName(address.host());
-                int attempt = candidates.length == 1 ? 0 : Math.floorMod(failedDials.get(), candidates.length);
+                if (candidates.length > 1) {
+                    failedDials.putIfAbsent(address, 0);
+                }
+                int attempt = Math.floorMod(failedDials.getOrDefault(address, 0), candidates.length);
                 dial(address, candidates[attempt], listener);
             } catch (UnknownHostException e) {
                 listener.closed(e);
@@ -115,8 +122,13 @@ public final class NettyTransport implements Transport {
                 .connect(host, address.port())
                 .addListener(result -> {
                     if (!result.isSuccess()) {
-                        failedDials.incrementAndGet();
-                        listener.closed(result.cause());
+                        failedDials.computeIfPresent(address, (unused, failures) -> failures + 1);
+                        boolean silent = result.cause() instanceof ConnectTimeoutException;
+                        listener.closed(
+                                silent
+                                        ? new SocketTimeoutException(
+                                                result.cause().getMessage())
+                                        : result.cause());
                     }
                 });
     }

@@ -12,7 +12,10 @@ public interface Transport extends AutoCloseable {
      */
     Address listen(Address address, Supplier<Connection.Listener> listeners);
 
-    /** Starts to connect, and calls nothing back before it returns. A failure is a call to {@code closed} alone. */
+    /**
+     * Starts to connect, and calls nothing back before it returns. A failure is a call to {@code closed} alone, with a
+     * {@link java.net.ConnectException} only if the host answered that nothing listens there.
+     */
     void connect(Address address, Connection.Listener listener);
 
     /** Closes the port and every connection, and returns when their listeners have heard of it. */
