@@ -90,6 +90,30 @@ class PacingTest {
     }
 
     @Test
+    void aProducerThatHasFilledBatchesMayPauseALittleLongerBeforeItsRestIsSent() {
+        open(node -> {}, QueryOptions.defaults());
+        for (int i = 0; i < 3; i++) {
+            offer(1000);
+        }
+
+        pass(4 * World.MILLISECOND);
+        long whole = takeRows();
+        pass(6 * World.MILLISECOND);
+
+        assertThat(whole).isBetween(1L, 2999L);
+        assertThat(whole + takeRows()).isEqualTo(3000);
+    }
+
+    private long takeRows() {
+        long rows = 0;
+        for (Batch batch = source.poll(); batch != null; batch = source.poll()) {
+            rows += batch.rowCount();
+            batch.close();
+        }
+        return rows;
+    }
+
+    @Test
     void aFlushWakesTheDriverAtOnce() {
         open(node -> {}, QueryOptions.defaults());
         CompletableFuture<Void> ready = source.ready();

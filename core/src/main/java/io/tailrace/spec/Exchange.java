@@ -336,7 +336,8 @@ public final class Exchange {
 
         /**
          * How long a sink may be quiet before its partly filled batches are sent, up to a minute. A producer that pauses
-         * between writes gets fuller batches from a longer delay. Default 2 ms. Nodes need not agree on it.
+         * between writes gets fuller batches from a longer delay, and one that has been filling whole batches is given
+         * up to 4 ms more. Default 2 ms. Nodes need not agree on it.
          */
         @CanIgnoreReturnValue
         public Builder flushDelay(Duration delay) {

@@ -2,8 +2,13 @@ package io.tailrace.internal.column;
 
 import org.jspecify.annotations.Nullable;
 
-/** The rows of one chunk, counting-sorted by lane, and a queue of the lanes that still have some. */
+/** The rows of one chunk, sorted by lane, and a queue of the lanes that still have some. */
 final class LaneQueue {
+    private static final int FEW_LANES = 16;
+
+    /** Keeps the lanes' places from all falling in one set of the cache. */
+    private static final int STAGGER = 16;
+
     private final int[] next;
     private final int[] end;
     private final int[] queue;
@@ -29,10 +34,43 @@ final class LaneQueue {
     /** Fills an empty queue. Its cost does not grow with the lanes that get no row. */
     void fill(int[] laneOfRow, int @Nullable [] picked, int from, int count) {
         head = 0;
-        size = countRows(laneOfRow, count);
+        if (queue.length <= FEW_LANES) {
+            placeApart(laneOfRow, from, count);
+        } else {
+            placeTightly(laneOfRow, from, count);
+        }
         if (size == 1) {
             size = 0;
             fill(laneOfRow[0], picked, from, count);
+            return;
+        }
+        rows = sorted;
+        for (int i = 0; picked != null && i < size; i++) {
+            for (int at = next[queue[i]]; at < end[queue[i]]; at++) {
+                sorted[at] = picked[sorted[at]];
+            }
+        }
+    }
+
+    /** Each lane has room for every row, which spares the pass that counts them. */
+    private void placeApart(int[] laneOfRow, int from, int count) {
+        int pitch = laneOfRow.length + STAGGER;
+        if (sorted.length < queue.length * pitch) {
+            sorted = new int[queue.length * pitch];
+        }
+        for (int lane = 0; lane < queue.length; lane++) {
+            next[lane] = lane * pitch;
+            end[lane] = lane * pitch;
+        }
+        place(laneOfRow, from, count);
+        for (int lane = 0; lane < queue.length; lane++) {
+            requeue(lane);
+        }
+    }
+
+    private void placeTightly(int[] laneOfRow, int from, int count) {
+        size = countRows(laneOfRow, count);
+        if (size == 1) {
             return;
         }
         int position = 0;
@@ -45,8 +83,7 @@ final class LaneQueue {
         if (sorted.length < count) {
             sorted = new int[laneOfRow.length];
         }
-        place(laneOfRow, picked, from, count);
-        rows = sorted;
+        place(laneOfRow, from, count);
     }
 
     /** Counts into {@link #end}, which is zero for a lane with no rows left, and lists the lanes. */
@@ -76,7 +113,7 @@ final class LaneQueue {
      * Eight rows at a time, with their loads before their stores. Where loads may not pass a store whose address is
      * still unknown, as in many virtual machines, that is over twice as fast as a row at a time.
      */
-    private void place(int[] laneOfRow, int @Nullable [] picked, int from, int count) {
+    private void place(int[] laneOfRow, int from, int count) {
         int[] positions = end;
         int[] target = sorted;
         int i = 0;
@@ -108,9 +145,6 @@ final class LaneQueue {
         }
         for (; i < count; i++) {
             target[positions[laneOfRow[i]]++] = from + i;
-        }
-        for (i = 0; picked != null && i < count; i++) {
-            target[i] = picked[target[i]];
         }
     }
 

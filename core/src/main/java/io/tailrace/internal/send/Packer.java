@@ -39,6 +39,7 @@ final class Packer implements Splitter.Output {
     private long stagedBytes;
     private long refusedBytes;
     private long encodeNanos;
+    private long emittedBlocks;
     private boolean urgent;
 
     Packer(Outbox outbox, Exchange exchange, Layout layout) {
@@ -91,6 +92,7 @@ final class Packer implements Splitter.Output {
     @Override
     public void emit(int lane, Block block) {
         stagedBytes -= block.retainedBytes();
+        emittedBlocks++;
         address(lane, block, true);
     }
 
@@ -220,6 +222,10 @@ final class Packer implements Splitter.Output {
     /** Whether there are more lanes than the budget has slabs for, so that waiting would not bring room. */
     boolean hoards() {
         return stagedBytes > outbox.size.limitBytes() / 2 / outbox.size.writers();
+    }
+
+    long emittedBlocks() {
+        return emittedBlocks;
     }
 
     long encodeNanos() {

@@ -38,6 +38,7 @@ public final class Writer {
     private @Nullable Block wrapped;
     private boolean flushWanted;
     private long flushedNanos;
+    private long flushedBlocks;
     private long countedHashNanos;
     private long countedGatherNanos;
 
@@ -196,7 +197,7 @@ public final class Writer {
                 block(now);
                 return false;
             }
-            timer.moveTo(now + delays.quietNanos());
+            timer.moveTo(now + (packer.emittedBlocks() > flushedBlocks ? delays.streamingNanos() : delays.quietNanos()));
             if (now - flushedNanos > delays.busyNanos()) {
                 flushStaged(flushWanted);
             }
@@ -263,6 +264,7 @@ public final class Writer {
         splitter.flush();
         packer.setUrgent(false);
         flushedNanos = clock.nanoTime();
+        flushedBlocks = packer.emittedBlocks();
     }
 
     /** If the lock is held, its holder sets the timer again on the way out. */
