@@ -197,7 +197,8 @@ public final class Writer {
                 block(now);
                 return false;
             }
-            timer.moveTo(now + (packer.emittedBlocks() > flushedBlocks ? delays.streamingNanos() : delays.quietNanos()));
+            timer.moveTo(
+                    now + (packer.emittedBlocks() > flushedBlocks ? delays.streamingNanos() : delays.quietNanos()));
             if (now - flushedNanos > delays.busyNanos()) {
                 flushStaged(flushWanted);
             }
