@@ -63,7 +63,7 @@ class ArchiveIT {
         Outcome outcome =
                 Launched.run(folder, Map.of("TAILRACE_JAVA_OPTS", "-Xlog:class+load"), Launched.TAILRACE, "--version");
 
-        assertThat(outcome.succeeds().out()).contains("io.tailrace.cli.Main source: shared objects file");
+        assertThat(outcome.succeeds().out()).contains("source: shared objects file (top)");
     }
 
     @Test
