@@ -6,18 +6,14 @@ SELECT o_orderkey, o_orderpriority
 FROM orders
 WHERE o_orderdate >= DATE '1993-07-01' AND o_orderdate < DATE '1993-10-01';
 
--- exchange: hash(o_orderkey)
+-- exchange: gather
+-- partial
 CREATE VIEW late AS
-SELECT o_orderkey, o_orderpriority
+SELECT DISTINCT o_orderkey, o_orderpriority
 FROM lineitem JOIN placed ON l_orderkey = o_orderkey
 WHERE l_commitdate < l_receiptdate;
 
--- exchange: gather
--- partial
-CREATE VIEW counts AS
-SELECT o_orderpriority, count(*) AS late_orders FROM (SELECT DISTINCT * FROM late) GROUP BY o_orderpriority;
-
-SELECT o_orderpriority, sum(late_orders)::BIGINT AS order_count
-FROM counts
+SELECT o_orderpriority, count(*) AS order_count
+FROM (SELECT DISTINCT * FROM late)
 GROUP BY o_orderpriority
 ORDER BY o_orderpriority;
