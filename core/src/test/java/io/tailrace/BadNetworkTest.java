@@ -88,4 +88,16 @@ class BadNetworkTest extends OnCluster {
         assertThat(failureOf(doomed.get(1).outcome())).hasMessageContaining("Lost " + silent.address());
         Cluster.finish(healthy);
     }
+
+    @Test
+    void aPeerWhosePortHasClosedIsLostWithoutTheWholeTimeout() throws Exception {
+        start(1, node -> node.peerTimeout(Duration.ofSeconds(2)));
+        cluster.add(node -> proxy.front(node.peerTimeout(Duration.ofSeconds(60))));
+        List<Query> query = cluster.query();
+        await("both have connected", () -> cluster.node(0).metric(NodeMetric.CONNECTIONS) == 2);
+
+        proxy.close();
+
+        assertThat(failureOf(query.get(0).outcome())).hasMessageContaining("nothing listens on its port");
+    }
 }

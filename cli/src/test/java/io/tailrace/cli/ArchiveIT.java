@@ -67,6 +67,18 @@ class ArchiveIT {
     }
 
     @Test
+    void preparingThroughALinkIsRefusedAndTouchesNothingBesideTheLink() throws Exception {
+        Path kept =
+                Files.writeString(Files.createDirectory(folder.resolve("cache")).resolve("log"), "kept");
+        Path link = Files.createSymbolicLink(
+                Files.createDirectory(folder.resolve("bin")).resolve("prepare"), home.resolve("bin/tailrace-prepare"));
+
+        Launched.run(folder, Map.of(), link).isRefused("not as a link");
+
+        assertThat(kept).hasContent("kept");
+    }
+
+    @Test
     void itHasCompletionAndANoticeForEveryLibrary() throws IOException {
         assertThat(home.resolve("completion/tailrace.bash")).content().contains("--partitions", "sort");
         assertThat(home.resolve("LICENSE")).exists();

@@ -94,17 +94,35 @@ class KeyFormatsTest {
     @Test
     void aDurationIsHashedAsALengthOfTime() throws IOException {
         Field millis = Field.nullable("k", new ArrowType.Duration(TimeUnit.MILLISECOND));
-        Path parquet = folder.resolve("in.parquet");
-        Duck.rows(
-                "COPY (%s) TO %s (KV_METADATA {'ARROW:schema': '%s'})",
-                select("i * 1500::BIGINT"),
-                parquet,
-                Base64.getEncoder().encodeToString(new Schema(List.of(millis, NUMBER)).serializeAsMessage()));
+        Path parquet = notedAs(millis, "in.parquet");
         List<String> expected = places(csv("(i * 1500) || ' ms'"), "--types", "k=INTERVAL");
 
         assertThat(places(parquet)).isEqualTo(expected);
         assertThat(places(arrow(millis, (vector, row) -> ((DurationVector) vector).setSafe(row, row * 1500L))))
                 .isEqualTo(expected);
+    }
+
+    @Test
+    void filesThatDisagreeOnADurationAreRefused() throws IOException {
+        Path millis = notedAs(Field.nullable("k", new ArrowType.Duration(TimeUnit.MILLISECOND)), "ms.parquet");
+        Path seconds = notedAs(Field.nullable("k", new ArrowType.Duration(TimeUnit.SECOND)), "s.parquet");
+        Path plain = folder.resolve("plain.parquet");
+        Duck.rows("COPY (%s) TO %s", select("i"), plain);
+
+        for (Path other : List.of(seconds, plain)) {
+            tailrace("shuffle", millis, other, "--by", "k", "--partitions", 2, "--out", folder.resolve("out"))
+                    .isRefused("'k'", "Duration(MILLISECOND)");
+        }
+    }
+
+    private Path notedAs(Field key, String name) {
+        Path parquet = folder.resolve(name);
+        Duck.rows(
+                "COPY (%s) TO %s (KV_METADATA {'ARROW:schema': '%s'})",
+                select("i * 1500::BIGINT"),
+                parquet,
+                Base64.getEncoder().encodeToString(new Schema(List.of(key, NUMBER)).serializeAsMessage()));
+        return parquet;
     }
 
     @Test

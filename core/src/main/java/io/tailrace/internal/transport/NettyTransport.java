@@ -19,14 +19,16 @@ import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.channel.unix.Errors;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.meter.Meters;
 import io.tailrace.spec.Address;
+import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.SocketTimeoutException;
+import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.util.List;
 import java.util.Map;
@@ -123,14 +125,17 @@ public final class NettyTransport implements Transport {
                 .addListener(result -> {
                     if (!result.isSuccess()) {
                         failedDials.computeIfPresent(address, (unused, failures) -> failures + 1);
-                        boolean silent = result.cause() instanceof ConnectTimeoutException;
-                        listener.closed(
-                                silent
-                                        ? new SocketTimeoutException(
-                                                result.cause().getMessage())
-                                        : result.cause());
+                        listener.closed(explainDial(result.cause()));
                     }
                 });
+    }
+
+    /** Netty reports much besides a closed port as a ConnectException, and the system words each in its own language. */
+    private Throwable explainDial(Throwable cause) {
+        boolean refused = epoll
+                ? String.valueOf(cause.getMessage()).contains("error(" + Errors.ERROR_ECONNREFUSED_NEGATIVE + ")")
+                : !(cause instanceof ConnectTimeoutException);
+        return cause instanceof ConnectException && !refused ? new SocketException(cause.getMessage()) : cause;
     }
 
     private ChannelInitializer<Channel> initializer(Supplier<Connection.Listener> listeners, @Nullable Address peer) {

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.input;
 
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.Layout;
 import io.tailrace.jobs.internal.duckdb.Session;
 import io.tailrace.jobs.internal.duckdb.Sql;
@@ -22,21 +23,28 @@ import org.jspecify.annotations.Nullable;
 final class ArrowOrigin {
     private ArrowOrigin() {}
 
-    /** The layout with each duration and time zone back on which all the files agree. The values' bytes are the same. */
+    /**
+     * The layout with its durations back, and each time zone on which all the files agree. The values' bytes are the same.
+     */
     static Layout restore(Layout layout, InputFiles input, Session session) {
         List<Path> paths = input.files().stream().map(InputFile::path).toList();
         List<List<String>> stored = session.texts("SELECT CAST(value AS VARCHAR) FROM parquet_kv_metadata("
                 + Sql.files(paths) + ") WHERE key = 'ARROW:schema'");
+        List<Map<String, ArrowType>> origins = new ArrayList<>();
+        stored.stream().distinct().forEach(row -> origins.add(types(row.get(0))));
         if (stored.size() != paths.size()) {
-            return layout;
+            origins.add(Map.of());
         }
-        List<Map<String, ArrowType>> origins =
-                stored.stream().distinct().map(row -> types(row.get(0))).toList();
         List<Field> fields = new ArrayList<>();
         for (Field field : layout.schema().getFields()) {
             Set<ArrowType> types = origins.stream()
                     .map(origin -> restored(field.getType(), origin.get(field.getName())))
                     .collect(Collectors.toSet());
+            if (types.size() > 1 && types.stream().anyMatch(ArrowType.Duration.class::isInstance)) {
+                throw JobException.refused("Column '" + field.getName() + "' is "
+                        + types.stream().map(ArrowType::toString).sorted().collect(Collectors.joining(" and "))
+                        + " in different input files, whose numbers would be mixed up: convert them to one type.");
+            }
             fields.add(
                     types.size() == 1
                             ? new Field(

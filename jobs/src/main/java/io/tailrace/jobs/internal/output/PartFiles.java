@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.output;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.Budget;
 import io.tailrace.jobs.internal.Failures;
@@ -13,6 +14,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -82,15 +84,18 @@ public final class PartFiles {
         }
     }
 
-    /** Writes a file from a SELECT that has the result's layout. */
-    public void write(int file, Session session, String select) throws IOException {
+    /** Writes a file from a SELECT that has the result's layout, and returns how many rows that gave. */
+    @CanIgnoreReturnValue
+    public long write(int file, Session session, String select) throws IOException {
         if (copy == null) {
-            write(file, session.query(select));
-        } else {
-            long rows = copy.run(session, select, path(file), rowGroups());
-            workspace.progress().wrote(rows);
-            wrote(file, rows);
+            AtomicLong rows = new AtomicLong();
+            write(file, ForwardingReader.counting(session.query(select), workspace.allocator(), rows::addAndGet));
+            return rows.get();
         }
+        long rows = copy.run(session, select, path(file), rowGroups());
+        workspace.progress().wrote(rows);
+        wrote(file, rows);
+        return rows;
     }
 
     /** Starts a file of an Arrow result, for a caller that pushes batches. It counts once it is finished. */

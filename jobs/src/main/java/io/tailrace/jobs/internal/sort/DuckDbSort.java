@@ -91,6 +91,9 @@ final class DuckDbSort implements LocalSort {
                 .limit(layout.names().size())
                 .map(Sql::identifier)
                 .collect(joining(", "));
+        long rows = share.stream().mapToLong(Split::rows).sum();
+        long bytes = share.stream().mapToLong(Split::bytes).sum();
+        workspace.progress().expect(bytes);
         workspace.duckDb().keepOrder();
         try (Session session = workspace.duckDb().session()) {
             try (ArrowReader first = session.query("FROM " + SHARE + " LIMIT " + MEASURED_ROWS)) {
@@ -98,8 +101,12 @@ final class DuckDbSort implements LocalSort {
                     parts.expectRowsLike(first.getVectorSchemaRoot());
                 }
             }
-            parts.write(0, session, "SELECT " + columns + " FROM " + SHARE + orderBy());
+            String select = "SELECT " + columns + " FROM " + SHARE + orderBy();
+            if (parts.write(0, session, select) != rows) {
+                throw FileCutter.changed();
+            }
         }
+        workspace.progress().read(rows, bytes);
     }
 
     @Override

@@ -58,7 +58,7 @@ final class FileCutter {
         return batchRows >= 0;
     }
 
-    private static JobException changed() {
+    static JobException changed() {
         return JobException.failed(
                 "The input does not have the rows that were counted: run the job again when nothing is changing it.");
     }

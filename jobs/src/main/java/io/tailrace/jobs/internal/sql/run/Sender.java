@@ -31,6 +31,8 @@ final class Sender {
     void run(CompletableFuture<?> start) throws Exception {
         if (run.run(start, this::send)) {
             filterParts.forEach(RuntimeFilter.Part::finish);
+        } else {
+            filterParts.forEach(RuntimeFilter.Part::close);
         }
         CompletableFuture.allOf(sinks.stream().map(Sink::finishAsync).toArray(CompletableFuture<?>[]::new))
                 .get();
