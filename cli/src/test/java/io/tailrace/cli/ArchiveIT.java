@@ -73,8 +73,10 @@ class ArchiveIT {
         Path link = Files.createSymbolicLink(
                 Files.createDirectory(folder.resolve("bin")).resolve("prepare"), home.resolve("bin/tailrace-prepare"));
 
-        Launched.run(folder, Map.of(), link).isRefused("not as a link");
+        Outcome outcome = Launched.run(folder, Map.of(), link);
 
+        assertThat(outcome.status()).isEqualTo(2);
+        assertThat(outcome.err()).contains("not as a link");
         assertThat(kept).hasContent("kept");
     }
 
