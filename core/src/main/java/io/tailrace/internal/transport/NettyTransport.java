@@ -132,10 +132,13 @@ public final class NettyTransport implements Transport {
 
     /** Netty reports much besides a closed port as a ConnectException, and the system words each in its own language. */
     private Throwable explainDial(Throwable cause) {
+        if (!(cause instanceof ConnectException)) {
+            return cause;
+        }
         boolean refused = epoll
                 ? String.valueOf(cause.getMessage()).contains("error(" + Errors.ERROR_ECONNREFUSED_NEGATIVE + ")")
                 : !(cause instanceof ConnectTimeoutException);
-        return cause instanceof ConnectException && !refused ? new SocketException(cause.getMessage()) : cause;
+        return refused ? new ConnectException("connection refused") : new SocketException(cause.getMessage());
     }
 
     private ChannelInitializer<Channel> initializer(Supplier<Connection.Listener> listeners, @Nullable Address peer) {
