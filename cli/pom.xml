@@ -179,7 +179,7 @@
               <goal>java</goal>
             </goals>
             <configuration>
-              <mainClass>io.tailrace.cli.internal.Completion</mainClass>
+              <mainClass>io.tailrace.cli.internal.CompletionScript</mainClass>
               <arguments>
                 <argument>${project.build.directory}/tailrace.bash</argument>
               </arguments>

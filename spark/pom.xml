@@ -87,6 +87,7 @@
               <artifactSet>
                 <includes>
                   <include>io.tailrace:*</include>
+                  <include>de.siegmar:fastcsv</include>
                   <include>info.picocli:picocli</include>
                   <include>org.apache.arrow:arrow-c-data</include>
                   <include>org.duckdb:duckdb_jdbc</include>

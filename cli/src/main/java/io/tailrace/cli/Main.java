@@ -3,8 +3,8 @@ package io.tailrace.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.cli.internal.Commands;
-import io.tailrace.cli.internal.Interrupts;
-import io.tailrace.jobs.internal.Libraries;
+import io.tailrace.cli.internal.SignalHandler;
+import io.tailrace.jobs.internal.launch.LibraryPreloader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
@@ -20,11 +20,11 @@ public final class Main {
         // No flag needs picocli's converters for these, which are slow to load.
         System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
         CompletableFuture<Void> loaded =
-                Commands.runsAJob(arguments) ? Libraries.loadAhead() : CompletableFuture.completedFuture(null);
+                Commands.runsAJob(arguments) ? LibraryPreloader.loadAhead() : CompletableFuture.completedFuture(null);
         // Unlike System.out, this stream's writer comes to know that a write failed.
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8);
         PrintWriter err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, UTF_8);
-        System.exit(Interrupts.during(() -> {
+        System.exit(SignalHandler.during(() -> {
             int status = run(out, err, arguments);
             loaded.join();
             return status;

@@ -1,8 +1,8 @@
 package io.tailrace.jobs;
 
-import io.tailrace.jobs.internal.JobRunner;
-import io.tailrace.jobs.internal.output.PartFiles;
-import io.tailrace.jobs.internal.shuffle.ShufflePlan;
+import io.tailrace.jobs.internal.launch.JobRunner;
+import io.tailrace.jobs.internal.output.PartFileWriter;
+import io.tailrace.jobs.internal.shuffle.ShuffleProgram;
 import java.util.List;
 
 /**
@@ -10,7 +10,7 @@ import java.util.List;
  * Immutable.
  */
 public final class ShuffleJob implements Job {
-    private final ShufflePlan.Request request;
+    private final ShuffleProgram.Request request;
 
     /**
      * Describes a shuffle.
@@ -21,12 +21,12 @@ public final class ShuffleJob implements Job {
      * @param output where to write them
      */
     public ShuffleJob(List<String> inputs, List<String> keys, int partitions, Output output) {
-        PartFiles.checkCount(partitions);
-        request = new ShufflePlan.Request(List.copyOf(inputs), List.copyOf(keys), partitions, output);
+        PartFileWriter.checkCount(partitions);
+        request = new ShuffleProgram.Request(List.copyOf(inputs), List.copyOf(keys), partitions, output);
     }
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return JobRunner.run(options, workspace -> new ShufflePlan(request, workspace));
+        return JobRunner.run(options, context -> new ShuffleProgram(request, context));
     }
 }

@@ -1,8 +1,8 @@
 package io.tailrace.jobs;
 
-import io.tailrace.jobs.internal.JobRunner;
-import io.tailrace.jobs.internal.output.PartFiles;
-import io.tailrace.jobs.internal.sort.SortPlan;
+import io.tailrace.jobs.internal.launch.JobRunner;
+import io.tailrace.jobs.internal.output.PartFileWriter;
+import io.tailrace.jobs.internal.sort.SortProgram;
 import io.tailrace.spec.SortKey;
 import java.util.List;
 import java.util.OptionalLong;
@@ -12,7 +12,7 @@ import java.util.OptionalLong;
  * order, and may span neighbouring files. Immutable.
  */
 public final class SortJob implements Job {
-    private final SortPlan.Request request;
+    private final SortProgram.Request request;
 
     /**
      * Describes a sort that keeps every row.
@@ -23,14 +23,15 @@ public final class SortJob implements Job {
      * @param output where to write them
      */
     public SortJob(List<String> inputs, List<SortKey> keys, int partitions, Output output) {
-        this(new SortPlan.Request(List.copyOf(inputs), List.copyOf(keys), partitions, 0, OptionalLong.empty(), output));
-        PartFiles.checkCount(partitions);
+        this(new SortProgram.Request(
+                List.copyOf(inputs), List.copyOf(keys), partitions, 0, OptionalLong.empty(), output));
+        PartFileWriter.checkCount(partitions);
         if (keys.isEmpty()) {
             throw new IllegalArgumentException("A sort needs at least one key.");
         }
     }
 
-    private SortJob(SortPlan.Request request) {
+    private SortJob(SortProgram.Request request) {
         this.request = request;
     }
 
@@ -46,11 +47,11 @@ public final class SortJob implements Job {
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return JobRunner.run(options, workspace -> new SortPlan(request, workspace));
+        return JobRunner.run(options, context -> new SortProgram(request, context));
     }
 
     private SortJob keeping(long offset, OptionalLong limit) {
-        return new SortJob(new SortPlan.Request(
+        return new SortJob(new SortProgram.Request(
                 request.inputs(), request.keys(), request.partitions(), offset, limit, request.output()));
     }
 

@@ -1,10 +1,10 @@
 package io.tailrace.jobs;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.tailrace.jobs.internal.JobRunner;
-import io.tailrace.jobs.internal.sql.SqlPlan;
-import io.tailrace.jobs.internal.sql.run.Target;
-import io.tailrace.jobs.internal.sql.script.Script;
+import io.tailrace.jobs.internal.launch.JobRunner;
+import io.tailrace.jobs.internal.sql.SqlProgram;
+import io.tailrace.jobs.internal.sql.run.ResultTarget;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Path;
@@ -21,9 +21,9 @@ import org.jspecify.annotations.Nullable;
  * job whose answer could differ from one DuckDB's is refused before any rows move.
  */
 public final class SqlJob implements Job {
-    private final Supplier<Script> script;
+    private final Supplier<SqlScript> script;
     private final Map<String, List<String>> tables;
-    private final @Nullable Target target;
+    private final @Nullable ResultTarget target;
     private final boolean check;
 
     private SqlJob(Builder builder) {
@@ -35,12 +35,12 @@ public final class SqlJob implements Job {
 
     /** Starts a job from a file in UTF-8, which is read when the job runs. */
     public static Builder builder(Path file) {
-        return new Builder(() -> Script.read(file));
+        return new Builder(() -> SqlScript.read(file));
     }
 
     /** Starts a job from the text of a job file. Messages call it {@code name}. */
     public static Builder builder(String name, String sql) {
-        return new Builder(() -> Script.parse(name, sql));
+        return new Builder(() -> SqlScript.parse(name, sql));
     }
 
     /**
@@ -50,12 +50,12 @@ public final class SqlJob implements Job {
      */
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        Target chosen = target;
+        ResultTarget chosen = target;
         if (chosen == null) {
             throw new IllegalStateException("A SQL job needs output, printTo or readWith before it can run.");
         }
-        Script parsed = script.get();
-        return JobRunner.run(options, workspace -> new SqlPlan(parsed, tables, chosen, check, workspace));
+        SqlScript parsed = script.get();
+        return JobRunner.run(options, context -> new SqlProgram(parsed, tables, chosen, check, context));
     }
 
     /**
@@ -64,7 +64,7 @@ public final class SqlJob implements Job {
      * @throws JobException if a run would be refused
      */
     public String explain(JobOptions options) throws InterruptedException {
-        return SqlPlan.explain(script.get(), tables, target instanceof Target.Folder, options);
+        return SqlProgram.explain(script.get(), tables, target instanceof ResultTarget.Folder, options);
     }
 
     /** Takes a job's result as Arrow batches. */
@@ -79,12 +79,12 @@ public final class SqlJob implements Job {
 
     /** Collects a job. Of {@link #output}, {@link #printTo} and {@link #readWith}, the last counts. Not thread-safe. */
     public static final class Builder {
-        private final Supplier<Script> script;
+        private final Supplier<SqlScript> script;
         private final TreeMap<String, List<String>> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        private @Nullable Target target;
+        private @Nullable ResultTarget target;
         private boolean check;
 
-        private Builder(Supplier<Script> script) {
+        private Builder(Supplier<SqlScript> script) {
             this.script = script;
         }
 
@@ -104,21 +104,21 @@ public final class SqlJob implements Job {
         /** Writes one file for a closing SELECT, and one for each worker if the job ends with a stage. */
         @CanIgnoreReturnValue
         public Builder output(Output output) {
-            target = new Target.Folder(output);
+            target = new ResultTarget.Folder(output);
             return this;
         }
 
         /** Worker 0 writes the result as CSV with a header, as it comes. The writer is left open. */
         @CanIgnoreReturnValue
         public Builder printTo(Writer out) {
-            target = new Target.Csv(out);
+            target = new ResultTarget.Csv(out);
             return this;
         }
 
         /** Worker 0 hands over the result as it comes. */
         @CanIgnoreReturnValue
         public Builder readWith(ResultReader reader) {
-            target = new Target.Reader(reader);
+            target = (ResultTarget.Reader) reader::read;
             return this;
         }
 

@@ -2,7 +2,7 @@ package io.tailrace.spark;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.tailrace.spark.internal.Submission;
+import io.tailrace.spark.internal.SparkSubmitDriver;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
@@ -15,7 +15,7 @@ public final class Main {
     public static void main(String[] arguments) {
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8);
         PrintWriter err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, UTF_8);
-        int status = Submission.run(new SparkConf(), out, err, arguments);
+        int status = SparkSubmitDriver.run(new SparkConf(), out, err, arguments);
         // YARN takes any call to exit for a failure.
         if (status != 0) {
             System.exit(status);

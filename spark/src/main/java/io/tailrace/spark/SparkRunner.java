@@ -8,8 +8,8 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.pipeline.DriverExecutor;
 import io.tailrace.profile.Profile;
 import io.tailrace.spark.internal.BarrierStage;
-import io.tailrace.spark.internal.ProgramWork;
-import io.tailrace.spark.internal.Slots;
+import io.tailrace.spark.internal.ProgramTaskBody;
+import io.tailrace.spark.internal.SlotAvailabilityCheck;
 import io.tailrace.spec.QueryOptions;
 import java.io.Serializable;
 import java.time.Duration;
@@ -93,11 +93,11 @@ public final class SparkRunner {
      * @throws JobException if the cluster has too few slots or too little memory, or with a worker's failure
      */
     public <T> Result<T> run(Program<T> program) throws InterruptedException {
-        int count = new Slots(spark, slotTimeout).await(workers);
-        List<ProgramWork.Yield<T>> yields = new BarrierStage(spark, count, slotTimeout)
-                .run(new ProgramWork<>(program, settings), reports -> progress.accept(merge(reports)));
+        int count = new SlotAvailabilityCheck(spark, slotTimeout).await(workers);
+        List<ProgramTaskBody.Yield<T>> yields = new BarrierStage(spark, count, slotTimeout)
+                .run(new ProgramTaskBody<>(program, settings), reports -> progress.accept(merge(reports)));
         return new Result<>(
-                yields.stream().map(ProgramWork.Yield::value).toList(),
+                yields.stream().map(ProgramTaskBody.Yield::value).toList(),
                 ProfileCodec.decode(yields.get(0).profile()));
     }
 

@@ -2,7 +2,7 @@ package io.tailrace.bench.tpch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.tailrace.jobs.internal.duckdb.Sql;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -24,7 +24,7 @@ final class DuckDbQueries implements AutoCloseable {
         try (Statement statement = duckDb.createStatement()) {
             for (String table : TpchData.TABLES) {
                 statement.execute("CREATE VIEW " + table + " AS FROM read_parquet("
-                        + Sql.files(List.of(TpchData.file(data, table))) + ")");
+                        + SqlText.files(List.of(TpchData.file(data, table))) + ")");
             }
         }
     }

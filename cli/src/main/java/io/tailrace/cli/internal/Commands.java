@@ -1,7 +1,7 @@
 package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.Failures;
+import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.spec.Address;
 import java.io.PrintWriter;
 import java.time.Duration;
@@ -56,7 +56,7 @@ public final class Commands {
 
     /** Prints a failure as one sentence, and returns the exit status for it. */
     public static int explain(Throwable failure, boolean verbose, PrintWriter err) {
-        JobException explained = Failures.explain(failure);
+        JobException explained = JobErrors.explain(failure);
         err.println("tailrace: " + explained.getMessage());
         if (verbose) {
             failure.printStackTrace(err);
@@ -72,8 +72,8 @@ public final class Commands {
         }
         return root.setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
-                .registerConverter(Address.class, Values.converter(Address::parse))
-                .registerConverter(Duration.class, Values.converter(Values::duration))
+                .registerConverter(Address.class, FlagValueParser.converter(Address::parse))
+                .registerConverter(Duration.class, FlagValueParser.converter(FlagValueParser::duration))
                 .setParameterExceptionHandler((wrong, arguments) -> explain(
                         JobException.refused(sentence(wrong)),
                         false,
@@ -89,7 +89,7 @@ public final class Commands {
     }
 
     private static String sentence(ParameterException wrong) {
-        String problem = Failures.reason(wrong).replace("Missing required subcommand", "There is no command");
+        String problem = JobErrors.reason(wrong).replace("Missing required subcommand", "There is no command");
         // A path or a number is no misspelt command or flag.
         if (wrong instanceof UnmatchedArgumentException unmatched
                 && !unmatched.getSuggestions().isEmpty()

@@ -43,12 +43,13 @@ final class CsvFlags {
         if (header && noHeader) {
             throw new IllegalArgumentException("Give --header or --no-header, not both.");
         }
-        CsvOptions.Builder csv = CsvOptions.builder().types(Values.types(types)).nullTexts(nullTexts);
+        CsvOptions.Builder csv =
+                CsvOptions.builder().types(FlagValueParser.types(types)).nullTexts(nullTexts);
         if (header || noHeader) {
             csv.header(header);
         }
-        Optional.ofNullable(delimiter).map(Values::delimiter).ifPresent(csv::delimiter);
-        Optional.ofNullable(encoding).map(Values::encoding).ifPresent(csv::encoding);
+        Optional.ofNullable(delimiter).map(FlagValueParser::delimiter).ifPresent(csv::delimiter);
+        Optional.ofNullable(encoding).map(FlagValueParser::encoding).ifPresent(csv::encoding);
         Optional.ofNullable(skip).ifPresent(csv::skipLines);
         Optional.ofNullable(dateFormat).ifPresent(csv::dateFormat);
         Optional.ofNullable(decimalSeparator).ifPresent(csv::decimalSeparator);

@@ -6,7 +6,7 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Output;
-import io.tailrace.jobs.internal.Failures;
+import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.Map;
@@ -87,8 +87,9 @@ public abstract class JobCommand implements Callable<Integer> {
         JobOptions.Builder options = JobOptions.builder().csv(csv.options());
         workers.applyTo(options, environment);
         security.applyTo(options, environment);
-        Optional.ofNullable(memory).ifPresent(size -> options.memoryBytes(Values.bytes("--memory", size)));
-        Optional.ofNullable(spillQuota).ifPresent(size -> options.spillQuotaBytes(Values.bytes("--spill-quota", size)));
+        Optional.ofNullable(memory).ifPresent(size -> options.memoryBytes(FlagValueParser.bytes("--memory", size)));
+        Optional.ofNullable(spillQuota)
+                .ifPresent(size -> options.spillQuotaBytes(FlagValueParser.bytes("--spill-quota", size)));
         Optional.ofNullable(threads).ifPresent(options::threads);
         Optional.ofNullable(temp).ifPresent(options::temp);
         var unused = Optional.ofNullable(profile).map(ProfileFile::new);
@@ -98,7 +99,7 @@ public abstract class JobCommand implements Callable<Integer> {
     /** Prints the summary, and writes the profile. */
     public void report(JobResult result) {
         if (!quiet) {
-            Summary.of(result).forEach(err()::println);
+            JobSummary.of(result).forEach(err()::println);
         }
         if (verbose) {
             err().println(result.profile());
@@ -135,7 +136,7 @@ public abstract class JobCommand implements Callable<Integer> {
         try {
             return described.get();
         } catch (IllegalArgumentException e) {
-            throw JobException.refused(Failures.reason(e) + ".", e);
+            throw JobException.refused(JobErrors.reason(e) + ".", e);
         }
     }
 

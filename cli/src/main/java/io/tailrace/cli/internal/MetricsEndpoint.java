@@ -11,7 +11,7 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.flight.Gateway;
 import io.tailrace.flight.GatewayMetric;
-import io.tailrace.jobs.internal.Failures;
+import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.micrometer.NodeMetrics;
 import io.tailrace.spec.Address;
 import java.io.IOException;
@@ -43,7 +43,7 @@ final class MetricsEndpoint implements AutoCloseable {
         } catch (IOException e) {
             throw new ExchangeException(
                     ExchangeException.Kind.CONFIGURATION,
-                    "Cannot serve metrics on " + listen + " (" + Failures.reason(e)
+                    "Cannot serve metrics on " + listen + " (" + JobErrors.reason(e)
                             + "): choose another --metrics-port.",
                     e);
         }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tailrace.cli.internal.html.ProfilePage;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.Failures;
+import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.profile.Profile;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -40,7 +40,7 @@ record ProfileFile(Path path) {
         } catch (IOException e) {
             var unused = draft.toFile().delete();
             throw JobException.failed(
-                    "The job succeeded, but its profile cannot be written to " + path + " (" + Failures.reason(e)
+                    "The job succeeded, but its profile cannot be written to " + path + " (" + JobErrors.reason(e)
                             + ").",
                     e);
         }

@@ -31,7 +31,7 @@ final class SecurityFlags {
 
     void applyTo(JobOptions.Builder options, Map<String, String> environment) {
         options.node(node -> node.insecure(insecure));
-        Secret.of(secretFile, environment).ifPresent(secret -> options.node(node -> node.secret(secret)));
+        SecretLoader.of(secretFile, environment).ifPresent(secret -> options.node(node -> node.secret(secret)));
         List<Path> tls = Stream.of(certificate, key, authorities)
                 .filter(Objects::nonNull)
                 .toList();

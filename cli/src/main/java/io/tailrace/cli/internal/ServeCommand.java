@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.flight.Gateway;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.Budget;
-import io.tailrace.jobs.internal.Failures;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.worker.WorkerResources;
 import io.tailrace.spec.Address;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -119,7 +119,7 @@ final class ServeCommand implements Callable<Integer> {
             err.flush();
             new CountDownLatch(1).await();
         } catch (IllegalArgumentException e) {
-            throw JobException.refused(Failures.reason(e) + ".", e);
+            throw JobException.refused(JobErrors.reason(e) + ".", e);
         } catch (InterruptedException e) {
             err.println("Stopped.");
         }
@@ -130,13 +130,15 @@ final class ServeCommand implements Callable<Integer> {
         Gateway.Builder gateway = Gateway.builder()
                 .listen(listen)
                 .insecure(insecure)
-                .memoryLimitBytes(memory == null ? Budget.defaultBytes() : Values.bytes("--memory", memory));
-        long quotaBytes = spillQuota == null ? Long.MAX_VALUE : Values.bytes("--spill-quota", spillQuota);
+                .memoryLimitBytes(
+                        memory == null ? WorkerResources.defaultBytes() : FlagValueParser.bytes("--memory", memory));
+        long quotaBytes = spillQuota == null ? Long.MAX_VALUE : FlagValueParser.bytes("--spill-quota", spillQuota);
         if (quotaBytes > 0) {
             gateway.spill(spillFolder(), quotaBytes);
         }
         Optional.ofNullable(idleTimeout).ifPresent(gateway::idleTimeout);
-        Secret.of(secretFile, System.getenv()).ifPresent(token -> gateway.token(new String(token, UTF_8).strip()));
+        SecretLoader.of(secretFile, System.getenv())
+                .ifPresent(token -> gateway.token(new String(token, UTF_8).strip()));
         if (certificate != null && key != null) {
             return authorities == null ? gateway.tls(certificate, key) : gateway.tls(certificate, key, authorities);
         }
@@ -151,7 +153,7 @@ final class ServeCommand implements Callable<Integer> {
             return Files.isDirectory(temp) ? temp : Files.createDirectories(temp);
         } catch (IOException e) {
             throw JobException.refused(
-                    "Cannot spill to " + temp + " (" + Failures.reason(e) + "): choose another --temp.", e);
+                    "Cannot spill to " + temp + " (" + JobErrors.reason(e) + "): choose another --temp.", e);
         }
     }
 }

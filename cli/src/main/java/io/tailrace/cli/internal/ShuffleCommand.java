@@ -39,6 +39,6 @@ final class ShuffleCommand extends TableCommand {
 
     @Override
     public Job job() {
-        return new ShuffleJob(inputs(), Values.columns(keys), partitions, output(folder));
+        return new ShuffleJob(inputs(), FlagValueParser.columns(keys), partitions, output(folder));
     }
 }

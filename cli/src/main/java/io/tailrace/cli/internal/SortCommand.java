@@ -38,7 +38,8 @@ final class SortCommand extends TableCommand {
 
     @Override
     public Job job() {
-        SortJob job = new SortJob(inputs(), Values.sortKeys(keys), partitions, output(folder)).withOffset(offset);
+        SortJob job =
+                new SortJob(inputs(), FlagValueParser.sortKeys(keys), partitions, output(folder)).withOffset(offset);
         return limit == null ? job : job.withLimit(limit);
     }
 }

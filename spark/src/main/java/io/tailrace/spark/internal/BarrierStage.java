@@ -38,17 +38,17 @@ public final class BarrierStage {
      *
      * @param progress gets the latest report of each worker that has made one, on this thread
      */
-    public <R, P> List<R> run(Work<R, P> work, Consumer<List<P>> progress) throws InterruptedException {
-        Reports<P> reports = new Reports<>(spark.collectionAccumulator());
+    public <R, P> List<R> run(BarrierTaskBody<R, P> work, Consumer<List<P>> progress) throws InterruptedException {
+        ProgressAccumulators<P> reports = new ProgressAccumulators<>(spark.collectionAccumulator());
         byte[] secret = new byte[32];
         new SecureRandom().nextBytes(secret);
         spark.addSparkListener(reports);
         try {
             Future<List<byte[]>> job = submit(new BarrierTask<>(work, workers, secret, reports.accumulator()));
             try {
-                return Outcome.values(await(job, reports, progress).stream()
-                        .map(Outcome::<R>decode)
-                        .sorted(Comparator.comparingInt(Outcome::rank))
+                return TaskOutcome.values(await(job, reports, progress).stream()
+                        .map(TaskOutcome::<R>decode)
+                        .sorted(Comparator.comparingInt(TaskOutcome::rank))
                         .toList());
             } finally {
                 if (!job.isDone()) {
@@ -78,7 +78,8 @@ public final class BarrierStage {
         }
     }
 
-    private <T, P> T await(Future<T> job, Reports<P> reports, Consumer<List<P>> progress) throws InterruptedException {
+    private <T, P> T await(Future<T> job, ProgressAccumulators<P> reports, Consumer<List<P>> progress)
+            throws InterruptedException {
         long hadSlotsNanos = System.nanoTime();
         while (true) {
             try {
@@ -96,7 +97,7 @@ public final class BarrierStage {
                 }
             }
             // Spark's retry would wait for a new executor without end.
-            if (Slots.present(spark) >= workers) {
+            if (SlotAvailabilityCheck.present(spark) >= workers) {
                 hadSlotsNanos = System.nanoTime();
             } else if (System.nanoTime() - hadSlotsNanos > slotTimeout.toNanos()) {
                 throw JobException.failed("An executor was lost, and after " + slotTimeout.toSeconds()

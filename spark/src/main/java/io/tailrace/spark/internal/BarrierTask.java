@@ -2,7 +2,7 @@ package io.tailrace.spark.internal;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.Failures;
+import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.BarrierTaskContext;
@@ -15,12 +15,16 @@ import scala.runtime.AbstractFunction1;
 final class BarrierTask<R, P> extends AbstractFunction1<Iterator<Integer>, Iterator<byte[]>> implements Serializable {
     private static final long serialVersionUID = 1L;
 
-    private final Work<R, P> work;
+    private final BarrierTaskBody<R, P> work;
     private final int workers;
     private final byte[] secret;
-    private final CollectionAccumulator<Reports.Report<P>> reports;
+    private final CollectionAccumulator<ProgressAccumulators.Report<P>> reports;
 
-    BarrierTask(Work<R, P> work, int workers, byte[] secret, CollectionAccumulator<Reports.Report<P>> reports) {
+    BarrierTask(
+            BarrierTaskBody<R, P> work,
+            int workers,
+            byte[] secret,
+            CollectionAccumulator<ProgressAccumulators.Report<P>> reports) {
         this.work = work;
         this.workers = workers;
         this.secret = secret.clone();
@@ -33,21 +37,22 @@ final class BarrierTask<R, P> extends AbstractFunction1<Iterator<Integer>, Itera
         if (task.getTaskInfos().length != workers) {
             throw new IllegalStateException("Spark has started only some of the workers.");
         }
-        return CollectionConverters.asScala(List.of(Outcome.encode(run(task))).iterator());
+        return CollectionConverters.asScala(
+                List.of(TaskOutcome.encode(run(task))).iterator());
     }
 
-    private Outcome<R> run(BarrierTaskContext task) {
-        Seat<P> seat = new Seat<>(task, secret, reports);
+    private TaskOutcome<R> run(BarrierTaskContext task) {
+        SparkWorkerContext<P> seat = new SparkWorkerContext<>(task, secret, reports);
         try (seat) {
-            return new Outcome.Succeeded<>(seat.rank(), work.run(seat));
+            return new TaskOutcome.Succeeded<>(seat.rank(), work.run(seat));
         } catch (Exception | LinkageError e) {
             task.killTaskIfInterrupted();
-            JobException failure = Failures.explain(e);
+            JobException failure = JobErrors.explain(e);
             if (lostAPeer(e)) {
                 throw failure;
             }
             seat.withdraw();
-            return Outcome.failed(seat.rank(), failure, seat.wasLetDown());
+            return TaskOutcome.failed(seat.rank(), failure, seat.wasLetDown());
         }
     }
 

@@ -20,7 +20,7 @@ public final class ProfilePage {
 
     /** The whole page, in ASCII. */
     public static String render(Profile profile) {
-        Markup page = new Markup().add("""
+        HtmlBuilder page = new HtmlBuilder().add("""
                 <!DOCTYPE html>
                 <html lang="en"><head><meta charset="utf-8">
                 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -30,12 +30,12 @@ public final class ProfilePage {
                 """);
         page.add(styleSheet()).add("</style></head><body>\n<h1>Tailrace profile</h1>\n");
         page.add("<p class=\"bottleneck\">{}</p>\n", profile.bottleneck());
-        List<StageProfile> stages = Stages.of(profile);
+        List<StageProfile> stages = ProfileStages.of(profile);
         if (!stages.isEmpty()) {
             page.add("<h2>Plan</h2>\n");
-            new PlanGraph(stages, profile.exchanges()).draw(page);
+            new PlanGraphSvg(stages, profile.exchanges()).draw(page);
             page.add("<h2>Time</h2>\n");
-            TimeBars.draw(page, stages);
+            StageTimeChart.draw(page, stages);
         }
         if (stages.size() > profile.stages().size()) {
             page.add("""
@@ -45,7 +45,7 @@ public final class ProfilePage {
         }
         if (!profile.exchanges().isEmpty()) {
             page.add("<h2>Exchanges</h2>\n");
-            HeatMap.drawLegend(page);
+            ExchangeHeatMap.drawLegend(page);
             page.add("<div class=\"cards\">\n");
             profile.exchanges().forEach(exchange -> drawExchange(page, exchange, profile.filters()));
             page.add("</div>\n");
@@ -53,17 +53,17 @@ public final class ProfilePage {
         return page.add("</body></html>\n").toString();
     }
 
-    private static void drawExchange(Markup page, ExchangeProfile exchange, List<FilterProfile> filters) {
+    private static void drawExchange(HtmlBuilder page, ExchangeProfile exchange, List<FilterProfile> filters) {
         page.add("<section><h3>{} <small>{}</small></h3>\n", exchange.name(), exchange.partitioning());
-        HeatMap.draw(page, exchange);
+        ExchangeHeatMap.draw(page, exchange);
         for (FilterProfile filter : filters) {
             if (filter.exchange().equals(exchange.name())) {
                 page.add(
                         "<p class=\"note\">Filter <b>{}</b> dropped {} of the {} rows it checked; {} passed unchecked.</p>\n",
                         filter.name(),
-                        Quantity.COUNT.of(filter.rowsDropped()),
-                        Quantity.COUNT.of(filter.rowsChecked()),
-                        Quantity.COUNT.of(filter.rowsUnchecked()));
+                        QuantityFormat.COUNT.of(filter.rowsDropped()),
+                        QuantityFormat.COUNT.of(filter.rowsChecked()),
+                        QuantityFormat.COUNT.of(filter.rowsUnchecked()));
             }
         }
         Counters total = exchange.total();
@@ -72,11 +72,11 @@ public final class ProfilePage {
         page.add("</table></div></section>\n");
     }
 
-    private static void drawCounter(Markup page, Counter counter, long value) {
+    private static void drawCounter(HtmlBuilder page, Counter counter, long value) {
         String label = counter.name().toLowerCase(Locale.ROOT).replace('_', ' ');
         String amount = label.endsWith("nanos")
-                ? Quantity.NANOS.of(value)
-                : label.endsWith("bytes") ? Quantity.BYTES.of(value) : Quantity.exactly(value);
+                ? QuantityFormat.NANOS.of(value)
+                : label.endsWith("bytes") ? QuantityFormat.BYTES.of(value) : QuantityFormat.exactly(value);
         page.add("<tr><td>{}<td>{}\n", label.replace("nanos", "time"), amount);
     }
 

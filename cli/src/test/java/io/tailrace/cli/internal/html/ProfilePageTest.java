@@ -97,7 +97,7 @@ class ProfilePageTest {
                 new StageProfile("build", List.of(), List.of(), List.of()),
                 new StageProfile("scan", List.of(), List.of("x"), List.of()));
 
-        assertThat(Stages.of(Profile.of(List.of(), reported, List.of())))
+        assertThat(ProfileStages.of(Profile.of(List.of(), reported, List.of())))
                 .extracting(StageProfile::name)
                 .containsExactly("scan", "build", "join");
     }
@@ -113,9 +113,9 @@ class ProfilePageTest {
 
     @Test
     void quantitiesHaveThreeDigitsAndAUnit() {
-        assertThat(Quantity.COUNT.of(999)).isEqualTo("999");
-        assertThat(Quantity.COUNT.of(999_900)).isEqualTo("1M");
-        assertThat(Quantity.BYTES.of(10 << 20)).isEqualTo("10 MiB");
-        assertThat(Quantity.NANOS.of(7_200_000_000_000L)).isEqualTo("7200 s");
+        assertThat(QuantityFormat.COUNT.of(999)).isEqualTo("999");
+        assertThat(QuantityFormat.COUNT.of(999_900)).isEqualTo("1M");
+        assertThat(QuantityFormat.BYTES.of(10 << 20)).isEqualTo("10 MiB");
+        assertThat(QuantityFormat.NANOS.of(7_200_000_000_000L)).isEqualTo("7200 s");
     }
 }

@@ -3,13 +3,16 @@ package io.tailrace.jobs.internal.duckdb;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.Query;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.Budget;
-import io.tailrace.jobs.internal.Failures;
+import io.tailrace.jobs.internal.error.JobErrors;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
@@ -26,7 +29,7 @@ public final class DuckDb implements AutoCloseable {
     private static final String KEEPS_ORDER = "preserve_insertion_order";
 
     private final BufferAllocator allocator;
-    private final Set<Session> sessions = ConcurrentHashMap.newKeySet();
+    private final Set<DuckDbSession> sessions = ConcurrentHashMap.newKeySet();
     private final ScheduledExecutorService ticker = Executors.newSingleThreadScheduledExecutor(task -> {
         Thread thread = new Thread(task, "tailrace-duckdb-watch");
         thread.setDaemon(true);
@@ -34,7 +37,7 @@ public final class DuckDb implements AutoCloseable {
     });
 
     @GuardedBy("this")
-    private @Nullable Instance database;
+    private @Nullable DuckDbInstance database;
 
     @GuardedBy("this")
     private boolean reusable;
@@ -42,22 +45,31 @@ public final class DuckDb implements AutoCloseable {
     @GuardedBy("this")
     private final Map<String, String> settings = new LinkedHashMap<>();
 
+    @GuardedBy("this")
+    private final Set<String> alwaysDisabled = new HashSet<>();
+
+    @GuardedBy("this")
+    private List<String> disabled = List.of();
+
     private volatile @Nullable Query query;
     private final AtomicReference<@Nullable JobException> cancelled = new AtomicReference<>();
 
-    public DuckDb(Budget budget, Path temp, BufferAllocator allocator) {
+    /** The most memory, threads and spill space that DuckDB may use. */
+    public record Limits(long memoryBytes, int threads, OptionalLong spillBytes) {}
+
+    public DuckDb(Limits limits, Path temp, BufferAllocator allocator) {
         this.allocator = allocator;
-        settings.put("memory_limit", budget.duckDbBytes() + "B");
-        settings.put("threads", String.valueOf(budget.threads()));
+        settings.put("memory_limit", limits.memoryBytes() + "B");
+        settings.put("threads", String.valueOf(limits.threads()));
         settings.put("temp_directory", temp.toString());
         settings.put(KEEPS_ORDER, "false");
-        if (budget.spillBytes().isPresent()) {
-            settings.put("max_temp_directory_size", budget.spillBytes().getAsLong() + "B");
+        if (limits.spillBytes().isPresent()) {
+            settings.put("max_temp_directory_size", limits.spillBytes().getAsLong() + "B");
         }
     }
 
     /** A connection of its own, for one statement at a time. The caller closes it. */
-    public synchronized Session session() {
+    public synchronized DuckDbSession session() {
         if (ticker.isShutdown()) {
             throw new IllegalStateException("The job's DuckDB is closed.");
         }
@@ -65,12 +77,12 @@ public final class DuckDb implements AutoCloseable {
             if (database == null) {
                 database = start();
             }
-            Session session = new Session(this, database.connect(), allocator);
+            DuckDbSession session = new DuckDbSession(this, database.connect(), allocator);
             sessions.add(session);
             return session;
         } catch (SQLException | LinkageError e) {
             throw JobException.failed(
-                    "DuckDB cannot start on this machine (" + Failures.reason(e.getCause() == null ? e : e.getCause())
+                    "DuckDB cannot start on this machine (" + JobErrors.reason(e.getCause() == null ? e : e.getCause())
                             + ").",
                     e);
         }
@@ -98,6 +110,20 @@ public final class DuckDb implements AutoCloseable {
         return Boolean.parseBoolean(settings.get(KEEPS_ORDER));
     }
 
+    /** Turns an optimizer off for the rest of the job, whatever {@link #disableOptimizers} is given later. */
+    public synchronized void alwaysDisableOptimizer(String name) {
+        alwaysDisabled.add(name);
+        disableOptimizers(disabled);
+    }
+
+    /** Turns these optimizers off, in place of those of an earlier call. */
+    public synchronized void disableOptimizers(List<String> names) {
+        disabled = names;
+        Set<String> all = new TreeSet<>(alwaysDisabled);
+        all.addAll(names);
+        set("disabled_optimizers", String.join(",", all));
+    }
+
     /** Makes a setting for all of this job's sessions. */
     public synchronized void set(String setting, Object value) {
         settings.put(setting, value.toString());
@@ -105,7 +131,7 @@ public final class DuckDb implements AutoCloseable {
             try {
                 database.set(setting, value.toString());
             } catch (SQLException e) {
-                throw Session.explain(e);
+                throw DuckDbSession.explain(e);
             }
         }
     }
@@ -115,7 +141,7 @@ public final class DuckDb implements AutoCloseable {
         this.query = query;
         var unused = query.outcome().whenComplete((done, failure) -> {
             if (failure != null) {
-                cancel(Failures.explain(failure));
+                cancel(JobErrors.explain(failure));
             }
         });
     }
@@ -126,7 +152,7 @@ public final class DuckDb implements AutoCloseable {
             try {
                 // An interrupt that lands just before a statement starts is lost, so it is repeated.
                 var unused = ticker.scheduleWithFixedDelay(
-                        () -> sessions.forEach(Session::interrupt), 0, INTERRUPT_MILLIS, TimeUnit.MILLISECONDS);
+                        () -> sessions.forEach(DuckDbSession::interrupt), 0, INTERRUPT_MILLIS, TimeUnit.MILLISECONDS);
             } catch (RejectedExecutionException closed) {
                 // Nothing is running.
             }
@@ -141,12 +167,13 @@ public final class DuckDb implements AutoCloseable {
         }
     }
 
-    void forget(Session session) {
+    void forget(DuckDbSession session) {
         sessions.remove(session);
     }
 
-    private synchronized Instance start() throws SQLException {
-        Instance started = reusable ? IdleInstances.OF_PROCESS.take(settings) : Instance.start(settings);
+    private synchronized DuckDbInstance start() throws SQLException {
+        DuckDbInstance started =
+                reusable ? DuckDbInstancePool.OF_PROCESS.take(settings) : DuckDbInstance.start(settings);
         var unused = ticker.scheduleWithFixedDelay(
                 this::reportProgress, PROGRESS_MILLIS, PROGRESS_MILLIS, TimeUnit.MILLISECONDS);
         return started;
@@ -154,7 +181,7 @@ public final class DuckDb implements AutoCloseable {
 
     private void reportProgress() {
         Query watched = query;
-        if (watched != null && sessions.stream().anyMatch(Session::isWorking)) {
+        if (watched != null && sessions.stream().anyMatch(DuckDbSession::isWorking)) {
             watched.reportProgress();
         }
     }
@@ -164,13 +191,13 @@ public final class DuckDb implements AutoCloseable {
         ticker.shutdownNow();
         boolean passesOn = false;
         try {
-            sessions.forEach(Session::close);
+            sessions.forEach(DuckDbSession::close);
             passesOn = reusable;
         } finally {
-            Instance used = database;
+            DuckDbInstance used = database;
             database = null;
             if (used != null && passesOn) {
-                IdleInstances.OF_PROCESS.giveBack(used);
+                DuckDbInstancePool.OF_PROCESS.giveBack(used);
             } else if (used != null) {
                 used.close();
             }

@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 
 /** Finds columns by name: as written, or else in another letter case. */
 public final class ColumnNames {
-    private static final int MOST_LISTED = 30;
+    private static final int MAX_LISTED = 30;
 
     private ColumnNames() {}
 
@@ -37,13 +37,14 @@ public final class ColumnNames {
                 .filter(name -> distance(name, wanted) <= Math.max(1, (wanted.length() + 2) / 3))
                 .min(Comparator.comparingInt(name -> distance(name, wanted)))
                 .map(name -> "did you mean '" + name + "'?")
-                .orElse("its columns are " + names.stream().limit(MOST_LISTED).collect(joining(", "))
-                        + (names.size() > MOST_LISTED ? " and more." : "."));
+                .orElse("its columns are " + names.stream().limit(MAX_LISTED).collect(joining(", "))
+                        + (names.size() > MAX_LISTED ? " and more." : "."));
         throw JobException.refused("There is no column '" + wanted + "' in " + file + ": " + advice);
     }
 
     /** For each of the first file's columns, its place in the other. */
-    static List<Integer> align(List<String> firstNames, InputFile first, List<String> otherNames, InputFile other) {
+    public static List<Integer> align(
+            List<String> firstNames, InputFile first, List<String> otherNames, InputFile other) {
         Integer[] places = new Integer[firstNames.size()];
         Set<Integer> free =
                 new TreeSet<>(IntStream.range(0, otherNames.size()).boxed().toList());
@@ -69,7 +70,7 @@ public final class ColumnNames {
         return List.of(places);
     }
 
-    static JobException typesDiffer(
+    public static JobException typesDiffer(
             String column, Object firstType, InputFile first, Object otherType, InputFile other) {
         return JobException.refused("The inputs must have the same columns, but '" + column + "' is " + firstType
                 + " in " + first.path() + " and " + otherType + " in " + other.path() + ".");

@@ -2,7 +2,7 @@ package io.tailrace.jobs.internal.input;
 
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.Failures;
+import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.charset.StandardCharsets;
@@ -52,7 +52,7 @@ public record InputFile(Path path, long bytes, Format format, long checksum) {
     /** The refusal of a file whose bytes cannot be had, or make no sense. */
     public static JobException unreadable(Path path, Throwable cause) {
         return JobException.refused(
-                "Cannot read " + path + " (" + Failures.reason(cause) + "): check the file, or copy it again.", cause);
+                "Cannot read " + path + " (" + JobErrors.reason(cause) + "): check the file, or copy it again.", cause);
     }
 
     private static Format formatOf(Path path, String head, String tail) {

@@ -16,14 +16,14 @@ import java.util.List;
  * @param base the deepest folder that holds all that the user named
  */
 public record InputFiles(List<InputFile> files, Path base) {
-    static InputFiles find(List<String> inputs) {
+    public static InputFiles find(List<String> inputs) {
         if (inputs.isEmpty()) {
             throw JobException.refused("A job needs at least one input.");
         }
         List<Path> paths = new ArrayList<>();
         Path base = null;
         for (String input : inputs) {
-            FileSearch.Found found = FileSearch.find(input);
+            InputFileFinder.Found found = InputFileFinder.find(input);
             paths.addAll(found.files());
             base = base == null ? found.root() : base;
             while (!found.root().startsWith(base) && base.getParent() != null) {

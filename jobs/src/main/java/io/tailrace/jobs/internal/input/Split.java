@@ -10,15 +10,16 @@ import java.util.List;
  * @param firstRow the place in the file of its first row
  * @param rows how many rows it has, or 0 where that is not known before it is read
  * @param bytes about how much of the file it takes
+ * @param uncompressedBytes about how much that is once decompressed, or {@code bytes} where the file does not say
  * @param whole whether it is all of the file
  */
-public record Split(InputFile file, long firstRow, long rows, long bytes, boolean whole) {
-    static Split of(InputFile file, long rows) {
-        return new Split(file, 0, rows, file.bytes(), true);
+public record Split(InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole) {
+    public static Split of(InputFile file, long rows) {
+        return new Split(file, 0, rows, file.bytes(), file.bytes(), true);
     }
 
     /** One worker's share: a run of neighbours, as near to its part of the bytes as their sizes allow. */
-    static List<Split> share(List<Split> splits, int rank, int workers) {
+    public static List<Split> share(List<Split> splits, int rank, int workers) {
         double total = splits.stream().mapToLong(Split::bytes).sum() + 1.0;
         List<Split> share = new ArrayList<>();
         long before = 0;
@@ -32,7 +33,7 @@ public record Split(InputFile file, long firstRow, long rows, long bytes, boolea
     }
 
     /** The same rows, with the neighbours in a file joined while they stay within {@code mostBytes}. */
-    static List<Split> joined(List<Split> splits, long mostBytes) {
+    public static List<Split> joined(List<Split> splits, long mostBytes) {
         List<Split> joined = new ArrayList<>();
         for (Split next : splits) {
             Split last = joined.isEmpty() ? null : joined.get(joined.size() - 1);
@@ -43,7 +44,13 @@ public record Split(InputFile file, long firstRow, long rows, long bytes, boolea
                     && last.bytes + next.bytes <= mostBytes) {
                 joined.set(
                         joined.size() - 1,
-                        new Split(last.file, last.firstRow, last.rows + next.rows, last.bytes + next.bytes, false));
+                        new Split(
+                                last.file,
+                                last.firstRow,
+                                last.rows + next.rows,
+                                last.bytes + next.bytes,
+                                last.uncompressedBytes + next.uncompressedBytes,
+                                false));
             } else {
                 joined.add(next);
             }

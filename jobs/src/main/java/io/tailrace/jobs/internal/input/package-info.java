@@ -1,4 +1,4 @@
-/** Finds a job's input files, reads them as one table, and shares them among the workers. */
+/** Finds input files, and divides them into splits, whatever their format. */
 @NullMarked
 package io.tailrace.jobs.internal.input;
 

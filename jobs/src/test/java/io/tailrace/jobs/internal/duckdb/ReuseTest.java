@@ -2,7 +2,6 @@ package io.tailrace.jobs.internal.duckdb;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.tailrace.jobs.internal.Budget;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.OptionalLong;
@@ -14,7 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A job that takes over another's DuckDB cannot tell it from a new one. */
 class ReuseTest {
-    private static final Budget SMALL = new Budget(1 << 20, 32 << 20, 1, OptionalLong.empty());
+    private static final DuckDb.Limits SMALL = new DuckDb.Limits(32 << 20, 1, OptionalLong.empty());
 
     private final BufferAllocator allocator = new RootAllocator();
 
@@ -33,7 +32,7 @@ class ReuseTest {
         try (DuckDb duckDb = new DuckDb(SMALL, folder, allocator)) {
             fresh = duckDb.session().texts(state);
         }
-        try (DuckDb duckDb = reusing(new Budget(1 << 20, 64 << 20, 2, OptionalLong.of(1 << 30)))) {
+        try (DuckDb duckDb = reusing(new DuckDb.Limits(64 << 20, 2, OptionalLong.of(1 << 30)))) {
             duckDb.keepOrder();
             duckDb.session().execute("CREATE TABLE t AS FROM range(10000)");
             duckDb.set("disabled_optimizers", "join_order");
@@ -58,8 +57,8 @@ class ReuseTest {
         }
     }
 
-    private DuckDb reusing(Budget budget) {
-        DuckDb duckDb = new DuckDb(budget, folder, allocator);
+    private DuckDb reusing(DuckDb.Limits limits) {
+        DuckDb duckDb = new DuckDb(limits, folder, allocator);
         duckDb.allowReuse();
         return duckDb;
     }
@@ -70,7 +69,7 @@ class ReuseTest {
     }
 
     private static boolean takeMark(DuckDb duckDb) {
-        try (Session session = duckDb.session()) {
+        try (DuckDbSession session = duckDb.session()) {
             boolean marked = !session.rows("FROM duckdb_schemas() WHERE schema_name = 'mark'")
                     .isEmpty();
             session.execute("DROP SCHEMA IF EXISTS mark");

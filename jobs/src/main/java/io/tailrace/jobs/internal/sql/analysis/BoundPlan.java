@@ -9,8 +9,8 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
-import io.tailrace.jobs.internal.duckdb.Session;
-import io.tailrace.jobs.internal.duckdb.Sql;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.spec.SortKey;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -46,9 +46,9 @@ public final class BoundPlan {
 
     private final JsonNode written;
     private final JsonNode withJoins;
-    private final Functions functions;
+    private final FunctionVolatility functions;
 
-    private BoundPlan(JsonNode written, JsonNode withJoins, Functions functions) {
+    private BoundPlan(JsonNode written, JsonNode withJoins, FunctionVolatility functions) {
         this.written = written;
         this.withJoins = withJoins;
         this.functions = functions;
@@ -58,7 +58,7 @@ public final class BoundPlan {
      * Leaves the session's database one optimizer: that which moves conditions down into joins. It looks at no data, so
      * what holds for its plan holds for the statement on any rows.
      */
-    public static void prepare(DuckDb duckDb, Session session) {
+    public static void prepare(DuckDb duckDb, DuckDbSession session) {
         String others = otherOptimizers;
         if (others == null) {
             others = session.texts(
@@ -67,16 +67,16 @@ public final class BoundPlan {
                     .get(0);
             otherOptimizers = others;
         }
-        duckDb.set("disabled_optimizers", others);
+        duckDb.disableOptimizers(List.of(others.split(",")));
         duckDb.set("delim_join_as_cte", false);
     }
 
-    /** Throws {@link Unsound} if DuckDB cannot show the query's plan. */
-    public static BoundPlan of(Session session, String select) {
-        String call = "json_serialize_plan(" + Sql.literal(select) + ", skip_null := true, optimize := ";
+    /** Throws {@link UnsoundPlanException} if DuckDB cannot show the query's plan. */
+    public static BoundPlan of(DuckDbSession session, String select) {
+        String call = "json_serialize_plan(" + SqlText.literal(select) + ", skip_null := true, optimize := ";
         List<String> plans = session.texts("SELECT " + call + "false)::VARCHAR, " + call + "true)::VARCHAR")
                 .get(0);
-        return new BoundPlan(parse(plans.get(0)), parse(plans.get(1)), Functions.builtIn(session));
+        return new BoundPlan(parse(plans.get(0)), parse(plans.get(1)), FunctionVolatility.builtIn(session));
     }
 
     private static JsonNode parse(String text) {
@@ -90,13 +90,13 @@ public final class BoundPlan {
         } catch (JsonProcessingException e) {
             problem = e.getOriginalMessage();
         }
-        throw new Unsound("cannot be analysed, because DuckDB does not show its plan (" + problem
+        throw new UnsoundPlanException("cannot be analysed, because DuckDB does not show its plan (" + problem
                 + "). Name each file that it reads as a table of the job, or move it into the closing SELECT.");
     }
 
     /** The table or stage that a node scans, if it does. */
     static Optional<String> relation(JsonNode node) {
-        return Expressions.function(node).equals("seq_scan")
+        return BoundExpressions.function(node).equals("seq_scan")
                 ? Optional.of(node.required("function_data").required("table").asText())
                 : Optional.empty();
     }
@@ -165,26 +165,27 @@ public final class BoundPlan {
      */
     public void checkRepeatable(Set<String> calls, boolean onEveryWorker) {
         Set<String> called = new TreeSet<>();
-        Expressions.collectFunctions(written, called);
+        BoundExpressions.collectFunctions(written, called);
         boolean hasTableFunction = written.findParents("column_indexes").stream()
                 .anyMatch(get -> relation(get).isEmpty());
         for (String call : hasTableFunction ? calls : Set.<String>of()) {
             if (onEveryWorker && functions.isVolatile(call) && !called.contains(call)) {
-                throw Unsound.cannotAnalyse(call + "() in the arguments of a table function");
+                throw UnsoundPlanException.cannotAnalyse(call + "() in the arguments of a table function");
             }
             called.add(call);
         }
         for (String call : called) {
             if (functions.isPerQuery(call)) {
-                throw new Unsound("calls " + call + ", which would have another value in each stage and on each "
-                        + "worker. Write the value out, or use it in the closing SELECT.");
+                throw new UnsoundPlanException(
+                        "calls " + call + ", which would have another value in each stage and on each "
+                                + "worker. Write the value out, or use it in the closing SELECT.");
             }
         }
     }
 
     /** Whether a column of the result has a collation. The query must be a {@code SELECT *}. */
     public boolean yieldsCollation() {
-        return Expressions.isCollated(written.path("expressions"));
+        return BoundExpressions.isCollated(written.path("expressions"));
     }
 
     /** The table or stage in whose order the query's rows come, if they take it from one. */
@@ -222,12 +223,12 @@ public final class BoundPlan {
         IntFunction<String> named = names;
         for (JsonNode step : steps) {
             if (step.path("type").asText().equals("LOGICAL_PROJECTION")) {
-                named = below(Expressions.copies(step.path("expressions")), named);
+                named = below(BoundExpressions.copies(step.path("expressions")), named);
             }
         }
         List<SortKey> keys = new ArrayList<>();
         for (JsonNode order : steps.get(steps.size() - 1).path("orders")) {
-            OptionalInt column = Expressions.column(order.path("expression"));
+            OptionalInt column = BoundExpressions.column(order.path("expression"));
             keys.add(new SortKey(
                     column.isPresent() ? named.apply(column.getAsInt()) : "",
                     order.path("type").asText().equals("DESCENDING"),
@@ -258,23 +259,23 @@ public final class BoundPlan {
     /**
      * Whether worker 0 can run the stage by itself. If not, every worker runs it.
      *
-     * @throws Unsound if their rows together could differ from one DuckDB's, other than as {@code partial} allows
+     * @throws UnsoundPlanException if their rows together could differ from one DuckDB's, other than as {@code partial} allows
      */
     public boolean runsOnce(Function<String, Relation> relations, boolean partial) {
         return scans().keySet().stream().map(relations).allMatch(Relation::isWholeOnFirstWorker)
-                || new Colocation(relations, partial).of(operators()).replicated();
+                || new ColocationChecker(relations, partial).of(operators()).replicated();
     }
 
-    /** Throws {@link Unsound} if a runtime filter on a stage that the query reads could change its answer. */
+    /** Throws {@link UnsoundPlanException} if a runtime filter on a stage that the query reads could change its answer. */
     public void checkFilters(Function<String, Relation> relations) {
         if (scans().keySet().stream()
                 .map(relations)
                 .anyMatch(read -> !read.filters().isEmpty())) {
-            new FilterUse(relations).check(operators());
+            new RuntimeFilterChecker(relations).check(operators());
         }
     }
 
-    private Operator operators() {
-        return new PlanReader(functions).read(withJoins);
+    private LogicalOperator operators() {
+        return new BoundPlanReader(functions).read(withJoins);
     }
 }

@@ -11,10 +11,10 @@ import java.util.Set;
  * @param placements what is known about where spread rows are
  * @param inputs the tables and stages behind the rows, as a message describes them
  */
-record Distribution(boolean replicated, List<Placement> placements, Set<String> inputs) {
+record Distribution(boolean replicated, List<PartitioningProperty> placements, Set<String> inputs) {
     static final Distribution CONSTANT = new Distribution(true, List.of(), Set.of());
 
-    Distribution with(List<Placement> others) {
+    Distribution with(List<PartitioningProperty> others) {
         return new Distribution(replicated, others.stream().distinct().toList(), inputs);
     }
 
@@ -37,7 +37,7 @@ record Distribution(boolean replicated, List<Placement> placements, Set<String> 
     }
 
     boolean isGathered() {
-        return placements.contains(Placement.GATHERED);
+        return placements.contains(PartitioningProperty.GATHERED);
     }
 
     @Override

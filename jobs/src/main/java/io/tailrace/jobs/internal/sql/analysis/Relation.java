@@ -1,7 +1,7 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
 import io.tailrace.jobs.internal.sql.script.Directive;
-import io.tailrace.jobs.internal.sql.script.Route;
+import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import java.util.List;
 import java.util.Optional;
 
@@ -12,15 +12,16 @@ import java.util.Optional;
  * @param route how a stage's rows arrive, with its keys spelt as its columns are; a table has none
  * @param filters what a stage leaves out before it sends
  */
-public record Relation(String name, List<Column> columns, Optional<Route> route, List<Directive.Filter> filters) {
+public record Relation(
+        String name, List<SqlColumn> columns, Optional<ExchangeClause> route, List<Directive.Filter> filters) {
     /** The column with this name, in any case. */
-    public Optional<Column> column(String sought) {
+    public Optional<SqlColumn> column(String sought) {
         return columns.stream()
                 .filter(column -> column.name().equalsIgnoreCase(sought))
                 .findFirst();
     }
 
     public boolean isWholeOnFirstWorker() {
-        return route.filter(Route::isWholeOnFirstWorker).isPresent();
+        return route.filter(ExchangeClause::isWholeOnFirstWorker).isPresent();
     }
 }

@@ -1,8 +1,8 @@
 package io.tailrace.jobs.internal.sql.plan;
 
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.sql.script.Place;
-import io.tailrace.jobs.internal.sql.script.Statement;
+import io.tailrace.jobs.internal.sql.script.SourceLocation;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.regex.Matcher;
@@ -18,7 +18,7 @@ public final class SqlErrors {
     private SqlErrors() {}
 
     /** A refusal, for a statement that DuckDB cannot parse or bind. */
-    public static JobException whileChecking(Statement statement, JobException failure) {
+    public static JobException whileChecking(SqlStatement statement, JobException failure) {
         if (!isOfDuckDb(failure)) {
             return failure;
         }
@@ -32,15 +32,15 @@ public final class SqlErrors {
             message += " " + hint.group() + (hint.group().endsWith("?") ? "" : ".");
         }
         Matcher line = LINE.matcher(whole);
-        Place place = statement.place();
+        SourceLocation place = statement.place();
         if (line.find() && statement.spans(Integer.parseInt(line.group(1)))) {
-            place = new Place(place.file(), Integer.parseInt(line.group(1)));
+            place = new SourceLocation(place.file(), Integer.parseInt(line.group(1)));
         }
         return JobException.refused(place.describe(message), failure);
     }
 
     /** A failure, for a statement that met a row which it cannot handle. */
-    public static JobException whileRunning(Statement statement, JobException failure) {
+    public static JobException whileRunning(SqlStatement statement, JobException failure) {
         return isOfDuckDb(failure)
                 ? JobException.failed(
                         statement.place().describe(statement.subject() + " failed: " + failure.getMessage()), failure)
@@ -48,7 +48,7 @@ public final class SqlErrors {
     }
 
     /** One or the other, for a statement that is checked only as it runs. */
-    public static JobException of(Statement statement, JobException failure) {
+    public static JobException of(SqlStatement statement, JobException failure) {
         return String.valueOf(failure.getMessage()).matches("(Parser|Binder|Catalog) Error.*")
                 ? whileChecking(statement, failure)
                 : whileRunning(statement, failure);

@@ -3,8 +3,8 @@ package io.tailrace.jobs.internal.sql.run;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.Failures;
-import io.tailrace.jobs.internal.Progress;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.worker.ProgressTracker;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -18,10 +18,10 @@ import org.jspecify.annotations.Nullable;
 /** Prints columns of text as CSV. As in DuckDB's files, a null is an empty field, and an empty text is in quotes. */
 final class CsvPrinter {
     private final Writer out;
-    private final Progress progress;
+    private final ProgressTracker progress;
     private final ByteArrayOutputStream lines = new ByteArrayOutputStream();
 
-    CsvPrinter(Writer out, Progress progress) {
+    CsvPrinter(Writer out, ProgressTracker progress) {
         this.out = out;
         this.progress = progress;
     }
@@ -78,7 +78,7 @@ final class CsvPrinter {
             }
             lines.reset();
         } catch (IOException e) {
-            throw JobException.failed("Cannot print the result (" + Failures.reason(e) + ").", e);
+            throw JobException.failed("Cannot print the result (" + JobErrors.reason(e) + ").", e);
         }
     }
 }

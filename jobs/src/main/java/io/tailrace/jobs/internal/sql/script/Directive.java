@@ -2,13 +2,13 @@ package io.tailrace.jobs.internal.sql.script;
 
 /** A comment that says something to Tailrace. */
 public sealed interface Directive {
-    Place place();
+    SourceLocation place();
 
     /** {@code -- exchange: hash(id)} */
-    record Exchange(Place place, Route route) implements Directive {}
+    record Exchange(SourceLocation place, ExchangeClause route) implements Directive {}
 
     /** {@code -- filter: column in stage.stageColumn} */
-    record Filter(Place place, String column, String stage, String stageColumn) implements Directive {
+    record Filter(SourceLocation place, String column, String stage, String stageColumn) implements Directive {
         /** What the filter is built from. */
         public String source() {
             return stage + "." + stageColumn;
@@ -21,5 +21,5 @@ public sealed interface Directive {
     }
 
     /** {@code -- partial} */
-    record Partial(Place place) implements Directive {}
+    record Partial(SourceLocation place) implements Directive {}
 }

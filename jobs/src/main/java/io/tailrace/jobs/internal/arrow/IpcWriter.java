@@ -1,0 +1,164 @@
+package io.tailrace.jobs.internal.arrow;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.JobException;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.channels.Channels;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.VectorUnloader;
+import org.apache.arrow.vector.compression.CompressionCodec;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.ipc.ArrowStreamWriter;
+import org.apache.arrow.vector.ipc.WriteChannel;
+import org.apache.arrow.vector.ipc.message.ArrowBlock;
+import org.apache.arrow.vector.ipc.message.ArrowDictionaryBatch;
+import org.apache.arrow.vector.ipc.message.ArrowFooter;
+import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
+import org.apache.arrow.vector.ipc.message.IpcOption;
+import org.apache.arrow.vector.ipc.message.MessageSerializer;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes an Arrow IPC file or stream with exactly the schema given, from batches that each bring dictionaries of their
+ * own. A stream gets each dictionary that differs from the last. A file can hold only one for each id, so it gets their
+ * union, at its end.
+ */
+public final class IpcWriter implements AutoCloseable {
+    private static final byte[] MAGIC = "ARROW1".getBytes(UTF_8);
+
+    private final Schema schema;
+    private final CompressionCodec codec;
+    private final Listener listener;
+    private final @Nullable DictionaryUnifier union;
+    private final WriteChannel out;
+    private final List<ArrowBlock> batches = new ArrayList<>();
+    private byte[] lastDictionaries = new byte[0];
+    private long rows;
+
+    /** Hears how the writing goes. */
+    public interface Listener {
+        default void wrote(int rows) {}
+
+        default void finished(long rows) {}
+
+        /** What to throw when the file cannot be written. */
+        JobException failed(IOException cause);
+    }
+
+    /** @param schema as in an IPC message, where a dictionary-encoded field has the type of its values */
+    public IpcWriter(
+            Path path, Format format, String codec, Schema schema, BufferAllocator allocator, Listener listener) {
+        this.schema = schema;
+        this.codec = IpcCodecs.forWriting(codec);
+        this.listener = listener;
+        try {
+            out = new WriteChannel(new ReopeningFileChannel(path));
+        } catch (IOException e) {
+            throw listener.failed(e);
+        }
+        union = format == Format.ARROW ? new DictionaryUnifier(schema, allocator) : null;
+    }
+
+    /** Writes the schema's columns, and no further ones. The caller keeps the vectors, whose indexes may have changed. */
+    public void write(VectorSchemaRoot batch, DictionaryProvider dictionaries) {
+        List<FieldVector> columns =
+                batch.getFieldVectors().subList(0, schema.getFields().size());
+        try {
+            start();
+            if (union == null) {
+                writeChanged(dictionaries);
+            } else {
+                union.absorb(columns, dictionaries);
+            }
+            try (ArrowRecordBatch message = unload(columns, batch.getRowCount())) {
+                ArrowBlock block = MessageSerializer.serialize(out, message);
+                if (union != null) {
+                    batches.add(block);
+                }
+            }
+            out.close();
+        } catch (IOException e) {
+            throw listener.failed(e);
+        }
+        rows += batch.getRowCount();
+        listener.wrote(batch.getRowCount());
+    }
+
+    /** Ends and closes the file. */
+    public void finish() {
+        try {
+            start();
+            List<ArrowBlock> dictionaries = union == null ? List.of() : writeDictionaries(out, union.dictionaries());
+            ArrowStreamWriter.writeEndOfStream(out, IpcOption.DEFAULT);
+            if (union != null) {
+                out.writeIntLittleEndian((int) out.write(new ArrowFooter(schema, dictionaries, batches), false));
+                out.write(MAGIC);
+            }
+            out.close();
+        } catch (IOException e) {
+            throw listener.failed(e);
+        }
+        listener.finished(rows);
+    }
+
+    private void start() throws IOException {
+        if (out.getCurrentPosition() == 0) {
+            if (union != null) {
+                out.write(MAGIC);
+                out.align();
+            }
+            MessageSerializer.serialize(out, schema);
+        }
+    }
+
+    /** One dictionary may refer to another, so a change to any sends them all. */
+    private void writeChanged(DictionaryProvider dictionaries) throws IOException {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        writeDictionaries(new WriteChannel(Channels.newChannel(bytes)), dictionaries);
+        byte[] messages = bytes.toByteArray();
+        if (!Arrays.equals(messages, lastDictionaries)) {
+            out.write(messages);
+            lastDictionaries = messages;
+        }
+    }
+
+    @CanIgnoreReturnValue
+    private List<ArrowBlock> writeDictionaries(WriteChannel channel, DictionaryProvider dictionaries)
+            throws IOException {
+        List<ArrowBlock> blocks = new ArrayList<>();
+        for (long id : DictionaryUnifier.innermostFirst(schema).keySet()) {
+            FieldVector values = dictionaries.lookup(id).getVector();
+            try (ArrowDictionaryBatch message =
+                    new ArrowDictionaryBatch(id, unload(List.of(values), values.getValueCount()), false)) {
+                blocks.add(MessageSerializer.serialize(channel, message));
+            }
+        }
+        return blocks;
+    }
+
+    private ArrowRecordBatch unload(List<FieldVector> columns, int rowCount) {
+        VectorSchemaRoot root =
+                new VectorSchemaRoot(columns.stream().map(FieldVector::getField).toList(), columns, rowCount);
+        return new VectorUnloader(root, true, codec, true).getRecordBatch();
+    }
+
+    @Override
+    public void close() {
+        try (union) {
+            out.close();
+        } catch (IOException e) {
+            throw listener.failed(e);
+        }
+    }
+}

@@ -1,0 +1,247 @@
+package io.tailrace.jobs.internal.duckdb;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.arrow.ForwardingReader;
+import io.tailrace.jobs.internal.error.JobErrors;
+import java.io.IOException;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.StringJoiner;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.regex.Pattern;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.arrow.vector.util.DictionaryUtility;
+import org.duckdb.DuckDBConnection;
+import org.duckdb.DuckDBResultSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection to a worker's DuckDB, for one statement at a time. Its failures are {@link JobException}s, and one that
+ * came from a registered reader is thrown as that reader threw it.
+ */
+public final class DuckDbSession implements AutoCloseable {
+    private static final int BATCH_ROWS = 4096;
+    private static final Pattern NOT_THE_USERS_FAULT =
+            Pattern.compile("(IO|Out of Memory|INTERNAL|FATAL|INTERRUPT|Interrupt|Connection) Error.*");
+
+    private final DuckDb database;
+    private final DuckDBConnection connection;
+    private final BufferAllocator allocator;
+    private final List<ExportedArrowStream> streams = new CopyOnWriteArrayList<>();
+    private volatile @Nullable Statement running;
+
+    DuckDbSession(DuckDb database, DuckDBConnection connection, BufferAllocator allocator) {
+        this.database = database;
+        this.connection = connection;
+        this.allocator = allocator;
+    }
+
+    /** Runs a statement, and returns the number of rows that it wrote. */
+    @CanIgnoreReturnValue
+    public long execute(String sql) {
+        try (Statement statement = connection.createStatement()) {
+            return during(statement, () -> {
+                statement.execute(sql);
+                return statement.getLargeUpdateCount();
+            });
+        } catch (SQLException e) {
+            throw explain(e);
+        }
+    }
+
+    /** All the rows of a small result. */
+    public List<List<@Nullable Object>> rows(String sql) {
+        try (Statement statement = connection.createStatement()) {
+            return during(statement, () -> {
+                List<List<@Nullable Object>> rows = new ArrayList<>();
+                try (ResultSet result = start(statement, sql)) {
+                    int columns = result.getMetaData().getColumnCount();
+                    while (result.next()) {
+                        List<@Nullable Object> row = new ArrayList<>();
+                        for (int column = 1; column <= columns; column++) {
+                            row.add(result.getObject(column));
+                        }
+                        rows.add(row);
+                    }
+                }
+                return rows;
+            });
+        } catch (SQLException e) {
+            throw explain(e);
+        }
+    }
+
+    /** All the rows of a small result as text, with an empty text for a null. */
+    public List<List<String>> texts(String sql) {
+        return rows(sql).stream()
+                .map(row ->
+                        row.stream().map(value -> Objects.toString(value, "")).toList())
+                .toList();
+    }
+
+    /** The columns that {@link #query} would yield. It reads no rows. */
+    public RowSchema describe(String select) {
+        List<List<String>> columns = texts("DESCRIBE " + select);
+        return new RowSchema(
+                schema(select),
+                columns.stream().map(column -> column.get(0)).toList(),
+                columns.stream().map(column -> column.get(1)).toList());
+    }
+
+    /** The schema of the batches that {@link #query} would yield. It reads no rows. */
+    public Schema schema(String select) {
+        try (ArrowReader rows = query("SELECT * FROM (" + select + "\n) LIMIT 0")) {
+            List<Field> fields = new ArrayList<>();
+            for (Field field : rows.getVectorSchemaRoot().getSchema().getFields()) {
+                fields.add(DictionaryUtility.toMessageFormat(field, rows, new HashSet<>()));
+            }
+            return new Schema(fields);
+        } catch (IOException e) {
+            throw explain(e);
+        }
+    }
+
+    /** Streams a result. The caller closes the reader before it uses the session again. */
+    public ArrowReader query(String sql) {
+        return query(sql, BATCH_ROWS);
+    }
+
+    /** Like {@link #query(String)}, in batches of so many rows. */
+    public ArrowReader query(String sql, int batchRows) {
+        try {
+            Statement statement = connection.createStatement();
+            ArrowReader rows = during(statement, () ->
+                    (ArrowReader) ((DuckDBResultSet) start(statement, sql)).arrowExportStream(allocator, batchRows));
+            return new ForwardingReader(rows, allocator) {
+                @Override
+                public boolean loadNextBatch() {
+                    return during(statement, rows::loadNextBatch);
+                }
+
+                @Override
+                protected void release() {
+                    try {
+                        statement.close();
+                    } catch (SQLException e) {
+                        throw explain(e);
+                    }
+                }
+            };
+        } catch (SQLException e) {
+            throw explain(e);
+        }
+    }
+
+    /**
+     * Takes ownership of the reader, and returns a SELECT that this session can run once to scan it. That has the
+     * layout's SQL names and types, also those that Arrow carries in another form. Further columns are left out.
+     */
+    public String register(ArrowReader rows, RowSchema rowSchema) {
+        String view = "tailrace_stream_" + streams.size();
+        List<String> names = rowSchema.sqlNames();
+        ExportedArrowStream stream = new ExportedArrowStream(rows, names.size(), allocator);
+        streams.add(stream);
+        try {
+            connection.registerArrowStream(view, stream.export());
+        } catch (Exception e) {
+            // The driver throws SQLException here without declaring it.
+            throw explain(e);
+        }
+        StringJoiner columns = new StringJoiner(", ");
+        for (int i = 0; i < names.size(); i++) {
+            String value = SqlText.positional(i);
+            if (!rowSchema.sqlTypes().isEmpty() && !rowSchema.sqlTypes().get(i).contains("\"NULL\"")) {
+                value = "CAST(" + value + " AS " + rowSchema.sqlTypes().get(i) + ")";
+            }
+            columns.add(value + " AS " + SqlText.identifier(names.get(i)));
+        }
+        return "SELECT " + columns + " FROM " + view;
+    }
+
+    /** A streaming query that fails before its first rows loses its message, which a statement of another kind keeps. */
+    private ResultSet start(Statement statement, String sql) throws SQLException {
+        try {
+            return statement.executeQuery(sql);
+        } catch (SQLException e) {
+            if (streams.isEmpty() && String.valueOf(e.getMessage()).endsWith("Invalid result set")) {
+                execute("CREATE OR REPLACE TEMP TABLE tailrace_failure AS " + sql);
+            }
+            throw e;
+        }
+    }
+
+    private <T> T during(Statement statement, Callable<T> call) {
+        database.checkNotCancelled();
+        running = statement;
+        try {
+            return call.call();
+        } catch (Exception e) {
+            streams.forEach(ExportedArrowStream::rethrow);
+            database.checkNotCancelled();
+            throw explain(e);
+        } finally {
+            running = null;
+        }
+    }
+
+    static JobException explain(Exception failure) {
+        if (!(failure instanceof SQLException || failure instanceof IOException)) {
+            return JobErrors.explain(failure);
+        }
+        String reason = JobErrors.reason(failure)
+                .replaceFirst("^.*CDataJniException\\{errno=-?\\d+, message=(.*?)[.]?}?$", "$1");
+        if (reason.contains("max_temp_directory_size") || reason.contains("failed to offload")) {
+            return JobException.failed(
+                    "DuckDB has no room left to spill: raise --spill-quota or --memory, or make room in --temp.",
+                    failure);
+        }
+        if (reason.startsWith("Out of Memory")) {
+            return JobException.failed(
+                    "DuckDB ran out of memory (" + reason + "): give the job more --memory.", failure);
+        }
+        return NOT_THE_USERS_FAULT.matcher(reason).matches()
+                ? JobException.failed(reason + ".", failure)
+                : JobException.refused(reason + ".", failure);
+    }
+
+    /** Whether a statement is computing, rather than waiting for rows from elsewhere. */
+    boolean isWorking() {
+        return running != null && streams.stream().noneMatch(ExportedArrowStream::isWaiting);
+    }
+
+    /** Cancels the running statement, if there is one. Any thread may call this. */
+    public void interrupt() {
+        Statement statement = running;
+        try {
+            if (statement != null) {
+                statement.cancel();
+            }
+        } catch (SQLException alreadyEnded) {
+            // There is nothing left to cancel.
+        }
+    }
+
+    /** Closes the connection, and every reader that was registered. */
+    @Override
+    public void close() {
+        database.forget(this);
+        try {
+            connection.close();
+        } catch (SQLException e) {
+            throw explain(e);
+        } finally {
+            streams.forEach(ExportedArrowStream::close);
+            streams.clear();
+        }
+    }
+}

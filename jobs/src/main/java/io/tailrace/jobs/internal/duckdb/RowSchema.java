@@ -1,0 +1,55 @@
+package io.tailrace.jobs.internal.duckdb;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/**
+ * The columns of rows as they travel.
+ *
+ * @param schema the batches' schema, in which a dictionary-encoded field has the type of its values. Hidden keys follow
+ *     the columns that the user sees.
+ * @param names the user's name for each column that is not hidden, which may be empty or the same as another
+ * @param sqlTypes each field's type in DuckDB, for rows that came from there, and otherwise nothing
+ */
+public record RowSchema(Schema schema, List<String> names, List<String> sqlTypes) {
+    public RowSchema {
+        names = List.copyOf(names);
+        sqlTypes = List.copyOf(sqlTypes);
+    }
+
+    /** Rows that did not come from DuckDB, with nothing hidden. */
+    public static RowSchema of(Schema schema) {
+        return new RowSchema(
+                schema, schema.getFields().stream().map(Field::getName).toList(), List.of());
+    }
+
+    public RowSchema withNames(List<String> names) {
+        return new RowSchema(schema, names, sqlTypes);
+    }
+
+    /** The columns that the user sees, under the user's names. */
+    public RowSchema visible() {
+        List<Field> fields = new ArrayList<>();
+        for (int i = 0; i < names.size(); i++) {
+            Field field = schema.getFields().get(i);
+            fields.add(new Field(names.get(i), field.getFieldType(), field.getChildren()));
+        }
+        return new RowSchema(
+                new Schema(fields, schema.getCustomMetadata()),
+                names,
+                sqlTypes.subList(0, Math.min(sqlTypes.size(), names.size())));
+    }
+
+    /** The name of each field in SQL. */
+    public List<String> sqlNames() {
+        return SqlText.distinctNames(
+                schema.getFields().stream().map(Field::getName).toList());
+    }
+
+    /** The type of a field, for a message. */
+    public String typeOf(int field) {
+        return sqlTypes.isEmpty() ? schema.getFields().get(field).getType().toString() : sqlTypes.get(field);
+    }
+}

@@ -1,0 +1,105 @@
+package io.tailrace.jobs.internal.error;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.jobs.JobException;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.channels.ClosedByInterruptException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.NoSuchFileException;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.arrow.memory.OutOfMemoryException;
+
+/** Turns whatever was thrown into a sentence for the user. */
+public final class JobErrors {
+    private static final int MAX_CAUSES = 20;
+
+    private JobErrors() {}
+
+    public static JobException explain(Throwable failure) {
+        List<Throwable> causes = Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .limit(MAX_CAUSES)
+                .toList();
+        for (Throwable cause : causes) {
+            if (cause instanceof JobException known) {
+                return known;
+            }
+            // The kernels check each batch, and name the column of one that is not valid Arrow.
+            if (cause instanceof IllegalArgumentException
+                    && String.valueOf(cause.getMessage()).startsWith("Column '")) {
+                return JobException.refused(
+                        "The input is damaged (" + reason(cause) + "): check its files, or copy them again.", cause);
+            }
+        }
+        for (Throwable cause : causes) {
+            if (cause instanceof ExchangeException exchange) {
+                return explainExchange(exchange);
+            }
+        }
+        if (failure instanceof InterruptedException || failure instanceof ClosedByInterruptException) {
+            return JobException.failed("The job was interrupted.", failure);
+        }
+        if (failure instanceof OutOfMemoryError || failure instanceof OutOfMemoryException) {
+            return JobException.failed("The job ran out of memory (" + reason(failure) + ").", failure);
+        }
+        if (failure instanceof FileSystemException file) {
+            return JobException.failed("Cannot use " + file.getFile() + ": " + reason(file) + ".", failure);
+        }
+        return JobException.failed(
+                failure instanceof IOException
+                        ? "The job failed: " + reason(failure) + "."
+                        : "The job failed unexpectedly (" + failure + "): --verbose shows where.",
+                failure);
+    }
+
+    private static JobException explainExchange(ExchangeException failure) {
+        String message = reason(failure) + ".";
+        return switch (failure.kind()) {
+            case MISMATCH -> JobException.refused(message, failure);
+            // A port that is taken may be free on the next run. Any other fault in the set-up is the caller's.
+            case CONFIGURATION ->
+                message.contains("in use")
+                        ? JobException.failed(message, failure)
+                        : JobException.refused(message, failure);
+            case MEMORY -> advise(failure, "give the job more --memory");
+            case SPILL -> advise(failure, "make room there or choose another --temp");
+            case STALLED -> advise(failure, "if the job cannot spill, raise --spill-quota or --memory");
+            case TIMED_OUT -> advise(failure, "start every worker with the same --peers, or raise --start-timeout");
+            default -> JobException.failed(message, failure);
+        };
+    }
+
+    private static JobException advise(ExchangeException failure, String advice) {
+        return JobException.failed(reason(failure) + "; " + advice + ".", failure);
+    }
+
+    /** Why it failed, as a clause on one line. */
+    public static String reason(Throwable failure) {
+        if (failure instanceof FileSystemException file) {
+            if (file instanceof NoSuchFileException) {
+                return "it does not exist";
+            }
+            if (file instanceof AccessDeniedException) {
+                return "permission denied";
+            }
+            if (file instanceof FileAlreadyExistsException) {
+                return "a file is in the way";
+            }
+            if (file.getReason() != null) {
+                return file.getReason();
+            }
+        }
+        if (failure instanceof EOFException) {
+            return "it is truncated";
+        }
+        String message = failure.getMessage() == null ? failure.getClass().getSimpleName() : failure.getMessage();
+        String line = message.lines().findFirst().orElse("").strip().replaceFirst("[.!]+$", "");
+        // The ids of a job's queries mean nothing to its user.
+        return line.replaceAll("Query '(job|[0-9a-f]{32})'", "The job")
+                .replaceAll("query '(job|[0-9a-f]{32})'", "the job");
+    }
+}

@@ -1,0 +1,120 @@
+package io.tailrace.jobs.internal.input;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.error.JobErrors;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.PathMatcher;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Finds the files that a file name, a folder or a glob stands for. */
+final class InputFileFinder {
+    private static final Pattern WILDCARD = Pattern.compile("[*?\\[{]");
+
+    private InputFileFinder() {}
+
+    /**
+     * What one input names.
+     *
+     * @param root the deepest folder that the input names outright
+     * @param files in name order
+     */
+    record Found(Path root, List<Path> files) {}
+
+    static Found find(String input) {
+        if (input.matches("[a-z][a-z0-9]+://.*")) {
+            throw JobException.refused("Cannot read " + input + ": inputs must be on a local or shared file system.");
+        }
+        try {
+            Path path = Path.of(input);
+            Path root = path;
+            while (root != null && !Files.exists(root)) {
+                root = root.getParent();
+            }
+            int named = root == null ? 0 : root.getNameCount();
+            if (input.isEmpty()
+                    || (!path.equals(root)
+                            && !WILDCARD.matcher(path.subpath(named, path.getNameCount())
+                                            .toString())
+                                    .find())) {
+                throw JobException.refused("There is no file or folder " + input + ": check the path.");
+            }
+            root = root == null ? Path.of("") : root;
+            Set<Path> files = new TreeSet<>();
+            expand(root, path, named, files);
+            if (files.isEmpty()) {
+                throw JobException.refused("There are no input files in " + input + ": check the path.");
+            }
+            Path folder = Files.isDirectory(root)
+                    ? root.toAbsolutePath()
+                    : requireNonNull(root.toAbsolutePath().getParent());
+            return new Found(folder.normalize(), List.copyOf(files));
+        } catch (IOException | UncheckedIOException | IllegalArgumentException e) {
+            throw JobException.refused("Cannot search " + input + " (" + JobErrors.reason(e) + "): check the path.", e);
+        }
+    }
+
+    private static void expand(Path reached, Path pattern, int depth, Set<Path> files) throws IOException {
+        if (depth == pattern.getNameCount()) {
+            collect(reached, files);
+            return;
+        }
+        String name = pattern.getName(depth).toString();
+        if (!Files.isDirectory(reached)) {
+            if (name.equals("**") && depth + 1 == pattern.getNameCount()) {
+                collect(reached, files);
+            }
+        } else if (name.equals("**")) {
+            expand(reached, pattern, depth + 1, files);
+            for (Path child : visible(reached)) {
+                expand(child, pattern, depth, files);
+            }
+        } else if (Files.exists(reached.resolve(name))) {
+            expand(reached.resolve(name), pattern, depth + 1, files);
+        } else {
+            PathMatcher matcher = reached.getFileSystem().getPathMatcher("glob:" + name);
+            for (Path child : visible(reached)) {
+                if (matcher.matches(child.getFileName())) {
+                    expand(child, pattern, depth + 1, files);
+                }
+            }
+        }
+    }
+
+    private static void collect(Path path, Set<Path> files) throws IOException {
+        if (Files.isDirectory(path)) {
+            for (Path child : visible(path)) {
+                collect(child, files);
+            }
+        } else if (Files.isRegularFile(path)) {
+            files.add(path);
+        } else {
+            throw JobException.refused(
+                    path + " is not a regular file: save a pipe's output to a file, or mend the link.");
+        }
+    }
+
+    /** Leaves out hidden files, and markers such as {@code _SUCCESS}. */
+    private static List<Path> visible(Path folder) throws IOException {
+        try (Stream<Path> entries = Files.list(folder)) {
+            List<Path> all = entries.toList();
+            for (Path entry : all) {
+                if (entry.endsWith("_delta_log")) {
+                    throw JobException.refused(folder
+                            + " is a Delta table, whose files include deleted rows: export it as plain Parquet.");
+                }
+            }
+            return all.stream()
+                    .filter(entry -> !entry.getFileName().toString().matches("(?s)\\..*|_[^=]*"))
+                    .toList();
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package io.tailrace.jobs.internal.input.arrow;
+
+import io.tailrace.data.Batch;
+import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.RowCopier;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.worker.JobExchanges;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.List;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** Copies of a reader's rows, made by the exchange's kernels, which check the offsets and indexes that DuckDB would trust. */
+final class ValidatingBatchCopier implements Closeable {
+    private static final int MAX_ROWS = 1 << 16;
+
+    private final ArrowReader rows;
+    private final BufferAllocator allocator;
+    private final RowCopier copier;
+    private int position;
+    private int end;
+
+    /** Takes ownership of the reader. */
+    ValidatingBatchCopier(ArrowReader rows, Schema schema, BufferAllocator allocator) {
+        this.rows = rows;
+        this.allocator = allocator;
+        List<Address> nowhere = List.of(Address.loopback(1));
+        copier = new RowCopier(Layout.of(JobExchanges.build(Exchange.builder("copies", schema)
+                .partitioning(Partitioning.gather())
+                .senders(nowhere)
+                .receivers(nowhere))));
+    }
+
+    /** The caller owns the batch. Null at the end. */
+    @Nullable
+    Batch next() {
+        try {
+            while (position == end) {
+                if (!rows.loadNextBatch()) {
+                    return null;
+                }
+                position = 0;
+                end = rows.getVectorSchemaRoot().getRowCount();
+            }
+            int from = position;
+            position += Math.min(end - from, MAX_ROWS);
+            return copier.copy(rows.getVectorSchemaRoot(), rows, null, from, position - from, allocator);
+        } catch (IOException e) {
+            throw JobErrors.explain(e);
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        rows.close();
+    }
+}

@@ -1,0 +1,57 @@
+package io.tailrace.jobs.internal.input.csv;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDb;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * A type that the user gave a CSV column.
+ *
+ * @param name DuckDB's own name for it
+ */
+public record CsvTypeOverride(String name) {
+    private static final String ADVICE =
+            ": give --types one such as BIGINT, DECIMAL(38,0), DOUBLE, DATE, TIMESTAMP or VARCHAR.";
+    private static final Pattern EXACT =
+            Pattern.compile("U?(?:TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\\(\\d+,(\\d+)\\)");
+    /** Arrow or Parquet would change these values, or hold them in a form that hashes unlike equal ones. */
+    private static final Pattern NOT_KEPT =
+            Pattern.compile("U?HUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|VARIANT|GEOMETRY.*");
+
+    /** Refuses what is no type, and a type whose values a job cannot keep. */
+    public static CsvTypeOverride of(String column, String type, DuckDb duckDb) {
+        String unknown = "'" + type + "' is not a type for column '" + column + "'" + ADVICE;
+        if (!type.matches("\\w+( \\w+)*( ?\\(\\d+(, ?\\d+)?\\))?")) {
+            throw JobException.refused(unknown);
+        }
+        String name;
+        try (DuckDbSession session = duckDb.session()) {
+            name = session.texts("SELECT typeof(CAST(NULL AS " + type + "))")
+                    .get(0)
+                    .get(0);
+        } catch (JobException e) {
+            throw e.isRefusal() ? JobException.refused(unknown, e) : e;
+        }
+        if (NOT_KEPT.matcher(name).matches()) {
+            throw JobException.refused("Column '" + column + "' cannot be kept as " + name + ADVICE);
+        }
+        return new CsvTypeOverride(name);
+    }
+
+    public boolean isText() {
+        return name.equals("VARCHAR");
+    }
+
+    /** SQL for whether a cast would reject the value, or would round a fraction that the type cannot hold. */
+    String rejects(String value) {
+        Matcher exact = EXACT.matcher(name);
+        String rounds = exact.matches()
+                ? " OR regexp_matches(CAST(" + value + " AS VARCHAR), '\\.\\d{"
+                        + Objects.requireNonNullElse(exact.group(1), "0") + ",}[1-9]')"
+                : "";
+        return value + " IS NOT NULL AND (TRY_CAST(" + value + " AS " + name + ") IS NULL" + rounds + ")";
+    }
+}

@@ -1,0 +1,36 @@
+package io.tailrace.jobs.internal.launch;
+
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.types.Types;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.duckdb.DuckDBDriver;
+
+/** The libraries that are slowest to load: DuckDB, and Arrow's schemas, which bring Jackson. */
+public final class LibraryPreloader {
+    private LibraryPreloader() {}
+
+    /**
+     * Has another processor load them while this one reads flags and starts a node. Wait for the result before the
+     * process exits, which would pull DuckDB's native library from under the thread.
+     */
+    public static CompletableFuture<Void> loadAhead() {
+        return CompletableFuture.runAsync(
+                LibraryPreloader::load, task -> new Thread(task, "tailrace-libraries").start());
+    }
+
+    /** It goes in by the same doors as a worker, so that the two cannot initialise classes in opposite orders. */
+    private static void load() {
+        try {
+            Properties settings = new Properties();
+            settings.put("threads", "1");
+            new DuckDBDriver().connect("jdbc:duckdb:", settings).close();
+            var unusedSchema = new Schema(List.of());
+            var unusedType = Types.MinorType.NULL.getType();
+        } catch (SQLException | LinkageError | RuntimeException cannotLoad) {
+            // A job that needs the library meets the same fault, and explains it.
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** Starts a job's workers, joins them, and ends them together. */
+@NullMarked
+package io.tailrace.jobs.internal.launch;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,170 @@
+package io.tailrace.jobs.internal.output;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.storage.LockedFolder;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** An output that has been checked: its format has the codec, and its folder may be filled. */
+public final class OutputFolder {
+    static final String SUCCESS = "_SUCCESS";
+    static final Pattern PART = Pattern.compile("part-\\d{5,}\\.(parquet|csv|csv\\.gz|arrows?)");
+
+    private final Output output;
+    private final Path folder;
+    private final Format format;
+    private final String codec;
+
+    private OutputFolder(Output output, Path folder, Format format) {
+        this.output = output;
+        this.folder = folder;
+        this.format = format;
+        List<String> codecs = switch (format) {
+            case PARQUET -> List.of("snappy", "none", "zstd", "gzip", "lz4", "brotli");
+            case CSV -> List.of("none", "gzip");
+            case ARROW, ARROWS -> List.of("none", "lz4", "zstd");
+        };
+        codec = output.compression()
+                .orElse(codecs.get(0))
+                .toLowerCase(Locale.ROOT)
+                .replace("uncompressed", "none");
+        if (!codecs.contains(codec)) {
+            throw JobException.refused("The codec '" + codec + "' is not one for " + format
+                    + " files: give --output-compression one of " + String.join(", ", codecs) + ".");
+        }
+    }
+
+    /** Refuses an output that cannot work. The format defaults to the first input's, or Parquet with no input. */
+    public static OutputFolder check(Output output, List<InputTable> inputs) {
+        try {
+            Path folder = resolved(output.folder().toAbsolutePath());
+            for (InputTable input : inputs) {
+                checkApart(output, folder, input);
+            }
+            Format usual = inputs.isEmpty() ? Format.PARQUET : inputs.get(0).format();
+            OutputFolder destination =
+                    new OutputFolder(output, folder, output.format().orElse(usual));
+            // What a killed run left inside the folder must be undone before its contents can be judged.
+            if (!Files.isDirectory(folder)
+                    || LockedFolder.find(folder, destination.hiddenPrefix()).isEmpty()) {
+                destination.checkMayFill();
+            }
+            return destination;
+        } catch (IOException e) {
+            throw unwritable(output.folder(), e);
+        }
+    }
+
+    static JobException unwritable(Path folder, IOException cause) {
+        return JobException.refused(
+                "Cannot write to " + folder + " (" + JobErrors.reason(cause) + "): choose another --out.", cause);
+    }
+
+    /** The path with the links in its existing part followed. */
+    private static Path resolved(Path path) throws IOException {
+        if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
+            return path.toRealPath();
+        }
+        return resolved(requireNonNull(path.getParent()))
+                .resolve(path.getFileName())
+                .normalize();
+    }
+
+    private static void checkApart(Output output, Path folder, InputTable input) throws IOException {
+        for (InputFile file : input.input().files()) {
+            if (file.path().toRealPath().startsWith(folder)) {
+                throw JobException.refused("The output folder " + output.folder() + " holds the input " + file.path()
+                        + ": choose another --out.");
+            }
+        }
+    }
+
+    /** Refuses a folder that holds anything but an earlier result which may be replaced. */
+    void checkMayFill() throws IOException {
+        if (!Files.exists(folder)) {
+            return;
+        }
+        if (!Files.isDirectory(folder)) {
+            throw JobException.refused(
+                    output.folder() + " is a file, but the output is a folder: choose another --out.");
+        }
+        List<Path> entries = new ArrayList<>(entries(folder));
+        entries.removeAll(LockedFolder.find(folder, hiddenPrefix()));
+        boolean complete = entries.contains(folder.resolve(SUCCESS));
+        if (!entries.isEmpty() && !output.overwrites()) {
+            throw JobException.refused("The output folder " + output.folder()
+                    + " is not empty: choose another --out, or replace an earlier result with --overwrite.");
+        }
+        for (Path entry : entries) {
+            if (!isOfAResult(entry) || !complete) {
+                throw JobException.refused(
+                        "The output folder " + output.folder() + " holds " + entry.getFileName()
+                                + ", which is not part of an earlier result, and --overwrite deletes nothing else: move it, or choose another --out.");
+            }
+        }
+    }
+
+    static boolean isOfAResult(Path entry) {
+        return Files.isRegularFile(entry, LinkOption.NOFOLLOW_LINKS)
+                && (entry.endsWith(SUCCESS)
+                        || PART.matcher(entry.getFileName().toString()).matches());
+    }
+
+    static List<Path> entries(Path folder) throws IOException {
+        try (Stream<Path> entries = Files.list(folder)) {
+            return entries.sorted().toList();
+        }
+    }
+
+    public Format format() {
+        return format;
+    }
+
+    /** The same on workers that write the same result, wherever each mounts it. */
+    public String identity() {
+        return folder.getFileName() + " as " + format + " with codec " + codec
+                + (output.overwrites() ? ", overwriting" : "");
+    }
+
+    String codec() {
+        return codec;
+    }
+
+    /** The folder's real, absolute path. */
+    Path folder() {
+        return folder;
+    }
+
+    /** The folder as the user named it. */
+    Path named() {
+        return output.folder();
+    }
+
+    /** Enough digits that the order of the names is the order of the files. */
+    String fileName(int file, int files) {
+        String number = String.valueOf(file);
+        int digits = Math.max(5, String.valueOf(files - 1).length());
+        return "part-" + "0".repeat(digits - number.length()) + number + "." + format
+                + (format == Format.CSV && codec.equals("gzip") ? ".gz" : "");
+    }
+
+    /** How the name of a staging folder for this output starts. It is short, whatever the length of the folder's name. */
+    String hiddenPrefix() {
+        return ".tailrace-"
+                + Integer.toHexString(String.valueOf(folder.getFileName()).hashCode()) + "-";
+    }
+}

@@ -1,0 +1,189 @@
+package io.tailrace.jobs.internal.sort;
+
+import io.tailrace.RangeSampler;
+import io.tailrace.Sink;
+import io.tailrace.Source;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.input.TableKeys;
+import io.tailrace.jobs.internal.input.TableScan;
+import io.tailrace.jobs.internal.input.format.InputFormats;
+import io.tailrace.jobs.internal.launch.WorkerProgram;
+import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.output.PartFileWriter;
+import io.tailrace.jobs.internal.worker.JobExchanges;
+import io.tailrace.jobs.internal.worker.StageTimer;
+import io.tailrace.jobs.internal.worker.Task;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.SortKey;
+import io.tailrace.spec.SplitPoints;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.ipc.ArrowReader;
+
+/**
+ * Three ways to one order.
+ *
+ * <pre>
+ *   range   read -> range exchange -> each worker sorts its range -> cuts it into its files
+ *   merge   each worker sorts its share -> merging exchange -> worker 0 cuts all the files
+ *   alone   the only worker's DuckDB sorts every row into the only file
+ * </pre>
+ *
+ * The merge serves where one worker must see the whole order: for one file, a limit or an offset, or one worker.
+ */
+public final class SortProgram implements WorkerProgram {
+    private static final long USUAL_BUFFER_BYTES = 32 << 20;
+
+    private final Request job;
+    private final WorkerContext context;
+    private final InputTable table;
+    private final TableKeys keys;
+    private final OutputFolder destination;
+
+    /** What the user asked for. */
+    public record Request(
+            List<String> inputs, List<SortKey> keys, int partitions, long offset, OptionalLong limit, Output output) {}
+
+    public SortProgram(Request job, WorkerContext context) {
+        this.job = job;
+        this.context = context;
+        table = InputFormats.open(job.inputs(), context);
+        keys = TableKeys.find(table, job.keys().stream().map(SortKey::column).toList(), context);
+        destination = OutputFolder.check(job.output(), List.of(table));
+    }
+
+    @Override
+    public Map<String, String> identity() {
+        return keys.identity(
+                "sort by " + job.keys() + " into " + job.partitions()
+                        + (job.offset() > 0 ? ", offset " + job.offset() : "")
+                        + (job.limit().isPresent() ? ", limit " + job.limit().getAsLong() : ""),
+                destination.identity());
+    }
+
+    @Override
+    public void run(Worker worker, OutputCommitter output) throws Exception {
+        TableScan scan = keys.scan(worker, destination.format());
+        List<SortKey> order = order(keys.fields(scan));
+
+        Exchange.Builder merging = exchange(worker, scan)
+                .partitioning(Partitioning.gather())
+                .receivers(worker.query().members().subList(0, 1))
+                .mergeBy(order)
+                .offset(job.offset());
+        job.limit().ifPresent(merging::limit);
+        Exchange merge = JobExchanges.build(merging);
+        PartFileWriter parts = output.begin(destination, table.forOutput(scan), job.partitions());
+        LocalSort sort = table.format().isArrow() || !DuckDbSort.fits(context.resources())
+                ? new ArrowSort(worker, scan, merge, order)
+                : new DuckDbSort(worker, scan, order);
+        boolean keepsAll = job.limit().isEmpty() && job.offset() == 0;
+        if (keepsAll && job.partitions() == 1 && context.workers() == 1 && sort instanceof DuckDbSort duckDb) {
+            alone(worker, duckDb, parts);
+        } else if (!keepsAll || job.partitions() == 1 || context.workers() == 1) {
+            merge(worker, merge, sort, parts);
+        } else {
+            Partitioning ranges = Partitioning.range(splitPoints(worker, scan, sort, order));
+            range(exchange(worker, scan).partitioning(ranges).build(), sort, parts);
+        }
+    }
+
+    private Exchange.Builder exchange(Worker worker, TableScan scan) {
+        return worker.exchanges()
+                .allToAll("sort", scan.rowSchema().schema())
+                .sinkBufferBytes(
+                        Math.min(USUAL_BUFFER_BYTES, context.resources().exchangeBytes() / 4))
+                .receiverBufferBytes(USUAL_BUFFER_BYTES);
+    }
+
+    /** The keys by their fields' names. A column's second mention could not change the order. */
+    private List<SortKey> order(List<String> fields) {
+        Map<String, SortKey> order = new LinkedHashMap<>();
+        for (int i = 0; i < fields.size(); i++) {
+            SortKey key = job.keys().get(i);
+            order.putIfAbsent(fields.get(i), new SortKey(fields.get(i), key.descending(), key.nullsFirst()));
+        }
+        return List.copyOf(order.values());
+    }
+
+    private void alone(Worker worker, DuckDbSort sort, PartFileWriter parts) throws Exception {
+        context.progress().enter("sorting");
+        StageTimer times = new StageTimer("sort and write");
+        times.driver(() -> sort.sortInto(parts)).run();
+        times.reportAlone(worker.query());
+    }
+
+    private void merge(Worker worker, Exchange exchange, LocalSort sort, PartFileWriter parts) throws Exception {
+        context.progress().enter("sorting");
+        long startNanos = System.nanoTime();
+        StageTimer sorting = new StageTimer("read and sort");
+        StageTimer writing = new StageTimer("merge and write");
+        long limit = job.limit().orElse(Long.MAX_VALUE);
+        sort.sortShare(Math.min(limit, Long.MAX_VALUE - job.offset()) + job.offset(), (sorted, count) -> {
+            long total = worker.collectives().allGather("sorted", Long.class, count::getAsLong).stream()
+                    .mapToLong(Long::longValue)
+                    .sum();
+            long kept = Math.min(limit, Math.max(0, total - job.offset()));
+            context.progress().enter("merging");
+            List<Task> tasks = new ArrayList<>();
+            if (context.rank() == 0) {
+                Source merged = worker.query().openReceiver(exchange, 0).source(0);
+                tasks.add(writing.driver(() -> {
+                    try (ArrowReader rows = merged.asReader()) {
+                        new SortedFileSplitter(rows, exchange, context).write(parts, 0, job.partitions(), () -> kept);
+                    }
+                }));
+            }
+            Sink sink = worker.query().openSink(exchange, context.rank());
+            tasks.add(() -> {
+                send(sorted, sink);
+                sorting.endDriver(startNanos);
+            });
+            worker.tasks().runAll(tasks);
+        });
+        sorting.reportWriting(worker.query(), exchange.name());
+        writing.reportReading(worker.query(), exchange.name());
+    }
+
+    /** Borrows the reader, and finishes the sink. */
+    static void send(ArrowReader rows, Sink sink) throws IOException, InterruptedException {
+        while (sink.wantsInput() && rows.loadNextBatch()) {
+            sink.write(rows.getVectorSchemaRoot(), rows);
+        }
+        sink.finish();
+    }
+
+    private SplitPoints splitPoints(Worker worker, TableScan scan, LocalSort sort, List<SortKey> order)
+            throws Exception {
+        context.progress().enter("sampling the keys");
+        RangeSampler sampler = RangeSampler.of(scan.rowSchema().schema(), order, context.workers());
+        sort.sample(sampler);
+        int[] files = IntStream.range(0, context.workers())
+                .map(rank -> firstFile(rank + 1) - firstFile(rank))
+                .toArray();
+        return sampler.gather(worker.query(), "keys", RangeSampler.FrequentKeys.SPREAD, files);
+    }
+
+    private void range(Exchange exchange, LocalSort sort, PartFileWriter parts) throws Exception {
+        context.progress().enter("sorting");
+        int first = firstFile(context.rank());
+        int files = firstFile(context.rank() + 1) - first;
+        sort.sortRange(
+                exchange,
+                (sorted, count) -> new SortedFileSplitter(sorted, exchange, context).write(parts, first, files, count));
+    }
+
+    private int firstFile(int rank) {
+        return (int) ((long) rank * job.partitions() / context.workers());
+    }
+}

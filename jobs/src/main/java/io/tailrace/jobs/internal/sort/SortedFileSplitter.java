@@ -1,0 +1,122 @@
+package io.tailrace.jobs.internal.sort;
+
+import io.tailrace.data.Batch;
+import io.tailrace.internal.column.RowCopier;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.output.PartFileWriter;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.spec.Exchange;
+import java.io.IOException;
+import java.util.function.LongSupplier;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.Dictionary;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** Cuts a sorted stream into consecutive files of equal length. One thread at a time may use it. */
+final class SortedFileSplitter {
+    private final ArrowReader sorted;
+    private final RowCopier copier;
+    private final WorkerContext context;
+    private int position;
+    private int batchRows;
+
+    /**
+     * Borrows the reader.
+     *
+     * @param exchange any that has the rows' schema
+     */
+    SortedFileSplitter(ArrowReader sorted, Exchange exchange, WorkerContext context) {
+        this.sorted = sorted;
+        this.copier = new RowCopier(io.tailrace.internal.column.Layout.of(exchange));
+        this.context = context;
+    }
+
+    /** @param count how many rows the stream has, which is asked once the first have come */
+    void write(PartFileWriter parts, int firstFile, int files, LongSupplier count) throws IOException {
+        // A writer that started sooner would hold one of DuckDB's threads idle for all of the sort.
+        if (hasRows()) {
+            parts.rowGroups().expectRowsLike(sorted.getVectorSchemaRoot());
+        }
+        context.progress().enter("writing");
+        context.duckDb().keepOrder();
+        long total = count.getAsLong();
+        for (int file = 0; file < files; file++) {
+            parts.write(firstFile + file, new Piece(total / files + (file < total % files ? 1 : 0)));
+        }
+        if (hasRows()) {
+            throw changed();
+        }
+    }
+
+    private boolean hasRows() throws IOException {
+        while (position == batchRows && batchRows >= 0) {
+            position = 0;
+            batchRows = sorted.loadNextBatch() ? sorted.getVectorSchemaRoot().getRowCount() : -1;
+        }
+        return batchRows >= 0;
+    }
+
+    static JobException changed() {
+        return JobException.failed(
+                "The input does not have the rows that were counted: run the job again when nothing is changing it.");
+    }
+
+    /** The next rows. Whole batches pass as they are, and only those at its ends are copied. */
+    private final class Piece extends ArrowReader {
+        private long left;
+        private @Nullable Batch copy;
+
+        Piece(long rows) {
+            super(context.allocator());
+            left = rows;
+        }
+
+        @Override
+        public boolean loadNextBatch() throws IOException {
+            closeReadSource();
+            if (left == 0) {
+                return false;
+            }
+            if (!hasRows()) {
+                throw changed();
+            }
+            int rows = (int) Math.min(left, batchRows - position);
+            if (rows < batchRows) {
+                copy = copier.copy(sorted.getVectorSchemaRoot(), sorted, null, position, rows, allocator);
+            }
+            position += rows;
+            left -= rows;
+            return true;
+        }
+
+        @Override
+        public VectorSchemaRoot getVectorSchemaRoot() throws IOException {
+            return copy == null ? sorted.getVectorSchemaRoot() : copy.root();
+        }
+
+        @Override
+        public Dictionary lookup(long id) {
+            return (copy == null ? sorted : copy.dictionaries()).lookup(id);
+        }
+
+        @Override
+        public long bytesRead() {
+            return 0;
+        }
+
+        @Override
+        protected Schema readSchema() throws IOException {
+            return getVectorSchemaRoot().getSchema();
+        }
+
+        @Override
+        protected void closeReadSource() {
+            if (copy != null) {
+                copy.close();
+                copy = null;
+            }
+        }
+    }
+}

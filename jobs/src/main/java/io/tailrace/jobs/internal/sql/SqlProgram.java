@@ -1,0 +1,101 @@
+package io.tailrace.jobs.internal.sql;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.launch.JobRunner;
+import io.tailrace.jobs.internal.launch.WorkerProgram;
+import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.sql.plan.ExplainPrinter;
+import io.tailrace.jobs.internal.sql.plan.StageGraph;
+import io.tailrace.jobs.internal.sql.plan.StagePlanner;
+import io.tailrace.jobs.internal.sql.plan.TableCatalog;
+import io.tailrace.jobs.internal.sql.run.ResultTarget;
+import io.tailrace.jobs.internal.sql.run.ResultWriter;
+import io.tailrace.jobs.internal.sql.run.SqlExecution;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One worker's part in a SQL job. The statements are checked once the workers have settled the tables' types. */
+public final class SqlProgram implements WorkerProgram {
+    private final SqlScript script;
+    private final TableCatalog tables;
+    private final ResultTarget target;
+    private final @Nullable OutputFolder destination;
+    private final boolean check;
+
+    public SqlProgram(
+            SqlScript script,
+            Map<String, List<String>> inputs,
+            ResultTarget target,
+            boolean check,
+            WorkerContext context) {
+        this.script = script;
+        // Only a file with no stages may hold statements of every kind.
+        if (script.hasStages()
+                && script.statements().stream().noneMatch(statement -> statement.kind() == SqlStatement.Kind.SETTING)) {
+            context.duckDb().allowReuse();
+        }
+        this.tables = new TableCatalog(inputs, context);
+        this.target = target;
+        this.destination =
+                target instanceof ResultTarget.Folder folder ? OutputFolder.check(folder.output(), tables.all()) : null;
+        this.check = check;
+    }
+
+    /** Plans the job on a worker of its own, and runs nothing. */
+    public static String explain(
+            SqlScript script, Map<String, List<String>> inputs, boolean toFiles, JobOptions options)
+            throws InterruptedException {
+        StringBuilder text = new StringBuilder();
+        var unused = JobRunner.run(
+                options.toBuilder().workers(Workers.inProcess(1)).build(), context -> new WorkerProgram() {
+                    private final TableCatalog tables = new TableCatalog(inputs, context);
+
+                    @Override
+                    public Map<String, String> identity() {
+                        return Map.of();
+                    }
+
+                    @Override
+                    public void run(Worker worker, OutputCommitter output) throws Exception {
+                        tables.settle(worker, script);
+                        text.append(ExplainPrinter.of(StagePlanner.plan(script, tables, context, toFiles, !toFiles)));
+                    }
+                });
+        return text.toString();
+    }
+
+    @Override
+    public Map<String, String> identity() {
+        Map<String, String> identity = new LinkedHashMap<>();
+        identity.put("the command", check ? "sql --check" : "sql");
+        identity.put(
+                "the job file",
+                script.statements().stream()
+                        .map(statement -> statement.identity())
+                        .collect(joining("; ")));
+        identity.putAll(tables.identity());
+        identity.put("the output", destination == null ? "no folder" : destination.identity());
+        return identity;
+    }
+
+    @Override
+    public void run(Worker worker, OutputCommitter output) throws Exception {
+        tables.settle(worker, script);
+        StageGraph[] graph = new StageGraph[1];
+        worker.collectives().runOnAll("plan", () -> {
+            graph[0] = StagePlanner.plan(
+                    script, tables, worker.context(), destination != null, destination == null || check);
+        });
+        new SqlExecution(worker, graph[0], tables, new ResultWriter(worker, output, target, destination), check).run();
+    }
+}

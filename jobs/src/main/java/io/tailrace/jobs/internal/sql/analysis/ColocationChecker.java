@@ -1,0 +1,286 @@
+package io.tailrace.jobs.internal.sql.analysis;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.internal.sql.analysis.LogicalOperator.Correlation;
+import io.tailrace.jobs.internal.sql.analysis.LogicalOperator.Equality;
+import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/**
+ * Derives how each operator's rows are distributed, and refuses an operator that needs rows which may be on different
+ * workers.
+ *
+ * <p>A correlated subquery is evaluated for the values that a worker's own outer rows hold. Those values are treated
+ * as a key under a rule that holds within that one join: whatever is grouped or joined by all of them stays with the
+ * outer rows that asked for it.
+ */
+final class ColocationChecker {
+    private final Function<String, Relation> relations;
+    private final boolean partial;
+    private final Map<Integer, Distribution> correlated = new HashMap<>();
+    private final IdentityHashMap<LogicalOperator, Distribution> known = new IdentityHashMap<>();
+
+    ColocationChecker(Function<String, Relation> relations, boolean partial) {
+        this.relations = relations;
+        this.partial = partial;
+    }
+
+    Distribution of(LogicalOperator operator) {
+        Distribution rows = known.get(operator);
+        if (rows == null) {
+            rows = derive(operator);
+            known.put(operator, rows);
+        }
+        return rows;
+    }
+
+    private Distribution derive(LogicalOperator operator) {
+        if (operator instanceof LogicalOperator.Scan scan) {
+            return scan(scan);
+        } else if (operator instanceof LogicalOperator.Constant) {
+            return Distribution.CONSTANT;
+        } else if (operator instanceof LogicalOperator.Correlated values) {
+            return Objects.requireNonNull(correlated.get(values.join()));
+        } else if (operator instanceof LogicalOperator.RowWise rowWise) {
+            return of(rowWise.input()).through(rowWise.copies());
+        } else if (operator instanceof LogicalOperator.Unrepeatable step) {
+            return unrepeatable(step);
+        } else if (operator instanceof LogicalOperator.Group group) {
+            return group(group);
+        } else if (operator instanceof LogicalOperator.Window window) {
+            Distribution rows = of(window.input());
+            if (!rows.keepsTogether(window.keys())) {
+                throw apart(window.verb(), window.input(), window.keys(), "");
+            }
+            return rows;
+        } else if (operator instanceof LogicalOperator.Limit limit) {
+            return limit(limit);
+        } else if (operator instanceof LogicalOperator.Union union) {
+            return union(union);
+        }
+        return join((LogicalOperator.Join) operator);
+    }
+
+    private Distribution scan(LogicalOperator.Scan scan) {
+        Relation relation = relations.apply(scan.relation());
+        ExchangeClause route = relation.route().orElse(null);
+        if (route == null) {
+            return new Distribution(false, List.of(), Set.of("table '" + relation.name() + "' (shared out)"));
+        }
+        List<PartitioningProperty> placements = route.gathers() ? List.of(PartitioningProperty.GATHERED) : List.of();
+        String how = route.toString();
+        if (route.kind() == ExchangeClause.Kind.HASH) {
+            String kinds = route.columns().stream()
+                    .map(key ->
+                            relation.column(key).flatMap(SqlColumn::hashKind).orElseThrow())
+                    .collect(joining(", "));
+            List<Set<Integer>> key = route.columns().stream()
+                    .map(column -> Set.of(scan.names().indexOf(column)))
+                    .toList();
+            how += " of " + kinds;
+            if (scan.names().containsAll(route.columns())) {
+                placements = List.of(new PartitioningProperty("hash of " + kinds, key, true));
+            }
+        }
+        return new Distribution(
+                route.kind() == ExchangeClause.Kind.BROADCAST,
+                placements,
+                Set.of("'" + relation.name() + "' (" + how + ")"));
+    }
+
+    private Distribution unrepeatable(LogicalOperator.Unrepeatable step) {
+        Distribution rows = of(step.input());
+        if (rows.replicated()) {
+            throw new UnsoundPlanException(
+                    "applies " + step.what() + " to " + rows + ", of which each worker has a copy and might "
+                            + "get another result. Do that in a stage of its own, with '-- exchange: broadcast'.");
+        }
+        return rows;
+    }
+
+    private Distribution group(LogicalOperator.Group group) {
+        Distribution rows = of(group.input());
+        // An aggregate with no key yields a row even on the workers that have none.
+        boolean rowFromNothing = group.keys().isEmpty() && !rows.replicated();
+        if (rows.keepsTogether(group.keys()) && !rowFromNothing) {
+            return rows.through(group.copies());
+        } else if (partial) {
+            return rows.with(List.of());
+        } else if (rows.isGathered()) {
+            throw new UnsoundPlanException(
+                    group.verb() + " " + rows + ", which only worker 0 has, beside rows that every worker "
+                            + "has. Do that in a stage of its own, with '-- exchange: broadcast'.");
+        }
+        throw apart(group.verb(), group.input(), group.keys(), mayBePartial());
+    }
+
+    private Distribution limit(LogicalOperator.Limit limit) {
+        Distribution rows = of(limit.input());
+        if (rows.keepsTogether(Set.of()) || (partial && !limit.skips())) {
+            return rows;
+        } else if (limit.skips()) {
+            throw new UnsoundPlanException(
+                    "has an OFFSET over " + rows + ", which each worker would skip for itself. Skip rows "
+                            + "after an '-- exchange: merge(...)' or '-- exchange: gather'.");
+        }
+        throw apart(limit.verb(), limit.input(), Set.of(), mayBePartial());
+    }
+
+    private static String mayBePartial() {
+        return ", or mark this stage '-- partial' and combine the workers' pieces in a later one";
+    }
+
+    private UnsoundPlanException apart(String verb, LogicalOperator input, Set<Integer> keys, String otherwise) {
+        Distribution rows = of(input);
+        boolean strays = rows.placements().stream()
+                .anyMatch(placement ->
+                        new PartitioningProperty(placement.rule(), placement.key(), true).keepsTogether(keys));
+        return new UnsoundPlanException(verb + " the rows of " + rows + ", but those that it needs together"
+                + (strays ? ", for which an outer join makes null keys," : "")
+                + " may be on different workers. Send them through a stage with '-- exchange: "
+                + (keys.isEmpty() ? "gather" : hash(input, keys)) + "' first" + otherwise + ".");
+    }
+
+    private static String hash(LogicalOperator rows, Collection<Integer> keys) {
+        return keys.stream().map(rows.names()::get).collect(joining(", ", "hash(", ")"));
+    }
+
+    private Distribution union(LogicalOperator.Union union) {
+        return union.inputs().stream()
+                .filter(input -> !(input instanceof LogicalOperator.Constant constant && constant.empty()))
+                .map(this::of)
+                .reduce(ColocationChecker::union)
+                .orElse(Distribution.CONSTANT);
+    }
+
+    private static Distribution union(Distribution one, Distribution other) {
+        if (one.replicated() != other.replicated()) {
+            throw new UnsoundPlanException("has a UNION in which every worker would add its own copy of "
+                    + (one.replicated() ? one : other)
+                    + ". Send those rows through a stage with '-- exchange: gather' or '-- exchange: round-robin'.");
+        }
+        return one.and(other)
+                .with(one.placements().stream()
+                        .flatMap(
+                                mine -> other.placements().stream().flatMap(theirs -> mine.sharedWith(theirs).stream()))
+                        .toList());
+    }
+
+    private Distribution join(LogicalOperator.Join join) {
+        Distribution left = join.correlation().isPresent()
+                ? correlate(of(join.left()), join.correlation().get())
+                : of(join.left());
+        Distribution right = of(join.right());
+        JoinKind kind = join.kind();
+        if (left.replicated() != right.replicated()) {
+            if (left.replicated() ? kind.preservesLeft() : kind.preservesRight()) {
+                throw new UnsoundPlanException(
+                        "has " + kind.phrase() + " that preserves " + (left.replicated() ? left : right)
+                                + ", of which each worker has a copy but only some of the matches in "
+                                + (left.replicated() ? right : left) + ". " + mend(join, false));
+            }
+        } else if (!left.replicated()) {
+            checkTogether(join, left, right);
+        }
+
+        List<PartitioningProperty> placements = new ArrayList<>(yielded(left, kind.preservesRight(), right));
+        int offset = join.left().width();
+        if (kind.yieldsRightColumns()) {
+            yielded(right, kind.preservesLeft(), left).forEach(placement -> placements.add(placement.shifted(offset)));
+        }
+        if (kind == JoinKind.INNER) {
+            for (Equality equality : join.equalities()) {
+                placements.replaceAll(placement -> placement.equating(equality.left(), offset + equality.right()));
+            }
+        }
+        join.correlation().ifPresent(ended -> placements.removeIf(p -> p.rule().equals(rule(ended))));
+        return left.and(right).with(placements);
+    }
+
+    /** Records where the subquery's values are, and returns the outer rows with the placement that they share. */
+    private Distribution correlate(Distribution outer, Correlation correlation) {
+        Distribution values = outer.through(correlation.copies());
+        if (!outer.replicated() && correlation.copies().size() == correlation.width()) {
+            values = placedBy(values, correlation, Set::of);
+            outer = placedBy(
+                    outer,
+                    correlation,
+                    i -> Set.of(Objects.requireNonNull(correlation.copies().get(i))));
+        }
+        correlated.put(correlation.join(), values);
+        return outer;
+    }
+
+    private static Distribution placedBy(Distribution rows, Correlation by, Function<Integer, Set<Integer>> columns) {
+        List<PartitioningProperty> placements = new ArrayList<>(rows.placements());
+        placements.add(new PartitioningProperty(
+                rule(by), IntStream.range(0, by.width()).boxed().map(columns).toList(), true));
+        return rows.with(placements);
+    }
+
+    private static String rule(Correlation correlation) {
+        return "subquery " + correlation.join();
+    }
+
+    private static List<PartitioningProperty> yielded(Distribution side, boolean gainsNulls, Distribution other) {
+        if (!gainsNulls) {
+            return side.placements();
+        }
+        return side.placements().stream()
+                .flatMap(placement -> (placement.key().isEmpty()
+                                ? Optional.of(placement).filter(gathered -> other.isGathered())
+                                : Optional.of(placement.withStrayNulls()))
+                        .stream())
+                .toList();
+    }
+
+    private static void checkTogether(LogicalOperator.Join join, Distribution left, Distribution right) {
+        // IN is null rather than false if the right side has a null anywhere, so its own comparison places nothing.
+        boolean marks = join.kind() == JoinKind.MARK;
+        List<Equality> equalities = join.equalities().stream()
+                .filter(equality -> !marks || equality.nullsMatch())
+                .toList();
+        if (left.placements().stream()
+                .anyMatch(mine -> right.placements().stream().anyMatch(theirs -> mine.meets(theirs, equalities)))) {
+            return;
+        }
+        if (marks && join.correlation().isEmpty()) {
+            throw new UnsoundPlanException(
+                    "has a NOT IN, or an IN that is more than a condition of WHERE, over " + right
+                            + ". One null there changes the answer on every worker. Send the subquery's rows through a stage "
+                            + "with '-- exchange: broadcast', or write it with EXISTS.");
+        }
+        throw new UnsoundPlanException("has " + join.kind().phrase() + " of " + left + " with " + right
+                + ", but matching rows may be on different workers. "
+                + mend(join, !join.kind().preservesRight()));
+    }
+
+    private static String mend(LogicalOperator.Join join, boolean mayBroadcastRight) {
+        if (join.equalities().isEmpty()) {
+            return "No two columns of one kind are compared for equality, so send "
+                    + (mayBroadcastRight
+                            ? "the right side through a stage with '-- exchange: broadcast'."
+                            : "both sides through stages with '-- exchange: gather'.");
+        }
+        return "Send the sides through stages with '-- exchange: "
+                + hash(
+                        join.left(),
+                        join.equalities().stream().map(Equality::left).toList())
+                + "' and '-- exchange: "
+                + hash(
+                        join.right(),
+                        join.equalities().stream().map(Equality::right).toList())
+                + (mayBroadcastRight ? "', or the right side through one with '-- exchange: broadcast'." : "'.");
+    }
+}

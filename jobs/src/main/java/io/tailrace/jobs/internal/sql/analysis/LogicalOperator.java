@@ -1,0 +1,109 @@
+package io.tailrace.jobs.internal.sql.analysis;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** A step of a plan, reduced to which rows it needs together and which columns it copies. Columns are positions. */
+sealed interface LogicalOperator {
+    /** The name of each column that it yields, for messages. */
+    List<String> names();
+
+    List<LogicalOperator> inputs();
+
+    default int width() {
+        return names().size();
+    }
+
+    /** An operator with one input. */
+    sealed interface Unary extends LogicalOperator {
+        LogicalOperator input();
+
+        @Override
+        default List<String> names() {
+            return input().names();
+        }
+
+        @Override
+        default List<LogicalOperator> inputs() {
+            return List.of(input());
+        }
+    }
+
+    /** An operator with no input. */
+    sealed interface Leaf extends LogicalOperator {
+        @Override
+        default List<LogicalOperator> inputs() {
+            return List.of();
+        }
+    }
+
+    /** Reads the named columns of a table or a stage. */
+    record Scan(String relation, List<String> names) implements Leaf {}
+
+    /** Rows that follow from the statement's text alone. */
+    record Constant(List<String> names, boolean empty) implements Leaf {}
+
+    /** The distinct values that the rows to the left of a correlated join give to the subquery on its right. */
+    record Correlated(int join, List<String> names) implements Leaf {}
+
+    /**
+     * Turns each row by itself into any number of rows.
+     *
+     * @param copies for each column that has the value of an input column, that input column
+     */
+    record RowWise(LogicalOperator input, List<String> names, Map<Integer, Integer> copies) implements Unary {}
+
+    /** Passes its rows to something that may treat them differently from one run to the next. */
+    record Unrepeatable(LogicalOperator input, String what) implements Unary {}
+
+    /**
+     * Yields a row for each group.
+     *
+     * @param keys the input columns in which the rows of a group are equal, under every grouping set
+     * @param copies as for {@link RowWise}
+     */
+    record Group(
+            LogicalOperator input, String verb, Set<Integer> keys, List<String> names, Map<Integer, Integer> copies)
+            implements Unary {}
+
+    /** Keeps its rows, but looks at all that are equal in the keys. */
+    record Window(LogicalOperator input, String verb, Set<Integer> keys) implements Unary {}
+
+    /** Keeps rows by their number or place. */
+    record Limit(LogicalOperator input, String verb, boolean skips) implements Unary {}
+
+    /** UNION ALL. */
+    record Union(List<LogicalOperator> inputs) implements LogicalOperator {
+        @Override
+        public List<String> names() {
+            return inputs.get(0).names();
+        }
+    }
+
+    /**
+     * Yields the left columns, and then the right ones, a mark or nothing, as its kind says.
+     *
+     * @param correlation what each {@link Correlated} to its right reads
+     */
+    record Join(
+            LogicalOperator left,
+            LogicalOperator right,
+            JoinKind kind,
+            List<Equality> equalities,
+            Optional<Correlation> correlation,
+            List<String> names)
+            implements LogicalOperator {
+        @Override
+        public List<LogicalOperator> inputs() {
+            return List.of(left, right);
+        }
+    }
+
+    /** A join condition between a column of each side, each counted within its side. */
+    record Equality(int left, int right, boolean nullsMatch) {}
+
+    /** The left columns that a subquery uses, by their place in its {@link Correlated} rows. */
+    record Correlation(int join, int width, Map<Integer, Integer> copies) {}
+}

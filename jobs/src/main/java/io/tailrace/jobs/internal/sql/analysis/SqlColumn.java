@@ -1,0 +1,111 @@
+package io.tailrace.jobs.internal.sql.analysis;
+
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.DateUnit;
+import org.apache.arrow.vector.types.FloatingPointPrecision;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** A column's name, and its type as DuckDB writes it. */
+public record SqlColumn(String name, String type) {
+    private static final Pattern EXACT =
+            Pattern.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)|HUGEINT|DECIMAL\\(\\d+,\\d+\\)");
+    private static final Pattern SORTS_AS_IN_ARROW =
+            Pattern.compile("FLOAT|DOUBLE|BOOLEAN|VARCHAR|BLOB|UUID|DATE|TIME(_NS)?|TIMESTAMP.*[A-Z]|TIMESTAMP");
+    private static final Pattern DECIMAL = Pattern.compile("DECIMAL\\((\\d+),(\\d+)\\)");
+
+    /** Types in which values that DuckDB takes for equal can differ in their bytes. */
+    private static final Pattern LOOSELY_EQUAL =
+            Pattern.compile("\\b(INTERVAL|TIME WITH TIME ZONE|VARIANT|GEOMETRY|MAP\\(|UNION\\()");
+
+    private static final String QUOTED = "'[^']*'|\"[^\"]*\"";
+    /** Quoted text is matched only to pass over it. */
+    private static final Pattern CARRIED_AS_TEXT = Pattern.compile(
+            QUOTED
+                    + "|\\b(ENUM\\([^')]*+(?:'[^']*+'[^')]*+)*+\\)|(?:TIME WITH TIME ZONE|INTERVAL|BIT|BIGNUM|UHUGEINT)\\b(?! \\w))");
+
+    public static List<SqlColumn> of(RowSchema rowSchema) {
+        return IntStream.range(0, rowSchema.names().size())
+                .mapToObj(i -> new SqlColumn(rowSchema.names().get(i), rowSchema.typeOf(i)))
+                .toList();
+    }
+
+    public static List<SqlColumn> describe(DuckDbSession session, String select) {
+        return session.texts("DESCRIBE " + select).stream()
+                .map(row -> new SqlColumn(row.get(0), row.get(1)))
+                .toList();
+    }
+
+    /** A SELECT that has these columns and no rows. */
+    public static String noRows(List<SqlColumn> columns) {
+        return nulls(columns) + " WHERE false";
+    }
+
+    /** A SELECT that has these columns and one row of nulls. */
+    public static String nulls(List<SqlColumn> columns) {
+        return columns.stream()
+                .map(column -> "CAST(NULL AS " + column.type + ") AS " + SqlText.identifier(column.name))
+                .collect(Collectors.joining(", ", "SELECT ", ""));
+    }
+
+    /** Equal for columns whose equal values hash alike, and empty if equal values of this one may not. */
+    public Optional<String> hashKind() {
+        if (EXACT.matcher(type).matches()) {
+            return Optional.of("exact number");
+        } else if (type.equals("FLOAT")) {
+            return Optional.of("DOUBLE");
+        }
+        return LOOSELY_EQUAL.matcher(withoutQuoted()).find() ? Optional.empty() : Optional.of(type);
+    }
+
+    /** Whether an exchange orders the column's values as DuckDB does. */
+    public boolean isMergeable() {
+        return EXACT.matcher(type).matches() || SORTS_AS_IN_ARROW.matcher(type).matches();
+    }
+
+    /** Whether sums of the column, or of anything within it, depend on the order of their terms. */
+    public boolean isApproximate() {
+        return withoutQuoted().matches("(?s).*\\b(FLOAT|DOUBLE)\\b.*");
+    }
+
+    /** The column as it crosses an exchange: as it is, but with text for what Arrow would lose part of. */
+    public String carried() {
+        String carried = CARRIED_AS_TEXT.matcher(type).replaceAll(found -> found.group(1) == null ? "$0" : "VARCHAR");
+        String column = SqlText.identifier(name);
+        return carried.equals(type) ? column : "CAST(" + column + " AS " + carried + ") AS " + column;
+    }
+
+    /** The field that DuckDB exports for a column of one of the commonest types. For any other, it must be asked. */
+    public Optional<Field> commonField() {
+        Matcher decimal = DECIMAL.matcher(type);
+        ArrowType arrow = decimal.matches()
+                ? new ArrowType.Decimal(Integer.parseInt(decimal.group(1)), Integer.parseInt(decimal.group(2)), 128)
+                : switch (type) {
+                    case "BOOLEAN" -> ArrowType.Bool.INSTANCE;
+                    case "INTEGER" -> new ArrowType.Int(32, true);
+                    case "BIGINT" -> new ArrowType.Int(64, true);
+                    case "DOUBLE" -> new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
+                    case "DATE" -> new ArrowType.Date(DateUnit.DAY);
+                    case "VARCHAR" -> ArrowType.Utf8.INSTANCE;
+                    default -> null;
+                };
+        return Optional.ofNullable(arrow).map(known -> Field.nullable(name, known));
+    }
+
+    @Override
+    public String toString() {
+        return name + " " + type;
+    }
+
+    private String withoutQuoted() {
+        return type.replaceAll(QUOTED, "");
+    }
+}

@@ -1,0 +1,39 @@
+package io.tailrace.jobs.internal.sql.plan;
+
+import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import java.util.List;
+
+/**
+ * One exchange, which takes a stage's rows to some of its readers.
+ *
+ * @param toAll whether every worker receives. Otherwise worker 0 gets all the rows.
+ */
+public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFragment> readers) {
+    public boolean reaches(int rank) {
+        return toAll || rank == 0;
+    }
+
+    /** Whether a receiver gets every row, so that it can have them in the stage's order. */
+    public boolean isWhole() {
+        return !toAll || stage.route().kind() == ExchangeClause.Kind.BROADCAST;
+    }
+
+    /** Whether the rows arrive in an order that a reader may depend on. */
+    public boolean isOrdered() {
+        return isWhole() && (!stage.order().isEmpty() || stage.step().once());
+    }
+
+    public List<SqlFragment> readersOn(int rank) {
+        return reaches(rank)
+                ? readers.stream().filter(reader -> reader.runsOn(rank)).toList()
+                : List.of();
+    }
+
+    /** Whether that worker needs the rows more than once, and so keeps them in a table, for a stream is read once. */
+    public boolean isStoredOn(int rank) {
+        return readersOn(rank).stream()
+                        .mapToInt(reader -> reader.scans().getOrDefault(stage.name(), 0))
+                        .sum()
+                > 1;
+    }
+}

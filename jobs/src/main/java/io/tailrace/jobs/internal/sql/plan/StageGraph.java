@@ -1,0 +1,118 @@
+package io.tailrace.jobs.internal.sql.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** A checked job: its steps, and the exchanges between them. It is the same on every worker. */
+public final class StageGraph {
+    private final SqlScript script;
+    private final Map<String, Stage> stages = new LinkedHashMap<>();
+    private final List<SqlFragment> results;
+    private final List<StageExchange> channels = new ArrayList<>();
+    private final List<Integer> orderedColumns;
+    private final PhasedSchedule phases;
+
+    /** @param results the closing SELECT, or the readers of a closing stage */
+    StageGraph(SqlScript script, List<Stage> stages, List<SqlFragment> results, List<Integer> orderedColumns) {
+        this.script = script;
+        this.orderedColumns = orderedColumns;
+        this.results = List.copyOf(results);
+        stages.forEach(stage -> this.stages.put(stage.name(), stage));
+        List<SqlFragment> running = new ArrayList<>(results);
+        for (int i = stages.size() - 1; i >= 0; i--) {
+            Stage stage = stages.get(i);
+            List<SqlFragment> readers = running.stream()
+                    .filter(step -> step.scans().containsKey(stage.name()))
+                    .toList();
+            if (!readers.isEmpty()) {
+                running.add(0, stage.step());
+                channels.addAll(0, connect(stage, readers));
+            }
+        }
+        phases = new PhasedSchedule(channels, results);
+    }
+
+    /** A reader that worker 0 runs alone needs all the rows, so they go straight there. */
+    private List<StageExchange> connect(Stage stage, List<SqlFragment> readers) {
+        List<SqlFragment> everywhere =
+                readers.stream().filter(step -> !step.once()).toList();
+        List<SqlFragment> once = readers.stream().filter(SqlFragment::once).toList();
+        boolean broadcasts = stage.route().kind() == ExchangeClause.Kind.BROADCAST;
+        // The files of a closing stage hold each row once.
+        if (everywhere.isEmpty() || stage.route().gathers() || (broadcasts && results.containsAll(readers))) {
+            return List.of(new StageExchange(stage.name(), stage, false, readers));
+        } else if (once.isEmpty() || broadcasts) {
+            return List.of(new StageExchange(stage.name(), stage, true, readers));
+        }
+        return List.of(
+                new StageExchange(stage.name(), stage, true, everywhere),
+                new StageExchange(stage.name() + " (to worker 0)", stage, false, once));
+    }
+
+    public SqlScript script() {
+        return script;
+    }
+
+    /** All the stages, in the file's order. */
+    public List<Stage> stages() {
+        return List.copyOf(stages.values());
+    }
+
+    /** The stages on which the result depends. As in one DuckDB, a view that nothing reads does not run. */
+    public List<Stage> needed() {
+        return stages().stream().filter(stage -> !outputs(stage).isEmpty()).toList();
+    }
+
+    public Stage stage(String name) {
+        return requireNonNull(stages.get(name));
+    }
+
+    public List<SqlFragment> results() {
+        return results;
+    }
+
+    /** The places of the result's columns by which the file's last statement orders it. */
+    public List<Integer> orderedColumns() {
+        return orderedColumns;
+    }
+
+    public List<StageExchange> channels() {
+        return List.copyOf(channels);
+    }
+
+    public List<StageExchange> outputs(Stage stage) {
+        return channels.stream()
+                .filter(channel -> channel.stage().name().equals(stage.name()))
+                .toList();
+    }
+
+    public List<StageExchange> inputs(SqlFragment step) {
+        return channels.stream()
+                .filter(channel -> channel.readers().contains(step))
+                .toList();
+    }
+
+    public Optional<StageExchange> input(SqlFragment step, String stage) {
+        return inputs(step).stream()
+                .filter(channel -> channel.stage().name().equals(stage))
+                .findFirst();
+    }
+
+    /** The stages that must have sent all their rows before this one starts. */
+    public Set<String> startsAfter(Stage stage) {
+        return phases.startsAfter(stage.name());
+    }
+
+    /** Whether the stage should wait for a filter from the other, which it should not if the other waits for it. */
+    public boolean awaitsFilter(Stage stage, String from) {
+        return phases.awaitsFilter(stage.name(), from);
+    }
+}

@@ -1,0 +1,292 @@
+package io.tailrace.jobs.internal.sql.plan;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.sql.analysis.BoundPlan;
+import io.tailrace.jobs.internal.sql.analysis.Relation;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import io.tailrace.jobs.internal.sql.analysis.UnsoundPlanException;
+import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.spec.SortKey;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/** Shows a job's statements to DuckDB in turn, in a session where each table and each stage is an empty table. */
+public final class StagePlanner {
+    private static final String CLOSING_SELECT = "closing SELECT";
+
+    private final SqlScript script;
+    private final TableCatalog tables;
+    private final DuckDbSession session;
+    private final Map<String, Relation> relations = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    private final List<Stage> stages = new ArrayList<>();
+    private final Map<SqlStatement, BoundPlan> plans = new LinkedHashMap<>();
+    /** The stages whose rows have an order, from their own ORDER BY or an earlier one. */
+    private final Set<String> ordered = new HashSet<>();
+
+    private StagePlanner(SqlScript script, TableCatalog tables, DuckDbSession session) {
+        this.script = script;
+        this.tables = tables;
+        this.session = session;
+    }
+
+    /**
+     * Checks a job, and makes its settings in the worker's DuckDB.
+     *
+     * @param inParts whether each worker writes its part of a closing stage
+     * @param whole whether worker 0 needs all the rows of a closing stage
+     * @throws JobException a refusal that gives the line
+     */
+    public static StageGraph plan(
+            SqlScript script, TableCatalog tables, WorkerContext context, boolean inParts, boolean whole)
+            throws IOException {
+        if (!script.hasStages()) {
+            Map<String, Integer> scans = new TreeMap<>();
+            tables.names().forEach(name -> scans.put(name, 2));
+            SqlStatement last = script.last();
+            SqlFragment step =
+                    new SqlFragment(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
+            return new StageGraph(script, List.of(), List.of(step), List.of());
+        }
+        try (DuckDbSession session = context.duckDb().session()) {
+            BoundPlan.prepare(context.duckDb(), session);
+            return new StagePlanner(script, tables, session).plan(inParts, whole);
+        }
+    }
+
+    private StageGraph plan(boolean inParts, boolean whole) throws IOException {
+        // A view is bound when it is read, so a setting also holds for the views above it.
+        for (SqlStatement setting : script.statements()) {
+            if (setting.kind() == SqlStatement.Kind.SETTING) {
+                checking(setting, () -> session.execute(setting.scoped()));
+            }
+        }
+        for (String name : tables.names()) {
+            standIn(
+                    new Relation(name, List.of(), Optional.empty(), List.of()),
+                    tables.select(name, TableCatalog.Extent.NONE));
+        }
+        List<SqlFragment> results = new ArrayList<>();
+        for (SqlStatement statement : script.statements()) {
+            switch (statement.kind()) {
+                case VIEW, MACRO, TYPE -> checking(statement, () -> define(statement));
+                case QUERY -> checking(statement, () -> results.add(closingSelect(statement)));
+                case SETTING, OTHER -> {}
+            }
+        }
+        if (results.isEmpty()) {
+            if (inParts) {
+                results.add(readerOfClosingStage("output", false));
+            }
+            if (whole) {
+                results.add(readerOfClosingStage("result", true));
+            }
+        }
+        checkFilters();
+        BoundPlan last = plans.get(script.last());
+        return new StageGraph(script, stages, results, last == null ? List.of() : last.orderedColumns());
+    }
+
+    private void define(SqlStatement statement) {
+        if (statement.kind() == SqlStatement.Kind.VIEW && relations.containsKey(statement.name())) {
+            throw statement
+                    .place()
+                    .refusal("'" + statement.name() + "' is the name of a table. Give the view another.");
+        }
+        try {
+            session.execute(statement.scoped());
+        } catch (JobException e) {
+            throw statement.kind() == SqlStatement.Kind.VIEW ? withLine(statement, e) : e;
+        }
+        if (statement.isStage()) {
+            stages.add(stage(statement));
+        }
+    }
+
+    /** DuckDB says where a name is wrong in a SELECT, but not in a view. */
+    private JobException withLine(SqlStatement view, JobException failure) {
+        try {
+            session.execute("EXPLAIN " + view.body());
+            return failure;
+        } catch (JobException again) {
+            return Objects.equals(again.getMessage(), failure.getMessage()) ? again : failure;
+        }
+    }
+
+    private Stage stage(SqlStatement statement) {
+        String name = statement.name();
+        String all = "SELECT * FROM " + SqlText.identifier(name);
+        List<SqlColumn> columns = SqlColumn.describe(session, all);
+        BoundPlan plan = BoundPlan.of(session, all);
+        plans.put(statement, plan);
+        ExchangeKeyResolver keys =
+                new ExchangeKeyResolver(statement, new Relation(name, columns, Optional.empty(), List.of()));
+        ExchangeClause route = keys.route();
+        if (plan.yieldsCollation()) {
+            throw new UnsoundPlanException(
+                    "yields a column with a collation, which an exchange would lose. Apply COLLATE where the rows are read.");
+        }
+        boolean once = plan.runsOnce(this::relation, statement.isPartial());
+        List<SqlStatement> definitions = script.definitions(statement);
+        Set<String> calls = new HashSet<>(statement.calls());
+        definitions.stream().filter(used -> !used.isStage()).forEach(used -> calls.addAll(used.calls()));
+        plan.checkRepeatable(calls, !once);
+
+        List<String> names = columns.stream().map(SqlColumn::name).toList();
+        List<SortKey> written = plan.order(names::get);
+        List<SortKey> order =
+                route.kind() == ExchangeClause.Kind.MERGE || !once ? keys.order(route, written) : List.of();
+        if (!statement.isPartial()) {
+            requireOrderKept(name, plan, written, order, once);
+        }
+        String select = columns.stream()
+                .map(SqlColumn::carried)
+                .collect(joining(", ", "SELECT ", " FROM " + SqlText.identifier(name)));
+        List<Field> common = columns.stream()
+                .flatMap(column -> column.commonField().stream())
+                .toList();
+        RowSchema rowSchema = new RowSchema(
+                common.size() == columns.size() ? new Schema(common) : session.schema(select),
+                names,
+                columns.stream().map(SqlColumn::type).toList());
+        session.execute("DROP VIEW " + SqlText.identifier(name));
+        standIn(new Relation(name, columns, Optional.of(route), List.of()), SqlColumn.noRows(columns));
+
+        List<SqlStatement> withItself = new ArrayList<>(definitions);
+        withItself.add(statement);
+        SqlFragment step = new SqlFragment(
+                name, statement, select + orderBy(order, names), withItself, once, plan.scans(), plan.buildsBefore());
+        return new Stage(step, route, rowSchema, order, List.of());
+    }
+
+    private static String orderBy(List<SortKey> keys, List<String> names) {
+        return keys.isEmpty()
+                ? ""
+                : keys.stream()
+                        .map(key -> (names.indexOf(key.column()) + 1)
+                                + (key.descending() ? " DESC" : " ASC")
+                                + (key.nullsFirst() ? " NULLS FIRST" : " NULLS LAST"))
+                        .collect(joining(", ", " ORDER BY ", ""));
+    }
+
+    private SqlFragment closingSelect(SqlStatement statement) {
+        List<SqlStatement> definitions = script.definitions(statement);
+        BoundPlan plan;
+        try {
+            plan = BoundPlan.of(session, statement.text());
+        } catch (UnsoundPlanException noPlan) {
+            return closingSelectWithNoPlan(statement, definitions, noPlan);
+        }
+        plans.put(statement, plan);
+        return new SqlFragment(
+                CLOSING_SELECT, statement, statement.text(), definitions, true, plan.scans(), plan.buildsBefore());
+    }
+
+    /** It runs on all the rows, so it needs no analysis. Whatever it names is taken to be read twice. */
+    private SqlFragment closingSelectWithNoPlan(
+            SqlStatement statement, List<SqlStatement> definitions, UnsoundPlanException noPlan) {
+        // The columns of a PIVOT come from its rows, of which there are none here.
+        if (!statement.mayUse("pivot")) {
+            var unused = SqlColumn.describe(session, "SELECT * FROM (" + statement.text() + "\n)");
+        }
+        Map<String, Integer> scans = new TreeMap<>();
+        for (String name : relations.keySet()) {
+            if (statement.mayUse(name) || definitions.stream().anyMatch(used -> !used.isStage() && used.mayUse(name))) {
+                scans.put(name, 2);
+            }
+        }
+        if (definitions.stream().anyMatch(used -> !used.filters().isEmpty())) {
+            throw noPlan;
+        }
+        return new SqlFragment(CLOSING_SELECT, statement, statement.text(), definitions, true, scans, Map.of());
+    }
+
+    /** One DuckDB keeps a view's order, so a later LIMIT would pick other rows if an exchange lost it. */
+    private void requireOrderKept(
+            String stage, BoundPlan plan, List<SortKey> written, List<SortKey> sent, boolean once) {
+        boolean passesOn = once && sent.isEmpty();
+        Optional<String> source = plan.orderSource().filter(ordered::contains);
+        if (source.isPresent() && !passesOn) {
+            throw new UnsoundPlanException("would lose the order that '" + source.get()
+                    + "' has from its ORDER BY. Move the ORDER BY " + "into this stage or into the closing SELECT.");
+        } else if (!passesOn
+                && !sent.subList(0, Math.min(sent.size(), written.size())).equals(written)) {
+            throw new UnsoundPlanException(
+                    "has an ORDER BY that its exchange cannot keep. Order by columns of the stage that are "
+                            + "numbers, texts or times, or move the ORDER BY into the closing SELECT.");
+        } else if (source.isPresent() || !written.isEmpty()) {
+            ordered.add(stage);
+        }
+    }
+
+    private SqlFragment readerOfClosingStage(String purpose, boolean once) {
+        SqlStatement last = script.last();
+        return new SqlFragment(
+                purpose + " of " + last.name(),
+                last,
+                "SELECT * FROM " + SqlText.identifier(last.name()),
+                List.of(last),
+                once,
+                Map.of(last.name(), 1),
+                Map.of());
+    }
+
+    private void checkFilters() {
+        stages.replaceAll(stage -> stage.withFilters(
+                new ExchangeKeyResolver(stage.step().statement(), relation(stage.name())).filters(relations)));
+        for (Stage stage : stages) {
+            relations.put(
+                    stage.name(),
+                    new Relation(
+                            stage.name(),
+                            relation(stage.name()).columns(),
+                            Optional.of(stage.route()),
+                            stage.filters()));
+        }
+        plans.forEach((statement, plan) -> checking(statement, () -> plan.checkFilters(this::relation)));
+        if (!script.last().filters().isEmpty()) {
+            throw script.last()
+                    .filters()
+                    .get(0)
+                    .place()
+                    .refusal("Nothing joins the last stage, so a filter would change its rows. Remove the filter.");
+        }
+    }
+
+    private Relation relation(String name) {
+        return requireNonNull(relations.get(name));
+    }
+
+    private void standIn(Relation relation, String noRows) {
+        session.execute("CREATE TEMP TABLE " + SqlText.identifier(relation.name()) + " AS " + noRows);
+        relations.put(relation.name(), relation);
+    }
+
+    private static void checking(SqlStatement statement, Runnable check) {
+        try {
+            check.run();
+        } catch (UnsoundPlanException e) {
+            throw statement.place().refusal(statement.subject() + " " + e.getMessage());
+        } catch (JobException e) {
+            throw SqlErrors.whileChecking(statement, e);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package io.tailrace.jobs.internal.sql.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.TableScan;
+import io.tailrace.jobs.internal.input.format.InputFormats;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** A job's tables, each of which a statement sees whole, as this worker's share, or with no rows. */
+public final class TableCatalog {
+    /** How much of a table a statement sees. */
+    public enum Extent {
+        NONE,
+        SHARE,
+        WHOLE
+    }
+
+    private final WorkerContext context;
+    private final Map<String, InputTable> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    private final Map<String, TableScan> scans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    private final Map<String, String> selects = new HashMap<>();
+
+    public TableCatalog(Map<String, List<String>> inputs, WorkerContext context) {
+        this.context = context;
+        inputs.forEach((name, paths) -> tables.put(name, InputFormats.open(paths, context)));
+    }
+
+    public List<InputTable> all() {
+        return List.copyOf(tables.values());
+    }
+
+    public Map<String, String> identity() {
+        Map<String, String> identity = new LinkedHashMap<>();
+        tables.forEach((name, table) -> identity.put("table " + name, table.identity()));
+        return identity;
+    }
+
+    /** A collective step: settles the types of the tables that the job names. */
+    public void settle(Worker worker, SqlScript script) throws Exception {
+        for (Map.Entry<String, InputTable> table : tables.entrySet()) {
+            if (script.statements().stream().anyMatch(statement -> statement.mayUse(table.getKey()))) {
+                scans.put(table.getKey(), table.getValue().scan(worker, TableScan.Needs.typed()));
+            }
+        }
+    }
+
+    /** The tables that the job names. */
+    public Set<String> names() {
+        return scans.keySet();
+    }
+
+    /** About how many bytes of files that much of the table is. */
+    public long bytes(String name, Extent extent) {
+        return splits(name, extent).stream().mapToLong(Split::bytes).sum();
+    }
+
+    /** A SELECT that any session can run any number of times. Thread-safe. */
+    public synchronized String select(String name, Extent extent) throws IOException {
+        Extent actual = extent == Extent.SHARE && context.workers() == 1 ? Extent.WHOLE : extent;
+        String view = ("tailrace " + actual + " of " + name).toLowerCase(Locale.ROOT);
+        String select = selects.get(view);
+        if (select == null) {
+            select = requireNonNull(scans.get(name)).select(view, splits(name, actual));
+            selects.put(view, select);
+        }
+        return select;
+    }
+
+    private List<Split> splits(String name, Extent extent) {
+        TableScan scan = requireNonNull(scans.get(name));
+        return switch (extent) {
+            case NONE -> List.of();
+            case SHARE -> scan.share(context.rank(), context.workers());
+            case WHOLE -> scan.splits();
+        };
+    }
+}

@@ -1,0 +1,231 @@
+package io.tailrace.jobs.internal.sql.run;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import io.tailrace.jobs.internal.sql.plan.SqlErrors;
+import io.tailrace.jobs.internal.sql.plan.SqlFragment;
+import io.tailrace.jobs.internal.sql.plan.StageExchange;
+import io.tailrace.jobs.internal.sql.plan.StageGraph;
+import io.tailrace.jobs.internal.sql.plan.TableCatalog;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.profile.StageProfile.DriverProfile;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.jspecify.annotations.Nullable;
+
+/** One worker's run of one step, in a session where each table and stage that it reads is a view of this worker's rows. */
+final class FragmentExecution {
+    /** What is done with the step's query. */
+    @FunctionalInterface
+    interface Work {
+        void run(DuckDbSession session) throws Exception;
+    }
+
+    private final SqlFragment step;
+    private final StageGraph graph;
+    private final TableCatalog tables;
+    private final WorkerContext context;
+    private final Map<String, StageInput> stageInputs = new HashMap<>();
+    private final Map<String, ReplayBuffer> arrivals = new HashMap<>();
+    private final CompletableFuture<Void> stopped = new CompletableFuture<>();
+    private final AtomicBoolean left = new AtomicBoolean();
+    private final LongAdder starvedNanos = new LongAdder();
+    private long runningNanos;
+    private long waitingNanos;
+    private volatile @Nullable DuckDbSession running;
+
+    FragmentExecution(
+            SqlFragment step, StageGraph graph, TableCatalog tables, List<StageInput> inputs, WorkerContext context) {
+        this.step = step;
+        this.graph = graph;
+        this.tables = tables;
+        this.context = context;
+        for (StageInput input : inputs) {
+            stageInputs.put(input.channel().stage().name(), input);
+            arrivals.put(input.channel().stage().name(), new ReplayBuffer(context.allocator()));
+        }
+        context.progress().expect(tableBytes());
+    }
+
+    SqlFragment step() {
+        return step;
+    }
+
+    /** Does the work, once the futures are complete. Returns false if the step was stopped, and so may lack rows. */
+    boolean run(CompletableFuture<?> start, Work work) throws Exception {
+        try {
+            long startNanos = System.nanoTime();
+            await(start);
+            for (StageInput input : stageInputs.values()) {
+                await(input.readable());
+            }
+            waitingNanos = System.nanoTime() - startNanos;
+            if (!stopped.isDone()) {
+                runInSession(work);
+            }
+            runningNanos = System.nanoTime() - startNanos - waitingNanos;
+            context.progress().read(0, tableBytes());
+        } catch (JobException e) {
+            if (!stopped.isDone()) {
+                throw SqlErrors.whileRunning(
+                        step.statement(), StreamingResultReader.lostItsMessage(e) ? failAgain(e) : e);
+            }
+        } finally {
+            leave();
+            arrivals.values().forEach(ReplayBuffer::close);
+        }
+        return !stopped.isDone();
+    }
+
+    private void await(CompletableFuture<?> condition) throws InterruptedException, ExecutionException {
+        CompletableFuture.anyOf(condition, stopped).get();
+    }
+
+    private void runInSession(Work work) throws Exception {
+        try (DuckDbSession session = context.duckDb().session()) {
+            running = session;
+            try {
+                define(
+                        session,
+                        stage -> requireNonNull(arrivals.get(stage))
+                                .watch(
+                                        requireNonNull(stageInputs.get(stage))
+                                                .source()
+                                                .asReader(),
+                                        starvedNanos::add));
+                work.run(session);
+            } finally {
+                running = null;
+                // The session cannot close while one of DuckDB's threads waits for a stream.
+                stageInputs.values().stream()
+                        .filter(input -> !input.isStored())
+                        .forEach(input -> input.source().close());
+            }
+        }
+    }
+
+    /** A statement that is not streamed keeps its message. */
+    private JobException failAgain(JobException withNoMessage) throws IOException {
+        // A join of which one side lacks rows might fail in another way.
+        if (arrivals.size() == 1 || arrivals.values().stream().allMatch(ReplayBuffer::holdsAll)) {
+            try (DuckDbSession session = context.duckDb().session()) {
+                define(
+                        session,
+                        stage -> requireNonNull(arrivals.get(stage))
+                                .again(graph.stage(stage).rowSchema().schema()));
+                session.execute("CREATE TEMP TABLE \"tailrace failure\" AS SELECT * FROM (" + step.select() + "\n)");
+            } catch (JobException e) {
+                return e;
+            }
+        }
+        SqlStatement failed = step.statement();
+        return JobException.failed(
+                failed.place()
+                        .describe(failed.subject() + " failed, and DuckDB lost the reason: --threads 1 shows it."),
+                withNoMessage);
+    }
+
+    private void define(DuckDbSession session, Function<String, ArrowReader> streams) throws IOException {
+        boolean ordered = step.once()
+                || graph.results().contains(step)
+                || graph.inputs(step).stream().anyMatch(StageExchange::isOrdered);
+        session.execute("SET SESSION preserve_insertion_order = " + ordered);
+        for (String table : tables.names()) {
+            if (step.scans().containsKey(table) || mayUse(table)) {
+                view(session, table, tables.select(table, step.extent()));
+            }
+        }
+        for (SqlStatement definition : step.definitions()) {
+            if (definition.isStage() && !definition.name().equals(step.name())) {
+                view(session, definition.name(), rowsOf(definition.name(), session, streams));
+            } else if (graph.script().hasStages()) {
+                session.execute(definition.deferred());
+            } else {
+                try {
+                    session.execute(definition.text());
+                } catch (JobException e) {
+                    throw SqlErrors.of(definition, e);
+                }
+            }
+        }
+    }
+
+    private boolean mayUse(String table) {
+        return step.statement().mayUse(table)
+                || step.definitions().stream().anyMatch(used -> !used.isStage() && used.mayUse(table));
+    }
+
+    private String rowsOf(String stage, DuckDbSession session, Function<String, ArrowReader> streams) {
+        RowSchema rowSchema = graph.stage(stage).rowSchema();
+        StageInput input = stageInputs.get(stage);
+        if (input != null) {
+            return input.isStored()
+                    ? "SELECT * FROM " + input.table()
+                    : session.register(streams.apply(stage), rowSchema);
+        }
+        if (step.scans().containsKey(stage)) {
+            // Its rows are gathered on another worker.
+            return SqlColumn.noRows(SqlColumn.of(rowSchema));
+        }
+        // The plan showed no scan of it. Were there one, no rows would be a wrong answer.
+        return SqlColumn.nulls(SqlColumn.of(rowSchema)) + " WHERE error("
+                + SqlText.literal("stage '" + stage + "' is read in a way that cannot be analysed") + ")";
+    }
+
+    static void view(DuckDbSession session, String name, String select) {
+        session.execute("CREATE TEMP VIEW " + SqlText.identifier(name) + " WITH (defer_binding) AS " + select);
+    }
+
+    private long tableBytes() {
+        return tables.names().stream()
+                .filter(step.scans()::containsKey)
+                .mapToLong(table -> tables.bytes(table, step.extent()))
+                .sum();
+    }
+
+    /** Says that the query has yielded rows, so that an error can no longer lose its message. */
+    void started() {
+        arrivals.values().forEach(ReplayBuffer::close);
+    }
+
+    /**
+     * Ends the step because nobody wants its rows, and stops those that it reads. Any thread may call this, and should
+     * repeat it, because DuckDB misses an interrupt between two statements.
+     */
+    void stop() {
+        stopped.complete(null);
+        DuckDbSession session = running;
+        if (session != null) {
+            session.interrupt();
+        }
+        leave();
+    }
+
+    private void leave() {
+        if (left.compareAndSet(false, true)) {
+            stageInputs.values().forEach(StageInput::leave);
+        }
+    }
+
+    /** @param blockedNanos how long the step's sinks had no room */
+    DriverProfile profile(long blockedNanos) {
+        long blocked = Math.min(blockedNanos, runningNanos);
+        long starved = Math.min(starvedNanos.sum(), runningNanos - blocked);
+        return new DriverProfile(
+                context.rank(), 0, runningNanos - blocked - starved, blocked, starved + waitingNanos, 0);
+    }
+}

@@ -1,0 +1,50 @@
+package io.tailrace.jobs.internal.sql.run;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
+/**
+ * A query of the user's, whose columns may share a name or have any name at all.
+ *
+ * @param from a FROM clause that has its columns under positional names
+ */
+record ResultQuery(RowSchema rowSchema, String from) {
+    /** Binds the query, and reads no rows. */
+    static ResultQuery of(DuckDbSession session, String query) {
+        RowSchema rowSchema = session.describe(query);
+        String columns = IntStream.range(0, rowSchema.names().size())
+                .mapToObj(SqlText::positional)
+                .collect(joining(", "));
+        return new ResultQuery(rowSchema, " FROM (" + query + "\n) AS result(" + columns + ")");
+    }
+
+    /** The same rows, in a table that every session can read. */
+    ResultQuery storedAs(DuckDbSession session, String table) {
+        session.execute("CREATE TABLE " + SqlText.identifier(table) + " AS " + select());
+        return new ResultQuery(rowSchema, " FROM " + SqlText.identifier(table));
+    }
+
+    String select() {
+        return "SELECT *" + from;
+    }
+
+    String named() {
+        List<String> names = SqlText.distinctNames(rowSchema.names());
+        return select(column -> SqlText.positional(column) + " AS " + SqlText.identifier(names.get(column)));
+    }
+
+    /** Each value as DuckDB writes it. */
+    String asText() {
+        return select(column -> "CAST(" + SqlText.positional(column) + " AS VARCHAR)");
+    }
+
+    private String select(IntFunction<String> value) {
+        return IntStream.range(0, rowSchema.names().size()).mapToObj(value).collect(joining(", ", "SELECT ", from));
+    }
+}

@@ -1,0 +1,165 @@
+package io.tailrace.jobs.internal.sql.run;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import io.tailrace.jobs.internal.sql.plan.TableCatalog;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.VarCharVector;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a job file as plain SQL over the whole tables, and compares the workers' result with that one: the names, the
+ * types, the rows, and the order of the keys of a closing ORDER BY.
+ */
+final class ResultVerifier {
+    private final SqlScript script;
+    private final TableCatalog tables;
+    private final WorkerContext context;
+
+    ResultVerifier(SqlScript script, TableCatalog tables, WorkerContext context) {
+        this.script = script;
+        this.tables = tables;
+        this.context = context;
+    }
+
+    /** @param actual the workers' result, in a table */
+    void compare(ResultQuery actual, List<Integer> orderedColumns) throws IOException {
+        ResultQuery expected = runPlainly();
+        if (!SqlColumn.of(actual.rowSchema()).equals(SqlColumn.of(expected.rowSchema()))) {
+            throw differs("the workers yield " + SqlColumn.of(actual.rowSchema()) + ", but one DuckDB yields "
+                    + SqlColumn.of(expected.rowSchema()));
+        }
+        List<SqlColumn> columns = SqlColumn.of(actual.rowSchema());
+        long rows = count(actual);
+        if (rows != count(expected)) {
+            throw differs("the workers yield " + rows + " rows, but one DuckDB yields " + count(expected));
+        }
+        List<Integer> all = IntStream.range(0, columns.size()).boxed().toList();
+        compareRows(actual, expected, all, canonicalOrder(columns), "of the sorted rows");
+        if (!orderedColumns.isEmpty()) {
+            compareRows(actual, expected, orderedColumns, "", "in the order of the result");
+        }
+        context.note("One DuckDB gives the same " + (rows == 1 ? "row." : rows + " rows."));
+    }
+
+    private ResultQuery runPlainly() throws IOException {
+        context.duckDb().disableOptimizers(List.of());
+        try (DuckDbSession session = context.duckDb().session()) {
+            session.execute("SET SESSION preserve_insertion_order = true");
+            for (String table : tables.names()) {
+                FragmentExecution.view(session, table, tables.select(table, TableCatalog.Extent.WHOLE));
+            }
+            SqlStatement last = script.last();
+            script.statements().stream()
+                    .filter(statement -> statement.kind() != SqlStatement.Kind.QUERY)
+                    .forEach(statement -> session.execute(statement.scoped()));
+            String select = last.isStage() ? "SELECT * FROM " + SqlText.identifier(last.name()) : last.text();
+            return ResultQuery.of(session, select).storedAs(session, "tailrace expected");
+        } catch (JobException e) {
+            context.duckDb().checkNotCancelled();
+            throw JobException.failed(
+                    "The check cannot run " + script.last().place().file() + " in one DuckDB: " + e.getMessage(), e);
+        }
+    }
+
+    private long count(ResultQuery result) {
+        try (DuckDbSession session = context.duckDb().session()) {
+            return Long.parseLong(
+                    session.texts("SELECT count(*)" + result.from()).get(0).get(0));
+        }
+    }
+
+    /** Exact values first, then rounded ones, so that a difference in the last digits seldom moves a row. */
+    private static String canonicalOrder(List<SqlColumn> columns) {
+        List<String> exact = new ArrayList<>();
+        List<String> rounded = new ArrayList<>();
+        List<String> unrounded = new ArrayList<>();
+        for (int i = 0; i < columns.size(); i++) {
+            String column = SqlText.positional(i);
+            if (columns.get(i).type().matches("FLOAT|DOUBLE")) {
+                rounded.add("printf('%.4e', " + column + " + 0)");
+            }
+            (columns.get(i).isApproximate() ? unrounded : exact)
+                    .add(columns.get(i).isApproximate() ? column : "CAST(" + column + " AS VARCHAR)");
+        }
+        exact.addAll(rounded);
+        exact.addAll(unrounded);
+        return " ORDER BY " + String.join(", ", exact);
+    }
+
+    private void compareRows(
+            ResultQuery actual, ResultQuery expected, List<Integer> compared, String order, String where)
+            throws IOException {
+        List<SqlColumn> columns = SqlColumn.of(actual.rowSchema());
+        String select = compared.stream()
+                .map(column -> "CAST(" + SqlText.positional(column) + " AS VARCHAR)")
+                .collect(Collectors.joining(", ", "SELECT ", ""));
+        try (Cursor ours = new Cursor(select + actual.from() + order);
+                Cursor theirs = new Cursor(select + expected.from() + order)) {
+            for (long row = 1; ours.next() && theirs.next(); row++) {
+                for (int i = 0; i < compared.size(); i++) {
+                    SqlColumn column = columns.get(compared.get(i));
+                    String one = ours.text(i);
+                    String other = theirs.text(i);
+                    if (!Objects.equals(one, other)
+                            && (one == null || other == null || !FloatTolerance.explains(column, one, other))) {
+                        throw differs("in row " + row + " " + where + ", the workers have " + column.name() + " = "
+                                + Objects.toString(one, "NULL") + ", but one DuckDB has "
+                                + Objects.toString(other, "NULL"));
+                    }
+                }
+            }
+        }
+    }
+
+    private JobException differs(String how) {
+        return JobException.failed("The answers to " + script.last().place().file() + " differ: " + how
+                + ". See that the pieces of each partial stage are combined, and that no ties are left to chance.");
+    }
+
+    /** Steps through rows of text. */
+    private final class Cursor implements AutoCloseable {
+        private final DuckDbSession session = context.duckDb().session();
+        private final ArrowReader rows;
+        private int row = -1;
+
+        Cursor(String select) {
+            session.execute("SET SESSION preserve_insertion_order = true");
+            rows = session.query(select);
+        }
+
+        boolean next() throws IOException {
+            if (++row < rows.getVectorSchemaRoot().getRowCount()) {
+                return true;
+            }
+            row = 0;
+            return rows.loadNextBatch();
+        }
+
+        @Nullable
+        String text(int column) throws IOException {
+            byte[] text = ((VarCharVector) rows.getVectorSchemaRoot().getVector(column)).get(row);
+            return text == null ? null : new String(text, UTF_8);
+        }
+
+        @Override
+        public void close() throws IOException {
+            try (session) {
+                rows.close();
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+package io.tailrace.jobs.internal.sql.run;
+
+import io.tailrace.RuntimeFilter;
+import io.tailrace.Sink;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.sql.plan.Stage;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowReader;
+
+/** Runs a stage on this worker, and gives its rows to its sinks and to the filters that are built from it. */
+final class StageOutput {
+    private final Stage stage;
+    private final FragmentExecution run;
+    private final List<Sink> sinks;
+    private final List<RuntimeFilter.Part> filterParts;
+    private final WorkerContext context;
+
+    StageOutput(
+            Stage stage,
+            FragmentExecution run,
+            List<Sink> sinks,
+            List<RuntimeFilter.Part> filterParts,
+            WorkerContext context) {
+        this.stage = stage;
+        this.run = run;
+        this.sinks = sinks;
+        this.filterParts = filterParts;
+        this.context = context;
+    }
+
+    /** On a failure the sinks stay open, because closing one would fail the query with a cause that hides the real one. */
+    void run(CompletableFuture<?> start) throws Exception {
+        if (run.run(start, this::send)) {
+            filterParts.forEach(RuntimeFilter.Part::finish);
+        } else {
+            filterParts.forEach(RuntimeFilter.Part::close);
+        }
+        CompletableFuture.allOf(sinks.stream().map(Sink::finishAsync).toArray(CompletableFuture<?>[]::new))
+                .get();
+    }
+
+    private void send(DuckDbSession session) throws IOException, InterruptedException {
+        try (ArrowReader rows =
+                StreamingResultReader.open(session, stage.step().select(), stage.rowSchema(), context.allocator())) {
+            run.started();
+            while (!stopIfUnwanted() && rows.loadNextBatch()) {
+                VectorSchemaRoot batch = rows.getVectorSchemaRoot();
+                filterParts.forEach(part -> part.add(batch, rows));
+                for (Sink sink : sinks) {
+                    sink.write(batch);
+                }
+            }
+        }
+    }
+
+    /** Returns whether every reader has had enough. Any thread may call this. */
+    boolean stopIfUnwanted() {
+        if (sinks.stream().anyMatch(Sink::wantsInput)) {
+            return false;
+        }
+        run.stop();
+        return true;
+    }
+}

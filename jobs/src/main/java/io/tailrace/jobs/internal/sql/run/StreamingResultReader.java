@@ -1,0 +1,135 @@
+package io.tailrace.jobs.internal.sql.run;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.arrow.ForwardingReader;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.BitVector;
+import org.apache.arrow.vector.BufferLayout;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.TypeLayout;
+import org.apache.arrow.vector.VectorLoader;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.VectorUnloader;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/**
+ * A query's rows as they come, with the message of any error.
+ *
+ * <p>DuckDB's driver fetches the first rows as it starts a query, and drops that fetch's error. A query over streams
+ * cannot be run again to get it back. So a marked row, which needs no input, goes ahead of the query's own and is taken
+ * out here. Only an error that overtakes that row is still lost; see {@link #lostItsMessage}.
+ */
+final class StreamingResultReader extends ForwardingReader {
+    private static final int BATCH_BYTES = 1 << 20;
+    private static final int MIN_BATCH_ROWS = 1 << 12;
+    private static final int MAX_BATCH_ROWS = 1 << 15;
+
+    private final ArrowReader marked;
+    private final VectorSchemaRoot root;
+    private final Deque<ArrowRecordBatch> ready = new ArrayDeque<>();
+    private boolean markSeen;
+
+    private StreamingResultReader(ArrowReader marked, List<String> names, BufferAllocator allocator)
+            throws IOException {
+        super(marked, allocator);
+        this.marked = marked;
+        List<Field> fields = new ArrayList<>();
+        for (Field field : marked.getVectorSchemaRoot().getSchema().getFields().subList(0, names.size())) {
+            fields.add(new Field(names.get(fields.size()), field.getFieldType(), field.getChildren()));
+        }
+        root = VectorSchemaRoot.create(new Schema(fields), allocator);
+    }
+
+    /** Starts a query whose columns are to have the layout's names. The caller closes the reader. */
+    static ArrowReader open(DuckDbSession session, String select, RowSchema rowSchema, BufferAllocator allocator) {
+        List<String> names = rowSchema.names();
+        // The driver's first fetch goes on until this buffer is full.
+        session.execute("SET SESSION max_streaming_buffer_size = '1B'");
+        ArrowReader marked = session.query(
+                "SELECT " + "NULL, ".repeat(names.size()) + "true UNION ALL SELECT *, false FROM (" + select + "\n)",
+                batchRows(rowSchema.schema()));
+        try {
+            return new StreamingResultReader(marked, names, allocator);
+        } catch (IOException e) {
+            throw JobException.failed("DuckDB's result cannot be read (" + e.getMessage() + ").", e);
+        }
+    }
+
+    /** A batch costs about the same to hand over whatever its length, so rows that are sure to be small come in long ones. */
+    private static int batchRows(Schema schema) {
+        long rowBits = 0;
+        for (Field field : schema.getFields()) {
+            List<BufferLayout> buffers =
+                    TypeLayout.getTypeLayout(field.getType()).getBufferLayouts();
+            if (!field.getChildren().isEmpty() || buffers.size() > 2) {
+                return MIN_BATCH_ROWS;
+            }
+            rowBits += buffers.stream().mapToInt(BufferLayout::getTypeBitWidth).sum();
+        }
+        long rows = Long.highestOneBit(BATCH_BYTES * 8L / Math.max(1, rowBits));
+        return (int) Math.max(MIN_BATCH_ROWS, Math.min(MAX_BATCH_ROWS, rows));
+    }
+
+    static boolean lostItsMessage(JobException failure) {
+        return String.valueOf(failure.getMessage()).endsWith("Invalid result set.");
+    }
+
+    @Override
+    public boolean loadNextBatch() throws IOException {
+        while (ready.isEmpty()) {
+            if (!marked.loadNextBatch()) {
+                return false;
+            }
+            split(marked.getVectorSchemaRoot());
+        }
+        try (ArrowRecordBatch batch = ready.remove()) {
+            new VectorLoader(root).load(batch);
+        }
+        return true;
+    }
+
+    /** Another thread's rows may come before the mark. */
+    private void split(VectorSchemaRoot batch) {
+        List<FieldVector> vectors = batch.getFieldVectors();
+        int rows = batch.getRowCount();
+        VectorSchemaRoot own = new VectorSchemaRoot(root.getSchema(), vectors.subList(0, vectors.size() - 1), rows);
+        for (int row = 0; !markSeen && row < rows; row++) {
+            if (((BitVector) vectors.get(vectors.size() - 1)).get(row) == 1) {
+                markSeen = true;
+                keep(own, 0, row);
+                keep(own, row + 1, rows);
+                return;
+            }
+        }
+        ready.add(new VectorUnloader(own).getRecordBatch());
+    }
+
+    private void keep(VectorSchemaRoot batch, int from, int to) {
+        if (from < to) {
+            try (VectorSchemaRoot slice = batch.slice(from, to - from)) {
+                ready.add(new VectorUnloader(slice).getRecordBatch());
+            }
+        }
+    }
+
+    @Override
+    public VectorSchemaRoot getVectorSchemaRoot() {
+        return root;
+    }
+
+    @Override
+    protected void release() {
+        ready.forEach(ArrowRecordBatch::close);
+        root.close();
+    }
+}

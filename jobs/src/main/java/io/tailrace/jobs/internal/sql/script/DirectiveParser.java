@@ -1,0 +1,143 @@
+package io.tailrace.jobs.internal.sql.script;
+
+import io.tailrace.spec.SortKey;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Tells directives from prose, and both from a directive that is misspelt. */
+final class DirectiveParser {
+    private static final String EXCHANGE_FORM = "'-- exchange: ' and one of hash(COLUMN, ...), broadcast, gather, "
+            + "merge(COLUMN [desc] [nulls first], ...) and round-robin";
+    private static final String FILTER_FORM = "'-- filter: COLUMN in STAGE.COLUMN'";
+    private static final String PARTIAL_FORM = "'-- partial' on a line of its own";
+
+    private static final Pattern PARTS = Pattern.compile("[-*\\s]*(\\p{L}+)\\s*([:=;]?)\\s*(.*?)\\s*");
+    private static final Pattern ROUTE =
+            Pattern.compile("(?i)(?:(?:hash|merge)\\s*\\(.*\\)|broadcast|gather|round[-_ ]?robin)\\W*");
+    private static final Pattern FILTER = Pattern.compile("(?i)\\S+\\s+in\\s+\\S+\\.\\S+");
+
+    private DirectiveParser() {}
+
+    /** The directive in a comment, or nothing if it is prose. */
+    static Optional<Directive> read(SqlToken comment, String file) {
+        if (comment.kind() == SqlToken.Kind.LINE_COMMENT) {
+            return read(comment.text(), new SourceLocation(file, comment.line()));
+        }
+        int line = comment.line();
+        for (String text :
+                comment.text().substring(2, comment.text().length() - 2).split("\n", -1)) {
+            SourceLocation place = new SourceLocation(file, line++);
+            // One that keeps its dashes is part of a stage that has been commented out.
+            if (!text.strip().startsWith("--") && read(text, place).isPresent()) {
+                throw place.refusal("Write '" + text.strip() + "' as a comment that starts with '--'.");
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static Optional<Directive> read(String comment, SourceLocation place) {
+        Matcher parts = PARTS.matcher(comment);
+        if (!parts.matches()) {
+            return Optional.empty();
+        }
+        String word = parts.group(1).toLowerCase(Locale.ROOT);
+        boolean colon = parts.group(2).equals(":");
+        boolean labelled = !parts.group(2).isEmpty();
+        String rest = parts.group(3);
+        if (word.equals("exchange") && colon) {
+            return Optional.of(exchange(tokens(rest, place, EXCHANGE_FORM), place));
+        } else if (word.equals("filter") && colon) {
+            return Optional.of(filter(tokens(rest, place, FILTER_FORM), place));
+        } else if (word.equals("partial") && !labelled && rest.isEmpty()) {
+            return Optional.of(new Directive.Partial(place));
+        }
+        boolean routes = ROUTE.matcher(rest).matches();
+        boolean bareRoute = ROUTE.matcher(comment.replaceFirst("^[-\\s]*", "")).matches();
+        String form;
+        if (bareRoute || (labelled && routes) || (distance(word, "exchange") <= 2 && (labelled || routes))) {
+            form = EXCHANGE_FORM;
+        } else if ((labelled && distance(word, "filter") <= 1)
+                || (FILTER.matcher(rest).matches() && (labelled || distance(word, "filter") <= 2))) {
+            form = FILTER_FORM;
+        } else if (word.startsWith("p") && distance(word, "partial") <= 2 && (labelled || rest.matches("\\W*"))) {
+            form = PARTIAL_FORM;
+        } else {
+            return Optional.empty();
+        }
+        throw place.refusal("The comment '" + comment.strip() + "' looks like a misspelt directive. Write " + form
+                + ", or reword it.");
+    }
+
+    private static TokenCursor tokens(String text, SourceLocation place, String form) {
+        List<SqlToken> tokens =
+                SqlToken.split(text, place).stream().filter(t -> !t.isComment()).toList();
+        return new TokenCursor(tokens, () -> place.refusal("Cannot read '" + text + "'. Write " + form + "."));
+    }
+
+    private static Directive exchange(TokenCursor tokens, SourceLocation place) {
+        ExchangeClause route;
+        if (tokens.skip("hash")) {
+            route = new ExchangeClause(ExchangeClause.Kind.HASH, keys(tokens, false));
+        } else if (tokens.skip("merge")) {
+            route = new ExchangeClause(ExchangeClause.Kind.MERGE, keys(tokens, true));
+        } else if (tokens.skip("broadcast")) {
+            route = ExchangeClause.of(ExchangeClause.Kind.BROADCAST);
+        } else if (tokens.skip("gather")) {
+            route = ExchangeClause.of(ExchangeClause.Kind.GATHER);
+        } else {
+            tokens.expect("round", "-", "robin");
+            route = ExchangeClause.of(ExchangeClause.Kind.ROUND_ROBIN);
+        }
+        tokens.expectEnd();
+        return new Directive.Exchange(place, route);
+    }
+
+    private static List<SortKey> keys(TokenCursor tokens, boolean ordered) {
+        List<SortKey> keys = new ArrayList<>();
+        tokens.expect("(");
+        do {
+            String column = tokens.name();
+            boolean descending = ordered && !tokens.skip("asc") && tokens.skip("desc");
+            boolean nullsFirst = ordered && !tokens.skip("nulls", "last") && tokens.skip("nulls", "first");
+            keys.add(new SortKey(column, descending, nullsFirst));
+        } while (tokens.skip(","));
+        tokens.expect(")");
+        return keys;
+    }
+
+    private static Directive filter(TokenCursor tokens, SourceLocation place) {
+        String column = tokens.name();
+        tokens.expect("in");
+        String stage = tokens.name();
+        tokens.expect(".");
+        String stageColumn = tokens.name();
+        tokens.expectEnd();
+        return new Directive.Filter(place, column, stage, stageColumn);
+    }
+
+    /** How many letters must be added, dropped, changed or swapped with a neighbour to turn one word into another. */
+    private static int distance(String from, String to) {
+        int[][] edits = new int[from.length() + 1][to.length() + 1];
+        for (int i = 0; i <= from.length(); i++) {
+            for (int j = 0; j <= to.length(); j++) {
+                if (i == 0 || j == 0) {
+                    edits[i][j] = i + j;
+                    continue;
+                }
+                int changed = edits[i - 1][j - 1] + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
+                edits[i][j] = Math.min(changed, Math.min(edits[i - 1][j], edits[i][j - 1]) + 1);
+                if (i > 1
+                        && j > 1
+                        && from.charAt(i - 1) == to.charAt(j - 2)
+                        && from.charAt(i - 2) == to.charAt(j - 1)) {
+                    edits[i][j] = Math.min(edits[i][j], edits[i - 2][j - 2] + 1);
+                }
+            }
+        }
+        return edits[from.length()][to.length()];
+    }
+}

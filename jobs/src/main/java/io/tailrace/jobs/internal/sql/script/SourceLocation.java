@@ -1,0 +1,15 @@
+package io.tailrace.jobs.internal.sql.script;
+
+import io.tailrace.jobs.JobException;
+
+/** A line of a job file, counted from 1. */
+public record SourceLocation(String file, int line) {
+    /** The error that refuses the job for what stands here. */
+    public JobException refusal(String problem) {
+        return JobException.refused(describe(problem));
+    }
+
+    public String describe(String problem) {
+        return file + ", line " + line + ": " + problem;
+    }
+}

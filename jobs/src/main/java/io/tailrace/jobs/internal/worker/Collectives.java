@@ -1,0 +1,62 @@
+package io.tailrace.jobs.internal.worker;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.tailrace.Query;
+import io.tailrace.jobs.JobException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+
+/**
+ * Steps that every worker takes, in the same order, and whose results all of them see. If a step refuses the job on one
+ * worker, it is refused on all, for the same reason.
+ */
+public final class Collectives {
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private final Query query;
+    private int steps;
+
+    public Collectives(Query query) {
+        this.query = query;
+    }
+
+    /** Runs the step on each worker, and returns when it has succeeded on all. */
+    public void runOnAll(String name, Task step) throws Exception {
+        var unused = allGather(name, Boolean.class, () -> {
+            step.run();
+            return true;
+        });
+    }
+
+    /** Returns what the step gave on each worker, by rank. The values travel as JSON, so a record suits. */
+    public <T> List<T> allGather(String name, Class<T> type, Callable<T> step) throws Exception {
+        if (query.members().size() == 1) {
+            return List.of(step.call());
+        }
+        ObjectNode own = JSON.createObjectNode();
+        try {
+            own.putPOJO("value", step.call());
+        } catch (JobException e) {
+            if (!e.isRefusal()) {
+                throw e;
+            }
+            own.put("refusal", e.getMessage());
+        }
+        List<T> values = new ArrayList<>();
+        for (byte[] bytes : query.allGather(name + "-" + steps++, JSON.writeValueAsBytes(own))) {
+            JsonNode reply = JSON.readTree(bytes);
+            if (reply.has("refusal")) {
+                // Nobody fails the query before everybody has read why.
+                query.allGatherAsync("refused", new byte[0])
+                        .exceptionally(failure -> List.of())
+                        .join();
+                throw JobException.refused(reply.get("refusal").asText());
+            }
+            values.add(JSON.treeToValue(reply.get("value"), type));
+        }
+        return values;
+    }
+}

@@ -1,0 +1,80 @@
+package io.tailrace.jobs.internal.worker;
+
+import io.tailrace.Query;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.pipeline.DriverExecutor;
+import io.tailrace.pipeline.Plan;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Runs tasks side by side, and never leaves one running. */
+public final class TaskRunner {
+    private final Query query;
+    private final int driverThreads;
+    private final Consumer<Throwable> onFailure;
+
+    TaskRunner(Query query, int driverThreads, Consumer<Throwable> onFailure) {
+        this.query = query;
+        this.driverThreads = driverThreads;
+        this.onFailure = onFailure;
+    }
+
+    /** Runs this worker's part of a plan. */
+    public void execute(Plan plan) throws InterruptedException {
+        try (DriverExecutor executor = new DriverExecutor(driverThreads)) {
+            var unused = plan.run(query, executor);
+        }
+    }
+
+    /** Runs each task on a thread of its own, and waits for all. The first to fail fails the job, and is thrown. */
+    public void runAll(List<Task> tasks) {
+        AtomicReference<@Nullable Throwable> first = new AtomicReference<>();
+        Consumer<Throwable> failed = cause -> {
+            if (first.compareAndSet(null, cause)) {
+                onFailure.accept(cause);
+            }
+        };
+        List<Thread> threads = new ArrayList<>();
+        try {
+            for (Task task : tasks) {
+                Thread thread = new Thread(
+                        () -> run(task, failed), Thread.currentThread().getName() + "-" + threads.size());
+                thread.start();
+                threads.add(thread);
+            }
+        } catch (OutOfMemoryError noMoreThreads) {
+            failed.accept(noMoreThreads);
+        }
+        threads.forEach(TaskRunner::join);
+        Throwable cause = first.get();
+        if (cause != null) {
+            throw JobErrors.explain(cause);
+        }
+    }
+
+    private static void run(Task task, Consumer<Throwable> failed) {
+        try {
+            task.run();
+        } catch (Throwable e) {
+            failed.accept(e);
+        }
+    }
+
+    /** Waits for the thread to end, and keeps an interrupt for later. */
+    public static void join(Thread thread) {
+        boolean interrupted = false;
+        while (thread.isAlive()) {
+            try {
+                thread.join();
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package io.tailrace.spark.internal;
+
+import io.tailrace.jobs.JobException;
+import org.apache.spark.SparkConf;
+import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.MemoryMode;
+import org.apache.spark.memory.TaskMemoryManager;
+
+/**
+ * A worker's memory outside the heap. It is the worker's share of the executor's overhead, less what the JVM itself needs
+ * of that, and of Spark's off-heap pool, which is taken from Spark's own accounts so that nothing else counts on it.
+ */
+final class ExecutorMemoryGrant extends MemoryConsumer {
+    static final String OVERHEAD = "spark.executor.memoryOverhead";
+    static final String OVERHEAD_FACTOR = "spark.executor.memoryOverheadFactor";
+
+    /** Classes, compiled code, stacks and Spark's own network buffers. */
+    static final long JVM_BYTES = 256 << 20;
+
+    private static final long MIN_BYTES = 64 << 20;
+
+    private final SparkConf conf;
+    private final int neighbours;
+
+    ExecutorMemoryGrant(TaskMemoryManager memory, SparkConf conf, int neighbours) {
+        super(memory, MemoryMode.OFF_HEAP);
+        this.conf = conf;
+        this.neighbours = neighbours;
+    }
+
+    /** Returns the bytes that the worker may use. Call it once. */
+    long take() {
+        long bytes = Math.max(0, overheadBytes() - JVM_BYTES) / neighbours;
+        if (conf.getBoolean("spark.memory.offHeap.enabled", false)) {
+            bytes += acquireMemory(conf.getSizeAsBytes("spark.memory.offHeap.size", "0") / neighbours);
+        }
+        if (bytes < MIN_BYTES) {
+            throw JobException.refused("Spark grants each of an executor's " + neighbours + " workers " + (bytes >> 20)
+                    + "M outside the heap, but a worker needs " + (MIN_BYTES >> 20) + "M: set " + OVERHEAD + " to "
+                    + ((JVM_BYTES + neighbours * MIN_BYTES) >> 20) + "m or more.");
+        }
+        return bytes;
+    }
+
+    /** As Spark's cluster managers work it out. */
+    private long overheadBytes() {
+        long byFactor = (long) (conf.getSizeAsMb("spark.executor.memory", "1g") * conf.getDouble(OVERHEAD_FACTOR, 0.1));
+        long least = conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m");
+        return conf.getSizeAsMb(OVERHEAD, String.valueOf(Math.max(byFactor, least))) << 20;
+    }
+
+    void release() {
+        if (getUsed() > 0) {
+            freeMemory(getUsed());
+        }
+    }
+
+    /** A running worker's budget cannot shrink. */
+    @Override
+    public long spill(long bytes, MemoryConsumer other) {
+        return 0;
+    }
+}

@@ -1,0 +1,144 @@
+package io.tailrace.spark.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.cli.internal.Commands;
+import io.tailrace.cli.internal.JobCommand;
+import io.tailrace.cli.internal.ProgressLine;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobProgress;
+import io.tailrace.jobs.internal.error.JobErrors;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.OptionalInt;
+import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaSparkContext;
+import picocli.CommandLine;
+import picocli.CommandLine.ParseResult;
+
+/** A command as Spark's driver runs it: it checks the flags, starts the cluster, and reports what the workers did. */
+public final class SparkSubmitDriver {
+    private static final long DEFAULT_MEMORY_BYTES = 1L << 30;
+
+    private final ParseResult parsed;
+    private final JobCommand command;
+    private final SparkArguments arguments;
+    private final JobOptions options;
+    private final OptionalInt workers;
+
+    private SparkSubmitDriver(ParseResult parsed, JobCommand command, SparkArguments arguments) {
+        this.parsed = parsed;
+        this.command = command;
+        this.arguments = arguments;
+        for (String flag : List.of("--peers", "--rank", "--listen", "--secret-file")) {
+            if (parsed.hasMatchedOption(flag)) {
+                throw JobException.refused(
+                        "On Spark the workers find each other and make their own secret: leave out " + flag + ".");
+            }
+        }
+        try {
+            var unused = command.job();
+            options = command.options().build();
+        } catch (IllegalArgumentException e) {
+            throw JobException.refused(JobErrors.reason(e) + ".", e);
+        }
+        workers = parsed.hasMatchedOption("--workers")
+                ? OptionalInt.of(options.workers().count())
+                : OptionalInt.empty();
+    }
+
+    /** Returns the exit status. */
+    public static int run(SparkConf conf, PrintWriter out, PrintWriter err, String... words) {
+        try {
+            return Commands.commandLine()
+                    .setOut(out)
+                    .setErr(err)
+                    .setExecutionStrategy(parsed -> execute(conf, parsed))
+                    .execute(words);
+        } finally {
+            out.flush();
+            err.flush();
+        }
+    }
+
+    private static int execute(SparkConf conf, ParseResult whole) {
+        Integer helpStatus = CommandLine.executeHelpRequest(whole);
+        if (helpStatus != null) {
+            return helpStatus;
+        }
+        ParseResult parsed = whole.subcommand();
+        if (parsed == null || parsed.hasMatchedOption("--explain")) {
+            return new CommandLine.RunLast().execute(whole);
+        }
+        try {
+            if (!(parsed.commandSpec().userObject() instanceof JobCommand command)) {
+                throw JobException.refused("On Spark the command must be shuffle, sort or sql.");
+            }
+            SparkArguments arguments = new SparkArguments(
+                    List.copyOf(whole.originalArgs()),
+                    Path.of("").toAbsolutePath().toString());
+            new SparkSubmitDriver(parsed, command, arguments).runOn(conf);
+            return 0;
+        } catch (Exception e) {
+            return Commands.explain(
+                    e,
+                    parsed.hasMatchedOption("--verbose"),
+                    whole.commandSpec().commandLine().getErr());
+        }
+    }
+
+    private void runOn(SparkConf conf) throws InterruptedException {
+        conf.setIfMissing("spark.app.name", "tailrace")
+                .setIfMissing("spark.dynamicAllocation.enabled", "false")
+                // Progress comes with the heartbeats.
+                .setIfMissing("spark.executor.heartbeatInterval", "1s")
+                .setIfMissing("spark.ui.showConsoleProgress", "false");
+        if (!conf.contains(ExecutorMemoryGrant.OVERHEAD_FACTOR)) {
+            long bytes = options.memoryBytes().orElse(DEFAULT_MEMORY_BYTES) + ExecutorMemoryGrant.JVM_BYTES;
+            conf.setIfMissing(ExecutorMemoryGrant.OVERHEAD, -Math.floorDiv(-bytes, 1L << 20) + "m");
+        }
+        SlotAvailabilityCheck.check(conf, workers);
+        try (JavaSparkContext spark = new JavaSparkContext(conf)) {
+            Duration timeout = options.query().startTimeout();
+            BarrierStage stage = new BarrierStage(
+                    spark.sc(), new SlotAvailabilityCheck(spark.sc(), timeout).await(workers), timeout);
+            runStage(stage, new CommandTaskBody(arguments));
+        }
+    }
+
+    private void runStage(BarrierStage stage, CommandTaskBody work) throws InterruptedException {
+        CommandLine streams = parsed.commandSpec().commandLine();
+        long startNanos = System.nanoTime();
+        CommandTaskBody.Yield first;
+        try (ProgressLine line =
+                new ProgressLine(streams.getErr(), Boolean.getBoolean("tailrace.terminal"), System::nanoTime)) {
+            first = stage.run(work, reports -> {
+                        if (!command.isQuiet()) {
+                            line.accept(combined(reports));
+                        }
+                    })
+                    .get(0);
+        }
+        streams.getOut().print(first.printed());
+        if (streams.getOut().checkError()) {
+            throw JobException.failed("The result cannot be written to standard output.");
+        }
+        command.report(requireNonNull(first.summary()).toResult(Duration.ofNanos(System.nanoTime() - startNanos)));
+    }
+
+    /** The phase is that of the worker which is furthest behind. */
+    private static JobProgress combined(List<JobProgress> reports) {
+        return new JobProgress(
+                reports.stream()
+                        .min(Comparator.comparingDouble(JobProgress::fractionRead))
+                        .orElseThrow()
+                        .phase(),
+                reports.stream().mapToDouble(JobProgress::fractionRead).sum() / reports.size(),
+                reports.stream().mapToLong(JobProgress::rowsRead).sum(),
+                reports.stream().mapToLong(JobProgress::rowsWritten).sum());
+    }
+}

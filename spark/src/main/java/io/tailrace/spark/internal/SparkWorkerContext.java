@@ -1,0 +1,131 @@
+package io.tailrace.spark.internal;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.spec.Address;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.util.CollectionAccumulator;
+
+/** One worker's place in a barrier stage, and what Spark has given it. */
+public final class SparkWorkerContext<P> implements AutoCloseable {
+    private static final String WITHDRAWN = "";
+
+    private final BarrierTaskContext task;
+    private final byte[] jobSecret;
+    private final CollectionAccumulator<ProgressAccumulators.Report<P>> reports;
+    private final ExecutorMemoryGrant grant;
+
+    private volatile boolean met;
+    private volatile boolean letDown;
+
+    SparkWorkerContext(
+            BarrierTaskContext task, byte[] jobSecret, CollectionAccumulator<ProgressAccumulators.Report<P>> reports) {
+        this.task = task;
+        this.jobSecret = jobSecret;
+        this.reports = reports;
+        grant = new ExecutorMemoryGrant(task.taskMemoryManager(), SparkEnv.get().conf(), neighbours());
+    }
+
+    int rank() {
+        return task.partitionId();
+    }
+
+    int workers() {
+        return task.getTaskInfos().length;
+    }
+
+    /** How many workers share this executor, this one included. */
+    int neighbours() {
+        return (int) Arrays.stream(task.getTaskInfos())
+                .filter(other -> other.address().equals(executor()))
+                .count();
+    }
+
+    private String executor() {
+        return task.getTaskInfos()[rank()].address();
+    }
+
+    /** From 0. */
+    int attempt() {
+        return task.stageAttemptNumber();
+    }
+
+    /** Never the same in two attempts or two stages. */
+    String attemptId() {
+        return SparkEnv.get().conf().get("spark.app.id", "spark") + "-" + task.stageId() + "." + attempt();
+    }
+
+    /** A free port, where Spark reaches this executor. */
+    Address listen() {
+        return new Address(Address.parse(executor()).host(), 0);
+    }
+
+    /** A worker that outlives its attempt cannot join the next. */
+    byte[] secret() {
+        return ByteBuffer.allocate(jobSecret.length + Integer.BYTES)
+                .put(jobSecret)
+                .putInt(attempt())
+                .array();
+    }
+
+    int threads() {
+        return Math.max(1, task.cpuAmount().intValue());
+    }
+
+    long memoryBytes() {
+        return grant.take();
+    }
+
+    /** One of the folders that the cluster has set aside for this executor's spills. */
+    Path temp() {
+        String[] folders = Stream.of(
+                        System.getenv("LOCAL_DIRS"),
+                        System.getenv("SPARK_EXECUTOR_DIRS"),
+                        System.getenv("SPARK_LOCAL_DIRS"),
+                        SparkEnv.get().conf().get("spark.local.dir", ""))
+                .filter(Objects::nonNull)
+                .filter(list -> !list.isBlank())
+                .findFirst()
+                .orElse(System.getProperty("java.io.tmpdir"))
+                .split("[,:]", -1);
+        return Path.of(folders[rank() % folders.length]);
+    }
+
+    /** Swaps addresses with the other workers. Any thread may call it, once. */
+    List<Address> meet(Address own) {
+        met = true;
+        List<String> all = List.of(task.allGather(own.toString()));
+        if (all.contains(WITHDRAWN)) {
+            letDown = true;
+            throw JobException.failed("Worker " + all.indexOf(WITHDRAWN) + " failed before the job began.");
+        }
+        return all.stream().map(Address::parse).toList();
+    }
+
+    /** After a failure: the others would wait in {@link #meet} for a year. */
+    void withdraw() {
+        if (!met) {
+            task.allGather(WITHDRAWN);
+        }
+    }
+
+    boolean wasLetDown() {
+        return letDown;
+    }
+
+    /** Replaces the last report. One thread at a time. */
+    void report(P progress) {
+        reports.setValue(List.of(new ProgressAccumulators.Report<>(attempt(), rank(), progress)));
+    }
+
+    @Override
+    public void close() {
+        grant.release();
+    }
+}

@@ -1,0 +1,68 @@
+package io.tailrace.spark.internal;
+
+import io.tailrace.jobs.JobException;
+import java.io.Serializable;
+import java.util.Comparator;
+import java.util.List;
+import org.apache.spark.util.Utils;
+import org.jspecify.annotations.Nullable;
+
+/** How one worker ended. */
+sealed interface TaskOutcome<R> extends Serializable {
+    int rank();
+
+    record Succeeded<R>(int rank, R value) implements TaskOutcome<R> {}
+
+    /** An echo only follows from another worker's failure. */
+    record Failed<R>(int rank, JobException failure, boolean echo) implements TaskOutcome<R> {}
+
+    static <R> TaskOutcome<R> failed(int rank, JobException failure, boolean echo) {
+        String message = String.valueOf(failure.getMessage());
+        Throwable cause = portable(failure.getCause());
+        return new Failed<>(
+                rank,
+                failure.isRefusal() ? JobException.refused(message, cause) : JobException.failed(message, cause),
+                echo);
+    }
+
+    /** The words and stacks of a chain of causes, which may itself hold things that cannot be serialized. */
+    private static @Nullable Throwable portable(@Nullable Throwable cause) {
+        if (cause == null) {
+            return null;
+        }
+        Throwable copy = new Exception(cause.toString(), portable(cause.getCause()));
+        copy.setStackTrace(cause.getStackTrace());
+        return copy;
+    }
+
+    /** In Java's serialization, whatever serializer the application has chosen for its own data. */
+    static byte[] encode(TaskOutcome<?> outcome) {
+        try {
+            return Utils.serialize(outcome);
+        } catch (Exception e) { // Scala does not declare its IOException.
+            return Utils.serialize(failed(
+                    outcome.rank(),
+                    JobException.failed("A worker's result cannot be serialized (" + e + ").", e),
+                    false));
+        }
+    }
+
+    static <R> TaskOutcome<R> decode(byte[] bytes) {
+        return Utils.deserialize(bytes, Utils.getContextOrSparkClassLoader());
+    }
+
+    /** Every worker's value, or else throws the failure that says most. */
+    static <R> List<R> values(List<TaskOutcome<R>> outcomes) {
+        outcomes.stream()
+                .filter(Failed.class::isInstance)
+                .map(outcome -> (Failed<R>) outcome)
+                .min(Comparator.<Failed<R>, Boolean>comparing(Failed::echo)
+                        .thenComparing(failed -> !failed.failure().isRefusal()))
+                .ifPresent(failed -> {
+                    throw failed.failure();
+                });
+        return outcomes.stream()
+                .map(outcome -> ((Succeeded<R>) outcome).value())
+                .toList();
+    }
+}
