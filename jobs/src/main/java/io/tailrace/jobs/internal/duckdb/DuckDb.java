@@ -131,7 +131,7 @@ public final class DuckDb implements AutoCloseable {
             try {
                 database.set(setting, value.toString());
             } catch (SQLException e) {
-                throw DuckDbSession.explain(e);
+                throw DuckDbErrors.explain(e);
             }
         }
     }
@@ -159,11 +159,20 @@ public final class DuckDb implements AutoCloseable {
         }
     }
 
-    /** Throws if the job has failed. Long work that needs neither DuckDB nor an exchange calls this now and then. */
+    /** Throws if the job has failed. */
     public void checkNotCancelled() {
         JobException cause = cancelled.get();
         if (cause != null) {
             throw cause;
+        }
+    }
+
+    /** Reports progress to the job's query if there is one yet, and throws if the job has failed. */
+    public void keepAlive() {
+        checkNotCancelled();
+        Query watched = query;
+        if (watched != null) {
+            watched.reportProgress();
         }
     }
 

@@ -105,7 +105,7 @@ final class DuckDbInstance implements AutoCloseable {
         try {
             connection.close();
         } catch (SQLException e) {
-            throw DuckDbSession.explain(e);
+            throw DuckDbErrors.explain(e);
         }
     }
 }

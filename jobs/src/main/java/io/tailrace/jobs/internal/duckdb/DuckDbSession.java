@@ -3,7 +3,6 @@ package io.tailrace.jobs.internal.duckdb;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
-import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.IOException;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -15,7 +14,6 @@ import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.regex.Pattern;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -31,8 +29,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DuckDbSession implements AutoCloseable {
     private static final int BATCH_ROWS = 4096;
-    private static final Pattern NOT_THE_USERS_FAULT =
-            Pattern.compile("(IO|Out of Memory|INTERNAL|FATAL|INTERRUPT|Interrupt|Connection) Error.*");
 
     private final DuckDb database;
     private final DuckDBConnection connection;
@@ -55,7 +51,7 @@ public final class DuckDbSession implements AutoCloseable {
                 return statement.getLargeUpdateCount();
             });
         } catch (SQLException e) {
-            throw explain(e);
+            throw DuckDbErrors.explain(e);
         }
     }
 
@@ -77,7 +73,7 @@ public final class DuckDbSession implements AutoCloseable {
                 return rows;
             });
         } catch (SQLException e) {
-            throw explain(e);
+            throw DuckDbErrors.explain(e);
         }
     }
 
@@ -107,7 +103,7 @@ public final class DuckDbSession implements AutoCloseable {
             }
             return new Schema(fields);
         } catch (IOException e) {
-            throw explain(e);
+            throw DuckDbErrors.explain(e);
         }
     }
 
@@ -133,12 +129,12 @@ public final class DuckDbSession implements AutoCloseable {
                     try {
                         statement.close();
                     } catch (SQLException e) {
-                        throw explain(e);
+                        throw DuckDbErrors.explain(e);
                     }
                 }
             };
         } catch (SQLException e) {
-            throw explain(e);
+            throw DuckDbErrors.explain(e);
         }
     }
 
@@ -155,7 +151,7 @@ public final class DuckDbSession implements AutoCloseable {
             connection.registerArrowStream(view, stream.export());
         } catch (Exception e) {
             // The driver throws SQLException here without declaring it.
-            throw explain(e);
+            throw DuckDbErrors.explain(e);
         }
         StringJoiner columns = new StringJoiner(", ");
         for (int i = 0; i < names.size(); i++) {
@@ -173,7 +169,7 @@ public final class DuckDbSession implements AutoCloseable {
         try {
             return statement.executeQuery(sql);
         } catch (SQLException e) {
-            if (streams.isEmpty() && String.valueOf(e.getMessage()).endsWith("Invalid result set")) {
+            if (streams.isEmpty() && DuckDbErrors.is(DuckDbErrors.explain(e), DuckDbErrors.Kind.LOST_MESSAGE)) {
                 execute("CREATE OR REPLACE TEMP TABLE tailrace_failure AS " + sql);
             }
             throw e;
@@ -188,30 +184,10 @@ public final class DuckDbSession implements AutoCloseable {
         } catch (Exception e) {
             streams.forEach(ExportedArrowStream::rethrow);
             database.checkNotCancelled();
-            throw explain(e);
+            throw DuckDbErrors.explain(e);
         } finally {
             running = null;
         }
-    }
-
-    static JobException explain(Exception failure) {
-        if (!(failure instanceof SQLException || failure instanceof IOException)) {
-            return JobErrors.explain(failure);
-        }
-        String reason = JobErrors.reason(failure)
-                .replaceFirst("^.*CDataJniException\\{errno=-?\\d+, message=(.*?)[.]?}?$", "$1");
-        if (reason.contains("max_temp_directory_size") || reason.contains("failed to offload")) {
-            return JobException.failed(
-                    "DuckDB has no room left to spill: raise --spill-quota or --memory, or make room in --temp.",
-                    failure);
-        }
-        if (reason.startsWith("Out of Memory")) {
-            return JobException.failed(
-                    "DuckDB ran out of memory (" + reason + "): give the job more --memory.", failure);
-        }
-        return NOT_THE_USERS_FAULT.matcher(reason).matches()
-                ? JobException.failed(reason + ".", failure)
-                : JobException.refused(reason + ".", failure);
     }
 
     /** Whether a statement is computing, rather than waiting for rows from elsewhere. */
@@ -238,7 +214,7 @@ public final class DuckDbSession implements AutoCloseable {
         try {
             connection.close();
         } catch (SQLException e) {
-            throw explain(e);
+            throw DuckDbErrors.explain(e);
         } finally {
             streams.forEach(ExportedArrowStream::close);
             streams.clear();

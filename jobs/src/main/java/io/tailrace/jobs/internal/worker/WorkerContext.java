@@ -69,6 +69,14 @@ public final class WorkerContext implements AutoCloseable {
         return duckDb;
     }
 
+    /**
+     * Long work outside DuckDB and the exchange calls this now and then, so that peers do not take it for a stall. It
+     * throws if the job has been cancelled. It is cheap enough to call for every buffer or batch.
+     */
+    public void keepAlive() {
+        duckDb.keepAlive();
+    }
+
     /** Adds a check that throws if an input is no longer what the job began to read. */
     public void addInputCheck(Runnable check) {
         inputChecks.add(check);
