@@ -296,6 +296,10 @@
     <!-- For .ci/compatibility, which builds the released jars. -->
     <profile>
       <id>compatibility</id>
+      <properties>
+        <!-- Only Tailrace implements these, so they may gain methods. -->
+        <closed.interfaces>io.tailrace.Query,io.tailrace.Sink,io.tailrace.Receiver,io.tailrace.Source,io.tailrace.spec.SplitPoints</closed.interfaces>
+      </properties>
       <build>
         <plugins>
           <plugin>
@@ -310,7 +314,6 @@
               </oldVersion>
               <parameter>
                 <excludeModules>tailrace-cli</excludeModules>
-                <excludes>*.internal</excludes>
                 <onlyModified>true</onlyModified>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
@@ -318,10 +321,36 @@
             </configuration>
             <executions>
               <execution>
+                <id>api</id>
                 <phase>verify</phase>
                 <goals>
                   <goal>cmp</goal>
                 </goals>
+                <configuration>
+                  <parameter>
+                    <excludes>*.internal,${closed.interfaces}</excludes>
+                  </parameter>
+                </configuration>
+              </execution>
+              <execution>
+                <id>closed-interfaces</id>
+                <phase>verify</phase>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <parameter>
+                    <includes>${closed.interfaces}</includes>
+                    <overrideCompatibilityChangeParameters>
+                      <overrideCompatibilityChangeParameter>
+                        <compatibilityChange>METHOD_ADDED_TO_INTERFACE</compatibilityChange>
+                        <binaryCompatible>true</binaryCompatible>
+                        <sourceCompatible>true</sourceCompatible>
+                        <semanticVersionLevel>MINOR</semanticVersionLevel>
+                      </overrideCompatibilityChangeParameter>
+                    </overrideCompatibilityChangeParameters>
+                  </parameter>
+                </configuration>
               </execution>
             </executions>
           </plugin>
