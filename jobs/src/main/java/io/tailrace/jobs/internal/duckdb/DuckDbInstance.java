@@ -29,6 +29,9 @@ final class DuckDbInstance implements AutoCloseable {
         properties.put("autoload_known_extensions", "false");
         // Each file is read once, so a cache of them would only take memory.
         properties.put("enable_external_file_cache", "false");
+        // A failed COPY waits for its background writes while it holds a lock that they need, and then ignores
+        // cancellation. With no such threads, each statement does its own I/O.
+        properties.put("async_threads", "0");
         // It would otherwise start a thread for each processor.
         properties.put("threads", settings.getOrDefault("threads", "1"));
         DuckDbInstance instance =

@@ -26,6 +26,7 @@ public final class LibraryPreloader {
         try {
             Properties settings = new Properties();
             settings.put("threads", "1");
+            settings.put("async_threads", "0");
             new DuckDBDriver().connect("jdbc:duckdb:", settings).close();
             var unusedSchema = new Schema(List.of());
             var unusedType = Types.MinorType.NULL.getType();

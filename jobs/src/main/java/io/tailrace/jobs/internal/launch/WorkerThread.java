@@ -48,7 +48,7 @@ final class WorkerThread {
         this.context = context;
         this.program = program;
         this.onFailure = onFailure;
-        this.thread = new Thread(this::live, "tailrace-worker-" + slot.rank());
+        this.thread = TaskRunner.newThread("tailrace-worker-" + slot.rank(), this::live);
     }
 
     void start() {

@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs tasks side by side, and never leaves one running. */
 public final class TaskRunner {
+    /** DuckDB recurses in native code, where an overflow ends the process. Only the pages in use take memory. */
+    private static final long STACK_BYTES = 64 << 20;
+
     private final Query query;
     private final int driverThreads;
     private final Consumer<Throwable> onFailure;
@@ -20,6 +23,13 @@ public final class TaskRunner {
         this.query = query;
         this.driverThreads = driverThreads;
         this.onFailure = onFailure;
+    }
+
+    /** A thread that may call DuckDB. It is a daemon, so that one which is stuck cannot keep the JVM alive. */
+    public static Thread newThread(String name, Runnable work) {
+        Thread thread = new Thread(null, work, name, STACK_BYTES);
+        thread.setDaemon(true);
+        return thread;
     }
 
     /** Runs this worker's part of a plan. */
@@ -40,8 +50,7 @@ public final class TaskRunner {
         List<Thread> threads = new ArrayList<>();
         try {
             for (Task task : tasks) {
-                Thread thread = new Thread(
-                        () -> run(task, failed), Thread.currentThread().getName() + "-" + threads.size());
+                Thread thread = newThread(Thread.currentThread().getName() + "-" + threads.size(), () -> run(task, failed));
                 thread.start();
                 threads.add(thread);
             }
