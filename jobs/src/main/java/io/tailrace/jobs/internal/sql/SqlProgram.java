@@ -24,7 +24,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** One worker's part in a SQL job. The statements are checked once the workers have settled the tables' types. */
+/** One worker's part in a SQL job. The statements are checked once the workers have resolved the tables' types. */
 public final class SqlProgram implements WorkerProgram {
     private final SqlScript script;
     private final TableCatalog tables;
@@ -67,7 +67,7 @@ public final class SqlProgram implements WorkerProgram {
 
                     @Override
                     public void run(Worker worker, OutputCommitter output) throws Exception {
-                        tables.settle(worker, script);
+                        tables.resolveTypes(worker, script);
                         text.append(ExplainPrinter.of(StagePlanner.plan(script, tables, context, toFiles, !toFiles)));
                     }
                 });
@@ -90,7 +90,7 @@ public final class SqlProgram implements WorkerProgram {
 
     @Override
     public void run(Worker worker, OutputCommitter output) throws Exception {
-        tables.settle(worker, script);
+        tables.resolveTypes(worker, script);
         StageGraph[] graph = new StageGraph[1];
         worker.collectives().runOnAll("plan", () -> {
             graph[0] = StagePlanner.plan(

@@ -38,24 +38,24 @@ public final class BoundPlan {
                     .build())
             .build();
 
-    private static final String KEEPS_ORDER = "LOGICAL_(PROJECTION|LIMIT|FILTER|MATERIALIZED_CTE)";
+    private static final String PRESERVES_ORDER = "LOGICAL_(PROJECTION|LIMIT|FILTER|MATERIALIZED_CTE)";
     private static final String BUILDS_ON_THE_RIGHT =
             "LOGICAL_(COMPARISON_JOIN|ANY_JOIN|ASOF_JOIN|CROSS_PRODUCT|EXCEPT|INTERSECT)";
 
     private static volatile @Nullable String otherOptimizers;
 
-    private final JsonNode written;
-    private final JsonNode withJoins;
+    private final JsonNode unoptimized;
+    private final JsonNode pushedDown;
     private final FunctionVolatility functions;
 
-    private BoundPlan(JsonNode written, JsonNode withJoins, FunctionVolatility functions) {
-        this.written = written;
-        this.withJoins = withJoins;
+    private BoundPlan(JsonNode unoptimized, JsonNode pushedDown, FunctionVolatility functions) {
+        this.unoptimized = unoptimized;
+        this.pushedDown = pushedDown;
         this.functions = functions;
     }
 
     /**
-     * Leaves the session's database one optimizer: that which moves conditions down into joins. It looks at no data, so
+     * Disables all optimizers but filter pushdown, which turns conditions into joins. It looks at no data, so
      * what holds for its plan holds for the statement on any rows.
      */
     public static void prepare(DuckDb duckDb, DuckDbSession session) {
@@ -82,11 +82,11 @@ public final class BoundPlan {
     private static JsonNode parse(String text) {
         String problem;
         try {
-            JsonNode answer = JSON.readTree(text);
-            if (!answer.required("error").asBoolean()) {
-                return answer.required("plans").required(0);
+            JsonNode reply = JSON.readTree(text);
+            if (!reply.required("error").asBoolean()) {
+                return reply.required("plans").required(0);
             }
-            problem = answer.path("error_message").asText();
+            problem = reply.path("error_message").asText();
         } catch (JsonProcessingException e) {
             problem = e.getOriginalMessage();
         }
@@ -103,24 +103,24 @@ public final class BoundPlan {
 
     /** For each table and stage that the query reads, 1 if it is sure to be scanned at most once, and otherwise 2. */
     public Map<String, Integer> scans() {
-        return scans(written, new HashMap<>());
+        return scans(unoptimized, new HashMap<>());
     }
 
-    private static Map<String, Integer> scans(JsonNode node, Map<Integer, Map<String, Integer>> commonTables) {
+    private static Map<String, Integer> scans(JsonNode node, Map<Integer, Map<String, Integer>> ctes) {
         String type = node.path("type").asText();
         JsonNode children = node.path("children");
         Map<String, Integer> scans = new TreeMap<>();
         relation(node).ifPresent(name -> scans.put(name, 1));
         if (type.equals("LOGICAL_CTE_REF")) {
-            return commonTables.getOrDefault(node.path("cte_index").asInt(), scans);
+            return ctes.getOrDefault(node.path("cte_index").asInt(), scans);
         } else if (type.equals("LOGICAL_MATERIALIZED_CTE")
                 && !node.path("materialize").asText().equals("CTE_MATERIALIZE_ALWAYS")) {
             // DuckDB may copy it to each place that uses it.
-            commonTables.put(node.path("table_index").asInt(), scans(children.get(0), commonTables));
-            return scans(children.get(1), commonTables);
+            ctes.put(node.path("table_index").asInt(), scans(children.get(0), ctes));
+            return scans(children.get(1), ctes);
         }
         for (JsonNode child : children) {
-            scans(child, commonTables).forEach((name, times) -> scans.merge(name, times, (one, other) -> 2));
+            scans(child, ctes).forEach((name, times) -> scans.merge(name, times, (one, other) -> 2));
         }
         if (type.equals("LOGICAL_RECURSIVE_CTE")) {
             scans.replaceAll((name, times) -> 2);
@@ -131,23 +131,23 @@ public final class BoundPlan {
     /** For each table and stage that is on the probe side of joins, those from which the joins build. */
     public Map<String, List<String>> buildsBefore() {
         Map<String, List<String>> builds = new TreeMap<>();
-        collectBuilds(withJoins, new HashMap<>(), builds);
+        collectBuilds(pushedDown, new HashMap<>(), builds);
         return builds;
     }
 
     /** Returns what the node reads. */
     @CanIgnoreReturnValue
     private static List<String> collectBuilds(
-            JsonNode node, Map<Integer, List<String>> commonTables, Map<String, List<String>> builds) {
+            JsonNode node, Map<Integer, List<String>> ctes, Map<String, List<String>> builds) {
         String type = node.path("type").asText();
         List<String> read = new ArrayList<>(relation(node).stream().toList());
         if (type.equals("LOGICAL_CTE_REF")) {
-            read.addAll(commonTables.getOrDefault(node.path("cte_index").asInt(), List.of()));
+            read.addAll(ctes.getOrDefault(node.path("cte_index").asInt(), List.of()));
         }
         for (JsonNode child : node.path("children")) {
-            List<String> more = collectBuilds(child, commonTables, builds);
+            List<String> more = collectBuilds(child, ctes, builds);
             if (type.equals("LOGICAL_MATERIALIZED_CTE")) {
-                commonTables.putIfAbsent(node.path("table_index").asInt(), more);
+                ctes.putIfAbsent(node.path("table_index").asInt(), more);
             } else if (type.matches(BUILDS_ON_THE_RIGHT)) {
                 read.forEach(probe ->
                         builds.computeIfAbsent(probe, none -> new ArrayList<>()).addAll(more));
@@ -163,10 +163,10 @@ public final class BoundPlan {
      * @param calls the functions in the stage's text, because those in a table function's arguments leave no trace here
      * @param onEveryWorker whether each worker would also draw its own random arguments
      */
-    public void checkRepeatable(Set<String> calls, boolean onEveryWorker) {
+    public void checkDeterministic(Set<String> calls, boolean onEveryWorker) {
         Set<String> called = new TreeSet<>();
-        BoundExpressions.collectFunctions(written, called);
-        boolean hasTableFunction = written.findParents("column_indexes").stream()
+        BoundExpressions.collectFunctions(unoptimized, called);
+        boolean hasTableFunction = unoptimized.findParents("column_indexes").stream()
                 .anyMatch(get -> relation(get).isEmpty());
         for (String call : hasTableFunction ? calls : Set.<String>of()) {
             if (onEveryWorker && functions.isVolatile(call) && !called.contains(call)) {
@@ -184,50 +184,50 @@ public final class BoundPlan {
     }
 
     /** Whether a column of the result has a collation. The query must be a {@code SELECT *}. */
-    public boolean yieldsCollation() {
-        return BoundExpressions.isCollated(written.path("expressions"));
+    public boolean hasCollatedOutput() {
+        return BoundExpressions.isCollated(unoptimized.path("expressions"));
     }
 
     /** The table or stage in whose order the query's rows come, if they take it from one. */
     public Optional<String> orderSource() {
-        List<JsonNode> steps = stepsThatKeepOrder();
-        return relation(steps.get(steps.size() - 1));
+        List<JsonNode> operators = orderPreservingPath();
+        return relation(operators.get(operators.size() - 1));
     }
 
-    /** From the root down, the steps that pass their rows on in order, and then the one that gives that order. */
-    private List<JsonNode> stepsThatKeepOrder() {
-        List<JsonNode> steps = new ArrayList<>();
-        Map<Integer, JsonNode> commonTables = new HashMap<>();
-        JsonNode node = written;
+    /** From the root down, the operators that preserve their input's order, and then the one that sets it. */
+    private List<JsonNode> orderPreservingPath() {
+        List<JsonNode> operators = new ArrayList<>();
+        Map<Integer, JsonNode> ctes = new HashMap<>();
+        JsonNode node = unoptimized;
         while (node != null) {
-            steps.add(node);
+            operators.add(node);
             String type = node.path("type").asText();
             JsonNode children = node.path("children");
             if (type.equals("LOGICAL_MATERIALIZED_CTE")) {
-                commonTables.put(node.path("table_index").asInt(), children.get(0));
+                ctes.put(node.path("table_index").asInt(), children.get(0));
             }
             node = type.equals("LOGICAL_CTE_REF")
-                    ? commonTables.get(node.path("cte_index").asInt())
-                    : type.matches(KEEPS_ORDER) ? children.get(children.size() - 1) : null;
+                    ? ctes.get(node.path("cte_index").asInt())
+                    : type.matches(PRESERVES_ORDER) ? children.get(children.size() - 1) : null;
         }
-        return steps;
+        return operators;
     }
 
     /**
      * The keys of a closing ORDER BY, if there is one. A key that is not one of the result's columns has no name.
      *
-     * @param names the name for each place in the result
+     * @param names the name for each column index of the result
      */
     public List<SortKey> order(IntFunction<String> names) {
-        List<JsonNode> steps = stepsThatKeepOrder();
+        List<JsonNode> operators = orderPreservingPath();
         IntFunction<String> named = names;
-        for (JsonNode step : steps) {
-            if (step.path("type").asText().equals("LOGICAL_PROJECTION")) {
-                named = below(BoundExpressions.copies(step.path("expressions")), named);
+        for (JsonNode operator : operators) {
+            if (operator.path("type").asText().equals("LOGICAL_PROJECTION")) {
+                named = below(BoundExpressions.copies(operator.path("expressions")), named);
             }
         }
         List<SortKey> keys = new ArrayList<>();
-        for (JsonNode order : steps.get(steps.size() - 1).path("orders")) {
+        for (JsonNode order : operators.get(operators.size() - 1).path("orders")) {
             OptionalInt column = BoundExpressions.column(order.path("expression"));
             keys.add(new SortKey(
                     column.isPresent() ? named.apply(column.getAsInt()) : "",
@@ -248,7 +248,7 @@ public final class BoundPlan {
                         .orElse("");
     }
 
-    /** The places in the result of the leading keys of {@link #order}. */
+    /** The result's column indexes of the leading keys of {@link #order}. */
     public List<Integer> orderedColumns() {
         return order(String::valueOf).stream()
                 .takeWhile(key -> !key.column().isEmpty())
@@ -261,9 +261,9 @@ public final class BoundPlan {
      *
      * @throws UnsoundPlanException if their rows together could differ from one DuckDB's, other than as {@code partial} allows
      */
-    public boolean runsOnce(Function<String, Relation> relations, boolean partial) {
+    public boolean isSingleNode(Function<String, Relation> relations, boolean partial) {
         return scans().keySet().stream().map(relations).allMatch(Relation::isWholeOnFirstWorker)
-                || new ColocationChecker(relations, partial).of(operators()).replicated();
+                || new ColocationChecker(relations, partial).of(logicalPlan()).replicated();
     }
 
     /** Throws {@link UnsoundPlanException} if a runtime filter on a stage that the query reads could change its answer. */
@@ -271,11 +271,11 @@ public final class BoundPlan {
         if (scans().keySet().stream()
                 .map(relations)
                 .anyMatch(read -> !read.filters().isEmpty())) {
-            new RuntimeFilterChecker(relations).check(operators());
+            new RuntimeFilterChecker(relations).check(logicalPlan());
         }
     }
 
-    private LogicalOperator operators() {
-        return new BoundPlanReader(functions).read(withJoins);
+    private LogicalOperator logicalPlan() {
+        return new BoundPlanReader(functions).read(pushedDown);
     }
 }

@@ -27,7 +27,7 @@ final class BoundPlanReader {
             Set.of("range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree");
 
     private final FunctionVolatility functions;
-    private final Map<Integer, LogicalOperator> commonTables = new HashMap<>();
+    private final Map<Integer, LogicalOperator> ctes = new HashMap<>();
     private final Deque<LogicalOperator.Correlated> correlated = new ArrayDeque<>();
     private int correlatedJoins;
 
@@ -59,11 +59,11 @@ final class BoundPlanReader {
             case "INTERSECT", "EXCEPT" -> intersection(node, JoinKind.valueOf(type));
             case "CROSS_PRODUCT", "COMPARISON_JOIN", "ANY_JOIN", "DELIM_JOIN", "ASOF_JOIN" -> join(node, type);
             case "MATERIALIZED_CTE" -> {
-                commonTables.put(node.required("table_index").asInt(), input(node, 0));
+                ctes.put(node.required("table_index").asInt(), input(node, 0));
                 yield input(node, 1);
             }
             case "CTE_REF" ->
-                Optional.ofNullable(commonTables.get(node.required("cte_index").asInt()))
+                Optional.ofNullable(ctes.get(node.required("cte_index").asInt()))
                         .orElseThrow(() -> UnsoundPlanException.cannotAnalyse("a CTE before its definition"));
             default ->
                 throw UnsoundPlanException.cannotAnalyse(
@@ -72,11 +72,11 @@ final class BoundPlanReader {
     }
 
     private LogicalOperator input(JsonNode node, int index) {
-        return calling(node, read(node.required("children").required(index)));
+        return markVolatile(node, read(node.required("children").required(index)));
     }
 
     /** Marks rows for which the node calls a volatile function. */
-    private LogicalOperator calling(JsonNode node, LogicalOperator rows) {
+    private LogicalOperator markVolatile(JsonNode node, LogicalOperator rows) {
         Set<String> called = new TreeSet<>();
         node.properties().stream()
                 .filter(property -> !property.getKey().equals("children"))
@@ -84,7 +84,7 @@ final class BoundPlanReader {
         return called.stream()
                 .filter(functions::isVolatile)
                 .findFirst()
-                .<LogicalOperator>map(function -> new LogicalOperator.Unrepeatable(rows, function + "()"))
+                .<LogicalOperator>map(function -> new LogicalOperator.Nondeterministic(rows, function + "()"))
                 .orElse(rows);
     }
 
@@ -104,7 +104,7 @@ final class BoundPlanReader {
             LogicalOperator rows = relation.isPresent()
                     ? new LogicalOperator.Scan(relation.get(), names)
                     : new LogicalOperator.Constant(names, false);
-            return select(calling(node, rows), node.path("projection_ids"));
+            return select(markVolatile(node, rows), node.path("projection_ids"));
         }
         LogicalOperator arguments = input(node, 0);
         Map<Integer, Integer> copies = new HashMap<>();
@@ -152,7 +152,7 @@ final class BoundPlanReader {
         LogicalOperator input = countsLimit ? limit(child, input(child, 0)) : input(node, 0);
         for (String aggregate : aggregates) {
             if (orderMayMatter && !FunctionVolatility.isOrderFree(aggregate)) {
-                input = new LogicalOperator.Unrepeatable(input, aggregate + "()");
+                input = new LogicalOperator.Nondeterministic(input, aggregate + "()");
             }
         }
         Map<Integer, Integer> copies = BoundExpressions.copies(groups);
@@ -173,7 +173,7 @@ final class BoundPlanReader {
         LogicalOperator input = input(node, 0);
         Set<Integer> keys = BoundExpressions.columns(node.path("distinct_targets"));
         if (keys.size() < input.width()) {
-            input = new LogicalOperator.Unrepeatable(input, "DISTINCT ON");
+            input = new LogicalOperator.Nondeterministic(input, "DISTINCT ON");
         }
         return new LogicalOperator.Group(
                 input, "removes duplicates from", keys, input.names(), identity(input.width()));
@@ -193,7 +193,7 @@ final class BoundPlanReader {
             rows = new LogicalOperator.Window(
                     orderFree
                             ? rows
-                            : new LogicalOperator.Unrepeatable(rows, "a window that depends on the order of ties"),
+                            : new LogicalOperator.Nondeterministic(rows, "a window that depends on the order of ties"),
                     "has a window over",
                     BoundExpressions.columns(window.path("partitions")));
         }
@@ -201,7 +201,7 @@ final class BoundPlanReader {
     }
 
     private LogicalOperator limit(JsonNode node) {
-        return limit(node, new LogicalOperator.Unrepeatable(input(node, 0), "LIMIT"));
+        return limit(node, new LogicalOperator.Nondeterministic(input(node, 0), "LIMIT"));
     }
 
     private static LogicalOperator limit(JsonNode node, LogicalOperator input) {
@@ -213,7 +213,7 @@ final class BoundPlanReader {
 
     private LogicalOperator sample(JsonNode node) {
         JsonNode options = node.required("sample_options");
-        LogicalOperator input = new LogicalOperator.Unrepeatable(input(node, 0), "a sample");
+        LogicalOperator input = new LogicalOperator.Nondeterministic(input(node, 0), "a sample");
         boolean rowByRow = options.path("is_percentage").asBoolean()
                 && !options.path("repeatable").asBoolean()
                 && options.path("seed").asLong() < 0
@@ -237,7 +237,7 @@ final class BoundPlanReader {
         }
         LogicalOperator left = input(node, 0);
         Set<Integer> all = identity(left.width()).keySet();
-        // Without ALL, DuckDB removes the duplicates in a step of its own.
+        // Without ALL, DuckDB removes the duplicates in a separate operator.
         if (node.path("setop_all").asBoolean()) {
             left = new LogicalOperator.Window(left, "has " + kind.phrase() + " ALL of", new TreeSet<>(all));
         }
@@ -275,7 +275,7 @@ final class BoundPlanReader {
         }
         List<String> names = new ArrayList<>(left.names());
         List<Integer> kept = kept(left.width(), node.path("left_projection_map"));
-        if (kind.yieldsRightColumns()) {
+        if (kind.outputsRightColumns()) {
             names.addAll(right.names());
             kept(right.width(), node.path("right_projection_map")).forEach(i -> kept.add(left.width() + i));
         } else if (kind == JoinKind.MARK) {

@@ -29,7 +29,7 @@ final class ColocationChecker {
     private final Function<String, Relation> relations;
     private final boolean partial;
     private final Map<Integer, Distribution> correlated = new HashMap<>();
-    private final IdentityHashMap<LogicalOperator, Distribution> known = new IdentityHashMap<>();
+    private final IdentityHashMap<LogicalOperator, Distribution> derived = new IdentityHashMap<>();
 
     ColocationChecker(Function<String, Relation> relations, boolean partial) {
         this.relations = relations;
@@ -37,10 +37,10 @@ final class ColocationChecker {
     }
 
     Distribution of(LogicalOperator operator) {
-        Distribution rows = known.get(operator);
+        Distribution rows = derived.get(operator);
         if (rows == null) {
             rows = derive(operator);
-            known.put(operator, rows);
+            derived.put(operator, rows);
         }
         return rows;
     }
@@ -53,15 +53,15 @@ final class ColocationChecker {
         } else if (operator instanceof LogicalOperator.Correlated values) {
             return Objects.requireNonNull(correlated.get(values.join()));
         } else if (operator instanceof LogicalOperator.RowWise rowWise) {
-            return of(rowWise.input()).through(rowWise.copies());
-        } else if (operator instanceof LogicalOperator.Unrepeatable step) {
-            return unrepeatable(step);
+            return of(rowWise.input()).project(rowWise.copies());
+        } else if (operator instanceof LogicalOperator.Nondeterministic marked) {
+            return nondeterministic(marked);
         } else if (operator instanceof LogicalOperator.Group group) {
             return group(group);
         } else if (operator instanceof LogicalOperator.Window window) {
             Distribution rows = of(window.input());
-            if (!rows.keepsTogether(window.keys())) {
-                throw apart(window.verb(), window.input(), window.keys(), "");
+            if (!rows.colocates(window.keys())) {
+                throw notColocated(window.verb(), window.input(), window.keys(), "");
             }
             return rows;
         } else if (operator instanceof LogicalOperator.Limit limit) {
@@ -74,36 +74,36 @@ final class ColocationChecker {
 
     private Distribution scan(LogicalOperator.Scan scan) {
         Relation relation = relations.apply(scan.relation());
-        ExchangeClause route = relation.route().orElse(null);
-        if (route == null) {
+        ExchangeClause clause = relation.clause().orElse(null);
+        if (clause == null) {
             return new Distribution(false, List.of(), Set.of("table '" + relation.name() + "' (shared out)"));
         }
-        List<PartitioningProperty> placements = route.gathers() ? List.of(PartitioningProperty.GATHERED) : List.of();
-        String how = route.toString();
-        if (route.kind() == ExchangeClause.Kind.HASH) {
-            String kinds = route.columns().stream()
+        List<PartitioningProperty> partitionings = clause.gathers() ? List.of(PartitioningProperty.GATHERED) : List.of();
+        String how = clause.toString();
+        if (clause.kind() == ExchangeClause.Kind.HASH) {
+            String kinds = clause.columns().stream()
                     .map(key ->
                             relation.column(key).flatMap(SqlColumn::hashKind).orElseThrow())
                     .collect(joining(", "));
-            List<Set<Integer>> key = route.columns().stream()
+            List<Set<Integer>> key = clause.columns().stream()
                     .map(column -> Set.of(scan.names().indexOf(column)))
                     .toList();
             how += " of " + kinds;
-            if (scan.names().containsAll(route.columns())) {
-                placements = List.of(new PartitioningProperty("hash of " + kinds, key, true));
+            if (scan.names().containsAll(clause.columns())) {
+                partitionings = List.of(new PartitioningProperty("hash of " + kinds, key, true));
             }
         }
         return new Distribution(
-                route.kind() == ExchangeClause.Kind.BROADCAST,
-                placements,
+                clause.kind() == ExchangeClause.Kind.BROADCAST,
+                partitionings,
                 Set.of("'" + relation.name() + "' (" + how + ")"));
     }
 
-    private Distribution unrepeatable(LogicalOperator.Unrepeatable step) {
-        Distribution rows = of(step.input());
+    private Distribution nondeterministic(LogicalOperator.Nondeterministic operator) {
+        Distribution rows = of(operator.input());
         if (rows.replicated()) {
             throw new UnsoundPlanException(
-                    "applies " + step.what() + " to " + rows + ", of which each worker has a copy and might "
+                    "applies " + operator.what() + " to " + rows + ", of which each worker has a copy and might "
                             + "get another result. Do that in a stage of its own, with '-- exchange: broadcast'.");
         }
         return rows;
@@ -113,8 +113,8 @@ final class ColocationChecker {
         Distribution rows = of(group.input());
         // An aggregate with no key yields a row even on the workers that have none.
         boolean rowFromNothing = group.keys().isEmpty() && !rows.replicated();
-        if (rows.keepsTogether(group.keys()) && !rowFromNothing) {
-            return rows.through(group.copies());
+        if (rows.colocates(group.keys()) && !rowFromNothing) {
+            return rows.project(group.copies());
         } else if (partial) {
             return rows.with(List.of());
         } else if (rows.isGathered()) {
@@ -122,32 +122,32 @@ final class ColocationChecker {
                     group.verb() + " " + rows + ", which only worker 0 has, beside rows that every worker "
                             + "has. Do that in a stage of its own, with '-- exchange: broadcast'.");
         }
-        throw apart(group.verb(), group.input(), group.keys(), mayBePartial());
+        throw notColocated(group.verb(), group.input(), group.keys(), mayBePartial());
     }
 
     private Distribution limit(LogicalOperator.Limit limit) {
         Distribution rows = of(limit.input());
-        if (rows.keepsTogether(Set.of()) || (partial && !limit.skips())) {
+        if (rows.colocates(Set.of()) || (partial && !limit.skips())) {
             return rows;
         } else if (limit.skips()) {
             throw new UnsoundPlanException(
                     "has an OFFSET over " + rows + ", which each worker would skip for itself. Skip rows "
                             + "after an '-- exchange: merge(...)' or '-- exchange: gather'.");
         }
-        throw apart(limit.verb(), limit.input(), Set.of(), mayBePartial());
+        throw notColocated(limit.verb(), limit.input(), Set.of(), mayBePartial());
     }
 
     private static String mayBePartial() {
         return ", or mark this stage '-- partial' and combine the workers' pieces in a later one";
     }
 
-    private UnsoundPlanException apart(String verb, LogicalOperator input, Set<Integer> keys, String otherwise) {
+    private UnsoundPlanException notColocated(String verb, LogicalOperator input, Set<Integer> keys, String otherwise) {
         Distribution rows = of(input);
-        boolean strays = rows.placements().stream()
-                .anyMatch(placement ->
-                        new PartitioningProperty(placement.rule(), placement.key(), true).keepsTogether(keys));
+        boolean hasNullPadding = rows.partitionings().stream()
+                .anyMatch(partitioning ->
+                        new PartitioningProperty(partitioning.rule(), partitioning.key(), true).colocates(keys));
         return new UnsoundPlanException(verb + " the rows of " + rows + ", but those that it needs together"
-                + (strays ? ", for which an outer join makes null keys," : "")
+                + (hasNullPadding ? ", for which an outer join makes null keys," : "")
                 + " may be on different workers. Send them through a stage with '-- exchange: "
                 + (keys.isEmpty() ? "gather" : hash(input, keys)) + "' first" + otherwise + ".");
     }
@@ -171,9 +171,9 @@ final class ColocationChecker {
                     + ". Send those rows through a stage with '-- exchange: gather' or '-- exchange: round-robin'.");
         }
         return one.and(other)
-                .with(one.placements().stream()
+                .with(one.partitionings().stream()
                         .flatMap(
-                                mine -> other.placements().stream().flatMap(theirs -> mine.sharedWith(theirs).stream()))
+                                leftKey -> other.partitionings().stream().flatMap(rightKey -> leftKey.sharedWith(rightKey).stream()))
                         .toList());
     }
 
@@ -188,32 +188,32 @@ final class ColocationChecker {
                 throw new UnsoundPlanException(
                         "has " + kind.phrase() + " that preserves " + (left.replicated() ? left : right)
                                 + ", of which each worker has a copy but only some of the matches in "
-                                + (left.replicated() ? right : left) + ". " + mend(join, false));
+                                + (left.replicated() ? right : left) + ". " + joinAdvice(join, false));
             }
         } else if (!left.replicated()) {
-            checkTogether(join, left, right);
+            checkColocated(join, left, right);
         }
 
-        List<PartitioningProperty> placements = new ArrayList<>(yielded(left, kind.preservesRight(), right));
+        List<PartitioningProperty> partitionings = new ArrayList<>(outputPartitionings(left, kind.preservesRight(), right));
         int offset = join.left().width();
-        if (kind.yieldsRightColumns()) {
-            yielded(right, kind.preservesLeft(), left).forEach(placement -> placements.add(placement.shifted(offset)));
+        if (kind.outputsRightColumns()) {
+            outputPartitionings(right, kind.preservesLeft(), left).forEach(partitioning -> partitionings.add(partitioning.shifted(offset)));
         }
         if (kind == JoinKind.INNER) {
             for (Equality equality : join.equalities()) {
-                placements.replaceAll(placement -> placement.equating(equality.left(), offset + equality.right()));
+                partitionings.replaceAll(partitioning -> partitioning.equating(equality.left(), offset + equality.right()));
             }
         }
-        join.correlation().ifPresent(ended -> placements.removeIf(p -> p.rule().equals(rule(ended))));
-        return left.and(right).with(placements);
+        join.correlation().ifPresent(ended -> partitionings.removeIf(p -> p.rule().equals(rule(ended))));
+        return left.and(right).with(partitionings);
     }
 
-    /** Records where the subquery's values are, and returns the outer rows with the placement that they share. */
+    /** Records where the subquery's values are, and returns the outer rows with the partitioning that they share. */
     private Distribution correlate(Distribution outer, Correlation correlation) {
-        Distribution values = outer.through(correlation.copies());
+        Distribution values = outer.project(correlation.copies());
         if (!outer.replicated() && correlation.copies().size() == correlation.width()) {
-            values = placedBy(values, correlation, Set::of);
-            outer = placedBy(
+            values = partitionedBy(values, correlation, Set::of);
+            outer = partitionedBy(
                     outer,
                     correlation,
                     i -> Set.of(Objects.requireNonNull(correlation.copies().get(i))));
@@ -222,37 +222,37 @@ final class ColocationChecker {
         return outer;
     }
 
-    private static Distribution placedBy(Distribution rows, Correlation by, Function<Integer, Set<Integer>> columns) {
-        List<PartitioningProperty> placements = new ArrayList<>(rows.placements());
-        placements.add(new PartitioningProperty(
+    private static Distribution partitionedBy(Distribution rows, Correlation by, Function<Integer, Set<Integer>> columns) {
+        List<PartitioningProperty> partitionings = new ArrayList<>(rows.partitionings());
+        partitionings.add(new PartitioningProperty(
                 rule(by), IntStream.range(0, by.width()).boxed().map(columns).toList(), true));
-        return rows.with(placements);
+        return rows.with(partitionings);
     }
 
     private static String rule(Correlation correlation) {
         return "subquery " + correlation.join();
     }
 
-    private static List<PartitioningProperty> yielded(Distribution side, boolean gainsNulls, Distribution other) {
-        if (!gainsNulls) {
-            return side.placements();
+    private static List<PartitioningProperty> outputPartitionings(Distribution side, boolean nullPadded, Distribution other) {
+        if (!nullPadded) {
+            return side.partitionings();
         }
-        return side.placements().stream()
-                .flatMap(placement -> (placement.key().isEmpty()
-                                ? Optional.of(placement).filter(gathered -> other.isGathered())
-                                : Optional.of(placement.withStrayNulls()))
+        return side.partitionings().stream()
+                .flatMap(partitioning -> (partitioning.key().isEmpty()
+                                ? Optional.of(partitioning).filter(gathered -> other.isGathered())
+                                : Optional.of(partitioning.withNullPadding()))
                         .stream())
                 .toList();
     }
 
-    private static void checkTogether(LogicalOperator.Join join, Distribution left, Distribution right) {
+    private static void checkColocated(LogicalOperator.Join join, Distribution left, Distribution right) {
         // IN is null rather than false if the right side has a null anywhere, so its own comparison places nothing.
         boolean marks = join.kind() == JoinKind.MARK;
         List<Equality> equalities = join.equalities().stream()
                 .filter(equality -> !marks || equality.nullsMatch())
                 .toList();
-        if (left.placements().stream()
-                .anyMatch(mine -> right.placements().stream().anyMatch(theirs -> mine.meets(theirs, equalities)))) {
+        if (left.partitionings().stream()
+                .anyMatch(leftKey -> right.partitionings().stream().anyMatch(rightKey -> leftKey.isCopartitionedWith(rightKey, equalities)))) {
             return;
         }
         if (marks && join.correlation().isEmpty()) {
@@ -263,10 +263,10 @@ final class ColocationChecker {
         }
         throw new UnsoundPlanException("has " + join.kind().phrase() + " of " + left + " with " + right
                 + ", but matching rows may be on different workers. "
-                + mend(join, !join.kind().preservesRight()));
+                + joinAdvice(join, !join.kind().preservesRight()));
     }
 
-    private static String mend(LogicalOperator.Join join, boolean mayBroadcastRight) {
+    private static String joinAdvice(LogicalOperator.Join join, boolean mayBroadcastRight) {
         if (join.equalities().isEmpty()) {
             return "No two columns of one kind are compared for equality, so send "
                     + (mayBroadcastRight

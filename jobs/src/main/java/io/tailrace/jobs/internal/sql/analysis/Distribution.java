@@ -6,25 +6,25 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * How the rows of a relation lie on the workers: either each worker has them all, or each row is on exactly one.
+ * How a relation's rows are distributed over the workers: either each worker has them all, or each row is on exactly one.
  *
- * @param placements what is known about where spread rows are
+ * @param partitionings the known partitionings of rows that are not replicated
  * @param inputs the tables and stages behind the rows, as a message describes them
  */
-record Distribution(boolean replicated, List<PartitioningProperty> placements, Set<String> inputs) {
+record Distribution(boolean replicated, List<PartitioningProperty> partitionings, Set<String> inputs) {
     static final Distribution CONSTANT = new Distribution(true, List.of(), Set.of());
 
     Distribution with(List<PartitioningProperty> others) {
         return new Distribution(replicated, others.stream().distinct().toList(), inputs);
     }
 
-    Distribution through(Map<Integer, Integer> copies) {
-        return with(placements.stream()
-                .flatMap(placement -> placement.through(copies).stream())
+    Distribution project(Map<Integer, Integer> copies) {
+        return with(partitionings.stream()
+                .flatMap(partitioning -> partitioning.project(copies).stream())
                 .toList());
     }
 
-    /** Rows made from these and the other's, about whose places nothing is known yet. */
+    /** Rows made from these and the other's, with no known partitioning. */
     Distribution and(Distribution other) {
         Set<String> both = new LinkedHashSet<>(inputs);
         both.addAll(other.inputs);
@@ -32,12 +32,12 @@ record Distribution(boolean replicated, List<PartitioningProperty> placements, S
     }
 
     /** Whether a worker that has a row has all that equal it in these columns. */
-    boolean keepsTogether(Set<Integer> columns) {
-        return replicated || placements.stream().anyMatch(placement -> placement.keepsTogether(columns));
+    boolean colocates(Set<Integer> columns) {
+        return replicated || partitionings.stream().anyMatch(partitioning -> partitioning.colocates(columns));
     }
 
     boolean isGathered() {
-        return placements.contains(PartitioningProperty.GATHERED);
+        return partitionings.contains(PartitioningProperty.GATHERED);
     }
 
     @Override

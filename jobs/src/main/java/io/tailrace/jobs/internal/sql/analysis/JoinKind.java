@@ -35,7 +35,7 @@ enum JoinKind {
         return this == RIGHT || this == FULL;
     }
 
-    boolean yieldsRightColumns() {
+    boolean outputsRightColumns() {
         return switch (this) {
             case INNER, LEFT, RIGHT, FULL, SINGLE, ASOF -> true;
             case SEMI, ANTI, MARK, INTERSECT, EXCEPT -> false;

@@ -5,9 +5,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** A step of a plan, reduced to which rows it needs together and which columns it copies. Columns are positions. */
+/** An operator of a plan, reduced to which rows it needs together and which columns it copies. Columns are positions. */
 sealed interface LogicalOperator {
-    /** The name of each column that it yields, for messages. */
+    /** The name of each output column, for messages. */
     List<String> names();
 
     List<LogicalOperator> inputs();
@@ -56,10 +56,10 @@ sealed interface LogicalOperator {
     record RowWise(LogicalOperator input, List<String> names, Map<Integer, Integer> copies) implements Unary {}
 
     /** Passes its rows to something that may treat them differently from one run to the next. */
-    record Unrepeatable(LogicalOperator input, String what) implements Unary {}
+    record Nondeterministic(LogicalOperator input, String what) implements Unary {}
 
     /**
-     * Yields a row for each group.
+     * Outputs a row for each group.
      *
      * @param keys the input columns in which the rows of a group are equal, under every grouping set
      * @param copies as for {@link RowWise}
@@ -71,7 +71,7 @@ sealed interface LogicalOperator {
     /** Keeps its rows, but looks at all that are equal in the keys. */
     record Window(LogicalOperator input, String verb, Set<Integer> keys) implements Unary {}
 
-    /** Keeps rows by their number or place. */
+    /** Keeps rows by their count or position. */
     record Limit(LogicalOperator input, String verb, boolean skips) implements Unary {}
 
     /** UNION ALL. */
@@ -83,7 +83,7 @@ sealed interface LogicalOperator {
     }
 
     /**
-     * Yields the left columns, and then the right ones, a mark or nothing, as its kind says.
+     * Outputs the left columns, and then the right ones, a mark or nothing, as its kind says.
      *
      * @param correlation what each {@link Correlated} to its right reads
      */
@@ -104,6 +104,6 @@ sealed interface LogicalOperator {
     /** A join condition between a column of each side, each counted within its side. */
     record Equality(int left, int right, boolean nullsMatch) {}
 
-    /** The left columns that a subquery uses, by their place in its {@link Correlated} rows. */
+    /** The left columns that a subquery uses, by their index in its {@link Correlated} rows. */
     record Correlation(int join, int width, Map<Integer, Integer> copies) {}
 }

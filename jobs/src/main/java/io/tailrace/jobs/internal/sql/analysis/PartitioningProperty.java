@@ -13,17 +13,17 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * A promise that a row's worker follows from a key.
+ * A guarantee that a key determines each row's worker.
  *
- * @param rule equal for placements that put equal keys on the same worker
+ * @param rule equal for partitionings that put equal keys on the same worker
  * @param key for each part of the key, the columns that hold its value; with no part, all rows are on one worker
- * @param placesNulls false where an outer join has made up null keys, which may be on any worker
+ * @param colocatesNulls false where an outer join has padded the key with nulls, which may be on any worker
  */
-record PartitioningProperty(String rule, List<Set<Integer>> key, boolean placesNulls) {
+record PartitioningProperty(String rule, List<Set<Integer>> key, boolean colocatesNulls) {
     static final PartitioningProperty GATHERED = new PartitioningProperty("worker 0", List.of(), true);
 
-    /** The same promise in terms of other columns, each of which copies the one that it maps to. */
-    Optional<PartitioningProperty> through(Map<Integer, Integer> copies) {
+    /** The same guarantee in terms of other columns, each of which copies the one that it maps to. */
+    Optional<PartitioningProperty> project(Map<Integer, Integer> copies) {
         return withParts(part -> copies.keySet().stream()
                 .filter(column -> part.contains(copies.get(column)))
                 .collect(Collectors.toSet()));
@@ -34,7 +34,7 @@ record PartitioningProperty(String rule, List<Set<Integer>> key, boolean placesN
                 .orElseThrow();
     }
 
-    /** The promise for rows in which two columns are equal. */
+    /** The guarantee for rows in which two columns are equal. */
     PartitioningProperty equating(int one, int other) {
         return withParts(part -> {
                     Set<Integer> wider = new HashSet<>(part);
@@ -46,7 +46,7 @@ record PartitioningProperty(String rule, List<Set<Integer>> key, boolean placesN
                 .orElseThrow();
     }
 
-    PartitioningProperty withStrayNulls() {
+    PartitioningProperty withNullPadding() {
         return new PartitioningProperty(rule, key, false);
     }
 
@@ -59,28 +59,28 @@ record PartitioningProperty(String rule, List<Set<Integer>> key, boolean placesN
         for (int i = 0; i < key.size(); i++) {
             shared.add(key.get(i).stream().filter(other.key.get(i)::contains).collect(Collectors.toSet()));
         }
-        return new PartitioningProperty(rule, shared, placesNulls && other.placesNulls).withParts(part -> part);
+        return new PartitioningProperty(rule, shared, colocatesNulls && other.colocatesNulls).withParts(part -> part);
     }
 
     /** Whether rows that are equal in these columns are on one worker. */
-    boolean keepsTogether(Set<Integer> columns) {
-        return placesNulls && key.stream().noneMatch(part -> Collections.disjoint(part, columns));
+    boolean colocates(Set<Integer> columns) {
+        return colocatesNulls && key.stream().noneMatch(part -> Collections.disjoint(part, columns));
     }
 
     /** Whether these rows, on the left of a join, are on the same worker as their matches on the right. */
-    boolean meets(PartitioningProperty right, List<Equality> equalities) {
+    boolean isCopartitionedWith(PartitioningProperty right, List<Equality> equalities) {
         return rule.equals(right.rule)
                 && IntStream.range(0, key.size())
                         .allMatch(i -> equalities.stream()
                                 .anyMatch(equality -> key.get(i).contains(equality.left())
                                         && right.key.get(i).contains(equality.right())
-                                        && (!equality.nullsMatch() || (placesNulls && right.placesNulls))));
+                                        && (!equality.nullsMatch() || (colocatesNulls && right.colocatesNulls))));
     }
 
     private Optional<PartitioningProperty> withParts(UnaryOperator<Set<Integer>> change) {
         List<Set<Integer>> parts = key.stream().map(change).toList();
         return parts.contains(Set.<Integer>of())
                 ? Optional.empty()
-                : Optional.of(new PartitioningProperty(rule, parts, placesNulls));
+                : Optional.of(new PartitioningProperty(rule, parts, colocatesNulls));
     }
 }

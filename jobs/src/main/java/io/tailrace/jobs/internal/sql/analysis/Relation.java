@@ -9,11 +9,11 @@ import java.util.Optional;
  * A table or a stage, as its readers see it.
  *
  * @param columns a stage's columns, among which its directives name keys; a table's are not listed
- * @param route how a stage's rows arrive, with its keys spelt as its columns are; a table has none
+ * @param clause how a stage's rows arrive, with keys in the spelling of its columns; a table has none
  * @param filters what a stage leaves out before it sends
  */
 public record Relation(
-        String name, List<SqlColumn> columns, Optional<ExchangeClause> route, List<Directive.Filter> filters) {
+        String name, List<SqlColumn> columns, Optional<ExchangeClause> clause, List<Directive.Filter> filters) {
     /** The column with this name, in any case. */
     public Optional<SqlColumn> column(String sought) {
         return columns.stream()
@@ -22,6 +22,6 @@ public record Relation(
     }
 
     public boolean isWholeOnFirstWorker() {
-        return route.filter(ExchangeClause::isWholeOnFirstWorker).isPresent();
+        return clause.filter(ExchangeClause::isWholeOnFirstWorker).isPresent();
     }
 }

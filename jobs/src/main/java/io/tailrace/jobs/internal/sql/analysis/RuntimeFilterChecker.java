@@ -45,17 +45,17 @@ final class RuntimeFilterChecker {
                     throw new UnsoundPlanException("reads '" + scan.relation()
                             + "' without an inner or semi join of its "
                             + filter.column() + " to " + origin.stage() + "." + origin.column()
-                            + ", so the filter on line " + filter.place().line()
+                            + ", so the filter on line " + filter.location().line()
                             + " could change its answer. Remove that filter.");
                 }
             }
         } else if (operator instanceof LogicalOperator.RowWise rowWise) {
-            check(rowWise.input(), through(guards, rowWise.copies()));
+            check(rowWise.input(), project(guards, rowWise.copies()));
         } else if (operator instanceof LogicalOperator.Group group) {
-            Set<Guard> onKeys = through(guards, group.copies());
+            Set<Guard> onKeys = project(guards, group.copies());
             onKeys.removeIf(guard -> !group.keys().contains(guard.column()));
             check(group.input(), onKeys);
-        } else if (operator instanceof LogicalOperator.Unrepeatable || operator instanceof LogicalOperator.Union) {
+        } else if (operator instanceof LogicalOperator.Nondeterministic || operator instanceof LogicalOperator.Union) {
             operator.inputs().forEach(input -> check(input, guards));
         } else if (operator instanceof LogicalOperator.Join join) {
             checkJoin(join, guards);
@@ -64,7 +64,7 @@ final class RuntimeFilterChecker {
         }
     }
 
-    private static Set<Guard> through(Set<Guard> guards, Map<Integer, Integer> copies) {
+    private static Set<Guard> project(Set<Guard> guards, Map<Integer, Integer> copies) {
         return guards.stream()
                 .filter(guard -> copies.containsKey(guard.column()))
                 .map(guard -> new Guard(Objects.requireNonNull(copies.get(guard.column())), guard.origin()))

@@ -22,13 +22,13 @@ public record SqlColumn(String name, String type) {
             Pattern.compile("FLOAT|DOUBLE|BOOLEAN|VARCHAR|BLOB|UUID|DATE|TIME(_NS)?|TIMESTAMP.*[A-Z]|TIMESTAMP");
     private static final Pattern DECIMAL = Pattern.compile("DECIMAL\\((\\d+),(\\d+)\\)");
 
-    /** Types in which values that DuckDB takes for equal can differ in their bytes. */
-    private static final Pattern LOOSELY_EQUAL =
+    /** Types in which values that DuckDB compares as equal can differ in their bytes. */
+    private static final Pattern NOT_HASHABLE =
             Pattern.compile("\\b(INTERVAL|TIME WITH TIME ZONE|VARIANT|GEOMETRY|MAP\\(|UNION\\()");
 
     private static final String QUOTED = "'[^']*'|\"[^\"]*\"";
-    /** Quoted text is matched only to pass over it. */
-    private static final Pattern CARRIED_AS_TEXT = Pattern.compile(
+    /** Quoted text is matched only to skip it. */
+    private static final Pattern SENT_AS_TEXT = Pattern.compile(
             QUOTED
                     + "|\\b(ENUM\\([^')]*+(?:'[^']*+'[^')]*+)*+\\)|(?:TIME WITH TIME ZONE|INTERVAL|BIT|BIGNUM|UHUGEINT)\\b(?! \\w))");
 
@@ -63,7 +63,7 @@ public record SqlColumn(String name, String type) {
         } else if (type.equals("FLOAT")) {
             return Optional.of("DOUBLE");
         }
-        return LOOSELY_EQUAL.matcher(withoutQuoted()).find() ? Optional.empty() : Optional.of(type);
+        return NOT_HASHABLE.matcher(withoutQuoted()).find() ? Optional.empty() : Optional.of(type);
     }
 
     /** Whether an exchange orders the column's values as DuckDB does. */
@@ -76,11 +76,11 @@ public record SqlColumn(String name, String type) {
         return withoutQuoted().matches("(?s).*\\b(FLOAT|DOUBLE)\\b.*");
     }
 
-    /** The column as it crosses an exchange: as it is, but with text for what Arrow would lose part of. */
-    public String carried() {
-        String carried = CARRIED_AS_TEXT.matcher(type).replaceAll(found -> found.group(1) == null ? "$0" : "VARCHAR");
+    /** The select-list item that sends the column through an exchange. Types that Arrow would not keep are cast to text. */
+    public String exchangeExpression() {
+        String sent = SENT_AS_TEXT.matcher(type).replaceAll(found -> found.group(1) == null ? "$0" : "VARCHAR");
         String column = SqlText.identifier(name);
-        return carried.equals(type) ? column : "CAST(" + column + " AS " + carried + ") AS " + column;
+        return sent.equals(type) ? column : "CAST(" + column + " AS " + sent + ") AS " + column;
     }
 
     /** The field that DuckDB exports for a column of one of the commonest types. For any other, it must be asked. */

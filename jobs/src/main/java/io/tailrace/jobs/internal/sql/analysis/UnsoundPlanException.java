@@ -1,6 +1,6 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
-/** A statement could give another answer on several workers. The message goes on from the statement's name. */
+/** A statement could give another answer on several workers. The message is a predicate, to follow the statement's name. */
 public final class UnsoundPlanException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 

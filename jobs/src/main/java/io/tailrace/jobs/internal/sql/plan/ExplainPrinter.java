@@ -16,18 +16,18 @@ public final class ExplainPrinter {
     }
 
     public static String of(StageGraph graph) {
-        ExplainPrinter explanation = new ExplainPrinter(graph);
-        graph.stages().forEach(explanation::stage);
-        graph.results().forEach(step -> explanation.step(step.name(), step));
-        return explanation.text.toString();
+        ExplainPrinter printer = new ExplainPrinter(graph);
+        graph.stages().forEach(printer::stage);
+        graph.results().forEach(fragment -> printer.fragment(fragment.name(), fragment));
+        return printer.text.toString();
     }
 
     private void stage(Stage stage) {
         if (graph.outputs(stage).isEmpty()) {
-            heading("stage " + stage.name(), stage.step(), "does not run, because the result does not depend on it");
+            heading("stage " + stage.name(), stage.fragment(), "does not run, because the result does not depend on it");
             return;
         }
-        step((stage.step().statement().isPartial() ? "partial stage " : "stage ") + stage.name(), stage.step());
+        fragment((stage.fragment().statement().isPartial() ? "partial stage " : "stage ") + stage.name(), stage.fragment());
         line("after", List.copyOf(graph.startsAfter(stage)));
         line("filter", stage.filters().stream().map(Object::toString).toList());
         line(
@@ -35,32 +35,32 @@ public final class ExplainPrinter {
                 SqlColumn.of(stage.rowSchema()).stream()
                         .map(SqlColumn::toString)
                         .toList());
-        for (StageExchange channel : graph.outputs(stage)) {
-            boolean merges = channel.isWhole()
+        for (StageExchange exchange : graph.outputs(stage)) {
+            boolean merges = exchange.isWhole()
                     && !stage.order().isEmpty()
-                    && !stage.order().equals(stage.route().keys());
+                    && !stage.order().equals(stage.clause().keys());
             line(
                     "exchange",
-                    List.of(stage.route() + (channel.toAll() ? " to every worker" : " to worker 0")
+                    List.of(stage.clause() + (exchange.toAll() ? " to every worker" : " to worker 0")
                             + (merges ? ", as " + new ExchangeClause(ExchangeClause.Kind.MERGE, stage.order()) : "")
                             + ", for "
-                            + channel.readers().stream().map(SqlFragment::name).collect(Collectors.joining(" and "))));
+                            + exchange.readers().stream().map(SqlFragment::name).collect(Collectors.joining(" and "))));
         }
     }
 
-    private void step(String title, SqlFragment step) {
-        heading(title, step, step.once() ? "runs once, on worker 0" : "runs on every worker");
+    private void fragment(String title, SqlFragment fragment) {
+        heading(title, fragment, fragment.singleNode() ? "runs once, on worker 0" : "runs on every worker");
         List<String> reads = new ArrayList<>();
-        for (String name : step.scans().keySet()) {
-            reads.add(graph.input(step, name)
-                    .map(channel -> name + (channel.isStoredOn(0) ? " (stored)" : " (streamed)"))
-                    .orElse("table " + name + (step.once() ? " (whole)" : " (its share)")));
+        for (String name : fragment.scans().keySet()) {
+            reads.add(graph.input(fragment, name)
+                    .map(exchange -> name + (exchange.isMaterializedOn(0) ? " (stored)" : " (streamed)"))
+                    .orElse("table " + name + (fragment.singleNode() ? " (whole)" : " (its share)")));
         }
         line("reads", reads);
     }
 
-    private void heading(String title, SqlFragment step, String how) {
-        text.append(title + ", line " + step.statement().place().line() + ": " + how + "\n");
+    private void heading(String title, SqlFragment fragment, String how) {
+        text.append(title + ", line " + fragment.statement().location().line() + ": " + how + "\n");
     }
 
     private void line(String label, List<String> items) {

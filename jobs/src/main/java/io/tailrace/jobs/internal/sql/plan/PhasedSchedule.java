@@ -13,7 +13,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * Holds back a stage whose reader will not look at it until others have ended, as the probe side of a join. Started at
+ * Delays a stage that its reader will not scan until other stages have finished, such as the probe side of a join. Started at
  * once, it would fill its receivers and be spilled.
  *
  * <p>A wrong guess at DuckDB's order costs only that spill. No wait is added that would close a cycle.
@@ -21,43 +21,43 @@ import java.util.stream.Collectors;
 final class PhasedSchedule {
     private final Map<String, Set<String>> startsAfter = new HashMap<>();
     private final Map<String, Set<String>> awaitedFilters = new HashMap<>();
-    /** What each stage cannot end without. */
-    private final Map<String, Set<String>> needs = new HashMap<>();
+    /** The stages that must finish before each stage can. */
+    private final Map<String, Set<String>> dependencies = new HashMap<>();
 
-    /** Takes the channels with each stage's before those of its readers. */
-    PhasedSchedule(List<StageExchange> channels, List<SqlFragment> results) {
-        for (StageExchange channel : channels) {
-            channel.readers().stream()
+    /** The exchanges are in topological order, producers first. */
+    PhasedSchedule(List<StageExchange> exchanges, List<SqlFragment> results) {
+        for (StageExchange exchange : exchanges) {
+            exchange.readers().stream()
                     .filter(reader -> !results.contains(reader))
                     .forEach(reader ->
-                            at(needs, reader.name()).add(channel.stage().name()));
+                            edges(dependencies, reader.name()).add(exchange.stage().name()));
         }
-        for (StageExchange channel : channels) {
-            for (Directive.Filter filter : channel.stage().filters()) {
-                addWait(awaitedFilters, channel.stage().name(), filter.stage());
+        for (StageExchange exchange : exchanges) {
+            for (Directive.Filter filter : exchange.stage().filters()) {
+                addWait(awaitedFilters, exchange.stage().name(), filter.stage());
             }
         }
         Map<String, Long> outputs =
-                channels.stream().collect(Collectors.groupingBy(c -> c.stage().name(), Collectors.counting()));
-        for (int i = channels.size() - 1; i >= 0; i--) {
-            StageExchange channel = channels.get(i);
-            String stage = channel.stage().name();
-            if (outputs.getOrDefault(stage, 0L) == 1 && !channel.isStoredOn(0)) {
-                readFirst(channel, channels).stream()
+                exchanges.stream().collect(Collectors.groupingBy(c -> c.stage().name(), Collectors.counting()));
+        for (int i = exchanges.size() - 1; i >= 0; i--) {
+            StageExchange exchange = exchanges.get(i);
+            String stage = exchange.stage().name();
+            if (outputs.getOrDefault(stage, 0L) == 1 && !exchange.isMaterializedOn(0)) {
+                readFirst(exchange, exchanges).stream()
                         .filter(outputs::containsKey)
                         .forEach(other -> addWait(startsAfter, stage, other));
             }
         }
     }
 
-    /** What the channel's only reader waits for, or reads, before it reads the channel. */
-    private List<String> readFirst(StageExchange channel, List<StageExchange> channels) {
-        SqlFragment reader = channel.readers().get(0);
+    /** The stages that the exchange's only reader waits for, or reads, before it reads this exchange. */
+    private List<String> readFirst(StageExchange exchange, List<StageExchange> exchanges) {
+        SqlFragment reader = exchange.readers().get(0);
         List<String> first = new ArrayList<>(
-                reader.buildsBefore().getOrDefault(channel.stage().name(), List.of()));
-        first.addAll(at(startsAfter, reader.name()));
-        channels.stream()
-                .filter(other -> other.readers().contains(reader) && other.isStoredOn(0))
+                reader.buildsBefore().getOrDefault(exchange.stage().name(), List.of()));
+        first.addAll(edges(startsAfter, reader.name()));
+        exchanges.stream()
+                .filter(other -> other.readers().contains(reader) && other.isMaterializedOn(0))
                 .forEach(stored -> first.add(stored.stage().name()));
         return first;
     }
@@ -66,15 +66,15 @@ final class PhasedSchedule {
         Set<String> seen = new HashSet<>(Set.of(awaited));
         Deque<String> open = new ArrayDeque<>(seen);
         while (!open.isEmpty()) {
-            at(needs, open.pop()).stream().filter(seen::add).forEach(open::push);
+            edges(dependencies, open.pop()).stream().filter(seen::add).forEach(open::push);
         }
         if (!seen.contains(stage)) {
-            at(waits, stage).add(awaited);
-            at(needs, stage).add(awaited);
+            edges(waits, stage).add(awaited);
+            edges(dependencies, stage).add(awaited);
         }
     }
 
-    private static Set<String> at(Map<String, Set<String>> map, String stage) {
+    private static Set<String> edges(Map<String, Set<String>> map, String stage) {
         return map.computeIfAbsent(stage, none -> new LinkedHashSet<>());
     }
 

@@ -7,22 +7,22 @@ import io.tailrace.spec.SortKey;
 import java.util.List;
 
 /**
- * A step whose rows go into an exchange. Every name is spelt as its definition has it.
+ * A fragment whose rows go into an exchange. Names have the spelling of their definitions.
  *
- * @param rowSchema the schema in which the rows travel, and the types that they get back on arrival
+ * @param rowSchema the exchange's Arrow schema, and the SQL types that the receiver casts back to
  * @param order the keys by which each worker's rows are sorted, and by which a receiver of them all merges them
  */
 public record Stage(
-        SqlFragment step,
-        ExchangeClause route,
+        SqlFragment fragment,
+        ExchangeClause clause,
         RowSchema rowSchema,
         List<SortKey> order,
         List<Directive.Filter> filters) {
     public String name() {
-        return step.name();
+        return fragment.name();
     }
 
     Stage withFilters(List<Directive.Filter> others) {
-        return new Stage(step, route, rowSchema, order, others);
+        return new Stage(fragment, clause, rowSchema, order, others);
     }
 }

@@ -15,12 +15,12 @@ public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFra
 
     /** Whether a receiver gets every row, so that it can have them in the stage's order. */
     public boolean isWhole() {
-        return !toAll || stage.route().kind() == ExchangeClause.Kind.BROADCAST;
+        return !toAll || stage.clause().kind() == ExchangeClause.Kind.BROADCAST;
     }
 
     /** Whether the rows arrive in an order that a reader may depend on. */
     public boolean isOrdered() {
-        return isWhole() && (!stage.order().isEmpty() || stage.step().once());
+        return isWhole() && (!stage.order().isEmpty() || stage.fragment().singleNode());
     }
 
     public List<SqlFragment> readersOn(int rank) {
@@ -29,8 +29,8 @@ public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFra
                 : List.of();
     }
 
-    /** Whether that worker needs the rows more than once, and so keeps them in a table, for a stream is read once. */
-    public boolean isStoredOn(int rank) {
+    /** Whether that worker scans the rows more than once, and so stores them in a table: a stream can be scanned once. */
+    public boolean isMaterializedOn(int rank) {
         return readersOn(rank).stream()
                         .mapToInt(reader -> reader.scans().getOrDefault(stage.name(), 0))
                         .sum()

@@ -11,12 +11,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** A checked job: its steps, and the exchanges between them. It is the same on every worker. */
+/** A checked job: its fragments, and the exchanges between them. It is the same on every worker. */
 public final class StageGraph {
     private final SqlScript script;
     private final Map<String, Stage> stages = new LinkedHashMap<>();
     private final List<SqlFragment> results;
-    private final List<StageExchange> channels = new ArrayList<>();
+    private final List<StageExchange> exchanges = new ArrayList<>();
     private final List<Integer> orderedColumns;
     private final PhasedSchedule phases;
 
@@ -30,31 +30,31 @@ public final class StageGraph {
         for (int i = stages.size() - 1; i >= 0; i--) {
             Stage stage = stages.get(i);
             List<SqlFragment> readers = running.stream()
-                    .filter(step -> step.scans().containsKey(stage.name()))
+                    .filter(fragment -> fragment.scans().containsKey(stage.name()))
                     .toList();
             if (!readers.isEmpty()) {
-                running.add(0, stage.step());
-                channels.addAll(0, connect(stage, readers));
+                running.add(0, stage.fragment());
+                exchanges.addAll(0, connect(stage, readers));
             }
         }
-        phases = new PhasedSchedule(channels, results);
+        phases = new PhasedSchedule(exchanges, results);
     }
 
     /** A reader that worker 0 runs alone needs all the rows, so they go straight there. */
     private List<StageExchange> connect(Stage stage, List<SqlFragment> readers) {
         List<SqlFragment> everywhere =
-                readers.stream().filter(step -> !step.once()).toList();
-        List<SqlFragment> once = readers.stream().filter(SqlFragment::once).toList();
-        boolean broadcasts = stage.route().kind() == ExchangeClause.Kind.BROADCAST;
+                readers.stream().filter(fragment -> !fragment.singleNode()).toList();
+        List<SqlFragment> singleNode = readers.stream().filter(SqlFragment::singleNode).toList();
+        boolean broadcasts = stage.clause().kind() == ExchangeClause.Kind.BROADCAST;
         // The files of a closing stage hold each row once.
-        if (everywhere.isEmpty() || stage.route().gathers() || (broadcasts && results.containsAll(readers))) {
+        if (everywhere.isEmpty() || stage.clause().gathers() || (broadcasts && results.containsAll(readers))) {
             return List.of(new StageExchange(stage.name(), stage, false, readers));
-        } else if (once.isEmpty() || broadcasts) {
+        } else if (singleNode.isEmpty() || broadcasts) {
             return List.of(new StageExchange(stage.name(), stage, true, readers));
         }
         return List.of(
                 new StageExchange(stage.name(), stage, true, everywhere),
-                new StageExchange(stage.name() + " (to worker 0)", stage, false, once));
+                new StageExchange(stage.name() + " (to worker 0)", stage, false, singleNode));
     }
 
     public SqlScript script() {
@@ -79,30 +79,30 @@ public final class StageGraph {
         return results;
     }
 
-    /** The places of the result's columns by which the file's last statement orders it. */
+    /** The indexes of the result's columns in the last statement's ORDER BY. */
     public List<Integer> orderedColumns() {
         return orderedColumns;
     }
 
-    public List<StageExchange> channels() {
-        return List.copyOf(channels);
+    public List<StageExchange> exchanges() {
+        return List.copyOf(exchanges);
     }
 
     public List<StageExchange> outputs(Stage stage) {
-        return channels.stream()
-                .filter(channel -> channel.stage().name().equals(stage.name()))
+        return exchanges.stream()
+                .filter(exchange -> exchange.stage().name().equals(stage.name()))
                 .toList();
     }
 
-    public List<StageExchange> inputs(SqlFragment step) {
-        return channels.stream()
-                .filter(channel -> channel.readers().contains(step))
+    public List<StageExchange> inputs(SqlFragment fragment) {
+        return exchanges.stream()
+                .filter(exchange -> exchange.readers().contains(fragment))
                 .toList();
     }
 
-    public Optional<StageExchange> input(SqlFragment step, String stage) {
-        return inputs(step).stream()
-                .filter(channel -> channel.stage().name().equals(stage))
+    public Optional<StageExchange> input(SqlFragment fragment, String stage) {
+        return inputs(fragment).stream()
+                .filter(exchange -> exchange.stage().name().equals(stage))
                 .findFirst();
     }
 

@@ -29,7 +29,7 @@ import java.util.TreeMap;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** Shows a job's statements to DuckDB in turn, in a session where each table and each stage is an empty table. */
+/** Binds and checks a job's statements in order, in a session where each table and each stage is an empty table. */
 public final class StagePlanner {
     private static final String CLOSING_SELECT = "closing SELECT";
 
@@ -49,7 +49,7 @@ public final class StagePlanner {
     }
 
     /**
-     * Checks a job, and makes its settings in the worker's DuckDB.
+     * Checks a job, and applies its settings to the worker's DuckDB.
      *
      * @param inParts whether each worker writes its part of a closing stage
      * @param whole whether worker 0 needs all the rows of a closing stage
@@ -62,9 +62,9 @@ public final class StagePlanner {
             Map<String, Integer> scans = new TreeMap<>();
             tables.names().forEach(name -> scans.put(name, 2));
             SqlStatement last = script.last();
-            SqlFragment step =
+            SqlFragment fragment =
                     new SqlFragment(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
-            return new StageGraph(script, List.of(), List.of(step), List.of());
+            return new StageGraph(script, List.of(), List.of(fragment), List.of());
         }
         try (DuckDbSession session = context.duckDb().session()) {
             BoundPlan.prepare(context.duckDb(), session);
@@ -76,19 +76,19 @@ public final class StagePlanner {
         // A view is bound when it is read, so a setting also holds for the views above it.
         for (SqlStatement setting : script.statements()) {
             if (setting.kind() == SqlStatement.Kind.SETTING) {
-                checking(setting, () -> session.execute(setting.scoped()));
+                withLocation(setting, () -> session.execute(setting.scoped()));
             }
         }
         for (String name : tables.names()) {
-            standIn(
+            createEmptyTable(
                     new Relation(name, List.of(), Optional.empty(), List.of()),
                     tables.select(name, TableCatalog.Extent.NONE));
         }
         List<SqlFragment> results = new ArrayList<>();
         for (SqlStatement statement : script.statements()) {
             switch (statement.kind()) {
-                case VIEW, MACRO, TYPE -> checking(statement, () -> define(statement));
-                case QUERY -> checking(statement, () -> results.add(closingSelect(statement)));
+                case VIEW, MACRO, TYPE -> withLocation(statement, () -> define(statement));
+                case QUERY -> withLocation(statement, () -> results.add(closingSelect(statement)));
                 case SETTING, OTHER -> {}
             }
         }
@@ -108,7 +108,7 @@ public final class StagePlanner {
     private void define(SqlStatement statement) {
         if (statement.kind() == SqlStatement.Kind.VIEW && relations.containsKey(statement.name())) {
             throw statement
-                    .place()
+                    .location()
                     .refusal("'" + statement.name() + "' is the name of a table. Give the view another.");
         }
         try {
@@ -121,7 +121,7 @@ public final class StagePlanner {
         }
     }
 
-    /** DuckDB says where a name is wrong in a SELECT, but not in a view. */
+    /** DuckDB reports the line of a binder error in a SELECT, but not in a view. */
     private JobException withLine(SqlStatement view, JobException failure) {
         try {
             session.execute("EXPLAIN " + view.body());
@@ -139,26 +139,26 @@ public final class StagePlanner {
         plans.put(statement, plan);
         ExchangeKeyResolver keys =
                 new ExchangeKeyResolver(statement, new Relation(name, columns, Optional.empty(), List.of()));
-        ExchangeClause route = keys.route();
-        if (plan.yieldsCollation()) {
+        ExchangeClause clause = keys.clause();
+        if (plan.hasCollatedOutput()) {
             throw new UnsoundPlanException(
                     "yields a column with a collation, which an exchange would lose. Apply COLLATE where the rows are read.");
         }
-        boolean once = plan.runsOnce(this::relation, statement.isPartial());
+        boolean singleNode = plan.isSingleNode(this::relation, statement.isPartial());
         List<SqlStatement> definitions = script.definitions(statement);
         Set<String> calls = new HashSet<>(statement.calls());
         definitions.stream().filter(used -> !used.isStage()).forEach(used -> calls.addAll(used.calls()));
-        plan.checkRepeatable(calls, !once);
+        plan.checkDeterministic(calls, !singleNode);
 
         List<String> names = columns.stream().map(SqlColumn::name).toList();
-        List<SortKey> written = plan.order(names::get);
+        List<SortKey> declared = plan.order(names::get);
         List<SortKey> order =
-                route.kind() == ExchangeClause.Kind.MERGE || !once ? keys.order(route, written) : List.of();
+                clause.kind() == ExchangeClause.Kind.MERGE || !singleNode ? keys.order(clause, declared) : List.of();
         if (!statement.isPartial()) {
-            requireOrderKept(name, plan, written, order, once);
+            requireOrderKept(name, plan, declared, order, singleNode);
         }
         String select = columns.stream()
-                .map(SqlColumn::carried)
+                .map(SqlColumn::exchangeExpression)
                 .collect(joining(", ", "SELECT ", " FROM " + SqlText.identifier(name)));
         List<Field> common = columns.stream()
                 .flatMap(column -> column.commonField().stream())
@@ -168,13 +168,13 @@ public final class StagePlanner {
                 names,
                 columns.stream().map(SqlColumn::type).toList());
         session.execute("DROP VIEW " + SqlText.identifier(name));
-        standIn(new Relation(name, columns, Optional.of(route), List.of()), SqlColumn.noRows(columns));
+        createEmptyTable(new Relation(name, columns, Optional.of(clause), List.of()), SqlColumn.noRows(columns));
 
         List<SqlStatement> withItself = new ArrayList<>(definitions);
         withItself.add(statement);
-        SqlFragment step = new SqlFragment(
-                name, statement, select + orderBy(order, names), withItself, once, plan.scans(), plan.buildsBefore());
-        return new Stage(step, route, rowSchema, order, List.of());
+        SqlFragment fragment = new SqlFragment(
+                name, statement, select + orderBy(order, names), withItself, singleNode, plan.scans(), plan.buildsBefore());
+        return new Stage(fragment, clause, rowSchema, order, List.of());
     }
 
     private static String orderBy(List<SortKey> keys, List<String> names) {
@@ -200,7 +200,7 @@ public final class StagePlanner {
                 CLOSING_SELECT, statement, statement.text(), definitions, true, plan.scans(), plan.buildsBefore());
     }
 
-    /** It runs on all the rows, so it needs no analysis. Whatever it names is taken to be read twice. */
+    /** It runs on all the rows, so it needs no analysis. Every relation that it names is assumed to be scanned twice. */
     private SqlFragment closingSelectWithNoPlan(
             SqlStatement statement, List<SqlStatement> definitions, UnsoundPlanException noPlan) {
         // The columns of a PIVOT come from its rows, of which there are none here.
@@ -221,52 +221,52 @@ public final class StagePlanner {
 
     /** One DuckDB keeps a view's order, so a later LIMIT would pick other rows if an exchange lost it. */
     private void requireOrderKept(
-            String stage, BoundPlan plan, List<SortKey> written, List<SortKey> sent, boolean once) {
-        boolean passesOn = once && sent.isEmpty();
+            String stage, BoundPlan plan, List<SortKey> declared, List<SortKey> sent, boolean singleNode) {
+        boolean passesOn = singleNode && sent.isEmpty();
         Optional<String> source = plan.orderSource().filter(ordered::contains);
         if (source.isPresent() && !passesOn) {
             throw new UnsoundPlanException("would lose the order that '" + source.get()
                     + "' has from its ORDER BY. Move the ORDER BY " + "into this stage or into the closing SELECT.");
         } else if (!passesOn
-                && !sent.subList(0, Math.min(sent.size(), written.size())).equals(written)) {
+                && !sent.subList(0, Math.min(sent.size(), declared.size())).equals(declared)) {
             throw new UnsoundPlanException(
                     "has an ORDER BY that its exchange cannot keep. Order by columns of the stage that are "
                             + "numbers, texts or times, or move the ORDER BY into the closing SELECT.");
-        } else if (source.isPresent() || !written.isEmpty()) {
+        } else if (source.isPresent() || !declared.isEmpty()) {
             ordered.add(stage);
         }
     }
 
-    private SqlFragment readerOfClosingStage(String purpose, boolean once) {
+    private SqlFragment readerOfClosingStage(String purpose, boolean singleNode) {
         SqlStatement last = script.last();
         return new SqlFragment(
                 purpose + " of " + last.name(),
                 last,
                 "SELECT * FROM " + SqlText.identifier(last.name()),
                 List.of(last),
-                once,
+                singleNode,
                 Map.of(last.name(), 1),
                 Map.of());
     }
 
     private void checkFilters() {
         stages.replaceAll(stage -> stage.withFilters(
-                new ExchangeKeyResolver(stage.step().statement(), relation(stage.name())).filters(relations)));
+                new ExchangeKeyResolver(stage.fragment().statement(), relation(stage.name())).filters(relations)));
         for (Stage stage : stages) {
             relations.put(
                     stage.name(),
                     new Relation(
                             stage.name(),
                             relation(stage.name()).columns(),
-                            Optional.of(stage.route()),
+                            Optional.of(stage.clause()),
                             stage.filters()));
         }
-        plans.forEach((statement, plan) -> checking(statement, () -> plan.checkFilters(this::relation)));
+        plans.forEach((statement, plan) -> withLocation(statement, () -> plan.checkFilters(this::relation)));
         if (!script.last().filters().isEmpty()) {
             throw script.last()
                     .filters()
                     .get(0)
-                    .place()
+                    .location()
                     .refusal("Nothing joins the last stage, so a filter would change its rows. Remove the filter.");
         }
     }
@@ -275,16 +275,16 @@ public final class StagePlanner {
         return requireNonNull(relations.get(name));
     }
 
-    private void standIn(Relation relation, String noRows) {
+    private void createEmptyTable(Relation relation, String noRows) {
         session.execute("CREATE TEMP TABLE " + SqlText.identifier(relation.name()) + " AS " + noRows);
         relations.put(relation.name(), relation);
     }
 
-    private static void checking(SqlStatement statement, Runnable check) {
+    private static void withLocation(SqlStatement statement, Runnable check) {
         try {
             check.run();
         } catch (UnsoundPlanException e) {
-            throw statement.place().refusal(statement.subject() + " " + e.getMessage());
+            throw statement.location().refusal(statement.subject() + " " + e.getMessage());
         } catch (JobException e) {
             throw SqlErrors.whileChecking(statement, e);
         }

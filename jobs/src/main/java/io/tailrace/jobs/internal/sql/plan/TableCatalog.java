@@ -47,8 +47,8 @@ public final class TableCatalog {
         return identity;
     }
 
-    /** A collective step: settles the types of the tables that the job names. */
-    public void settle(Worker worker, SqlScript script) throws Exception {
+    /** A collective step: resolves the types of the tables that the job names. */
+    public void resolveTypes(Worker worker, SqlScript script) throws Exception {
         for (Map.Entry<String, InputTable> table : tables.entrySet()) {
             if (script.statements().stream().anyMatch(statement -> statement.mayUse(table.getKey()))) {
                 scans.put(table.getKey(), table.getValue().scan(worker, TableScan.Needs.typed()));
@@ -61,7 +61,7 @@ public final class TableCatalog {
         return scans.keySet();
     }
 
-    /** About how many bytes of files that much of the table is. */
+    /** The approximate size in the files of that extent of the table. */
     public long bytes(String name, Extent extent) {
         return splits(name, extent).stream().mapToLong(Split::bytes).sum();
     }

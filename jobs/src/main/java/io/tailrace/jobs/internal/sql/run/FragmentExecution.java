@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal.sql.run;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
@@ -27,45 +28,45 @@ import java.util.function.Function;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
 
-/** One worker's run of one step, in a session where each table and stage that it reads is a view of this worker's rows. */
+/** One worker's run of one fragment, in a session where each table and stage that it reads is a view of this worker's rows. */
 final class FragmentExecution {
-    /** What is done with the step's query. */
+    /** What is done with the fragment's query. */
     @FunctionalInterface
     interface Work {
         void run(DuckDbSession session) throws Exception;
     }
 
-    private final SqlFragment step;
+    private final SqlFragment fragment;
     private final StageGraph graph;
     private final TableCatalog tables;
     private final WorkerContext context;
     private final Map<String, StageInput> stageInputs = new HashMap<>();
-    private final Map<String, ReplayBuffer> arrivals = new HashMap<>();
+    private final Map<String, ReplayBuffer> replayBuffers = new HashMap<>();
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
-    private final AtomicBoolean left = new AtomicBoolean();
+    private final AtomicBoolean inputsReleased = new AtomicBoolean();
     private final LongAdder starvedNanos = new LongAdder();
     private long runningNanos;
     private long waitingNanos;
     private volatile @Nullable DuckDbSession running;
 
     FragmentExecution(
-            SqlFragment step, StageGraph graph, TableCatalog tables, List<StageInput> inputs, WorkerContext context) {
-        this.step = step;
+            SqlFragment fragment, StageGraph graph, TableCatalog tables, List<StageInput> inputs, WorkerContext context) {
+        this.fragment = fragment;
         this.graph = graph;
         this.tables = tables;
         this.context = context;
         for (StageInput input : inputs) {
-            stageInputs.put(input.channel().stage().name(), input);
-            arrivals.put(input.channel().stage().name(), new ReplayBuffer(context.allocator()));
+            stageInputs.put(input.exchange().stage().name(), input);
+            replayBuffers.put(input.exchange().stage().name(), new ReplayBuffer(context.allocator()));
         }
         context.progress().expect(tableBytes());
     }
 
-    SqlFragment step() {
-        return step;
+    SqlFragment fragment() {
+        return fragment;
     }
 
-    /** Does the work, once the futures are complete. Returns false if the step was stopped, and so may lack rows. */
+    /** Does the work, once the futures are complete. Returns false if the fragment was stopped, and so may lack rows. */
     boolean run(CompletableFuture<?> start, Work work) throws Exception {
         try {
             long startNanos = System.nanoTime();
@@ -82,11 +83,11 @@ final class FragmentExecution {
         } catch (JobException e) {
             if (!stopped.isDone()) {
                 throw SqlErrors.whileRunning(
-                        step.statement(), StreamingResultReader.lostItsMessage(e) ? failAgain(e) : e);
+                        fragment.statement(), DuckDbErrors.is(e, DuckDbErrors.Kind.LOST_MESSAGE) ? reproduceFailure(e) : e);
             }
         } finally {
-            leave();
-            arrivals.values().forEach(ReplayBuffer::close);
+            release();
+            replayBuffers.values().forEach(ReplayBuffer::close);
         }
         return !stopped.isDone();
     }
@@ -101,8 +102,8 @@ final class FragmentExecution {
             try {
                 define(
                         session,
-                        stage -> requireNonNull(arrivals.get(stage))
-                                .watch(
+                        stage -> requireNonNull(replayBuffers.get(stage))
+                                .record(
                                         requireNonNull(stageInputs.get(stage))
                                                 .source()
                                                 .asReader(),
@@ -112,45 +113,45 @@ final class FragmentExecution {
                 running = null;
                 // The session cannot close while one of DuckDB's threads waits for a stream.
                 stageInputs.values().stream()
-                        .filter(input -> !input.isStored())
+                        .filter(input -> !input.isMaterialized())
                         .forEach(input -> input.source().close());
             }
         }
     }
 
-    /** A statement that is not streamed keeps its message. */
-    private JobException failAgain(JobException withNoMessage) throws IOException {
+    /** Runs the query again on the retained batches, without streaming, to get the error's message. */
+    private JobException reproduceFailure(JobException original) throws IOException {
         // A join of which one side lacks rows might fail in another way.
-        if (arrivals.size() == 1 || arrivals.values().stream().allMatch(ReplayBuffer::holdsAll)) {
+        if (replayBuffers.size() == 1 || replayBuffers.values().stream().allMatch(ReplayBuffer::isComplete)) {
             try (DuckDbSession session = context.duckDb().session()) {
                 define(
                         session,
-                        stage -> requireNonNull(arrivals.get(stage))
-                                .again(graph.stage(stage).rowSchema().schema()));
-                session.execute("CREATE TEMP TABLE \"tailrace failure\" AS SELECT * FROM (" + step.select() + "\n)");
+                        stage -> requireNonNull(replayBuffers.get(stage))
+                                .replay(graph.stage(stage).rowSchema().schema()));
+                session.execute("CREATE TEMP TABLE \"tailrace failure\" AS SELECT * FROM (" + fragment.select() + "\n)");
             } catch (JobException e) {
                 return e;
             }
         }
-        SqlStatement failed = step.statement();
+        SqlStatement failed = fragment.statement();
         return JobException.failed(
-                failed.place()
+                failed.location()
                         .describe(failed.subject() + " failed, and DuckDB lost the reason: --threads 1 shows it."),
-                withNoMessage);
+                original);
     }
 
     private void define(DuckDbSession session, Function<String, ArrowReader> streams) throws IOException {
-        boolean ordered = step.once()
-                || graph.results().contains(step)
-                || graph.inputs(step).stream().anyMatch(StageExchange::isOrdered);
+        boolean ordered = fragment.singleNode()
+                || graph.results().contains(fragment)
+                || graph.inputs(fragment).stream().anyMatch(StageExchange::isOrdered);
         session.execute("SET SESSION preserve_insertion_order = " + ordered);
         for (String table : tables.names()) {
-            if (step.scans().containsKey(table) || mayUse(table)) {
-                view(session, table, tables.select(table, step.extent()));
+            if (fragment.scans().containsKey(table) || mayUse(table)) {
+                view(session, table, tables.select(table, fragment.extent()));
             }
         }
-        for (SqlStatement definition : step.definitions()) {
-            if (definition.isStage() && !definition.name().equals(step.name())) {
+        for (SqlStatement definition : fragment.definitions()) {
+            if (definition.isStage() && !definition.name().equals(fragment.name())) {
                 view(session, definition.name(), rowsOf(definition.name(), session, streams));
             } else if (graph.script().hasStages()) {
                 session.execute(definition.deferred());
@@ -165,19 +166,19 @@ final class FragmentExecution {
     }
 
     private boolean mayUse(String table) {
-        return step.statement().mayUse(table)
-                || step.definitions().stream().anyMatch(used -> !used.isStage() && used.mayUse(table));
+        return fragment.statement().mayUse(table)
+                || fragment.definitions().stream().anyMatch(used -> !used.isStage() && used.mayUse(table));
     }
 
     private String rowsOf(String stage, DuckDbSession session, Function<String, ArrowReader> streams) {
         RowSchema rowSchema = graph.stage(stage).rowSchema();
         StageInput input = stageInputs.get(stage);
         if (input != null) {
-            return input.isStored()
+            return input.isMaterialized()
                     ? "SELECT * FROM " + input.table()
                     : session.register(streams.apply(stage), rowSchema);
         }
-        if (step.scans().containsKey(stage)) {
+        if (fragment.scans().containsKey(stage)) {
             // Its rows are gathered on another worker.
             return SqlColumn.noRows(SqlColumn.of(rowSchema));
         }
@@ -192,18 +193,18 @@ final class FragmentExecution {
 
     private long tableBytes() {
         return tables.names().stream()
-                .filter(step.scans()::containsKey)
-                .mapToLong(table -> tables.bytes(table, step.extent()))
+                .filter(fragment.scans()::containsKey)
+                .mapToLong(table -> tables.bytes(table, fragment.extent()))
                 .sum();
     }
 
-    /** Says that the query has yielded rows, so that an error can no longer lose its message. */
+    /** Called once the query has produced rows, after which an error cannot lose its message. */
     void started() {
-        arrivals.values().forEach(ReplayBuffer::close);
+        replayBuffers.values().forEach(ReplayBuffer::close);
     }
 
     /**
-     * Ends the step because nobody wants its rows, and stops those that it reads. Any thread may call this, and should
+     * Ends the fragment because no reader needs more rows, and stops its upstream stages. Any thread may call this, and should
      * repeat it, because DuckDB misses an interrupt between two statements.
      */
     void stop() {
@@ -212,16 +213,16 @@ final class FragmentExecution {
         if (session != null) {
             session.interrupt();
         }
-        leave();
+        release();
     }
 
-    private void leave() {
-        if (left.compareAndSet(false, true)) {
-            stageInputs.values().forEach(StageInput::leave);
+    private void release() {
+        if (inputsReleased.compareAndSet(false, true)) {
+            stageInputs.values().forEach(StageInput::release);
         }
     }
 
-    /** @param blockedNanos how long the step's sinks had no room */
+    /** @param blockedNanos how long the fragment's sinks had no room */
     DriverProfile profile(long blockedNanos) {
         long blocked = Math.min(blockedNanos, runningNanos);
         long starved = Math.min(starvedNanos.sum(), runningNanos - blocked);

@@ -12,15 +12,15 @@ import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
- * Watches a stream on its way into DuckDB. It times the waits, and holds on to the latest few batches, so that a query
- * which fails on them {@linkplain StreamingResultReader#lostItsMessage with no message} can be shown them again. Thread-safe.
+ * Retains the latest batches of a stream that DuckDB scans, so that a query whose error message was lost can be run
+ * again on them (see {@link StreamingResultReader}). It also times the waits for the stream. Thread-safe.
  */
 final class ReplayBuffer implements AutoCloseable {
     private static final int MAX_BATCHES = 32;
     private static final long MAX_BYTES = 2 << 20;
 
     private final BufferAllocator allocator;
-    private final Deque<ArrowRecordBatch> latest = new ArrayDeque<>();
+    private final Deque<ArrowRecordBatch> batches = new ArrayDeque<>();
     private long bytes;
     private boolean dropped;
     private boolean closed;
@@ -30,7 +30,7 @@ final class ReplayBuffer implements AutoCloseable {
     }
 
     /** The same rows. The result owns the reader. */
-    ArrowReader watch(ArrowReader rows, LongConsumer waitedNanos) {
+    ArrowReader record(ArrowReader rows, LongConsumer waitedNanos) {
         return new ForwardingReader(rows, allocator) {
             @Override
             public boolean loadNextBatch() throws IOException {
@@ -38,42 +38,42 @@ final class ReplayBuffer implements AutoCloseable {
                 boolean loaded = super.loadNextBatch();
                 waitedNanos.accept(System.nanoTime() - startNanos);
                 if (loaded) {
-                    hold(this);
+                    retain(this);
                 }
                 return loaded;
             }
         };
     }
 
-    private synchronized void hold(ArrowReader rows) throws IOException {
+    private synchronized void retain(ArrowReader rows) throws IOException {
         if (closed) {
             return;
         }
-        while (latest.size() == MAX_BATCHES || bytes > MAX_BYTES) {
-            try (ArrowRecordBatch oldest = latest.remove()) {
+        while (batches.size() == MAX_BATCHES || bytes > MAX_BYTES) {
+            try (ArrowRecordBatch oldest = batches.remove()) {
                 bytes -= oldest.computeBodyLength();
                 dropped = true;
             }
         }
-        latest.add(new VectorUnloader(rows.getVectorSchemaRoot()).getRecordBatch());
-        bytes += latest.getLast().computeBodyLength();
+        batches.add(new VectorUnloader(rows.getVectorSchemaRoot()).getRecordBatch());
+        bytes += batches.getLast().computeBodyLength();
     }
 
-    synchronized boolean holdsAll() {
+    synchronized boolean isComplete() {
         return !dropped;
     }
 
-    /** The batches that are held, once. */
-    ArrowReader again(Schema schema) {
+    /** A reader that consumes the retained batches. */
+    ArrowReader replay(Schema schema) {
         return new ArrowReader(allocator) {
             @Override
             public boolean loadNextBatch() throws IOException {
                 prepareLoadNextBatch();
                 synchronized (ReplayBuffer.this) {
-                    if (latest.isEmpty()) {
+                    if (batches.isEmpty()) {
                         return false;
                     }
-                    loadRecordBatch(latest.remove());
+                    loadRecordBatch(batches.remove());
                     return true;
                 }
             }
@@ -93,11 +93,11 @@ final class ReplayBuffer implements AutoCloseable {
         };
     }
 
-    /** Frees the batches, and holds no more. */
+    /** Frees the batches, and retains no more. */
     @Override
     public synchronized void close() {
         closed = true;
-        latest.forEach(ArrowRecordBatch::close);
-        latest.clear();
+        batches.forEach(ArrowRecordBatch::close);
+        batches.clear();
     }
 }

@@ -25,7 +25,7 @@ record ResultQuery(RowSchema rowSchema, String from) {
     }
 
     /** The same rows, in a table that every session can read. */
-    ResultQuery storedAs(DuckDbSession session, String table) {
+    ResultQuery materializeAs(DuckDbSession session, String table) {
         session.execute("CREATE TABLE " + SqlText.identifier(table) + " AS " + select());
         return new ResultQuery(rowSchema, " FROM " + SqlText.identifier(table));
     }

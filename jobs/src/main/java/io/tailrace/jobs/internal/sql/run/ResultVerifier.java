@@ -37,7 +37,7 @@ final class ResultVerifier {
 
     /** @param actual the workers' result, in a table */
     void compare(ResultQuery actual, List<Integer> orderedColumns) throws IOException {
-        ResultQuery expected = runPlainly();
+        ResultQuery expected = runOnOneDuckDb();
         if (!SqlColumn.of(actual.rowSchema()).equals(SqlColumn.of(expected.rowSchema()))) {
             throw differs("the workers yield " + SqlColumn.of(actual.rowSchema()) + ", but one DuckDB yields "
                     + SqlColumn.of(expected.rowSchema()));
@@ -55,7 +55,7 @@ final class ResultVerifier {
         context.note("One DuckDB gives the same " + (rows == 1 ? "row." : rows + " rows."));
     }
 
-    private ResultQuery runPlainly() throws IOException {
+    private ResultQuery runOnOneDuckDb() throws IOException {
         context.duckDb().disableOptimizers(List.of());
         try (DuckDbSession session = context.duckDb().session()) {
             session.execute("SET SESSION preserve_insertion_order = true");
@@ -67,11 +67,11 @@ final class ResultVerifier {
                     .filter(statement -> statement.kind() != SqlStatement.Kind.QUERY)
                     .forEach(statement -> session.execute(statement.scoped()));
             String select = last.isStage() ? "SELECT * FROM " + SqlText.identifier(last.name()) : last.text();
-            return ResultQuery.of(session, select).storedAs(session, "tailrace expected");
+            return ResultQuery.of(session, select).materializeAs(session, "tailrace expected");
         } catch (JobException e) {
             context.duckDb().checkNotCancelled();
             throw JobException.failed(
-                    "The check cannot run " + script.last().place().file() + " in one DuckDB: " + e.getMessage(), e);
+                    "The check cannot run " + script.last().location().file() + " in one DuckDB: " + e.getMessage(), e);
         }
     }
 
@@ -115,7 +115,7 @@ final class ResultVerifier {
                     String one = ours.text(i);
                     String other = theirs.text(i);
                     if (!Objects.equals(one, other)
-                            && (one == null || other == null || !FloatTolerance.explains(column, one, other))) {
+                            && (one == null || other == null || !FloatTolerance.isWithinTolerance(column, one, other))) {
                         throw differs("in row " + row + " " + where + ", the workers have " + column.name() + " = "
                                 + Objects.toString(one, "NULL") + ", but one DuckDB has "
                                 + Objects.toString(other, "NULL"));
@@ -126,7 +126,7 @@ final class ResultVerifier {
     }
 
     private JobException differs(String how) {
-        return JobException.failed("The answers to " + script.last().place().file() + " differ: " + how
+        return JobException.failed("The answers to " + script.last().location().file() + " differ: " + how
                 + ". See that the pieces of each partial stage are combined, and that no ties are left to chance.");
     }
 

@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a result from DuckDB to its target. */
 public final class ResultWriter {
-    /** Stands for the result's columns, which only the worker that runs the closing SELECT comes to know. */
-    private static final RowSchema UNWRITTEN =
+    /** For the workers that write nothing: only the one that runs the closing SELECT knows the result's columns. */
+    private static final RowSchema PLACEHOLDER_SCHEMA =
             RowSchema.of(new Schema(List.of(Field.nullable("none", ArrowType.Bool.INSTANCE))));
 
     private final Worker worker;
@@ -36,7 +36,7 @@ public final class ResultWriter {
         this.destination = destination;
     }
 
-    /** Delivers this worker's rows. For a folder, this or {@link #standBy} is a collective step. */
+    /** Delivers this worker's rows. For a folder, this or {@link #skipDelivery} is a collective step. */
     void deliver(DuckDbSession session, ResultQuery result, int files) throws Exception {
         if (target instanceof ResultTarget.Csv csv) {
             try (ArrowReader rows = open(session, result.asText(), result.rowSchema())) {
@@ -60,10 +60,10 @@ public final class ResultWriter {
         }
     }
 
-    /** The part of a worker that has no rows to deliver, because worker 0 has them all. */
-    void standBy() throws Exception {
+    /** Called on the other workers when worker 0 has all the rows. */
+    void skipDelivery() throws Exception {
         if (destination != null) {
-            var unused = output.begin(destination, UNWRITTEN, 1);
+            var unused = output.begin(destination, PLACEHOLDER_SCHEMA, 1);
         }
     }
 

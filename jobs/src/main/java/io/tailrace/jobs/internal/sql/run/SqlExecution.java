@@ -31,21 +31,21 @@ import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One worker's run of a checked job. Every exchange is opened first, and then each step gets a thread and a session.
+ * One worker's run of a checked job. Every exchange is opened first, and then each fragment gets a thread and a session.
  *
- * <p>A step may wait on a stream while another's receiver is full. That cannot deadlock, because a receiver that goes
+ * <p>A fragment may wait on a stream while another's receiver is full. That cannot deadlock, because a receiver that goes
  * unread spills.
  */
 public final class SqlExecution {
     /**
-     * DuckDB takes a stream for one row, so it must not choose the order or the sides of joins. The others would have it
+     * DuckDB estimates a stream at one row, so it must not choose the order or the sides of joins. The others would have it
      * scan an input twice.
      */
-    private static final String UNFIT_OPTIMIZERS =
+    private static final String DISABLED_OPTIMIZERS =
             "join_order,build_side_probe_side,window_self_join,top_n_window_elimination,distinct_aggregate_rewrite";
 
     private static final long FILTER_WAIT_SECONDS = 10;
-    private static final long WATCH_MILLIS = 20;
+    private static final long POLL_MILLIS = 20;
 
     private final Worker worker;
     private final Query query;
@@ -54,12 +54,12 @@ public final class SqlExecution {
     private final TableCatalog tables;
     private final ResultWriter resultWriter;
     private final boolean check;
-    private final Map<String, Exchange> exchanges = new HashMap<>();
+    private final Map<String, Exchange> coreExchanges = new HashMap<>();
     private final List<StageInput> stageInputs = new ArrayList<>();
     private final Map<String, RuntimeFilter> filters = new HashMap<>();
     private final Map<String, List<RuntimeFilter.Part>> filterParts = new HashMap<>();
-    private final Map<String, CompletableFuture<Void>> sentByAll = new HashMap<>();
-    private final List<StageOutput> senders = new ArrayList<>();
+    private final Map<String, CompletableFuture<Void>> stageFinished = new HashMap<>();
+    private final List<StageOutput> stageOutputs = new ArrayList<>();
     private final List<Task> tasks = new ArrayList<>();
     private volatile @Nullable ResultQuery unchecked;
 
@@ -76,16 +76,16 @@ public final class SqlExecution {
 
     public void run() throws Exception {
         if (graph.script().hasStages()) {
-            context.duckDb().disableOptimizers(List.of(UNFIT_OPTIMIZERS.split(",")));
+            context.duckDb().disableOptimizers(List.of(DISABLED_OPTIMIZERS.split(",")));
             context.duckDb().set("delim_join_as_cte", true);
             context.duckDb().set("scheduler_process_partial", true);
         } else if (check) {
             context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
         }
-        graph.channels().forEach(this::openReceiver);
+        graph.exchanges().forEach(this::openReceiver);
         for (Stage stage : graph.needed()) {
             stage.filters().forEach(this::openFilter);
-            graph.startsAfter(stage).forEach(awaited -> sentByAll.putIfAbsent(awaited, new CompletableFuture<>()));
+            graph.startsAfter(stage).forEach(awaited -> stageFinished.putIfAbsent(awaited, new CompletableFuture<>()));
         }
         graph.needed().forEach(this::addStage);
         graph.results().forEach(this::addResult);
@@ -96,22 +96,22 @@ public final class SqlExecution {
         }
     }
 
-    private void openReceiver(StageExchange channel) {
-        Exchange exchange = StageExchangeFactory.of(channel, graph.channels().size(), worker);
-        exchanges.put(channel.name(), exchange);
-        if (channel.reaches(query.rank())) {
+    private void openReceiver(StageExchange exchange) {
+        Exchange coreExchange = StageExchangeFactory.of(exchange, graph.exchanges().size(), worker);
+        coreExchanges.put(exchange.name(), coreExchange);
+        if (exchange.reaches(query.rank())) {
             StageInput input = new StageInput(
-                    channel, query.openReceiver(exchange, query.rank()).source(0), context);
+                    exchange, query.openReceiver(coreExchange, query.rank()).source(0), context);
             stageInputs.add(input);
-            if (input.isStored()) {
-                tasks.add(input::store);
+            if (input.isMaterialized()) {
+                tasks.add(input::materialize);
             }
         }
     }
 
     private void openFilter(Directive.Filter directive) {
         filters.computeIfAbsent(directive.source(), name -> {
-            boolean builds = graph.stage(directive.stage()).step().runsOn(query.rank());
+            boolean builds = graph.stage(directive.stage()).fragment().runsOn(query.rank());
             RuntimeFilter filter = RuntimeFilter.open(query, name, builds ? 1 : 0);
             if (builds) {
                 filterParts
@@ -123,12 +123,12 @@ public final class SqlExecution {
     }
 
     private void addStage(Stage stage) {
-        if (!stage.step().runsOn(query.rank())) {
-            announceSent(stage);
+        if (!stage.fragment().runsOn(query.rank())) {
+            announceFinished(stage);
             return;
         }
         List<Sink> sinks = graph.outputs(stage).stream()
-                .map(channel -> query.openSink(requireNonNull(exchanges.get(channel.name())), query.rank()))
+                .map(exchange -> query.openSink(requireNonNull(coreExchanges.get(exchange.name())), query.rank()))
                 .toList();
         List<CompletableFuture<?>> awaitedFilters = new ArrayList<>();
         for (Directive.Filter directive : stage.filters()) {
@@ -139,17 +139,17 @@ public final class SqlExecution {
             }
         }
         CompletableFuture<?> start = all(graph.startsAfter(stage).stream()
-                        .map(sentByAll::get)
+                        .map(stageFinished::get)
                         .toList())
                 .thenCompose(sent -> all(awaitedFilters).completeOnTimeout(null, FILTER_WAIT_SECONDS, SECONDS));
-        FragmentExecution run = newRun(stage.step());
-        StageOutput sender =
-                new StageOutput(stage, run, sinks, filterParts.getOrDefault(stage.name(), List.of()), context);
-        senders.add(sender);
+        FragmentExecution execution = newExecution(stage.fragment());
+        StageOutput stageOutput =
+                new StageOutput(stage, execution, sinks, filterParts.getOrDefault(stage.name(), List.of()), context);
+        stageOutputs.add(stageOutput);
         tasks.add(() -> {
-            sender.run(CompletableFuture.anyOf(start, query.outcome()));
-            announceSent(stage);
-            report(run, graph.outputs(stage));
+            stageOutput.run(CompletableFuture.anyOf(start, query.outcome()));
+            announceFinished(stage);
+            report(execution, graph.outputs(stage));
         });
     }
 
@@ -157,63 +157,63 @@ public final class SqlExecution {
         return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
     }
 
-    private void announceSent(Stage stage) {
-        CompletableFuture<Void> sent = sentByAll.get(stage.name());
+    private void announceFinished(Stage stage) {
+        CompletableFuture<Void> sent = stageFinished.get(stage.name());
         if (sent != null) {
             var unused = query.allGatherAsync("sent by stage " + graph.stages().indexOf(stage), new byte[0])
                     .thenRun(() -> sent.complete(null));
         }
     }
 
-    private void addResult(SqlFragment step) {
-        if (!step.runsOn(query.rank())) {
+    private void addResult(SqlFragment fragment) {
+        if (!fragment.runsOn(query.rank())) {
             if (graph.results().size() == 1) {
-                tasks.add(resultWriter::standBy);
+                tasks.add(resultWriter::skipDelivery);
             }
             return;
         }
-        FragmentExecution run = newRun(step);
+        FragmentExecution execution = newExecution(fragment);
         tasks.add(() -> {
-            var unused = run.run(CompletableFuture.completedFuture(null), session -> {
-                ResultQuery result = describe(session, step);
-                if (check && step.once() && graph.script().hasStages()) {
-                    unchecked = result.storedAs(session, "tailrace result");
+            var unused = execution.run(CompletableFuture.completedFuture(null), session -> {
+                ResultQuery result = describe(session, fragment);
+                if (check && fragment.singleNode() && graph.script().hasStages()) {
+                    unchecked = result.materializeAs(session, "tailrace result");
                 } else {
-                    resultWriter.deliver(session, result, step.once() ? 1 : context.workers());
+                    resultWriter.deliver(session, result, fragment.singleNode() ? 1 : context.workers());
                 }
             });
-            report(run, List.of());
+            report(execution, List.of());
         });
     }
 
-    private static ResultQuery describe(DuckDbSession session, SqlFragment step) {
+    private static ResultQuery describe(DuckDbSession session, SqlFragment fragment) {
         try {
-            return ResultQuery.of(session, step.select());
+            return ResultQuery.of(session, fragment.select());
         } catch (JobException e) {
-            throw SqlErrors.of(step.statement(), e);
+            throw SqlErrors.of(fragment.statement(), e);
         }
     }
 
-    private FragmentExecution newRun(SqlFragment step) {
+    private FragmentExecution newExecution(SqlFragment fragment) {
         List<StageInput> inputs = stageInputs.stream()
-                .filter(input -> input.channel().readers().contains(step))
+                .filter(input -> input.exchange().readers().contains(fragment))
                 .toList();
-        return new FragmentExecution(step, graph, tables, inputs, context);
+        return new FragmentExecution(fragment, graph, tables, inputs, context);
     }
 
-    private void report(FragmentExecution run, List<StageExchange> outputs) {
+    private void report(FragmentExecution execution, List<StageExchange> outputs) {
         long blockedNanos = outputs.stream()
-                .mapToLong(channel ->
-                        query.profile().exchange(channel.name()).total().get(Counter.BLOCKED_NANOS))
+                .mapToLong(exchange ->
+                        query.profile().exchange(exchange.name()).total().get(Counter.BLOCKED_NANOS))
                 .sum();
         query.reportStage(new StageProfile(
-                run.step().name(),
-                graph.inputs(run.step()).stream().map(StageExchange::name).toList(),
+                execution.fragment().name(),
+                graph.inputs(execution.fragment()).stream().map(StageExchange::name).toList(),
                 outputs.stream().map(StageExchange::name).toList(),
-                List.of(run.profile(blockedNanos))));
+                List.of(execution.profile(blockedNanos))));
     }
 
-    /** A stage that is deep in a join or an aggregate does not look at its sinks, so a watcher does that for it. */
+    /** A stage that is building a join or an aggregate does not poll its sinks, so one more task polls them. */
     private void runTasks() {
         CountDownLatch unfinished = new CountDownLatch(tasks.size());
         List<Task> watched = new ArrayList<>();
@@ -227,8 +227,8 @@ public final class SqlExecution {
             });
         }
         watched.add(() -> {
-            while (!unfinished.await(WATCH_MILLIS, MILLISECONDS)) {
-                senders.forEach(StageOutput::stopIfUnwanted);
+            while (!unfinished.await(POLL_MILLIS, MILLISECONDS)) {
+                stageOutputs.forEach(StageOutput::stopIfUnneeded);
             }
         });
         worker.tasks().runAll(watched);

@@ -8,34 +8,34 @@ import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 
-/** What a worker receives through one channel: a stream for its only reader, or a table if it needs the rows twice. */
+/** What a worker receives through one exchange: a stream for its only reader, or a table if it needs the rows twice. */
 final class StageInput {
-    private final StageExchange channel;
+    private final StageExchange exchange;
     private final Source source;
     private final WorkerContext context;
     private final CountDownLatch readers;
     private final CompletableFuture<Void> readable = new CompletableFuture<>();
 
-    StageInput(StageExchange channel, Source source, WorkerContext context) {
-        this.channel = channel;
+    StageInput(StageExchange exchange, Source source, WorkerContext context) {
+        this.exchange = exchange;
         this.source = source;
         this.context = context;
-        this.readers = new CountDownLatch(channel.readersOn(context.rank()).size());
-        if (!isStored()) {
+        this.readers = new CountDownLatch(exchange.readersOn(context.rank()).size());
+        if (!isMaterialized()) {
             readable.complete(null);
         }
     }
 
-    StageExchange channel() {
-        return channel;
+    StageExchange exchange() {
+        return exchange;
     }
 
     Source source() {
         return source;
     }
 
-    boolean isStored() {
-        return channel.isStoredOn(context.rank());
+    boolean isMaterialized() {
+        return exchange.isMaterializedOn(context.rank());
     }
 
     CompletableFuture<Void> readable() {
@@ -43,15 +43,15 @@ final class StageInput {
     }
 
     String table() {
-        return SqlText.identifier("tailrace rows of " + channel.name());
+        return SqlText.identifier("tailrace rows of " + exchange.name());
     }
 
     /** Fills the table, which DuckDB keeps in memory while there is room, and drops it after its last reader. */
-    void store() throws InterruptedException {
+    void materialize() throws InterruptedException {
         try (DuckDbSession session = context.duckDb().session()) {
-            session.execute("SET SESSION preserve_insertion_order = " + channel.isWhole());
+            session.execute("SET SESSION preserve_insertion_order = " + exchange.isWhole());
             session.execute("CREATE TABLE " + table() + " AS "
-                    + session.register(source.asReader(), channel.stage().rowSchema()));
+                    + session.register(source.asReader(), exchange.stage().rowSchema()));
             readable.complete(null);
             readers.await();
             session.execute("DROP TABLE " + table());
@@ -61,8 +61,8 @@ final class StageInput {
         }
     }
 
-    /** Each reader calls this once, when it has had enough. The last one stops the senders. */
-    void leave() {
+    /** Each reader calls this once, when it needs no more rows. The last one stops the senders. */
+    void release() {
         readers.countDown();
         if (readers.getCount() == 0) {
             source.close();

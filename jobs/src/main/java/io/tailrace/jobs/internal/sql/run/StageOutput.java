@@ -14,19 +14,19 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 /** Runs a stage on this worker, and gives its rows to its sinks and to the filters that are built from it. */
 final class StageOutput {
     private final Stage stage;
-    private final FragmentExecution run;
+    private final FragmentExecution execution;
     private final List<Sink> sinks;
     private final List<RuntimeFilter.Part> filterParts;
     private final WorkerContext context;
 
     StageOutput(
             Stage stage,
-            FragmentExecution run,
+            FragmentExecution execution,
             List<Sink> sinks,
             List<RuntimeFilter.Part> filterParts,
             WorkerContext context) {
         this.stage = stage;
-        this.run = run;
+        this.execution = execution;
         this.sinks = sinks;
         this.filterParts = filterParts;
         this.context = context;
@@ -34,7 +34,7 @@ final class StageOutput {
 
     /** On a failure the sinks stay open, because closing one would fail the query with a cause that hides the real one. */
     void run(CompletableFuture<?> start) throws Exception {
-        if (run.run(start, this::send)) {
+        if (execution.run(start, this::send)) {
             filterParts.forEach(RuntimeFilter.Part::finish);
         } else {
             filterParts.forEach(RuntimeFilter.Part::close);
@@ -45,9 +45,9 @@ final class StageOutput {
 
     private void send(DuckDbSession session) throws IOException, InterruptedException {
         try (ArrowReader rows =
-                StreamingResultReader.open(session, stage.step().select(), stage.rowSchema(), context.allocator())) {
-            run.started();
-            while (!stopIfUnwanted() && rows.loadNextBatch()) {
+                StreamingResultReader.open(session, stage.fragment().select(), stage.rowSchema(), context.allocator())) {
+            execution.started();
+            while (!stopIfUnneeded() && rows.loadNextBatch()) {
                 VectorSchemaRoot batch = rows.getVectorSchemaRoot();
                 filterParts.forEach(part -> part.add(batch, rows));
                 for (Sink sink : sinks) {
@@ -57,12 +57,12 @@ final class StageOutput {
         }
     }
 
-    /** Returns whether every reader has had enough. Any thread may call this. */
-    boolean stopIfUnwanted() {
+    /** Stops the stage if no reader needs more rows, and returns whether it did. Any thread may call this. */
+    boolean stopIfUnneeded() {
         if (sinks.stream().anyMatch(Sink::wantsInput)) {
             return false;
         }
-        run.stop();
+        execution.stop();
         return true;
     }
 }

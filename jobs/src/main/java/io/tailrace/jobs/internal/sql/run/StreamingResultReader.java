@@ -23,43 +23,43 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
- * A query's rows as they come, with the message of any error.
+ * Streams a query's result without losing the message of an early error.
  *
  * <p>DuckDB's driver fetches the first rows as it starts a query, and drops that fetch's error. A query over streams
- * cannot be run again to get it back. So a marked row, which needs no input, goes ahead of the query's own and is taken
- * out here. Only an error that overtakes that row is still lost; see {@link #lostItsMessage}.
+ * cannot be run again to get it back. So a sentinel row, which needs no input, precedes the query's rows and is
+ * removed here. Only an error that overtakes the sentinel is still lost; {@link ReplayBuffer} recovers that one.
  */
 final class StreamingResultReader extends ForwardingReader {
     private static final int BATCH_BYTES = 1 << 20;
     private static final int MIN_BATCH_ROWS = 1 << 12;
     private static final int MAX_BATCH_ROWS = 1 << 15;
 
-    private final ArrowReader marked;
+    private final ArrowReader withSentinel;
     private final VectorSchemaRoot root;
     private final Deque<ArrowRecordBatch> ready = new ArrayDeque<>();
-    private boolean markSeen;
+    private boolean sentinelSeen;
 
-    private StreamingResultReader(ArrowReader marked, List<String> names, BufferAllocator allocator)
+    private StreamingResultReader(ArrowReader withSentinel, List<String> names, BufferAllocator allocator)
             throws IOException {
-        super(marked, allocator);
-        this.marked = marked;
+        super(withSentinel, allocator);
+        this.withSentinel = withSentinel;
         List<Field> fields = new ArrayList<>();
-        for (Field field : marked.getVectorSchemaRoot().getSchema().getFields().subList(0, names.size())) {
+        for (Field field : withSentinel.getVectorSchemaRoot().getSchema().getFields().subList(0, names.size())) {
             fields.add(new Field(names.get(fields.size()), field.getFieldType(), field.getChildren()));
         }
         root = VectorSchemaRoot.create(new Schema(fields), allocator);
     }
 
-    /** Starts a query whose columns are to have the layout's names. The caller closes the reader. */
+    /** Starts a query whose columns are to have the schema's names. The caller closes the reader. */
     static ArrowReader open(DuckDbSession session, String select, RowSchema rowSchema, BufferAllocator allocator) {
         List<String> names = rowSchema.names();
         // The driver's first fetch goes on until this buffer is full.
         session.execute("SET SESSION max_streaming_buffer_size = '1B'");
-        ArrowReader marked = session.query(
+        ArrowReader withSentinel = session.query(
                 "SELECT " + "NULL, ".repeat(names.size()) + "true UNION ALL SELECT *, false FROM (" + select + "\n)",
                 batchRows(rowSchema.schema()));
         try {
-            return new StreamingResultReader(marked, names, allocator);
+            return new StreamingResultReader(withSentinel, names, allocator);
         } catch (IOException e) {
             throw JobException.failed("DuckDB's result cannot be read (" + e.getMessage() + ").", e);
         }
@@ -80,17 +80,13 @@ final class StreamingResultReader extends ForwardingReader {
         return (int) Math.max(MIN_BATCH_ROWS, Math.min(MAX_BATCH_ROWS, rows));
     }
 
-    static boolean lostItsMessage(JobException failure) {
-        return String.valueOf(failure.getMessage()).endsWith("Invalid result set.");
-    }
-
     @Override
     public boolean loadNextBatch() throws IOException {
         while (ready.isEmpty()) {
-            if (!marked.loadNextBatch()) {
+            if (!withSentinel.loadNextBatch()) {
                 return false;
             }
-            split(marked.getVectorSchemaRoot());
+            split(withSentinel.getVectorSchemaRoot());
         }
         try (ArrowRecordBatch batch = ready.remove()) {
             new VectorLoader(root).load(batch);
@@ -98,14 +94,14 @@ final class StreamingResultReader extends ForwardingReader {
         return true;
     }
 
-    /** Another thread's rows may come before the mark. */
+    /** Another thread's rows may come before the sentinel. */
     private void split(VectorSchemaRoot batch) {
         List<FieldVector> vectors = batch.getFieldVectors();
         int rows = batch.getRowCount();
         VectorSchemaRoot own = new VectorSchemaRoot(root.getSchema(), vectors.subList(0, vectors.size() - 1), rows);
-        for (int row = 0; !markSeen && row < rows; row++) {
+        for (int row = 0; !sentinelSeen && row < rows; row++) {
             if (((BitVector) vectors.get(vectors.size() - 1)).get(row) == 1) {
-                markSeen = true;
+                sentinelSeen = true;
                 keep(own, 0, row);
                 keep(own, row + 1, rows);
                 return;

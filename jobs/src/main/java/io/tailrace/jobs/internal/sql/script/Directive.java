@@ -1,14 +1,14 @@
 package io.tailrace.jobs.internal.sql.script;
 
-/** A comment that says something to Tailrace. */
+/** A comment that is an instruction to Tailrace. */
 public sealed interface Directive {
-    SourceLocation place();
+    SourceLocation location();
 
     /** {@code -- exchange: hash(id)} */
-    record Exchange(SourceLocation place, ExchangeClause route) implements Directive {}
+    record Exchange(SourceLocation location, ExchangeClause clause) implements Directive {}
 
     /** {@code -- filter: column in stage.stageColumn} */
-    record Filter(SourceLocation place, String column, String stage, String stageColumn) implements Directive {
+    record Filter(SourceLocation location, String column, String stage, String stageColumn) implements Directive {
         /** What the filter is built from. */
         public String source() {
             return stage + "." + stageColumn;
@@ -21,5 +21,5 @@ public sealed interface Directive {
     }
 
     /** {@code -- partial} */
-    record Partial(SourceLocation place) implements Directive {}
+    record Partial(SourceLocation location) implements Directive {}
 }

@@ -16,7 +16,7 @@ final class DirectiveParser {
     private static final String PARTIAL_FORM = "'-- partial' on a line of its own";
 
     private static final Pattern PARTS = Pattern.compile("[-*\\s]*(\\p{L}+)\\s*([:=;]?)\\s*(.*?)\\s*");
-    private static final Pattern ROUTE =
+    private static final Pattern EXCHANGE_CLAUSE =
             Pattern.compile("(?i)(?:(?:hash|merge)\\s*\\(.*\\)|broadcast|gather|round[-_ ]?robin)\\W*");
     private static final Pattern FILTER = Pattern.compile("(?i)\\S+\\s+in\\s+\\S+\\.\\S+");
 
@@ -30,16 +30,16 @@ final class DirectiveParser {
         int line = comment.line();
         for (String text :
                 comment.text().substring(2, comment.text().length() - 2).split("\n", -1)) {
-            SourceLocation place = new SourceLocation(file, line++);
+            SourceLocation location = new SourceLocation(file, line++);
             // One that keeps its dashes is part of a stage that has been commented out.
-            if (!text.strip().startsWith("--") && read(text, place).isPresent()) {
-                throw place.refusal("Write '" + text.strip() + "' as a comment that starts with '--'.");
+            if (!text.strip().startsWith("--") && read(text, location).isPresent()) {
+                throw location.refusal("Write '" + text.strip() + "' as a comment that starts with '--'.");
             }
         }
         return Optional.empty();
     }
 
-    private static Optional<Directive> read(String comment, SourceLocation place) {
+    private static Optional<Directive> read(String comment, SourceLocation location) {
         Matcher parts = PARTS.matcher(comment);
         if (!parts.matches()) {
             return Optional.empty();
@@ -49,16 +49,16 @@ final class DirectiveParser {
         boolean labelled = !parts.group(2).isEmpty();
         String rest = parts.group(3);
         if (word.equals("exchange") && colon) {
-            return Optional.of(exchange(tokens(rest, place, EXCHANGE_FORM), place));
+            return Optional.of(exchange(tokens(rest, location, EXCHANGE_FORM), location));
         } else if (word.equals("filter") && colon) {
-            return Optional.of(filter(tokens(rest, place, FILTER_FORM), place));
+            return Optional.of(filter(tokens(rest, location, FILTER_FORM), location));
         } else if (word.equals("partial") && !labelled && rest.isEmpty()) {
-            return Optional.of(new Directive.Partial(place));
+            return Optional.of(new Directive.Partial(location));
         }
-        boolean routes = ROUTE.matcher(rest).matches();
-        boolean bareRoute = ROUTE.matcher(comment.replaceFirst("^[-\\s]*", "")).matches();
+        boolean isClause = EXCHANGE_CLAUSE.matcher(rest).matches();
+        boolean isBareClause = EXCHANGE_CLAUSE.matcher(comment.replaceFirst("^[-\\s]*", "")).matches();
         String form;
-        if (bareRoute || (labelled && routes) || (distance(word, "exchange") <= 2 && (labelled || routes))) {
+        if (isBareClause || (labelled && isClause) || (distance(word, "exchange") <= 2 && (labelled || isClause))) {
             form = EXCHANGE_FORM;
         } else if ((labelled && distance(word, "filter") <= 1)
                 || (FILTER.matcher(rest).matches() && (labelled || distance(word, "filter") <= 2))) {
@@ -68,32 +68,32 @@ final class DirectiveParser {
         } else {
             return Optional.empty();
         }
-        throw place.refusal("The comment '" + comment.strip() + "' looks like a misspelt directive. Write " + form
+        throw location.refusal("The comment '" + comment.strip() + "' looks like a misspelt directive. Write " + form
                 + ", or reword it.");
     }
 
-    private static TokenCursor tokens(String text, SourceLocation place, String form) {
+    private static TokenCursor tokens(String text, SourceLocation location, String form) {
         List<SqlToken> tokens =
-                SqlToken.split(text, place).stream().filter(t -> !t.isComment()).toList();
-        return new TokenCursor(tokens, () -> place.refusal("Cannot read '" + text + "'. Write " + form + "."));
+                SqlToken.split(text, location).stream().filter(t -> !t.isComment()).toList();
+        return new TokenCursor(tokens, () -> location.refusal("Cannot read '" + text + "'. Write " + form + "."));
     }
 
-    private static Directive exchange(TokenCursor tokens, SourceLocation place) {
-        ExchangeClause route;
+    private static Directive exchange(TokenCursor tokens, SourceLocation location) {
+        ExchangeClause clause;
         if (tokens.skip("hash")) {
-            route = new ExchangeClause(ExchangeClause.Kind.HASH, keys(tokens, false));
+            clause = new ExchangeClause(ExchangeClause.Kind.HASH, keys(tokens, false));
         } else if (tokens.skip("merge")) {
-            route = new ExchangeClause(ExchangeClause.Kind.MERGE, keys(tokens, true));
+            clause = new ExchangeClause(ExchangeClause.Kind.MERGE, keys(tokens, true));
         } else if (tokens.skip("broadcast")) {
-            route = ExchangeClause.of(ExchangeClause.Kind.BROADCAST);
+            clause = ExchangeClause.of(ExchangeClause.Kind.BROADCAST);
         } else if (tokens.skip("gather")) {
-            route = ExchangeClause.of(ExchangeClause.Kind.GATHER);
+            clause = ExchangeClause.of(ExchangeClause.Kind.GATHER);
         } else {
             tokens.expect("round", "-", "robin");
-            route = ExchangeClause.of(ExchangeClause.Kind.ROUND_ROBIN);
+            clause = ExchangeClause.of(ExchangeClause.Kind.ROUND_ROBIN);
         }
         tokens.expectEnd();
-        return new Directive.Exchange(place, route);
+        return new Directive.Exchange(location, clause);
     }
 
     private static List<SortKey> keys(TokenCursor tokens, boolean ordered) {
@@ -109,14 +109,14 @@ final class DirectiveParser {
         return keys;
     }
 
-    private static Directive filter(TokenCursor tokens, SourceLocation place) {
+    private static Directive filter(TokenCursor tokens, SourceLocation location) {
         String column = tokens.name();
         tokens.expect("in");
         String stage = tokens.name();
         tokens.expect(".");
         String stageColumn = tokens.name();
         tokens.expectEnd();
-        return new Directive.Filter(place, column, stage, stageColumn);
+        return new Directive.Filter(location, column, stage, stageColumn);
     }
 
     /** How many letters must be added, dropped, changed or swapped with a neighbour to turn one word into another. */

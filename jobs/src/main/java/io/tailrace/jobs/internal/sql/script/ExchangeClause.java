@@ -9,7 +9,7 @@ import java.util.Locale;
 /**
  * Where a stage sends its rows.
  *
- * @param keys the columns to hash, or to merge by; only a merge heeds their directions
+ * @param keys the columns to hash, or to merge by; only a merge uses their directions
  */
 public record ExchangeClause(Kind kind, List<SortKey> keys) {
     /** The five exchanges. */
@@ -39,7 +39,7 @@ public record ExchangeClause(Kind kind, List<SortKey> keys) {
         return gathers() || kind == Kind.BROADCAST;
     }
 
-    /** As a job file has it. */
+    /** In the job file's syntax. */
     @Override
     public String toString() {
         String name = kind.name().toLowerCase(Locale.ROOT).replace('_', '-');

@@ -4,7 +4,7 @@ import io.tailrace.jobs.JobException;
 
 /** A line of a job file, counted from 1. */
 public record SourceLocation(String file, int line) {
-    /** The error that refuses the job for what stands here. */
+    /** A refusal that names this line. */
     public JobException refusal(String problem) {
         return JobException.refused(describe(problem));
     }

@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * A job file that has been split into statements, but not yet shown to DuckDB.
+ * A job file that has been split into statements, but not yet parsed by DuckDB.
  *
  * @param statements never empty; the last is a query or a stage
  */
@@ -42,7 +42,7 @@ public record SqlScript(List<SqlStatement> statements) {
                 Directive directive = DirectiveParser.read(token, file).orElse(null);
                 if (directive != null && (!tokens.isEmpty() || token.line() == lastCodeLine)) {
                     throw directive
-                            .place()
+                            .location()
                             .refusal("A directive stands on a line of its own, above its CREATE VIEW and after the "
                                     + "semicolon that ends the statement before.");
                 } else if (directive != null) {
@@ -62,7 +62,7 @@ public record SqlScript(List<SqlStatement> statements) {
         if (!tokens.isEmpty()) {
             statements.add(statement(file, text, tokens, directives));
         } else if (!directives.isEmpty()) {
-            throw directives.get(0).place().refusal("No CREATE VIEW follows this directive.");
+            throw directives.get(0).location().refusal("No CREATE VIEW follows this directive.");
         }
         if (statements.isEmpty()) {
             throw new SourceLocation(file, 1).refusal("The file has no statement.");
@@ -111,9 +111,9 @@ public record SqlScript(List<SqlStatement> statements) {
     private static SqlStatement statement(
             String file, String source, List<SqlToken> tokens, List<Directive> directives) {
         SqlToken first = tokens.get(0);
-        SourceLocation place = new SourceLocation(file, first.line());
+        SourceLocation location = new SourceLocation(file, first.line());
         TokenCursor header =
-                new TokenCursor(tokens, () -> place.refusal("The statement names nothing to create or set."));
+                new TokenCursor(tokens, () -> location.refusal("The statement names nothing to create or set."));
         String lines = "\n".repeat(first.line() - 1);
         int end = tokens.get(tokens.size() - 1).end();
         String text = lines + source.substring(first.start(), end);
@@ -147,7 +147,7 @@ public record SqlScript(List<SqlStatement> statements) {
                 kind = header.skip(".") ? SqlStatement.Kind.OTHER : kind;
             }
         }
-        return new SqlStatement(kind, name, place, text, scoped, calls(tokens), List.copyOf(directives));
+        return new SqlStatement(kind, name, location, text, scoped, calls(tokens), List.copyOf(directives));
     }
 
     private static Set<String> calls(List<SqlToken> tokens) {
@@ -166,7 +166,7 @@ public record SqlScript(List<SqlStatement> statements) {
     private void check() {
         statements.forEach(SqlScript::checkDirectives);
         if (last().kind() != SqlStatement.Kind.QUERY && !last().isStage()) {
-            throw last().place().refusal("A job ends with a SELECT or with a stage, but this statement is neither.");
+            throw last().location().refusal("A job ends with a SELECT or with a stage, but this statement is neither.");
         }
         if (!hasStages()) {
             return;
@@ -179,22 +179,22 @@ public record SqlScript(List<SqlStatement> statements) {
                     SqlStatement earlier = defined.put(statement.kind() + statement.name(), statement);
                     if (earlier != null) {
                         throw statement
-                                .place()
+                                .location()
                                 .refusal("'" + statement.name() + "' is already defined on line "
-                                        + earlier.place().line() + ". Give one of them another name.");
+                                        + earlier.location().line() + ". Give one of them another name.");
                     }
                 }
                 case SETTING -> {
                     if (!SETTINGS.contains(statement.name().toLowerCase(Locale.ROOT))) {
                         throw statement
-                                .place()
+                                .location()
                                 .refusal("A job with stages can SET only " + String.join(", ", SETTINGS) + ".");
                     }
                 }
                 case QUERY, OTHER -> {
                     if (!statement.equals(last())) {
                         throw statement
-                                .place()
+                                .location()
                                 .refusal("Before its closing SELECT, a job with stages holds only SET and CREATE VIEW, "
                                         + "MACRO or TYPE, of names with no schema.");
                     }
@@ -207,15 +207,15 @@ public record SqlScript(List<SqlStatement> statements) {
         if (statement.directives().isEmpty()) {
             return;
         }
-        SourceLocation first = statement.directives().get(0).place();
+        SourceLocation first = statement.directives().get(0).location();
         List<Directive.Exchange> exchanges = statement.directives(Directive.Exchange.class);
         if (statement.kind() != SqlStatement.Kind.VIEW) {
             throw first.refusal("A directive belongs above a CREATE VIEW of a name with no schema, but line "
-                    + statement.place().line() + " has another statement.");
+                    + statement.location().line() + " has another statement.");
         } else if (exchanges.isEmpty()) {
             throw first.refusal("'" + statement.name() + "' has no '-- exchange:' comment, so it is not a stage.");
         } else if (exchanges.size() > 1) {
-            throw exchanges.get(1).place().refusal("Stage '" + statement.name() + "' already has an exchange.");
+            throw exchanges.get(1).location().refusal("Stage '" + statement.name() + "' already has an exchange.");
         }
     }
 }

@@ -9,14 +9,14 @@ import java.util.Set;
  * One statement of a job file.
  *
  * @param name what it creates or sets, or empty
- * @param text the statement after as many line breaks as stand before it, so that DuckDB counts lines as the file does
+ * @param text the statement padded with the line breaks that precede it, so that DuckDB counts lines as the file does
  * @param scoped the same, but creating its object for one connection only, or making its setting for all
- * @param calls the words that stand before a bracket or start with {@code current_} or {@code local}, in lower case
+ * @param calls the words that precede a parenthesis or start with {@code current_} or {@code local}, in lower case
  */
 public record SqlStatement(
         Kind kind,
         String name,
-        SourceLocation place,
+        SourceLocation location,
         String text,
         String scoped,
         Set<String> calls,
@@ -54,9 +54,9 @@ public record SqlStatement(
         return isStage() ? "Stage '" + name + "'" : kind == Kind.QUERY ? "The SELECT" : "The statement";
     }
 
-    /** A view's SELECT, on the lines where the file has it. */
+    /** A view's SELECT, padded to keep its line numbers. */
     public String body() {
-        return SqlToken.split(text, new SourceLocation(place.file(), 1)).stream()
+        return SqlToken.split(text, new SourceLocation(location.file(), 1)).stream()
                 .filter(token -> token.is("as"))
                 .findFirst()
                 .map(as -> "\n".repeat(as.line() - 1) + text.substring(as.end()))
@@ -67,7 +67,7 @@ public record SqlStatement(
     public String deferred() {
         return kind != Kind.VIEW
                 ? scoped
-                : SqlToken.split(scoped, place).stream()
+                : SqlToken.split(scoped, location).stream()
                         .filter(token -> token.is("as") || token.is("with") || token.is("recursive"))
                         .findFirst()
                         .filter(token -> token.is("as"))
@@ -78,14 +78,14 @@ public record SqlStatement(
     }
 
     public boolean spans(int line) {
-        return line >= place.line()
+        return line >= location.line()
                 && line <= 1 + text.chars().filter(c -> c == '\n').count();
     }
 
     /** The same for statements that mean the same to a job, wherever their files are. */
     public String identity() {
         return exchange()
-                        .map(exchange -> exchange.route() + " " + filters() + (isPartial() ? " partial " : " "))
+                        .map(exchange -> exchange.clause() + " " + filters() + (isPartial() ? " partial " : " "))
                         .orElse("")
                 + text.strip().replace("\r", "");
     }

@@ -7,7 +7,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A piece of SQL text. Only enough is told apart to find where statements end and where comments stand, because
+ * A token of SQL text. The lexer does only enough to find the ends of statements and the comments, because
  * DuckDB's parser drops comments.
  *
  * @param start the offset of its first character in the text
@@ -44,7 +44,7 @@ record SqlToken(Kind kind, String text, int start, int line) {
         return tokens;
     }
 
-    private static SqlToken read(String text, int at, SourceLocation place) {
+    private static SqlToken read(String text, int at, SourceLocation location) {
         Matcher dollars = DOLLAR_QUOTE.matcher(text).region(at, text.length());
         Matcher word = WORD.matcher(text).region(at, text.length());
         Kind kind = Kind.STRING;
@@ -56,18 +56,18 @@ record SqlToken(Kind kind, String text, int start, int line) {
             }
         } else if (text.startsWith("/*", at)) {
             kind = Kind.BLOCK_COMMENT;
-            end = endOfBlockComment(text, at, place);
+            end = endOfBlockComment(text, at, location);
         } else if (text.charAt(at) == '"') {
             kind = Kind.QUOTED_NAME;
-            end = endOfQuote(text, at, false, place);
+            end = endOfQuote(text, at, false, location);
         } else if (text.charAt(at) == '\'') {
-            end = endOfQuote(text, at, false, place);
+            end = endOfQuote(text, at, false, location);
         } else if (text.regionMatches(true, at, "e'", 0, 2)) {
-            end = endOfQuote(text, at + 1, true, place);
+            end = endOfQuote(text, at + 1, true, location);
         } else if (dollars.lookingAt()) {
             int closing = text.indexOf(dollars.group(), dollars.end());
             if (closing < 0) {
-                throw place.refusal("The quote " + dollars.group() + " is never closed.");
+                throw location.refusal("The quote " + dollars.group() + " is never closed.");
             }
             end = closing + dollars.group().length();
         } else if (word.lookingAt()) {
@@ -76,10 +76,10 @@ record SqlToken(Kind kind, String text, int start, int line) {
         } else {
             kind = Kind.SYMBOL;
         }
-        return new SqlToken(kind, text.substring(at, end), at, place.line());
+        return new SqlToken(kind, text.substring(at, end), at, location.line());
     }
 
-    private static int endOfQuote(String text, int opening, boolean backslashEscapes, SourceLocation place) {
+    private static int endOfQuote(String text, int opening, boolean backslashEscapes, SourceLocation location) {
         char quote = text.charAt(opening);
         int at = opening + 1;
         while (at < text.length()) {
@@ -91,21 +91,21 @@ record SqlToken(Kind kind, String text, int start, int line) {
                 return at;
             }
         }
-        throw place.refusal("The quote " + quote + " is never closed.");
+        throw location.refusal("The quote " + quote + " is never closed.");
     }
 
-    private static int endOfBlockComment(String text, int opening, SourceLocation place) {
+    private static int endOfBlockComment(String text, int opening, SourceLocation location) {
         int depth = 0;
         int at = opening;
         while (at < text.length()) {
-            int step = text.startsWith("/*", at) ? 1 : text.startsWith("*/", at) ? -1 : 0;
-            depth += step;
-            at += step == 0 ? 1 : 2;
+            int fragment = text.startsWith("/*", at) ? 1 : text.startsWith("*/", at) ? -1 : 0;
+            depth += fragment;
+            at += fragment == 0 ? 1 : 2;
             if (depth == 0) {
                 return at;
             }
         }
-        throw place.refusal("The comment /* is never closed.");
+        throw location.refusal("The comment /* is never closed.");
     }
 
     int end() {

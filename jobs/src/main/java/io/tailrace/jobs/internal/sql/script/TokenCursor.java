@@ -17,7 +17,7 @@ final class TokenCursor {
         this.malformed = malformed;
     }
 
-    /** Passes these keywords or symbols if they all come next. */
+    /** Consumes these keywords or symbols if they all come next. */
     @CanIgnoreReturnValue
     boolean skip(String... keywords) {
         for (int i = 0; i < keywords.length; i++) {
