@@ -52,6 +52,11 @@ public final class IpcWriter implements AutoCloseable {
 
         default void finished(long rows) {}
 
+        /** @param bytes the size that the file must have */
+        default void finished(long rows, long bytes) {
+            finished(rows);
+        }
+
         /** What to throw when the file cannot be written. */
         JobException failed(IOException cause);
     }
@@ -109,7 +114,7 @@ public final class IpcWriter implements AutoCloseable {
         } catch (IOException e) {
             throw listener.failed(e);
         }
-        listener.finished(rows);
+        listener.finished(rows, out.getCurrentPosition());
     }
 
     private void start() throws IOException {
