@@ -4,21 +4,58 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A piece of the input that one thread reads: a file, or a run of a Parquet file's row groups.
+ * A piece of the input that one thread reads: a file, or a range of a Parquet file's rows.
  *
  * @param file the file
- * @param firstRow the place in the file of its first row
- * @param rows how many rows it has, or 0 where that is not known before it is read
+ * @param firstRow the position of its first row in the file
+ * @param rows how many rows it has, or 0 if that is not known before it is read
  * @param bytes about how much of the file it takes
- * @param uncompressedBytes about how much that is once decompressed, or {@code bytes} where the file does not say
+ * @param uncompressedBytes about how much its rows take in memory, or {@code bytes} if that is not known
  * @param whole whether it is all of the file
+ * @param vectorBytes about how much the largest of DuckDB's vectors of these rows takes. A vector ends with its row group.
  */
-public record Split(InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole) {
+public record Split(
+        InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole, long vectorBytes) {
+    /** DuckDB decodes this many rows at a time, however large they are. */
+    static final int VECTOR_ROWS = 2048;
+
+    /** Rows that no row group boundary divides. */
+    public Split(InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole) {
+        this(file, firstRow, rows, bytes, uncompressedBytes, whole, (long)
+                (uncompressedBytes * Math.min(1, VECTOR_ROWS / (double) Math.max(1, rows))));
+    }
+
     public static Split of(InputFile file, long rows) {
         return new Split(file, 0, rows, file.bytes(), file.bytes(), true);
     }
 
-    /** One worker's share: a run of neighbours, as near to its part of the bytes as their sizes allow. */
+    /** A Parquet file, from all of its row groups. */
+    public static Split of(InputFile file, List<Split> groups) {
+        Split all = groups.stream().reduce(new Split(file, 0, 0, 0, 0, false), Split::join);
+        return new Split(file, 0, all.rows, file.bytes(), all.uncompressedBytes, true, all.vectorBytes);
+    }
+
+    long rowBytes() {
+        return uncompressedBytes / Math.max(1, rows);
+    }
+
+    /**
+     * A row group as it is, or a split for each of its vectors if those are too large for a scan in that much memory. A
+     * scan holds one vector while it decodes the next. The price is that each split decodes the pages that it skips.
+     */
+    public List<Split> fittedTo(long memoryBytes) {
+        if (vectorBytes <= memoryBytes / 3) {
+            return List.of(this);
+        }
+        List<Split> vectors = new ArrayList<>();
+        for (long row = 0; row < rows; row += VECTOR_ROWS) {
+            long count = Math.min(VECTOR_ROWS, rows - row);
+            vectors.add(new Split(file, firstRow + row, count, bytes / rows * count, rowBytes() * count, false));
+        }
+        return vectors;
+    }
+
+    /** One worker's share: consecutive splits, as near to its part of the bytes as their sizes allow. */
     public static List<Split> share(List<Split> splits, int rank, int workers) {
         double total = splits.stream().mapToLong(Split::bytes).sum() + 1.0;
         List<Split> share = new ArrayList<>();
@@ -32,8 +69,8 @@ public record Split(InputFile file, long firstRow, long rows, long bytes, long u
         return share;
     }
 
-    /** The same rows, with the neighbours in a file joined while they stay within {@code mostBytes}. */
-    public static List<Split> joined(List<Split> splits, long mostBytes) {
+    /** The same rows, with adjacent splits of a file joined while they stay within {@code maxBytes}. */
+    public static List<Split> joined(List<Split> splits, long maxBytes) {
         List<Split> joined = new ArrayList<>();
         for (Split next : splits) {
             Split last = joined.isEmpty() ? null : joined.get(joined.size() - 1);
@@ -41,20 +78,23 @@ public record Split(InputFile file, long firstRow, long rows, long bytes, long u
                     && !last.whole
                     && last.file.equals(next.file)
                     && last.firstRow + last.rows == next.firstRow
-                    && last.bytes + next.bytes <= mostBytes) {
-                joined.set(
-                        joined.size() - 1,
-                        new Split(
-                                last.file,
-                                last.firstRow,
-                                last.rows + next.rows,
-                                last.bytes + next.bytes,
-                                last.uncompressedBytes + next.uncompressedBytes,
-                                false));
+                    && last.bytes + next.bytes <= maxBytes) {
+                joined.set(joined.size() - 1, last.join(next));
             } else {
                 joined.add(next);
             }
         }
         return joined;
+    }
+
+    private Split join(Split next) {
+        return new Split(
+                file,
+                firstRow,
+                rows + next.rows,
+                bytes + next.bytes,
+                uncompressedBytes + next.uncompressedBytes,
+                false,
+                Math.max(vectorBytes, next.vectorBytes));
     }
 }

@@ -1,0 +1,103 @@
+package io.tailrace.jobs.internal.input.parquet;
+
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.parquet.format.ColumnMetaData;
+import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.PageHeader;
+import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.format.SchemaElement;
+import org.apache.parquet.format.Util;
+
+/**
+ * Estimates the memory that a Parquet file's rows take once decoded. The footer's uncompressed sizes are of encoded pages,
+ * in which a few bits may stand for a large dictionary entry. An estimate only sizes buffers, and never changes a result.
+ */
+final class DecodedSizeEstimator {
+    private static final int STRING_HEADER_BYTES = 16;
+
+    /** Keeps the sums of a damaged footer's numbers from overflowing. */
+    private static final long MAX_GROUP_BYTES = 1L << 40;
+
+    /** A chunk that is this small even if every value is as long as its pages needs no closer look. */
+    private static final long NEGLIGIBLE_BYTES = 1 << 20;
+
+    private final Path path;
+    private final List<SchemaElement> leaves;
+
+    /** By column, the last dictionary that was looked at. */
+    private final Map<Integer, Sample> samples = new HashMap<>();
+
+    private record Sample(long chunkBytes, double entryBytes) {}
+
+    DecodedSizeEstimator(Path path, FileMetaData footer) {
+        this.path = path;
+        leaves = footer.getSchema().stream().filter(SchemaElement::isSetType).toList();
+    }
+
+    long bytesOf(RowGroup group) {
+        double bytes = 0;
+        for (int column = 0; column < Math.min(leaves.size(), group.getColumnsSize()); column++) {
+            ColumnMetaData chunk = group.getColumns().get(column).getMeta_data();
+            if (chunk != null) {
+                bytes += Math.max(chunk.getTotal_uncompressed_size(), chunk.getNum_values() * valueBytes(column, chunk));
+            }
+        }
+        return (long) Math.max(0, Math.min(MAX_GROUP_BYTES, bytes));
+    }
+
+    private double valueBytes(int column, ColumnMetaData chunk) {
+        return switch (leaves.get(column).getType()) {
+            case BOOLEAN -> 1;
+            case INT32, FLOAT -> 4;
+            case INT64, INT96, DOUBLE -> 8;
+            case FIXED_LEN_BYTE_ARRAY -> leaves.get(column).getType_length();
+            case BYTE_ARRAY -> STRING_HEADER_BYTES + stringBytes(column, chunk);
+        };
+    }
+
+    /** The mean length of a chunk's values. */
+    private double stringBytes(int column, ColumnMetaData chunk) {
+        double values = Math.max(1, chunk.getNum_values());
+        if (chunk.isSetSize_statistics() && chunk.getSize_statistics().isSetUnencoded_byte_array_data_bytes()) {
+            return chunk.getSize_statistics().getUnencoded_byte_array_data_bytes() / values;
+        }
+        long chunkBytes = chunk.getTotal_uncompressed_size();
+        boolean hasDictionary = chunk.getEncodings().contains(Encoding.RLE_DICTIONARY)
+                || chunk.getEncodings().contains(Encoding.PLAIN_DICTIONARY);
+        if (!hasDictionary || values * chunkBytes < NEGLIGIBLE_BYTES) {
+            return chunkBytes / values;
+        }
+        // Chunks of about one size are taken to be alike, so that planning reads few page headers.
+        Sample sample = samples.get(column);
+        if (sample == null || chunkBytes > 2 * sample.chunkBytes || chunkBytes < sample.chunkBytes / 2) {
+            sample = new Sample(chunkBytes, entryBytes(chunk));
+            samples.put(column, sample);
+        }
+        long nulls = chunk.isSetStatistics() ? chunk.getStatistics().getNull_count() : 0;
+        return sample.entryBytes * (1 - nulls / values);
+    }
+
+    /** The mean length of the entries in a chunk's dictionary, from the header of its first page. */
+    private double entryBytes(ColumnMetaData chunk) {
+        try (InputStream in = new BufferedInputStream(Files.newInputStream(path), 256)) {
+            long dictionary = chunk.getDictionary_page_offset();
+            in.skipNBytes(dictionary > 0 ? dictionary : chunk.getData_page_offset());
+            PageHeader page = Util.readPageHeader(in);
+            return page.isSetDictionary_page_header()
+                    ? page.getUncompressed_page_size()
+                            / Math.max(1.0, page.getDictionary_page_header().getNum_values())
+                    : 0;
+        } catch (IOException | RuntimeException damaged) {
+            // The scan reports it, if the job reads this column.
+            return 0;
+        }
+    }
+}
