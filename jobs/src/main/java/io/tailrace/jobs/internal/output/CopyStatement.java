@@ -4,23 +4,27 @@ import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /** Has DuckDB write a Parquet or CSV file. */
 final class CopyStatement {
-
+    private final WorkerContext context;
     private final OutputFolder destination;
     private final RowSchema rowSchema;
     private final @Nullable ParquetCopyOptions parquet;
 
     /** Refuses a column that the format cannot keep. */
     CopyStatement(OutputFolder destination, RowSchema rowSchema, WorkerContext context) {
+        this.context = context;
         this.destination = destination;
         this.rowSchema = rowSchema;
 
@@ -36,20 +40,31 @@ final class CopyStatement {
                 : null;
     }
 
+    record Result(long rows, long bytes) {}
+
     /**
-     * Returns the number of rows.
+     * Writes the file, and verifies that it is complete.
      *
      * @param rowGroups the option that sizes Parquet's row groups
      */
-    long run(DuckDbSession session, String select, Path file, String rowGroups) {
+    Result run(DuckDbSession session, String select, Path file, String rowGroups) {
         try {
-            return parquet != null
-                    ? copy(session, parquet.select(session, select), file, parquet.options() + ", " + rowGroups)
-                    : csv(session, select, file);
+            if (parquet == null) {
+                long rows = csv(session, select, file);
+                long bytes = Files.size(file);
+                PartFileVerifier.verifyCsv(file, destination.codec().equals("gzip"), rows, context::keepAlive);
+                return new Result(rows, bytes);
+            }
+            long rows = copy(session, parquet.select(session, select), file, parquet.options() + ", " + rowGroups);
+            PartFileVerifier.verifyParquet(file, rows);
+            return new Result(rows, Files.size(file));
+        } catch (IOException e) {
+            throw PartFileWriter.cannotWrite(destination, e);
         } catch (JobException e) {
-            throw String.valueOf(e.getMessage()).contains(file.toString())
-                    ? PartFileWriter.cannotWrite(destination, e)
-                    : e;
+            boolean aboutFile = DuckDbErrors.of(e)
+                    .filter(failure -> failure.mentions(file) && !failure.isResourceLimit())
+                    .isPresent();
+            throw aboutFile ? PartFileWriter.cannotWrite(destination, e) : e;
         }
     }
 

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 /** An output that has been checked: its format has the codec, and its folder may be filled. */
 public final class OutputFolder {
     static final String SUCCESS = "_SUCCESS";
-    static final Pattern PART = Pattern.compile("part-\\d{5,}\\.(parquet|csv|csv\\.gz|arrows?)");
+    private static final Pattern PART = Pattern.compile("part-\\d{5,}\\.(parquet|csv|csv\\.gz|arrows?)");
 
     private final Output output;
     private final Path folder;
@@ -58,10 +58,13 @@ public final class OutputFolder {
             Format usual = inputs.isEmpty() ? Format.PARQUET : inputs.get(0).format();
             OutputFolder destination =
                     new OutputFolder(output, folder, output.format().orElse(usual));
-            // What a killed run left inside the folder must be undone before its contents can be judged.
-            if (!Files.isDirectory(folder)
-                    || LockedFolder.find(folder, destination.hiddenPrefix()).isEmpty()) {
+            try {
                 destination.checkMayFill();
+            } catch (JobException e) {
+                // What a killed run left must be rolled back first. Worker 0 does that, and checks again.
+                if (destination.stagingFolders().isEmpty()) {
+                    throw e;
+                }
             }
             return destination;
         } catch (IOException e) {
@@ -102,15 +105,16 @@ public final class OutputFolder {
             throw JobException.refused(
                     output.folder() + " is a file, but the output is a folder: choose another --out.");
         }
-        List<Path> entries = new ArrayList<>(entries(folder));
-        entries.removeAll(LockedFolder.find(folder, hiddenPrefix()));
-        boolean complete = entries.contains(folder.resolve(SUCCESS));
+        List<Path> entries = new ArrayList<>(list(folder));
+        entries.removeAll(LockedFolder.find(folder, stagingPrefix()));
+        boolean complete = entries.contains(folder.resolve(SUCCESS))
+                && Files.isRegularFile(folder.resolve(SUCCESS), LinkOption.NOFOLLOW_LINKS);
         if (!entries.isEmpty() && !output.overwrites()) {
             throw JobException.refused("The output folder " + output.folder()
                     + " is not empty: choose another --out, or replace an earlier result with --overwrite.");
         }
         for (Path entry : entries) {
-            if (!isOfAResult(entry) || !complete) {
+            if (!complete || !(isPart(entry) || entry.endsWith(SUCCESS))) {
                 throw JobException.refused(
                         "The output folder " + output.folder() + " holds " + entry.getFileName()
                                 + ", which is not part of an earlier result, and --overwrite deletes nothing else: move it, or choose another --out.");
@@ -118,13 +122,23 @@ public final class OutputFolder {
         }
     }
 
-    static boolean isOfAResult(Path entry) {
-        return Files.isRegularFile(entry, LinkOption.NOFOLLOW_LINKS)
-                && (entry.endsWith(SUCCESS)
-                        || PART.matcher(entry.getFileName().toString()).matches());
+    /** The staging folders of all runs for this output, inside it and beside it. */
+    List<Path> stagingFolders() throws IOException {
+        List<Path> found = new ArrayList<>();
+        for (Path place : new Path[] {folder, folder.getParent()}) {
+            if (place != null && Files.isDirectory(place) && Files.isReadable(place)) {
+                found.addAll(LockedFolder.find(place, stagingPrefix()));
+            }
+        }
+        return found;
     }
 
-    static List<Path> entries(Path folder) throws IOException {
+    static boolean isPart(Path entry) {
+        return PART.matcher(entry.getFileName().toString()).matches()
+                && Files.isRegularFile(entry, LinkOption.NOFOLLOW_LINKS);
+    }
+
+    static List<Path> list(Path folder) throws IOException {
         try (Stream<Path> entries = Files.list(folder)) {
             return entries.sorted().toList();
         }
@@ -145,7 +159,7 @@ public final class OutputFolder {
     }
 
     /** The folder's real, absolute path. */
-    Path folder() {
+    Path path() {
         return folder;
     }
 
@@ -163,7 +177,7 @@ public final class OutputFolder {
     }
 
     /** How the name of a staging folder for this output starts. It is short, whatever the length of the folder's name. */
-    String hiddenPrefix() {
+    String stagingPrefix() {
         return ".tailrace-"
                 + Integer.toHexString(String.valueOf(folder.getFileName()).hashCode()) + "-";
     }

@@ -5,13 +5,17 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.storage.FileSync;
+import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -24,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 /** Writes a result's files into its staging folder. Thread-safe: different files may be written side by side. */
 public final class PartFileWriter {
     private static final int MAX_FILES = 100_000;
+
+    /** A journal commits the syncs that wait together in one go, and NFS overlaps their round trips. */
+    private static final int MAX_CONCURRENT_SYNCS = 16;
 
     private final WorkerContext context;
     private final OutputFolder destination;
@@ -69,7 +76,7 @@ public final class PartFileWriter {
         }
         ArrowReader counted = ForwardingReader.counting(rows, context.allocator(), context.progress()::wrote);
         try (DuckDbSession session = context.duckDb().session()) {
-            wrote(file, copy.run(session, session.register(counted, rowSchema), path(file), rowGroups.copyOption()));
+            copy(copy, file, session, session.register(counted, rowSchema));
         }
     }
 
@@ -81,16 +88,15 @@ public final class PartFileWriter {
             write(file, ForwardingReader.counting(session.query(select), context.allocator(), rows::addAndGet));
             return rows.get();
         }
-        long rows = copy.run(session, select, path(file), rowGroups.copyOption());
+        long rows = copy(copy, file, session, select);
         context.progress().wrote(rows);
-        wrote(file, rows);
         return rows;
     }
 
     /** Starts a file of an Arrow result, for a caller that pushes batches. It counts once it is finished. */
     public IpcWriter openIpc(int file) {
         return new IpcWriter(
-                path(file),
+                stagedPath(file),
                 destination.format(),
                 destination.codec(),
                 rowSchema.schema(),
@@ -102,8 +108,8 @@ public final class PartFileWriter {
                     }
 
                     @Override
-                    public void finished(long rows) {
-                        PartFileWriter.this.wrote(file, rows);
+                    public void finished(long rows, long bytes) {
+                        written.add(new Written(file, rows, bytes));
                     }
 
                     @Override
@@ -114,20 +120,41 @@ public final class PartFileWriter {
     }
 
     static JobException cannotWrite(OutputFolder destination, Exception cause) {
-        String reason = JobErrors.reason(cause).replaceFirst("^IO Error: .*\": ", "");
-        reason = reason.replaceFirst("\",\"errno\".*", "");
+        String reason =
+                DuckDbErrors.of(cause).map(DuckDbErrors.Failure::ioReason).orElseGet(() -> JobErrors.reason(cause));
         return JobException.failed(
                 "Cannot write the result for " + destination.named() + " (" + reason
                         + "): make room there or choose another --out.",
                 cause);
     }
 
-    private Path path(int file) {
+    /** Where a file is until the commit. Any worker may read it once its writer has finished. */
+    public Path stagedPath(int file) {
         return folder.resolve(destination.fileName(file, files));
     }
 
-    private void wrote(int file, long rows) {
-        written.add(new Written(file, rows, path(file).toFile().length()));
+    /** Makes this worker's files durable, and checks that each then has the size that it was written with. */
+    void sync(TaskRunner tasks) {
+        Queue<Written> unsynced = new ConcurrentLinkedQueue<>(written);
+        tasks.runAll(Collections.nCopies(Math.min(unsynced.size(), MAX_CONCURRENT_SYNCS), () -> {
+            for (Written part = unsynced.poll(); part != null; part = unsynced.poll()) {
+                context.keepAlive();
+                try {
+                    if (FileSync.syncFile(stagedPath(part.file())) != part.bytes()) {
+                        throw PartFileVerifier.incomplete(stagedPath(part.file()));
+                    }
+                } catch (IOException e) {
+                    throw cannotWrite(destination, e);
+                }
+            }
+        }));
+    }
+
+    @CanIgnoreReturnValue
+    private long copy(CopyStatement statement, int file, DuckDbSession session, String select) {
+        CopyStatement.Result result = statement.run(session, select, stagedPath(file), rowGroups.copyOption());
+        written.add(new Written(file, result.rows(), result.bytes()));
+        return result.rows();
     }
 
     /** A file that has been written, by its number. */

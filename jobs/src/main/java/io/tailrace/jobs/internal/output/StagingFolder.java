@@ -1,58 +1,90 @@
 package io.tailrace.jobs.internal.output;
 
+import static io.tailrace.jobs.internal.output.OutputFolder.SUCCESS;
+import static io.tailrace.jobs.internal.storage.FileSync.syncFolder;
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.internal.storage.FileSync;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.Comparator;
-import java.util.List;
-import java.util.Objects;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.EnumSet;
+import java.util.Set;
 
 /**
- * Where a result waits until it is whole.
+ * The hidden folder in which a result waits until it is complete: beside the output folder, or else inside it.
  *
  * <pre>
- *   hidden/new      the part files; renamed to the output folder
- *   hidden/old      the earlier result, during the swap
- *   hidden/moving   there while files are moved one by one, into an output folder that cannot be renamed
+ *   new/         the part files, and last the marker; renamed to the output folder if there is none
+ *   committing   exists while this run commits, so that no other run does
+ *   out/         the output folder, out of readers' sight while its files are swapped
+ *   old/         the earlier result's files
+ *   moving       exists once the earlier result is all in old/, and the new files may move
  * </pre>
  *
- * A swap that stopped half-way can always be undone from what is here.
+ * An output folder that exists is never replaced, so it keeps its owner, mode, ACLs and mounts. Each step of a swap is
+ * synced before the next, so one that was stopped by a kill or a power loss can be rolled back from what is here.
  */
 record StagingFolder(Path path, Path target) {
-    /** Whether the output folder must stay where it is, so that the hidden one goes inside it. */
-    static boolean goesInside(Path target) throws IOException {
-        Path parent = target.getParent();
-        return Files.isDirectory(target)
-                && (parent == null
-                        || !Files.isWritable(parent)
-                        || Files.isSameFile(target, Path.of("."))
-                        || !Files.getFileStore(target).equals(Files.getFileStore(parent)));
-    }
-
     static StagingFolder of(OutputFolder destination, boolean inside, String id) {
-        Path target = destination.folder();
-        String name = destination.hiddenPrefix() + id;
+        Path target = destination.path();
+        String name = destination.stagingPrefix() + id;
         return new StagingFolder(inside ? target.resolve(name) : target.resolveSibling(name), target);
     }
 
-    /** Undoes and deletes what killed runs left for this output. */
+    /**
+     * Creates the folder. If the output folder exists, it is created in there, to inherit the group and default ACL for
+     * the part files, and then moved out. That fails for a mount point, also a bind mount of the same file system.
+     */
+    static StagingFolder create(OutputFolder destination, String id) throws IOException {
+        Path target = destination.path();
+        StagingFolder beside = of(destination, false, id);
+        if (!Files.exists(target)) {
+            FileSync.createFolders(requireNonNull(target.getParent()));
+            Files.createDirectory(beside.path);
+            return beside;
+        }
+        // Those who may not look into the output folder may not look into this one either.
+        Set<PosixFilePermission> permissions = EnumSet.copyOf(PosixFilePermissions.fromString("rwx------"));
+        PosixFileAttributeView view = Files.getFileAttributeView(target, PosixFileAttributeView.class);
+        if (view != null) {
+            permissions.addAll(view.readAttributes().permissions());
+        }
+        StagingFolder inside = of(destination, true, id);
+        LockedFolder.create(inside.path, permissions);
+        return target.getParent() != null && tryMove(inside.path, beside.path) ? beside : inside;
+    }
+
+    /** Rolls back and deletes what killed runs left for this output. */
     static void clearAbandoned(OutputFolder destination) throws IOException {
-        Path target = destination.folder();
-        for (Path place : List.of(target, Objects.requireNonNullElse(target.getParent(), target))) {
-            if (Files.isDirectory(place) && Files.isReadable(place)) {
-                for (Path left : LockedFolder.find(place, destination.hiddenPrefix())) {
-                    if (!LockedFolder.isInUse(left)) {
-                        new StagingFolder(left, target).discard();
-                    }
-                }
+        for (Path other : destination.stagingFolders()) {
+            // After the rename, an owner that was only suspended can no longer commit.
+            Path taken = other.resolveSibling(destination.stagingPrefix() + LockedFolder.newId());
+            if (LockedFolder.isAbandoned(other) && tryMove(other, taken)) {
+                new StagingFolder(taken, destination.path()).discard();
             }
         }
     }
 
+    boolean isInside() {
+        return path.startsWith(target);
+    }
+
     Path parts() {
         return path.resolve("new");
+    }
+
+    private Path committing() {
+        return path.resolve("committing");
+    }
+
+    private Path hiddenTarget() {
+        return path.resolve("out");
     }
 
     private Path old() {
@@ -63,52 +95,141 @@ record StagingFolder(Path path, Path target) {
         return path.resolve("moving");
     }
 
-    /** Makes the result visible. The last step is the commit. */
-    void publish() throws IOException {
-        Files.createFile(parts().resolve(OutputFolder.SUCCESS));
-        if (path.startsWith(target)) {
-            Files.createDirectory(old());
-            if (Files.exists(target.resolve(OutputFolder.SUCCESS))) {
-                move(target.resolve(OutputFolder.SUCCESS), old().resolve(OutputFolder.SUCCESS));
-            }
-            moveResult(target, old());
-            Files.createFile(moving());
-            moveResult(parts(), target);
-            return;
-        }
-        if (Files.exists(target)) {
-            if (target.getFileSystem().supportedFileAttributeViews().contains("posix")) {
-                Files.setPosixFilePermissions(parts(), Files.getPosixFilePermissions(target));
-            }
-            move(target, old());
-        }
-        move(parts(), target);
+    /** Where the output folder is now. */
+    private Path output() {
+        return Files.exists(hiddenTarget()) ? hiddenTarget() : target;
     }
 
-    /** Puts the earlier result back unless the new one was committed, and deletes the rest. */
-    void discard() throws IOException {
-        if (Files.exists(old()) && !path.startsWith(target) && !Files.exists(target)) {
-            move(old(), target);
-        } else if (Files.exists(old())
-                && path.startsWith(target)
-                && !Files.exists(target.resolve(OutputFolder.SUCCESS))) {
-            if (Files.exists(moving())) {
-                moveResult(target, parts());
-                Files.delete(moving());
+    /** Keeps other runs from committing. Each says so before it looks, so two never both go on. */
+    void excludeOtherRuns(OutputFolder destination) throws IOException {
+        Files.createFile(committing());
+        for (Path other : destination.stagingFolders()) {
+            if (!other.equals(path) && Files.exists(new StagingFolder(other, target).committing())) {
+                throw new IOException("another run is committing to it, from " + other.getFileName());
             }
-            moveResult(old(), target);
         }
+    }
+
+    /** Makes the synced part files visible and durable. If this throws, {@link #discard} restores what was there. */
+    void publish() throws IOException {
+        var unused = FileSync.syncFile(Files.createFile(parts().resolve(SUCCESS)));
+        syncFolder(parts());
+        if (Files.exists(target)) {
+            swap();
+            return;
+        }
+        move(parts(), target);
+        try {
+            syncFolder(parent());
+        } catch (IOException e) {
+            move(target, parts());
+            throw e;
+        }
+    }
+
+    private void swap() throws IOException {
+        Files.createDirectory(old());
+        syncFolder(path);
+        syncFolder(parent());
+        if (!isInside() && tryMove(target, hiddenTarget())) {
+            syncFolder(path);
+            syncFolder(parent());
+        }
+        Path output = output();
+        // A marker is the first to leave a folder and the last to enter, so it never stands beside a partial result.
+        if (Files.exists(output.resolve(SUCCESS))) {
+            moveMarker(output, old());
+            syncFolder(output);
+        }
+        moveParts(output, old());
+        syncFolder(old());
+        syncFolder(output);
+        Files.createFile(moving());
+        syncFolder(path);
+        moveParts(parts(), output);
+        syncFolder(output);
+        moveMarker(parts(), output);
+        try {
+            syncFolder(output);
+            if (!output.equals(target)) {
+                move(output, target);
+                syncFolder(parent());
+            }
+        } catch (IOException e) {
+            moveMarker(output(), parts());
+            throw e;
+        }
+    }
+
+    /** Restores the earlier result unless the new one was committed, and deletes the rest. */
+    void discard() throws IOException {
+        rollBack();
+        // Without the rest, a part of old/ would look like a result to restore.
+        LockedFolder.delete(old());
         LockedFolder.delete(path);
     }
 
-    /** Moves the part files, and then the marker. */
-    private static void moveResult(Path from, Path to) throws IOException {
-        List<Path> files = OutputFolder.entries(from).stream()
-                .filter(OutputFolder::isOfAResult)
-                .sorted(Comparator.comparing(file -> file.endsWith(OutputFolder.SUCCESS)))
-                .toList();
-        for (Path file : files) {
-            move(file, to.resolve(file.getFileName()));
+    /** Undoes a swap that did not commit. It may be repeated. */
+    void rollBack() throws IOException {
+        Path output = output();
+        boolean committed = (Files.exists(moving()) || !Files.exists(parts())) && !Files.exists(parts().resolve(SUCCESS));
+        if (Files.exists(old()) && !committed) {
+            if (!Files.exists(output)) {
+                // Earlier releases renamed the output folder itself to old/.
+                move(old(), target);
+            } else if (!Files.exists(output.resolve(SUCCESS))) {
+                if (Files.exists(moving())) {
+                    moveParts(output, parts());
+                    trySync(output);
+                    Files.delete(moving());
+                    trySync(path);
+                }
+                moveParts(old(), output);
+                trySync(output);
+                if (Files.exists(old().resolve(SUCCESS))) {
+                    moveMarker(old(), output);
+                    trySync(output);
+                }
+            }
+        }
+        // A result that has been committed since then stays. An empty folder is replaced.
+        if (!output.equals(target) && !Files.exists(target.resolve(SUCCESS))) {
+            move(output, target);
+            trySync(parent());
+        }
+    }
+
+    private Path parent() {
+        return requireNonNull(path.getParent());
+    }
+
+    /** A rollback goes on when syncs fail, since that may be the very reason for it. */
+    private static void trySync(Path folder) {
+        try {
+            syncFolder(folder);
+        } catch (IOException e) {
+            // The earlier result is still better back in its place.
+        }
+    }
+
+    private static void moveParts(Path from, Path to) throws IOException {
+        for (Path file : OutputFolder.list(from)) {
+            if (OutputFolder.isPart(file)) {
+                move(file, to.resolve(file.getFileName()));
+            }
+        }
+    }
+
+    private static void moveMarker(Path from, Path to) throws IOException {
+        move(from.resolve(SUCCESS), to.resolve(SUCCESS));
+    }
+
+    private static boolean tryMove(Path from, Path to) {
+        try {
+            move(from, to);
+            return true;
+        } catch (IOException e) {
+            return false;
         }
     }
 

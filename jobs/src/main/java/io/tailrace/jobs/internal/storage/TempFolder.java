@@ -17,23 +17,18 @@ public final class TempFolder implements AutoCloseable {
 
     private final LockedFolder folder;
 
-    /** Makes the folder, and clears those that this user's killed runs left beside it. */
+    /** Creates the folder, and clears those that this user's killed runs left beside it. */
     public TempFolder(Path parent) {
         try {
-            Path path = Files.createDirectories(parent.toAbsolutePath())
-                    .toRealPath()
-                    .resolve(PREFIX + LockedFolder.newId());
-            if (path.getFileSystem().supportedFileAttributeViews().contains("posix")) {
-                Files.createDirectory(
-                        path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-            } else {
-                Files.createDirectory(path);
-            }
-            folder = LockedFolder.claim(path);
+            // Java 17's createDirectories refuses a link to a folder.
+            Path existing = Files.isDirectory(parent) ? parent : Files.createDirectories(parent.toAbsolutePath());
+            Path path = existing.toRealPath().resolve(PREFIX + LockedFolder.newId());
+            LockedFolder.create(path, PosixFilePermissions.fromString("rwx------"));
+            folder = LockedFolder.lock(path);
         } catch (IOException e) {
             throw JobException.refused(
                     "Cannot keep temporary files in " + parent + " (" + JobErrors.reason(e)
-                            + "): choose another --temp.",
+                            + "): choose another --temp or TMPDIR.",
                     e);
         }
         clearAbandoned(folder.path());
@@ -43,12 +38,12 @@ public final class TempFolder implements AutoCloseable {
         try {
             UserPrincipal user = Files.getOwner(own);
             for (Path other : LockedFolder.find(requireNonNull(own.getParent()), PREFIX)) {
-                if (Files.getOwner(other, LinkOption.NOFOLLOW_LINKS).equals(user) && !LockedFolder.isInUse(other)) {
+                if (Files.getOwner(other, LinkOption.NOFOLLOW_LINKS).equals(user) && LockedFolder.isAbandoned(other)) {
                     LockedFolder.delete(other);
                 }
             }
         } catch (IOException anotherRunIsClearing) {
-            // What it leaves is cleared by the next.
+            // The next run clears the rest.
         }
     }
 
@@ -56,10 +51,14 @@ public final class TempFolder implements AutoCloseable {
         return Files.createDirectory(folder.path().resolve("worker-" + rank));
     }
 
+    /** Deletes the folder. A failure to do so does not change the job's outcome. */
     @Override
-    public void close() throws IOException {
-        try (folder) {
+    public void close() {
+        folder.close();
+        try {
             LockedFolder.delete(folder.path());
+        } catch (IOException e) {
+            // A later run clears the rest.
         }
     }
 }

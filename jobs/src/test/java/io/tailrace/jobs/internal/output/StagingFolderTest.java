@@ -51,11 +51,12 @@ class StagingFolderTest {
         assertThat(files()).containsExactly("out/_SUCCESS ", "out/part-00000.csv new");
     }
 
+    /** Earlier releases replaced the output folder with two renames. */
     @Test
     void theOldResultComesBackAfterAKillBetweenTheTwoRenames() throws IOException {
         StagingFolder hidden = staged(false);
-        hidden.publish();
-        Files.move(hidden.target(), hidden.parts());
+        Files.createFile(hidden.parts().resolve("_SUCCESS"));
+        Files.move(hidden.target(), hidden.path().resolve("old"));
         hidden.discard();
         assertOldResult();
     }
