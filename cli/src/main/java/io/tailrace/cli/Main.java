@@ -8,6 +8,7 @@ import io.tailrace.jobs.internal.launch.LibraryPreloader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** The {@code tailrace} command. */
@@ -19,8 +20,13 @@ public final class Main {
         System.setProperty("arrow.struct.conflict.policy", "CONFLICT_APPEND");
         // No flag needs picocli's converters for these, which are slow to load.
         System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
+        boolean runsAJob = Commands.runsAJob(arguments);
+        if (runsAJob) {
+            // Netty would log that it cannot load its native code, which it does without.
+            System.setProperty("java.util.logging.config.file", "/dev/null");
+        }
         CompletableFuture<Void> loaded =
-                Commands.runsAJob(arguments) ? LibraryPreloader.loadAhead() : CompletableFuture.completedFuture(null);
+                runsAJob ? LibraryPreloader.loadAhead() : CompletableFuture.completedFuture(null);
         // Unlike System.out, this stream's writer comes to know that a write failed.
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8);
         PrintWriter err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, UTF_8);
@@ -35,6 +41,8 @@ public final class Main {
     public static int run(PrintWriter out, PrintWriter err, String... arguments) {
         try {
             return Commands.commandLineFor(arguments).setOut(out).setErr(err).execute(arguments);
+        } catch (LinkageError | VirtualMachineError e) {
+            return Commands.explain(e, List.of(arguments).contains("--verbose"), err);
         } finally {
             out.flush();
             err.flush();

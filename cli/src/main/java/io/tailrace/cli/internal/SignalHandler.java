@@ -6,7 +6,8 @@ import java.util.function.IntSupplier;
 
 /** Turns Ctrl-C and SIGTERM into an interrupt, and holds the JVM's exit until the command has cleaned up. */
 public final class SignalHandler {
-    private static final long MAX_SECONDS_TO_CLEAN_UP = 30;
+    /** A job returns sooner than this, even if its workers are stuck. */
+    private static final long MAX_CLEAN_UP_SECONDS = 9;
 
     private SignalHandler() {}
 
@@ -17,7 +18,7 @@ public final class SignalHandler {
             if (!status.isDone()) {
                 running.interrupt();
                 // A signal that came too late to stop the commit must not make the job look failed.
-                if (status.completeOnTimeout(1, MAX_SECONDS_TO_CLEAN_UP, TimeUnit.SECONDS)
+                if (status.completeOnTimeout(1, MAX_CLEAN_UP_SECONDS, TimeUnit.SECONDS)
                                 .join()
                         == 0) {
                     Runtime.getRuntime().halt(0);

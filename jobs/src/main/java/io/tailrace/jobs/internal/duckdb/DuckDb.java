@@ -6,6 +6,7 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,27 +15,22 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's DuckDB, which starts when it is first needed and stops working when the job's query fails. Thread-safe. */
 public final class DuckDb implements AutoCloseable {
-    private static final long PROGRESS_MILLIS = 100;
-    private static final long INTERRUPT_MILLIS = 5;
-    private static final String KEEPS_ORDER = "preserve_insertion_order";
+    private static final String PRESERVE_ORDER = "preserve_insertion_order";
 
     private final BufferAllocator allocator;
     private final Set<DuckDbSession> sessions = ConcurrentHashMap.newKeySet();
-    private final ScheduledExecutorService ticker = Executors.newSingleThreadScheduledExecutor(task -> {
-        Thread thread = new Thread(task, "tailrace-duckdb-watch");
-        thread.setDaemon(true);
-        return thread;
-    });
+    private final DuckDbWatchdog watchdog = new DuckDbWatchdog();
+    private final DamagedFileFinder damagedFiles = new DamagedFileFinder();
+
+    @GuardedBy("this")
+    private boolean closed;
 
     @GuardedBy("this")
     private @Nullable DuckDbInstance database;
@@ -51,9 +47,6 @@ public final class DuckDb implements AutoCloseable {
     @GuardedBy("this")
     private List<String> disabled = List.of();
 
-    private volatile @Nullable Query query;
-    private final AtomicReference<@Nullable JobException> cancelled = new AtomicReference<>();
-
     /** The most memory, threads and spill space that DuckDB may use. */
     public record Limits(long memoryBytes, int threads, OptionalLong spillBytes) {}
 
@@ -62,7 +55,7 @@ public final class DuckDb implements AutoCloseable {
         settings.put("memory_limit", limits.memoryBytes() + "B");
         settings.put("threads", String.valueOf(limits.threads()));
         settings.put("temp_directory", temp.toString());
-        settings.put(KEEPS_ORDER, "false");
+        settings.put(PRESERVE_ORDER, "false");
         if (limits.spillBytes().isPresent()) {
             settings.put("max_temp_directory_size", limits.spillBytes().getAsLong() + "B");
         }
@@ -70,14 +63,14 @@ public final class DuckDb implements AutoCloseable {
 
     /** A connection of its own, for one statement at a time. The caller closes it. */
     public synchronized DuckDbSession session() {
-        if (ticker.isShutdown()) {
+        if (closed) {
             throw new IllegalStateException("The job's DuckDB is closed.");
         }
         try {
             if (database == null) {
                 database = start();
             }
-            DuckDbSession session = new DuckDbSession(this, database.connect(), allocator);
+            DuckDbSession session = new DuckDbSession(this, watchdog, database.connect(), allocator);
             sessions.add(session);
             return session;
         } catch (SQLException | LinkageError e) {
@@ -103,11 +96,11 @@ public final class DuckDb implements AutoCloseable {
 
     /** From now on, statements keep the order of the rows that they scan, which costs memory. */
     public void keepOrder() {
-        set(KEEPS_ORDER, true);
+        set(PRESERVE_ORDER, true);
     }
 
     public synchronized boolean keepsOrder() {
-        return Boolean.parseBoolean(settings.get(KEEPS_ORDER));
+        return Boolean.parseBoolean(settings.get(PRESERVE_ORDER));
     }
 
     /** Turns an optimizer off for the rest of the job, whatever {@link #disableOptimizers} is given later. */
@@ -128,7 +121,7 @@ public final class DuckDb implements AutoCloseable {
     public synchronized void set(String setting, Object value) {
         settings.put(setting, value.toString());
         if (database != null) {
-            try {
+            try (DuckDbWatchdog.Call call = watchdog.enter()) {
                 database.set(setting, value.toString());
             } catch (SQLException e) {
                 throw DuckDbErrors.explain(e);
@@ -136,9 +129,22 @@ public final class DuckDb implements AutoCloseable {
         }
     }
 
+    /**
+     * Records that some view or statement reads a file, so that an error in decoding it can name it.
+     *
+     * @param select reads those rows of that file alone
+     */
+    public void addScan(Path file, Supplier<String> select) {
+        damagedFiles.add(file, select);
+    }
+
+    JobException nameDamagedFile(JobException failure) {
+        return damagedFiles.explain(failure, this);
+    }
+
     /** From now on, DuckDB's work counts as the query's progress, and the query's failure cancels it. */
     public void watch(Query query) {
-        this.query = query;
+        watchdog.reportTo(query);
         var unused = query.outcome().whenComplete((done, failure) -> {
             if (failure != null) {
                 cancel(JobErrors.explain(failure));
@@ -146,34 +152,32 @@ public final class DuckDb implements AutoCloseable {
         });
     }
 
+    /** From now on, DuckDB is cancelled if its statements neither compute nor wait for rows for this long. */
+    public void stallTimeout(Duration timeout) {
+        watchdog.stallTimeout(timeout);
+    }
+
     /** Makes every statement, running or later, throw the first cause given. It does not wait. */
     public void cancel(JobException cause) {
-        if (cancelled.compareAndSet(null, cause)) {
-            try {
-                // An interrupt that lands just before a statement starts is lost, so it is repeated.
-                var unused = ticker.scheduleWithFixedDelay(
-                        () -> sessions.forEach(DuckDbSession::interrupt), 0, INTERRUPT_MILLIS, TimeUnit.MILLISECONDS);
-            } catch (RejectedExecutionException closed) {
-                // Nothing is running.
-            }
-        }
+        watchdog.cancel(cause);
+    }
+
+    /** The listener gets the cause of the first cancellation, and must not block. */
+    public void onCancel(Consumer<JobException> listener) {
+        var unused = watchdog.cancelled().thenAccept(listener);
     }
 
     /** Throws if the job has failed. */
     public void checkNotCancelled() {
-        JobException cause = cancelled.get();
-        if (cause != null) {
-            throw cause;
+        if (watchdog.cancelled().isDone()) {
+            throw watchdog.cancelled().join();
         }
     }
 
     /** Reports progress to the job's query if there is one yet, and throws if the job has failed. */
     public void keepAlive() {
         checkNotCancelled();
-        Query watched = query;
-        if (watched != null) {
-            watched.reportProgress();
-        }
+        watchdog.reportProgress();
     }
 
     void forget(DuckDbSession session) {
@@ -181,34 +185,28 @@ public final class DuckDb implements AutoCloseable {
     }
 
     private synchronized DuckDbInstance start() throws SQLException {
-        DuckDbInstance started =
-                reusable ? DuckDbInstancePool.OF_PROCESS.take(settings) : DuckDbInstance.start(settings);
-        var unused = ticker.scheduleWithFixedDelay(
-                this::reportProgress, PROGRESS_MILLIS, PROGRESS_MILLIS, TimeUnit.MILLISECONDS);
+        DuckDbInstance started = reusable ? DuckDbInstancePool.SHARED.take(settings) : DuckDbInstance.start(settings);
+        watchdog.start();
         return started;
-    }
-
-    private void reportProgress() {
-        Query watched = query;
-        if (watched != null && sessions.stream().anyMatch(DuckDbSession::isWorking)) {
-            watched.reportProgress();
-        }
     }
 
     @Override
     public synchronized void close() {
-        ticker.shutdownNow();
-        boolean passesOn = false;
-        try {
-            sessions.forEach(DuckDbSession::close);
-            passesOn = reusable;
-        } finally {
-            DuckDbInstance used = database;
-            database = null;
-            if (used != null && passesOn) {
-                DuckDbInstancePool.OF_PROCESS.giveBack(used);
-            } else if (used != null) {
-                used.close();
+        closed = true;
+        DuckDbInstance used = database;
+        database = null;
+        try (watchdog;
+                DuckDbWatchdog.Call call = watchdog.enter()) {
+            boolean reuse = false;
+            try {
+                sessions.forEach(DuckDbSession::close);
+                reuse = reusable;
+            } finally {
+                if (used != null && reuse) {
+                    DuckDbInstancePool.SHARED.release(used);
+                } else if (used != null) {
+                    used.close();
+                }
             }
         }
     }

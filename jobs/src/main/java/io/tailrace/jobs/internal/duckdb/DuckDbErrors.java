@@ -2,6 +2,8 @@ package io.tailrace.jobs.internal.duckdb;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.error.ProcessLimits;
+import io.tailrace.jobs.internal.error.ResourceFailure;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -22,15 +24,19 @@ public final class DuckDbErrors {
         /** It cannot spill any more. */
         SPILL_FULL("max_temp_directory_size|failed to offload"),
         OUT_OF_MEMORY("^Out of Memory"),
+        NO_FILE_DESCRIPTORS("^IO Error.*Too many open files"),
         /** A streaming query failed before its first rows, and the driver dropped the error. */
         LOST_MESSAGE("Invalid result set$"),
         /** The statement cannot be parsed or bound. */
         STATEMENT("^(Parser|Binder|Catalog) Error"),
+        /** The Parquet reader met bytes that break the format. It often names no file. */
+        DECODING("^Invalid Error|^IO Error: Could not read enough bytes|^Invalid Input Error: (Failed to read file"
+                + "|Mismatch in parquet read|Invalid string encoding found in Parquet)"),
         /** A file cannot be opened, read or written. */
         IO("^IO Error"),
         /** An interrupt, or a fault in DuckDB itself. */
         INTERNAL("^(INTERNAL|FATAL|INTERRUPT|Interrupt|Connection) Error"),
-        /** The statement met a value, or bytes of a file, that it cannot handle. */
+        /** The statement met a value that it cannot handle. */
         DATA("");
 
         @SuppressWarnings("ImmutableEnumChecker") // A Pattern is immutable.
@@ -42,7 +48,7 @@ public final class DuckDbErrors {
     }
 
     /** An error that DuckDB raised. */
-    public static final class Failure extends SQLException {
+    public static final class Failure extends SQLException implements ResourceFailure {
         private static final long serialVersionUID = 1L;
 
         private Failure(Exception cause) {
@@ -51,7 +57,14 @@ public final class DuckDbErrors {
 
         /** The first line, with no full stop. */
         public String reason() {
-            return JobErrors.reason(this).replaceFirst(STREAM_WRAPPER, "$1");
+            return JobErrors.reason(this)
+                    .replaceFirst(STREAM_WRAPPER, "$1")
+                    .replaceFirst(
+                            "Max expression depth limit of (\\d+) exceeded.*",
+                            "An expression is nested more than $1 levels deep, which is the limit: split it over several views")
+                    .replace("TProtocolException: ", "")
+                    .replaceAll("\\p{Cntrl}", "")
+                    .replaceFirst("[: ]+$", "");
         }
 
         public Kind kind() {
@@ -63,9 +76,9 @@ public final class DuckDbErrors {
             throw new AssertionError();
         }
 
-        /** Whether DuckDB lacked memory or spill space, for which no statement or file is to blame. */
+        @Override
         public boolean isResourceLimit() {
-            return kind() == Kind.OUT_OF_MEMORY || kind() == Kind.SPILL_FULL;
+            return kind() == Kind.OUT_OF_MEMORY || kind() == Kind.SPILL_FULL || kind() == Kind.NO_FILE_DESCRIPTORS;
         }
 
         /** The line of the statement at which DuckDB points. */
@@ -124,8 +137,13 @@ public final class DuckDbErrors {
             case OUT_OF_MEMORY ->
                 JobException.failed(
                         "DuckDB ran out of memory (" + failure.reason() + "): give the job more --memory.", failure);
+            case NO_FILE_DESCRIPTORS -> ProcessLimits.tooManyOpenFiles(failure);
+            case LOST_MESSAGE ->
+                JobException.failed(
+                        "DuckDB failed and lost the reason, which is most often a lack of memory: give the job more --memory.",
+                        failure);
             case IO, INTERNAL -> JobException.failed(failure.reason() + ".", failure);
-            case LOST_MESSAGE, STATEMENT, DATA -> JobException.refused(failure.reason() + ".", failure);
+            case STATEMENT, DECODING, DATA -> JobException.refused(failure.reason() + ".", failure);
         };
     }
 }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * There are never more than were in use at once. Thread-safe.
  */
 final class DuckDbInstancePool {
-    static final DuckDbInstancePool OF_PROCESS = new DuckDbInstancePool();
+    static final DuckDbInstancePool SHARED = new DuckDbInstancePool();
 
     private static final long KEEP_SECONDS = 5;
 
@@ -62,7 +62,7 @@ final class DuckDbInstancePool {
     }
 
     /** Takes ownership. An instance that cannot be cleared is closed at once. */
-    void giveBack(DuckDbInstance instance) {
+    void release(DuckDbInstance instance) {
         if (instance.clear()) {
             keep(new Stay(instance));
         } else {

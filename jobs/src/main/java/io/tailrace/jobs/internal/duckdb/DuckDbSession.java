@@ -31,13 +31,15 @@ public final class DuckDbSession implements AutoCloseable {
     private static final int BATCH_ROWS = 4096;
 
     private final DuckDb database;
+    private final DuckDbWatchdog watchdog;
     private final DuckDBConnection connection;
     private final BufferAllocator allocator;
     private final List<ExportedArrowStream> streams = new CopyOnWriteArrayList<>();
     private volatile @Nullable Statement running;
 
-    DuckDbSession(DuckDb database, DuckDBConnection connection, BufferAllocator allocator) {
+    DuckDbSession(DuckDb database, DuckDbWatchdog watchdog, DuckDBConnection connection, BufferAllocator allocator) {
         this.database = database;
+        this.watchdog = watchdog;
         this.connection = connection;
         this.allocator = allocator;
     }
@@ -45,8 +47,18 @@ public final class DuckDbSession implements AutoCloseable {
     /** Runs a statement, and returns the number of rows that it wrote. */
     @CanIgnoreReturnValue
     public long execute(String sql) {
+        try {
+            return executeAsIs(sql);
+        } catch (JobException e) {
+            throw database.nameDamagedFile(e);
+        }
+    }
+
+    /** Like {@link #execute}, but does not look for the file behind a decoding error. */
+    @CanIgnoreReturnValue
+    long executeAsIs(String sql) {
         try (Statement statement = connection.createStatement()) {
-            return during(statement, () -> {
+            return callAsIs(statement, () -> {
                 statement.execute(sql);
                 return statement.getLargeUpdateCount();
             });
@@ -58,7 +70,7 @@ public final class DuckDbSession implements AutoCloseable {
     /** All the rows of a small result. */
     public List<List<@Nullable Object>> rows(String sql) {
         try (Statement statement = connection.createStatement()) {
-            return during(statement, () -> {
+            return call(statement, () -> {
                 List<List<@Nullable Object>> rows = new ArrayList<>();
                 try (ResultSet result = start(statement, sql)) {
                     int columns = result.getMetaData().getColumnCount();
@@ -116,17 +128,17 @@ public final class DuckDbSession implements AutoCloseable {
     public ArrowReader query(String sql, int batchRows) {
         try {
             Statement statement = connection.createStatement();
-            ArrowReader rows = during(statement, () ->
+            ArrowReader rows = call(statement, () ->
                     (ArrowReader) ((DuckDBResultSet) start(statement, sql)).arrowExportStream(allocator, batchRows));
             return new ForwardingReader(rows, allocator) {
                 @Override
                 public boolean loadNextBatch() {
-                    return during(statement, rows::loadNextBatch);
+                    return call(statement, rows::loadNextBatch);
                 }
 
                 @Override
                 protected void release() {
-                    try {
+                    try (DuckDbWatchdog.Call call = enter()) {
                         statement.close();
                     } catch (SQLException e) {
                         throw DuckDbErrors.explain(e);
@@ -169,18 +181,29 @@ public final class DuckDbSession implements AutoCloseable {
         try {
             return statement.executeQuery(sql);
         } catch (SQLException e) {
-            if (streams.isEmpty() && DuckDbErrors.is(DuckDbErrors.explain(e), DuckDbErrors.Kind.LOST_MESSAGE)) {
-                execute("CREATE OR REPLACE TEMP TABLE tailrace_failure AS " + sql);
+            JobException failure = DuckDbErrors.explain(e);
+            if (streams.isEmpty() && DuckDbErrors.is(failure, DuckDbErrors.Kind.LOST_MESSAGE)) {
+                executeAsIs("CREATE OR REPLACE TEMP TABLE tailrace_failure AS " + sql);
+                // It ran this time, so neither the statement nor its files are to blame.
+                throw JobException.failed(String.valueOf(failure.getMessage()), failure);
             }
-            throw e;
+            throw failure;
         }
     }
 
-    private <T> T during(Statement statement, Callable<T> call) {
+    private <T> T call(Statement statement, Callable<T> work) {
+        try {
+            return callAsIs(statement, work);
+        } catch (JobException e) {
+            throw database.nameDamagedFile(e);
+        }
+    }
+
+    private <T> T callAsIs(Statement statement, Callable<T> work) {
         database.checkNotCancelled();
         running = statement;
-        try {
-            return call.call();
+        try (DuckDbWatchdog.Call call = enter()) {
+            return work.call();
         } catch (Exception e) {
             streams.forEach(ExportedArrowStream::rethrow);
             database.checkNotCancelled();
@@ -190,9 +213,8 @@ public final class DuckDbSession implements AutoCloseable {
         }
     }
 
-    /** Whether a statement is computing, rather than waiting for rows from elsewhere. */
-    boolean isWorking() {
-        return running != null && streams.stream().noneMatch(ExportedArrowStream::isWaiting);
+    private DuckDbWatchdog.Call enter() {
+        return watchdog.enter(() -> streams.stream().anyMatch(ExportedArrowStream::isWaiting), this::interrupt);
     }
 
     /** Cancels the running statement, if there is one. Any thread may call this. */
@@ -211,7 +233,7 @@ public final class DuckDbSession implements AutoCloseable {
     @Override
     public void close() {
         database.forget(this);
-        try {
+        try (DuckDbWatchdog.Call call = enter()) {
             connection.close();
         } catch (SQLException e) {
             throw DuckDbErrors.explain(e);

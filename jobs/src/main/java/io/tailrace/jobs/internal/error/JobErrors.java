@@ -24,8 +24,14 @@ public final class JobErrors {
         List<Throwable> causes = Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
                 .limit(MAX_CAUSES)
                 .toList();
+        return ProcessLimits.explain(causes).orElseGet(() -> explain(failure, causes));
+    }
+
+    private static JobException explain(Throwable failure, List<Throwable> causes) {
+        boolean lacksResources = causes.stream().anyMatch(JobErrors::isResourceLimit);
         for (Throwable cause : causes) {
-            if (cause instanceof JobException known) {
+            // Code that was reading an input when memory ran out may have blamed the input.
+            if (cause instanceof JobException known && !(lacksResources && known.isRefusal())) {
                 return known;
             }
             // The kernels check each batch, and name the column of one that is not valid Arrow.
@@ -43,8 +49,13 @@ public final class JobErrors {
         if (failure instanceof InterruptedException || failure instanceof ClosedByInterruptException) {
             return JobException.failed("The job was interrupted.", failure);
         }
-        if (failure instanceof OutOfMemoryError || failure instanceof OutOfMemoryException) {
-            return JobException.failed("The job ran out of memory (" + reason(failure) + ").", failure);
+        for (Throwable cause : causes) {
+            if (isResourceLimit(cause)) {
+                return JobException.failed("The job ran out of memory (" + reason(cause) + ").", cause);
+            }
+        }
+        if (failure instanceof StackOverflowError) {
+            return JobException.refused("A statement or a column's type is nested too deeply.", failure);
         }
         if (failure instanceof FileSystemException file) {
             return JobException.failed("Cannot use " + file.getFile() + ": " + reason(file) + ".", failure);
@@ -54,6 +65,13 @@ public final class JobErrors {
                         ? "The job failed: " + reason(failure) + "."
                         : "The job failed unexpectedly (" + failure + "): --verbose shows where.",
                 failure);
+    }
+
+    private static boolean isResourceLimit(Throwable cause) {
+        return cause instanceof OutOfMemoryError
+                || cause instanceof OutOfMemoryException
+                || (cause instanceof ExchangeException exchange && exchange.kind() == ExchangeException.Kind.MEMORY)
+                || (cause instanceof ResourceFailure library && library.isResourceLimit());
     }
 
     private static JobException explainExchange(ExchangeException failure) {

@@ -1,89 +1,156 @@
 package io.tailrace.jobs.internal.launch;
 
-import io.tailrace.error.ExchangeException;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.error.ProcessLimits;
 import io.tailrace.jobs.internal.storage.TempFolder;
 import io.tailrace.jobs.internal.worker.ProgressTracker;
+import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
 
-/** Runs a process's workers, each on a thread of its own, while the calling thread reports their progress. */
+/**
+ * Runs a process's workers, each on a thread of its own, while the calling thread reports their progress.
+ *
+ * <p>The caller never enters DuckDB or, after a failure, a file system, so it returns in bounded time whatever blocks. A
+ * worker that does not stop is abandoned: its files are deleted, but its memory, node and DuckDB are left to its own thread,
+ * which releases them if it ever resumes.
+ */
 public final class JobRunner {
     private static final long PROGRESS_MILLIS = 200;
 
-    private final JobOptions options;
-    private final WorkerProgramFactory program;
-    private final ProgressTracker progress = new ProgressTracker();
-    private final List<WorkerThread> threads = new ArrayList<>();
-    private final Queue<Throwable> failures = new ConcurrentLinkedQueue<>();
-    private final CompletableFuture<Throwable> firstFailure = new CompletableFuture<>();
+    /** How long the workers get to stop, from the first failure. */
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
 
-    private JobRunner(JobOptions options, WorkerProgramFactory program) {
+    /** How long the clean-up then gets. It goes on in the background if it needs more. */
+    private static final Duration CLEAN_UP_TIMEOUT = Duration.ofSeconds(3);
+
+    /** An event loop, a listening socket, and some files. */
+    private static final int DESCRIPTORS_PER_WORKER = 8;
+
+    private static final int SPARE_DESCRIPTORS = 64;
+
+    private final JobOptions options;
+    private final Duration stopTimeout;
+    private final ProgressTracker progress = new ProgressTracker();
+    private final List<WorkerThread> workers = new ArrayList<>();
+    private final JobFailures failures = new JobFailures();
+    private volatile boolean outcomeUnknown;
+
+    JobRunner(JobOptions options, Duration stopTimeout) {
         this.options = options;
-        this.program = program;
+        this.stopTimeout = stopTimeout;
     }
 
     public static JobResult run(JobOptions options, WorkerProgramFactory program) throws InterruptedException {
-        try (TempFolder temp = new TempFolder(options.temp())) {
-            return new JobRunner(options, program).runIn(temp);
-        } catch (IOException e) {
-            throw JobErrors.explain(e);
-        }
+        return new JobRunner(options, STOP_TIMEOUT).run(program);
     }
 
-    private JobResult runIn(TempFolder temp) throws IOException, InterruptedException {
-        for (WorkerSlot slot : WorkerSlot.of(options.workers())) {
-            WorkerContext context = new WorkerContext(options, slot.rank(), temp.forWorker(slot.rank()), progress);
-            threads.add(new WorkerThread(slot, context, program, this::failed));
-        }
-        threads.forEach(WorkerThread::start);
+    JobResult run(WorkerProgramFactory program) throws InterruptedException {
+        List<WorkerSlot> slots = WorkerSlot.of(options.workers());
+        checkFileDescriptors(slots.size(), options.workers().count());
+        TempFolder temp = new TempFolder(options.temp());
         try {
-            for (WorkerThread thread : threads) {
-                while (!thread.await(PROGRESS_MILLIS)) {
-                    options.progress().accept(progress.snapshot());
-                }
+            for (WorkerSlot slot : slots) {
+                WorkerContext context = new WorkerContext(options, slot.rank(), temp.forWorker(slot.rank()), progress);
+                workers.add(new WorkerThread(slot, context, program, failures));
             }
+        } catch (IOException | RuntimeException e) {
+            failures.add(e);
+        }
+        var unused = failures.first().thenAccept(cause -> workers.forEach(worker -> worker.stop(cause)));
+        CompletableFuture<Void> ended =
+                CompletableFuture.allOf(workers.stream().map(WorkerThread::start).toArray(CompletableFuture<?>[]::new));
+        try {
+            reportProgressUntil(CompletableFuture.anyOf(ended, failures.first()));
         } catch (InterruptedException | RuntimeException e) {
-            failed(e);
-            threads.forEach(WorkerThread::awaitUninterruptibly);
-            if (threads.get(0).result() == null) {
+            failures.add(e);
+            if (!finish(ended, temp) && !outcomeUnknown) {
                 throw e;
             }
             if (e instanceof InterruptedException) {
                 Thread.currentThread().interrupt();
             }
+            return result();
         }
-        // Once rank 0 has committed, nothing that befalls its neighbours undoes the job.
-        JobResult result = threads.get(0).result();
-        if (result == null) {
-            throw rootFailure();
-        }
-        return result;
+        var unusedSucceeded = finish(ended, temp);
+        return result();
     }
 
-    /** A pipeline fails its query before its worker hears of it, so a neighbour's echo of the cause may come first. */
-    private JobException rootFailure() {
-        return failures.stream()
-                .map(JobErrors::explain)
-                .filter(failure -> !(failure.getCause() instanceof ExchangeException echo
-                        && echo.kind() == ExchangeException.Kind.FAILED))
-                .findFirst()
-                .orElseGet(() -> JobErrors.explain(firstFailure.join()));
+    /** Each worker has a connection to each other, and one from it. Were one refused, the job would only time out. */
+    private static void checkFileDescriptors(int local, int all) {
+        if (all > 1) {
+            ProcessLimits.checkFileDescriptors(
+                    local * (2L * (all - 1) + DESCRIPTORS_PER_WORKER) + SPARE_DESCRIPTORS, all);
+        }
     }
 
-    private void failed(Throwable cause) {
-        failures.add(cause);
-        if (firstFailure.complete(cause)) {
-            JobException failure = JobErrors.explain(cause);
-            threads.forEach(thread -> thread.stop(failure));
+    private void reportProgressUntil(CompletableFuture<?> done) throws InterruptedException {
+        while (true) {
+            try {
+                done.get(PROGRESS_MILLIS, MILLISECONDS);
+                return;
+            } catch (TimeoutException e) {
+                options.progress().accept(progress.snapshot());
+            } catch (ExecutionException e) {
+                throw JobErrors.explain(e);
+            }
         }
+    }
+
+    /** Waits for the workers and cleans up, and returns whether the job has succeeded. An interrupt is kept for later. */
+    private boolean finish(CompletableFuture<Void> ended, TempFolder temp) {
+        long deadlineNanos = System.nanoTime() + stopTimeout.plus(CLEAN_UP_TIMEOUT).toNanos();
+        await(ended, stopTimeout.toNanos());
+        CompletableFuture<Void> cleaned = CompletableFuture.runAsync(
+                () -> cleanUp(temp),
+                task -> TaskRunner.newThread("tailrace-clean-up", task).start());
+        await(cleaned, failures.first().isDone() ? deadlineNanos - System.nanoTime() : Long.MAX_VALUE);
+        return !workers.isEmpty() && workers.get(0).result() != null;
+    }
+
+    private static void await(CompletableFuture<?> future, long nanos) {
+        future.handle((done, failure) -> true)
+                .completeOnTimeout(false, nanos, NANOSECONDS)
+                .join();
+    }
+
+    private void cleanUp(TempFolder temp) {
+        try (temp) {
+            for (WorkerThread worker : workers) {
+                if (!worker.abandon()) {
+                    outcomeUnknown = true;
+                }
+            }
+        }
+        if (failures.first().isDone()) {
+            workers.forEach(WorkerThread::checkInputs);
+        }
+    }
+
+    /** Once rank 0 has committed, no failure of another worker undoes the job. */
+    private JobResult result() {
+        JobResult result = workers.isEmpty() ? null : workers.get(0).result();
+        if (result != null) {
+            return result;
+        }
+        JobException cause = failures.rootCause();
+        throw outcomeUnknown
+                ? JobException.failed(
+                        "The outcome is unknown, because the commit did not end (" + JobErrors.reason(cause)
+                                + "): see whether the output folder has a new _SUCCESS.",
+                        cause)
+                : cause;
     }
 }

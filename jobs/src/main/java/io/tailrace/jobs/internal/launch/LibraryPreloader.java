@@ -30,7 +30,7 @@ public final class LibraryPreloader {
             new DuckDBDriver().connect("jdbc:duckdb:", settings).close();
             var unusedSchema = new Schema(List.of());
             var unusedType = Types.MinorType.NULL.getType();
-        } catch (SQLException | LinkageError | RuntimeException cannotLoad) {
+        } catch (SQLException | Error | RuntimeException cannotLoad) {
             // A job that needs the library meets the same fault, and explains it.
         }
     }

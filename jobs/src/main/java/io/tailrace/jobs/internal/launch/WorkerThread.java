@@ -20,7 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.function.Consumer;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's life: plan, start a node, join the others, run, commit, and release everything. */
@@ -28,8 +28,9 @@ final class WorkerThread {
     private final WorkerSlot slot;
     private final WorkerContext context;
     private final WorkerProgramFactory program;
-    private final Consumer<Throwable> onFailure;
+    private final JobFailures failures;
     private final Thread thread;
+    private final CompletableFuture<Void> ended = new CompletableFuture<>();
 
     @GuardedBy("this")
     private @Nullable Query query;
@@ -40,28 +41,42 @@ final class WorkerThread {
     @GuardedBy("this")
     private boolean joining;
 
+    private volatile @Nullable OutputCommitter committer;
     private volatile @Nullable JobResult result;
 
-    /** @param onFailure hears of a failure before any other worker can, so that the first that it hears is the cause */
-    WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgramFactory program, Consumer<Throwable> onFailure) {
+    WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgramFactory program, JobFailures failures) {
         this.slot = slot;
         this.context = context;
         this.program = program;
-        this.onFailure = onFailure;
+        this.failures = failures;
         this.thread = TaskRunner.newThread("tailrace-worker-" + slot.rank(), this::live);
     }
 
-    void start() {
-        thread.start();
+    /** The result completes when the worker has released everything. */
+    CompletableFuture<Void> start() {
+        context.duckDb().onCancel(failures::addCancellation);
+        try {
+            thread.start();
+        } catch (OutOfMemoryError noMoreThreads) {
+            failures.add(noMoreThreads);
+            ended.complete(null);
+        }
+        return ended;
     }
 
-    boolean await(long millis) throws InterruptedException {
-        thread.join(millis);
-        return !thread.isAlive();
+    /** Deletes the staged files of a worker that was stopped and has not ended. Returns false if it may yet commit. */
+    boolean abandon() {
+        OutputCommitter output = committer;
+        return ended.isDone() || output == null || output.abandon();
     }
 
-    void awaitUninterruptibly() {
-        TaskRunner.join(thread);
+    /** Reports an input that has changed since the job found it. */
+    void checkInputs() {
+        try {
+            context.checkInputs();
+        } catch (JobException e) {
+            failures.addChangedInput(e);
+        }
     }
 
     @Nullable
@@ -91,17 +106,21 @@ final class WorkerThread {
             WorkerProgram plan = reporting(() -> program.plan(context));
             try (Node node = reporting(this::startNode);
                     Query joined = reporting(() -> join(node, plan))) {
-                result = run(Worker.of(context, joined, onFailure), plan, startNanos);
+                run(Worker.of(context, joined, failures::add), plan, startNanos);
             }
         } catch (Throwable e) {
-            onFailure.accept(e);
+            failures.add(e);
+        } finally {
+            ended.complete(null);
         }
     }
 
-    private JobResult run(Worker worker, WorkerProgram plan, long startNanos) throws Exception {
+    private void run(Worker worker, WorkerProgram plan, long startNanos) throws Exception {
         context.duckDb().watch(worker.query());
         try (OutputCommitter output = new OutputCommitter(worker)) {
-            return reporting(() -> {
+            committer = output;
+            result = reporting(() -> {
+                context.keepAlive();
                 context.progress().enter("running");
                 plan.run(worker, output);
                 context.checkInputs();
@@ -121,7 +140,7 @@ final class WorkerThread {
         try {
             return step.call();
         } catch (Throwable e) {
-            onFailure.accept(e);
+            failures.add(e);
             throw e;
         }
     }
@@ -130,6 +149,8 @@ final class WorkerThread {
         WorkerResources resources = context.resources();
         Node.Builder node = Node.builder()
                 .allocator(context.allocator())
+                // An event loop takes three file descriptors, so workers that share a machine do not each size for it.
+                .ioThreads(Math.max(1, Math.min(8, resources.threads() / 4)))
                 .memoryLimitBytes(resources.exchangeBytes())
                 .spill(
                         Files.createDirectory(context.temp().resolve("exchange")),

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.tailrace.Query;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.error.JobErrors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -40,7 +41,7 @@ public final class Collectives {
         try {
             own.putPOJO("value", step.call());
         } catch (JobException e) {
-            if (!e.isRefusal()) {
+            if (!JobErrors.explain(e).isRefusal()) {
                 throw e;
             }
             own.put("refusal", e.getMessage());

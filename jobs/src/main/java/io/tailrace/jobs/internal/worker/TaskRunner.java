@@ -39,13 +39,12 @@ public final class TaskRunner {
         }
     }
 
-    /** Runs each task on a thread of its own, and waits for all. The first to fail fails the job, and is thrown. */
+    /** Runs each task on a thread of its own, and waits for all. A failure fails the job at once, and the first is thrown. */
     public void runAll(List<Task> tasks) {
         AtomicReference<@Nullable Throwable> first = new AtomicReference<>();
         Consumer<Throwable> failed = cause -> {
-            if (first.compareAndSet(null, cause)) {
-                onFailure.accept(cause);
-            }
+            first.compareAndSet(null, cause);
+            onFailure.accept(cause);
         };
         List<Thread> threads = new ArrayList<>();
         try {

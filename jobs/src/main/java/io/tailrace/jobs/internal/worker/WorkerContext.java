@@ -33,6 +33,7 @@ public final class WorkerContext implements AutoCloseable {
                 new DuckDb.Limits(resources.duckDbBytes(), resources.threads(), resources.spillBytes()),
                 temp.resolve("duckdb"),
                 allocator);
+        options.query().stallTimeout().ifPresent(duckDb::stallTimeout);
     }
 
     public JobOptions options() {

@@ -1,0 +1,59 @@
+package io.tailrace.jobs.internal.duckdb;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors.Failure;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors.Kind;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Supplier;
+
+/**
+ * Finds the file that a statement could not decode. Many errors of DuckDB's Parquet reader name no file, and a statement
+ * may read thousands, so each is then read again on its own. Thread-safe.
+ */
+final class DamagedFileFinder {
+    private record Scan(Path file, Supplier<String> select) {}
+
+    private final Queue<Scan> scans = new ConcurrentLinkedQueue<>();
+
+    void add(Path file, Supplier<String> select) {
+        scans.add(new Scan(file, select));
+    }
+
+    /** Returns a refusal that names the file, or the failure itself if no file is to blame. */
+    JobException explain(JobException failure, DuckDb database) {
+        Optional<Failure> error = decodingError(failure);
+        if (error.isEmpty()) {
+            return failure;
+        }
+        for (Scan scan : scans) {
+            if (error.get().mentions(scan.file())) {
+                return refusal(scan, error.get(), failure);
+            }
+        }
+        for (Scan scan : scans) {
+            try (DuckDbSession session = database.session()) {
+                // Statistics cannot answer this, so every value is decoded.
+                session.executeAsIs("SELECT max(hash(COLUMNS(*))) FROM (" + scan.select().get() + ")");
+            } catch (JobException again) {
+                database.checkNotCancelled();
+                Optional<Failure> own = decodingError(again);
+                if (own.isPresent()) {
+                    return refusal(scan, own.get(), failure);
+                }
+            }
+        }
+        return failure;
+    }
+
+    private static Optional<Failure> decodingError(JobException failure) {
+        return DuckDbErrors.of(failure).filter(error -> error.kind() == Kind.DECODING);
+    }
+
+    private static JobException refusal(Scan scan, Failure error, JobException failure) {
+        return JobException.refused(
+                "Cannot read " + scan.file() + " (" + error.reason() + "): check the file, or copy it again.", failure);
+    }
+}

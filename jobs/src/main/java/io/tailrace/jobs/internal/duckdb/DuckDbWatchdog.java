@@ -1,0 +1,126 @@
+package io.tailrace.jobs.internal.duckdb;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.stream.Collectors.toSet;
+
+import io.tailrace.Query;
+import io.tailrace.jobs.JobException;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Watches a worker's calls into DuckDB. It reports them as the query's progress until they stall, and interrupts them once
+ * the job is cancelled. An interrupt may block, so only its own thread makes one. Thread-safe.
+ */
+final class DuckDbWatchdog implements AutoCloseable {
+    private static final long INTERRUPT_MILLIS = 5;
+
+    private final Set<Call> calls = ConcurrentHashMap.newKeySet();
+    private final AtomicLong callEvents = new AtomicLong();
+    private final StallDetector stalls = new StallDetector();
+    private final CompletableFuture<JobException> cancelled = new CompletableFuture<>();
+    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(task -> {
+        Thread thread = new Thread(task, "tailrace-duckdb-watchdog");
+        thread.setDaemon(true);
+        return thread;
+    });
+
+    private volatile @Nullable Query query;
+    private volatile @Nullable Duration stallTimeout;
+
+    /** One thread's stay inside DuckDB. */
+    final class Call implements AutoCloseable {
+        private final long thread = Thread.currentThread().getId();
+        private final BooleanSupplier waitsForRows;
+        private final Runnable interrupt;
+
+        private Call(BooleanSupplier waitsForRows, Runnable interrupt) {
+            this.waitsForRows = waitsForRows;
+            this.interrupt = interrupt;
+        }
+
+        @Override
+        public void close() {
+            calls.remove(this);
+            callEvents.incrementAndGet();
+        }
+    }
+
+    void start() {
+        long millis = StallDetector.TICK.toMillis();
+        var unused = timer.scheduleWithFixedDelay(this::tick, millis, millis, MILLISECONDS);
+    }
+
+    /** @param waitsForRows whether DuckDB waits for a registered reader, which is for the exchange to time */
+    Call enter(BooleanSupplier waitsForRows, Runnable interrupt) {
+        Call call = new Call(waitsForRows, interrupt);
+        callEvents.incrementAndGet();
+        calls.add(call);
+        return call;
+    }
+
+    /** For a call that reads no rows and cannot be interrupted. */
+    Call enter() {
+        return enter(() -> false, () -> {});
+    }
+
+    void reportTo(Query query) {
+        this.query = query;
+    }
+
+    void stallTimeout(Duration timeout) {
+        stallTimeout = timeout;
+    }
+
+    void reportProgress() {
+        Query watched = query;
+        if (watched != null) {
+            watched.reportProgress();
+        }
+    }
+
+    private void tick() {
+        Set<Long> callers = calls.stream()
+                .filter(call -> !call.waitsForRows.getAsBoolean())
+                .map(call -> call.thread)
+                .collect(toSet());
+        if (!callers.isEmpty()) {
+            reportProgress();
+        }
+        Duration timeout = stallTimeout;
+        if (timeout != null && stalls.tick(callers, callEvents.get()).compareTo(timeout) >= 0) {
+            cancel(JobException.failed("DuckDB made no progress for " + BigDecimal.valueOf(timeout.toMillis(), 3).stripTrailingZeros().toPlainString()
+                    + " s: check that the job's files and --temp can be reached, or raise --stall-timeout."));
+        }
+    }
+
+    CompletableFuture<JobException> cancelled() {
+        return cancelled;
+    }
+
+    void cancel(JobException cause) {
+        if (cancelled.complete(cause)) {
+            try {
+                // An interrupt that lands just before a statement starts is lost, so it is repeated.
+                var unused = timer.scheduleWithFixedDelay(
+                        () -> calls.forEach(call -> call.interrupt.run()), 0, INTERRUPT_MILLIS, MILLISECONDS);
+            } catch (RejectedExecutionException closed) {
+                // Nothing is running.
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        timer.shutdownNow();
+    }
+}
