@@ -3,7 +3,6 @@ package io.tailrace.jobs.internal.arrow;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,12 +25,12 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.arrow.vector.util.DictionaryUtility;
 
-/** One dictionary for each id, which gathers the entries of many batches' dictionaries in the order first seen. */
+/** One dictionary for each id, which collects the entries of many batches' dictionaries in the order first seen. */
 final class DictionaryUnifier implements AutoCloseable {
 
     private final Map<Long, Field> fields;
     private final Map<Long, Dictionary> unions = new HashMap<>();
-    private final Map<Long, Map<Integer, int[]>> entriesByHash = new HashMap<>();
+    private final Map<Long, HashIndex> hashIndexes = new HashMap<>();
 
     DictionaryUnifier(Schema schema, BufferAllocator allocator) {
 
@@ -61,65 +60,67 @@ final class DictionaryUnifier implements AutoCloseable {
         return new DictionaryProvider.MapDictionaryProvider(unions.values().toArray(Dictionary[]::new));
     }
 
-    /** Adds the batch's entries, and rewrites its indexes in place to point into the union. */
-    void absorb(List<FieldVector> columns, DictionaryProvider dictionaries) {
-        Map<Long, int[]> places = new HashMap<>();
-        for (long id : fields.keySet()) {
-            FieldVector values = dictionaries.lookup(id).getVector();
-            reindex(values.getChildrenFromFields(), places);
-            places.put(id, add(id, values));
-        }
-        reindex(columns, places);
+    /** The memory in the unions' values and their indexes. */
+    long bytes() {
+        return unions.values().stream()
+                        .mapToLong(union -> union.getVector().getBufferSize())
+                        .sum()
+                + hashIndexes.values().stream().mapToLong(HashIndex::bytes).sum();
     }
 
-    private int[] add(long id, FieldVector values) {
-        FieldVector union = requireNonNull(unions.get(id)).getVector();
-        Map<Integer, int[]> known = entriesByHash.computeIfAbsent(id, unseen -> new HashMap<>());
-        RangeEqualsVisitor equality = new RangeEqualsVisitor(values, union, (one, other) -> true);
-        int[] places = new int[values.getValueCount()];
-        for (int entry = 0; entry < places.length; entry++) {
-            int hash = values.isNull(entry) ? 0 : values.hashCode(entry);
-            int[] candidates = known.getOrDefault(hash, new int[0]);
-            int match = 0;
-            while (match < candidates.length && !equality.rangeEquals(new Range(entry, candidates[match], 1))) {
-                match++;
-            }
-            if (match == candidates.length) {
-                candidates = Arrays.copyOf(candidates, match + 1);
-                candidates[match] = union.getValueCount();
-                copy(id, values, entry, union, candidates[match]);
-                union.setValueCount(candidates[match] + 1);
-                known.put(hash, candidates);
-            }
-            places[entry] = candidates[match];
+    /** Adds the batch's entries, and rewrites its indexes in place to point into the union. */
+    void add(List<FieldVector> columns, DictionaryProvider dictionaries) {
+        Map<Long, int[]> positions = new HashMap<>();
+        for (long id : fields.keySet()) {
+            FieldVector values = dictionaries.lookup(id).getVector();
+            reindex(values.getChildrenFromFields(), positions);
+            positions.put(id, addEntries(id, values));
         }
-        return places;
+        reindex(columns, positions);
+    }
+
+    private int[] addEntries(long id, FieldVector values) {
+        FieldVector union = requireNonNull(unions.get(id)).getVector();
+        HashIndex index = hashIndexes.computeIfAbsent(id, unseen -> new HashIndex());
+        RangeEqualsVisitor equality = new RangeEqualsVisitor(values, union, (one, other) -> true);
+        int[] positions = new int[values.getValueCount()];
+        for (int entry = 0; entry < positions.length; entry++) {
+            int hash = values.isNull(entry) ? 0 : values.hashCode(entry);
+            int from = entry;
+            int next = union.getValueCount();
+            positions[entry] = index.findOrAdd(hash, known -> equality.rangeEquals(new Range(from, known, 1)), next);
+            if (positions[entry] == next) {
+                copy(id, values, entry, union, next);
+                union.setValueCount(next + 1);
+            }
+        }
+        return positions;
     }
 
     /** Arrow's own copy of nested values loses their dictionary encodings, and lacks some types. */
-    private void copy(long id, FieldVector from, int row, FieldVector to, int place) {
+    private void copy(long id, FieldVector from, int row, FieldVector to, int position) {
         List<FieldVector> sources = from.getChildrenFromFields();
         List<FieldVector> targets = to.getChildrenFromFields();
         if (to instanceof StructVector struct) {
-            struct.setNull(place);
+            struct.setNull(position);
             if (!from.isNull(row)) {
-                struct.setIndexDefined(place);
+                struct.setIndexDefined(position);
             }
             for (int child = 0; child < sources.size(); child++) {
-                copy(id, sources.get(child), row, targets.get(child), place);
+                copy(id, sources.get(child), row, targets.get(child), position);
             }
         } else if (to instanceof ListVector || to instanceof LargeListVector || to instanceof FixedSizeListVector) {
-            copyList(id, from, row, to, place);
+            copyList(id, from, row, to, position);
         } else if (!sources.isEmpty()) {
-            throw needsAStream(id, "a dictionary of " + from.getField().getType() + ", which cannot be written to");
+            throw streamRequired(id, "a dictionary of " + from.getField().getType() + ", which cannot be written to");
         } else if (!(to instanceof NullVector)) {
-            to.copyFromSafe(row, place, from);
+            to.copyFromSafe(row, position, from);
         }
     }
 
-    private void copyList(long id, FieldVector from, int row, FieldVector to, int place) {
+    private void copyList(long id, FieldVector from, int row, FieldVector to, int position) {
         if (from.isNull(row)) {
-            to.setNull(place);
+            to.setNull(position);
             return;
         }
         int start;
@@ -128,16 +129,16 @@ final class DictionaryUnifier implements AutoCloseable {
         if (from instanceof LargeListVector list) {
             start = (int) list.getElementStartIndex(row);
             size = (int) list.getElementEndIndex(row) - start;
-            first = (int) ((LargeListVector) to).startNewValue(place);
-            ((LargeListVector) to).endValue(place, size);
+            first = (int) ((LargeListVector) to).startNewValue(position);
+            ((LargeListVector) to).endValue(position, size);
         } else {
             start = ((BaseListVector) from).getElementStartIndex(row);
             size = ((BaseListVector) from).getElementEndIndex(row) - start;
             first = to instanceof ListVector list
-                    ? list.startNewValue(place)
-                    : ((FixedSizeListVector) to).startNewValue(place);
+                    ? list.startNewValue(position)
+                    : ((FixedSizeListVector) to).startNewValue(position);
             if (to instanceof ListVector list) {
-                list.endValue(place, size);
+                list.endValue(position, size);
             }
         }
         for (int i = 0; i < size; i++) {
@@ -150,36 +151,36 @@ final class DictionaryUnifier implements AutoCloseable {
         }
     }
 
-    private JobException needsAStream(long id, String problem) {
+    private JobException streamRequired(long id, String problem) {
         return JobException.refused("Column '" + requireNonNull(fields.get(id)).getName() + "' has " + problem
                 + " an Arrow file: give --format arrows.");
     }
 
-    private void reindex(List<FieldVector> vectors, Map<Long, int[]> places) {
+    private void reindex(List<FieldVector> vectors, Map<Long, int[]> positions) {
         for (FieldVector vector : vectors) {
             DictionaryEncoding encoding = vector.getField().getDictionary();
             if (encoding == null) {
-                reindex(vector.getChildrenFromFields(), places);
+                reindex(vector.getChildrenFromFields(), positions);
             } else {
-                reindex((BaseIntVector) vector, encoding, requireNonNull(places.get(encoding.getId())));
+                reindex((BaseIntVector) vector, encoding, requireNonNull(positions.get(encoding.getId())));
             }
         }
     }
 
-    private void reindex(BaseIntVector indexes, DictionaryEncoding encoding, int[] places) {
+    private void reindex(BaseIntVector indexes, DictionaryEncoding encoding, int[] positions) {
         int bits =
                 encoding.getIndexType().getBitWidth() - (encoding.getIndexType().getIsSigned() ? 1 : 0);
         long mask = bits >= Long.SIZE - 1 ? Long.MAX_VALUE : (1L << bits) - 1;
         for (int row = 0; row < indexes.getValueCount(); row++) {
-            long index = indexes.isNull(row) ? places.length : indexes.getValueAsLong(row) & mask;
-            if (index < places.length && places[(int) index] != index) {
-                if (places[(int) index] > mask) {
-                    throw needsAStream(
+            long index = indexes.isNull(row) ? positions.length : indexes.getValueAsLong(row) & mask;
+            if (index < positions.length && positions[(int) index] != index) {
+                if (positions[(int) index] > mask) {
+                    throw streamRequired(
                             encoding.getId(),
                             "more distinct values than a dictionary with "
                                     + encoding.getIndexType().getBitWidth() + "-bit indexes can hold in");
                 }
-                indexes.setWithPossibleTruncate(row, places[(int) index]);
+                indexes.setWithPossibleTruncate(row, positions[(int) index]);
             }
         }
     }

@@ -12,9 +12,11 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.stream.Stream;
+import org.apache.arrow.flatbuf.DictionaryBatch;
 import org.apache.arrow.flatbuf.Endianness;
 import org.apache.arrow.flatbuf.Footer;
 import org.apache.arrow.flatbuf.MessageHeader;
+import org.apache.arrow.flatbuf.RecordBatch;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ReadChannel;
@@ -30,7 +32,11 @@ import org.jspecify.annotations.Nullable;
 /** The schema and the messages of an Arrow IPC file or stream. A length is checked against the file before it is used. */
 public final class IpcFile implements Closeable {
     private static final int TRAILER_BYTES = 10;
-    private static final int PREFIX_BYTES = 8;
+
+    /** The exchange's limits, checked here before Arrow's recursive code sees the schema. */
+    private static final int MAX_DEPTH = 64;
+
+    private static final int MAX_FIELDS = 65_536;
 
     private final FileChannel file;
     private final ReadChannel in;
@@ -69,7 +75,14 @@ public final class IpcFile implements Closeable {
         if (stored.endianness() != Endianness.Little) {
             throw new IOException("it is big-endian");
         }
+        int fields = 0;
         for (int i = 0; i < stored.fieldsLength(); i++) {
+            fields = countFields(stored.fields(i), 1, fields);
+            if (fields > MAX_FIELDS) {
+                throw JobException.refused("Column '" + stored.fields(i).name() + "' of " + path
+                        + " takes the schema past its limits of " + MAX_DEPTH + " levels and " + MAX_FIELDS
+                        + " fields: flatten it, or leave it out.");
+            }
             try {
                 var unused = Field.convertField(stored.fields(i));
             } catch (IllegalArgumentException | UnsupportedOperationException e) {
@@ -81,6 +94,15 @@ public final class IpcFile implements Closeable {
             }
         }
         return Schema.convertSchema(stored);
+    }
+
+    /** Adds the field and its descendants to the count, which ends above {@link #MAX_FIELDS} if either limit is passed. */
+    private static int countFields(org.apache.arrow.flatbuf.Field field, int depth, int before) {
+        int count = depth > MAX_DEPTH ? MAX_FIELDS + 1 : before + 1;
+        for (int i = 0; i < field.childrenLength() && count <= MAX_FIELDS; i++) {
+            count = countFields(field.children(i), depth + 1, count);
+        }
+        return count;
     }
 
     /** As it is stored, where a dictionary-encoded field has the type of its values. */
@@ -100,6 +122,47 @@ public final class IpcFile implements Closeable {
     /** The next dictionary or record batch, which the caller closes, or null at the end. */
     @Nullable
     ArrowMessage next(BufferAllocator allocator) throws IOException {
+        MessageMetadataResult header = nextBatchHeader();
+        if (header == null) {
+            return null;
+        }
+        ArrowBuf body = MessageSerializer.readMessageBody(in, header.getMessageBodyLength(), allocator);
+        try {
+            return header.headerType() == MessageHeader.RecordBatch
+                    ? MessageSerializer.deserializeRecordBatch(header, body)
+                    : MessageSerializer.deserializeDictionaryBatch(header, body);
+        } catch (IOException | RuntimeException e) {
+            body.close();
+            throw e;
+        }
+    }
+
+    /** Skips past the first record batch, and returns the uncompressed size of it and the dictionaries before it. */
+    public long measureFirstBatch() throws IOException {
+        long bytes = 0;
+        for (MessageMetadataResult header = nextBatchHeader(); header != null; header = nextBatchHeader()) {
+            boolean isRows = header.headerType() == MessageHeader.RecordBatch;
+            RecordBatch batch = isRows
+                    ? (RecordBatch) header.getMessage().header(new RecordBatch())
+                    : ((DictionaryBatch) header.getMessage().header(new DictionaryBatch())).data();
+            for (int i = 0; i < batch.buffersLength(); i++) {
+                long length = batch.buffers(i).length();
+                if (batch.compression() != null && length >= Long.BYTES) {
+                    long start = file.position() + batch.buffers(i).offset();
+                    length = Math.max(length, read(start, Long.BYTES).getLong());
+                }
+                bytes += Math.max(0, Math.min(Integer.MAX_VALUE, length));
+            }
+            if (isRows) {
+                break;
+            }
+            file.position(file.position() + header.getMessageBodyLength());
+        }
+        return bytes;
+    }
+
+    /** Leaves the file at the start of the batch's body. */
+    private @Nullable MessageMetadataResult nextBatchHeader() throws IOException {
         if (blocks != null) {
             if (!blocks.hasNext()) {
                 return null;
@@ -116,15 +179,7 @@ public final class IpcFile implements Closeable {
             throw new IOException("it has something else where a batch should be");
         }
         checkWithin(file.position(), header.getMessageBodyLength());
-        ArrowBuf body = MessageSerializer.readMessageBody(in, header.getMessageBodyLength(), allocator);
-        try {
-            return header.headerType() == MessageHeader.RecordBatch
-                    ? MessageSerializer.deserializeRecordBatch(header, body)
-                    : MessageSerializer.deserializeDictionaryBatch(header, body);
-        } catch (IOException | RuntimeException e) {
-            body.close();
-            throw e;
-        }
+        return header;
     }
 
     private @Nullable MessageMetadataResult nextHeader() throws IOException {
@@ -133,10 +188,12 @@ public final class IpcFile implements Closeable {
             endsAbruptly = true;
             return null;
         }
-        ByteBuffer prefix = read(start, PREFIX_BYTES);
-        int length = prefix.getInt(prefix.getInt(0) == MessageSerializer.IPC_CONTINUATION_TOKEN ? Integer.BYTES : 0);
-        checkWithin(start, length);
-        if (length == 0 && start + PREFIX_BYTES < file.size()) {
+        // Before Arrow 0.15 a message began with its length, with no continuation token.
+        boolean hasToken = read(start, Integer.BYTES).getInt() == MessageSerializer.IPC_CONTINUATION_TOKEN;
+        long lengthAt = hasToken ? start + Integer.BYTES : start;
+        int length = read(lengthAt, Integer.BYTES).getInt();
+        checkWithin(lengthAt + Integer.BYTES, length);
+        if (length == 0 && start + Long.BYTES < file.size()) {
             throw new IOException("it goes on after the end of its stream");
         }
         return MessageSerializer.readMessage(in);

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.arrow.compression.CommonsCompressionFactory;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.ipc.message.ArrowDictionaryBatch;
@@ -22,7 +21,7 @@ public final class IpcReader extends ArrowReader {
 
     /** Takes ownership of the file. The wanted fields have the order and the shape of the file's own. */
     public IpcReader(IpcFile file, Schema wanted, BufferAllocator allocator) {
-        super(allocator, CommonsCompressionFactory.INSTANCE);
+        super(allocator, new IpcCodecs());
         this.file = file;
         this.wanted = wanted;
         pair(file.schema().getFields(), wanted.getFields());

@@ -46,16 +46,12 @@ public final class IpcWriter implements AutoCloseable {
     private byte[] lastDictionaries = new byte[0];
     private long rows;
 
-    /** Hears how the writing goes. */
+    /** Receives the progress and the failures of the writing. */
     public interface Listener {
         default void wrote(int rows) {}
 
-        default void finished(long rows) {}
-
         /** @param bytes the size that the file must have */
-        default void finished(long rows, long bytes) {
-            finished(rows);
-        }
+        default void finished(long rows, long bytes) {}
 
         /** What to throw when the file cannot be written. */
         JobException failed(IOException cause);
@@ -65,7 +61,7 @@ public final class IpcWriter implements AutoCloseable {
     public IpcWriter(
             Path path, Format format, String codec, Schema schema, BufferAllocator allocator, Listener listener) {
         this.schema = schema;
-        this.codec = IpcCodecs.forWriting(codec);
+        this.codec = IpcCodecs.named(codec);
         this.listener = listener;
         try {
             out = new WriteChannel(new ReopeningFileChannel(path));
@@ -84,7 +80,7 @@ public final class IpcWriter implements AutoCloseable {
             if (union == null) {
                 writeChanged(dictionaries);
             } else {
-                union.absorb(columns, dictionaries);
+                union.add(columns, dictionaries);
             }
             try (ArrowRecordBatch message = unload(columns, batch.getRowCount())) {
                 ArrowBlock block = MessageSerializer.serialize(out, message);
@@ -98,6 +94,11 @@ public final class IpcWriter implements AutoCloseable {
         }
         rows += batch.getRowCount();
         listener.wrote(batch.getRowCount());
+    }
+
+    /** The memory in the dictionaries that are kept until the file ends. */
+    public long dictionaryBytes() {
+        return union == null ? 0 : union.bytes();
     }
 
     /** Ends and closes the file. */
