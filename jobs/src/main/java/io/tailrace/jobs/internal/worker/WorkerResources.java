@@ -1,13 +1,15 @@
 package io.tailrace.jobs.internal.worker;
 
+import com.sun.management.OperatingSystemMXBean;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.Workers;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
 import java.util.OptionalLong;
 
 /**
- * One worker's share of its process's means.
+ * One worker's share of its process's resources.
  *
  * @param exchangeBytes the node's limit
  * @param duckDbBytes DuckDB's limit
@@ -19,7 +21,7 @@ public record WorkerResources(long exchangeBytes, long duckDbBytes, int threads,
 
     static WorkerResources of(JobOptions options) {
         int inProcess = options.workers() instanceof Workers.InProcess all ? all.count() : 1;
-        int onHost = options.workers() instanceof Workers.Peers peers ? neighbours(peers) : 1;
+        int onHost = options.workers() instanceof Workers.Peers peers ? peersOnHost(peers) : 1;
         long bytes = options.memoryBytes().orElseGet(() -> defaultBytes() / onHost) / inProcess;
         if (bytes < MIN_BYTES) {
             throw JobException.refused(
@@ -35,17 +37,18 @@ public record WorkerResources(long exchangeBytes, long duckDbBytes, int threads,
                 quota.isEmpty() ? quota : OptionalLong.of(Math.max(1, quota.getAsLong() / inProcess / 2)));
     }
 
-    private static int neighbours(Workers.Peers workers) {
+    private static int peersOnHost(Workers.Peers workers) {
         String host = workers.peers().get(workers.rank()).host();
         return (int) workers.peers().stream()
                 .filter(peer -> peer.host().equals(host))
                 .count();
     }
 
-    /** Half of the machine or container. */
+    /** Half of the machine, container or cgroup. */
     public static long defaultBytes() {
-        return ManagementFactory.getOperatingSystemMXBean() instanceof com.sun.management.OperatingSystemMXBean system
-                ? system.getTotalMemorySize() / 2
-                : Runtime.getRuntime().maxMemory() * 2;
+        long machine = ManagementFactory.getOperatingSystemMXBean() instanceof OperatingSystemMXBean system
+                ? system.getTotalMemorySize()
+                : Runtime.getRuntime().maxMemory() * 4;
+        return Math.min(machine, CgroupMemoryLimit.find(Path.of("/"))) / 2;
     }
 }
