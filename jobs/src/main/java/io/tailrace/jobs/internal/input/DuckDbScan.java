@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
@@ -23,6 +24,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A scan through DuckDB. */
 public final class DuckDbScan implements TableScan {
+    private static final long MAX_UNSLICED_BYTES = 32 << 20;
+    private static final long MIN_SLICED_VALUE_BYTES = 64;
+
+    /** With more, a slice would be so short that DuckDB would collect the slices into full vectors again. */
+    private static final int SLICES = 16;
+
     private final WorkerContext context;
     private final List<Split> splits;
     private final Function<Split, Read> reads;
@@ -35,7 +42,7 @@ public final class DuckDbScan implements TableScan {
     private @Nullable RowSchema rowSchema;
 
     /**
-     * How one piece is read.
+     * How one split is read.
      *
      * @param path the file that DuckDB opens
      * @param before the SELECT up to the list of files; it yields the table's columns, in order
@@ -63,6 +70,8 @@ public final class DuckDbScan implements TableScan {
         this.splits = List.copyOf(splits);
         this.reads = reads;
         this.columns = columns;
+        // DuckDB would otherwise load each row group whole, whatever its size.
+        context.duckDb().set("disable_parquet_prefetching", true);
         List<String> names = new ArrayList<>(columns.names());
         while (names.size() < columns.values().size()) {
             names.add("typed key");
@@ -110,48 +119,70 @@ public final class DuckDbScan implements TableScan {
     }
 
     @Override
-    public void createView(String name, List<Split> pieces) {
+    public void createView(String name, List<Split> chosen) {
         try (DuckDbSession session = context.duckDb().session()) {
-            session.execute("CREATE VIEW " + SqlText.identifier(name) + " AS " + select(name, pieces));
+            session.execute("CREATE VIEW " + SqlText.identifier(name) + " AS " + select(name, chosen));
         }
     }
 
     @Override
-    public String select(String name, List<Split> pieces) {
-        return select(Split.joined(pieces, Long.MAX_VALUE));
+    public String select(String name, List<Split> chosen) {
+        List<Split> joined = Split.joined(chosen, Long.MAX_VALUE);
+        joined.forEach(split -> context.duckDb().addScan(split.file().path(), () -> select(List.of(split))));
+        return select(joined);
     }
 
     @Override
     public ArrowReader open(Split split) {
-        String select = select(List.of(split));
+        int batchRows = ScanFootprint.of(rowSchema().schema(), List.of(split)).batchRows();
+        String select = inSlices(select(List.of(split)), split);
         DuckDbSession session = context.duckDb().session();
         try {
-            return new SplitReader(session, split, select);
+            return new SplitReader(session, session.query(select, batchRows), split);
         } catch (JobException e) {
             session.close();
-            throw naming(split, e);
+            throw withFileName(split, e);
         }
     }
 
+    /**
+     * DuckDB buffers a result as whole vectors, in copies that its memory limit does not count. Repeating each row and
+     * keeping one copy gives the same rows in smaller vectors, and repeats only references to the strings.
+     */
+    private String inSlices(String select, Split split) {
+        if (split.vectorBytes() <= MAX_UNSLICED_BYTES || split.rowBytes() / rowSchema().sqlNames().size() < MIN_SLICED_VALUE_BYTES) {
+            return select;
+        }
+        String columns = IntStream.rangeClosed(1, rowSchema().sqlNames().size())
+                .mapToObj(position -> "#" + position)
+                .collect(joining(", "));
+        return "SELECT " + columns + " FROM (SELECT *, unnest(range(" + SLICES + ")) FROM (" + select + ")) WHERE #"
+                + (rowSchema().sqlNames().size() + 1) + " = 0";
+    }
+
     /** Files that are read alike share one call, because a union of thousands would be slow to plan. */
-    private String select(List<Split> pieces) {
+    private String select(List<Split> chosen) {
         Map<String, List<Read>> alike = new LinkedHashMap<>();
-        for (Split piece : pieces) {
-            Read read = reads.apply(piece);
+        for (Split split : chosen) {
+            Read read = reads.apply(split);
             alike.computeIfAbsent(read.sql(List.of()), sql -> new ArrayList<>()).add(read);
         }
         String stored = alike.values().stream()
                 .map(group -> group.get(0).sql(group.stream().map(Read::path).toList()))
                 .collect(joining(" UNION ALL "));
-        return "SELECT " + projection + " FROM (" + (pieces.isEmpty() ? noRows : stored) + ") AS stored(" + aliases
+        return "SELECT " + projection + " FROM (" + (chosen.isEmpty() ? noRows : stored) + ") AS stored(" + aliases
                 + ")";
     }
 
-    private JobException naming(Split split, JobException failure) {
+    /** Names the file in an error of DuckDB's that the file may have caused. */
+    private JobException withFileName(Split split, JobException failure) {
         context.duckDb().checkNotCancelled();
-        return failure.isRefusal()
-                ? JobException.refused("Cannot read " + split.file().path() + ": " + failure.getMessage(), failure)
-                : failure;
+        if (DuckDbErrors.of(failure).filter(error -> !error.isResourceLimit()).isEmpty()
+                || DuckDbErrors.is(failure, DuckDbErrors.Kind.LOST_MESSAGE)) {
+            return failure;
+        }
+        String message = "Cannot read " + split.file().path() + ": " + failure.getMessage();
+        return failure.isRefusal() ? JobException.refused(message, failure) : JobException.failed(message, failure);
     }
 
     private final class SplitReader extends ForwardingReader {
@@ -159,8 +190,8 @@ public final class DuckDbScan implements TableScan {
         private final Split split;
         private long rows;
 
-        SplitReader(DuckDbSession session, Split split, String select) {
-            super(session.query(select, batchRows(List.of(split))), context.allocator());
+        SplitReader(DuckDbSession session, ArrowReader batches, Split split) {
+            super(batches, context.allocator());
             this.session = session;
             this.split = split;
         }
@@ -173,7 +204,7 @@ public final class DuckDbScan implements TableScan {
                     return true;
                 }
             } catch (JobException e) {
-                throw naming(split, e);
+                throw withFileName(split, e);
             }
             if (rows != split.rows()) {
                 throw JobException.failed(split.file().path() + " gave " + rows + " rows where it had " + split.rows()

@@ -12,7 +12,8 @@ import java.util.List;
  * @param bytes about how much of the file it takes
  * @param uncompressedBytes about how much its rows take in memory, or {@code bytes} if that is not known
  * @param whole whether it is all of the file
- * @param vectorBytes about how much the largest of DuckDB's vectors of these rows takes. A vector ends with its row group.
+ * @param vectorBytes about how much is decoded at a time: one of DuckDB's vectors, which ends with its row group, or an
+ *     Arrow batch with its dictionaries
  */
 public record Split(
         InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole, long vectorBytes) {

@@ -6,42 +6,34 @@ import java.io.IOException;
 import java.util.List;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
-/** A table whose types are settled, in pieces that can be read side by side. Thread-safe. */
+/** A table whose types are settled, in splits that can be read concurrently. Thread-safe. */
 public interface TableScan {
     RowSchema rowSchema();
 
     /** The field that holds the values by which to hash or sort a column. For CSV kept as text, that is a hidden one. */
     int keyField(int column);
 
-    /** All the pieces, in the same order on every worker. */
+    /** All the splits, in the same order on every worker. */
     List<Split> splits();
 
-    /** Reads a piece. The reader's {@code bytesRead} says how much of the piece it has read. */
+    /** Reads a split. The reader's {@code bytesRead} says how much of the split it has read. */
     ArrowReader open(Split split) throws IOException;
 
-    /** Makes these pieces a relation that every session can read any number of times. */
+    /** Makes these splits a relation that every session can read any number of times. */
     void createView(String name, List<Split> splits) throws IOException;
 
-    /** A SELECT of these pieces that every session can run any number of times. It may make a relation of that name. */
+    /** A SELECT of these splits that every session can run any number of times. It may make a relation of that name. */
     default String select(String name, List<Split> splits) throws IOException {
         createView(name, splits);
         return "SELECT * FROM " + SqlText.identifier(name);
     }
 
-    /**
-     * How many rows to take from DuckDB at a time. A batch costs about the same to hand over whatever its length, so
-     * they are as long as fit in a few megabytes, by a guess at how much a file's rows swell.
-     */
-    default int batchRows(List<Split> pieces) {
-        long bytes = pieces.stream().mapToLong(Split::bytes).sum();
-        long rows = pieces.stream().mapToLong(Split::rows).sum();
-        long rowBytes = Math.max(
-                4 * bytes / Math.max(1, rows),
-                16L * rowSchema().schema().getFields().size());
-        return Integer.highestOneBit((int) Math.max(2048, Math.min(1 << 16, (4 << 20) / Math.max(1, rowBytes))));
+    /** The same on every worker. */
+    default ScanFootprint footprint() {
+        return ScanFootprint.of(rowSchema().schema(), splits());
     }
 
-    /** The pieces that one worker reads. Each piece is in exactly one share. */
+    /** The splits that one worker reads. Each split is in exactly one share. */
     default List<Split> share(int rank, int workers) {
         return Split.share(splits(), rank, workers);
     }

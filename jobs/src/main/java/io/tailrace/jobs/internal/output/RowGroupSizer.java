@@ -1,44 +1,28 @@
 package io.tailrace.jobs.internal.output;
 
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.jobs.internal.worker.WorkerResources;
-import org.apache.arrow.vector.FieldVector;
-import org.apache.arrow.vector.VectorSchemaRoot;
 
 /** Sizes the row groups of the Parquet files that a worker writes, so that they fit its memory. Thread-safe. */
 public final class RowGroupSizer {
-    private static final int MIN_GROUP_ROWS = 2048;
-    private static final int MAX_GROUP_ROWS = 122_880;
     private static final long MAX_GROUP_BYTES = 128 << 20;
 
-    private final WorkerContext context;
-    private volatile int atOnce = 1;
-    private volatile long rowBytes = 1;
+    /** DuckDB counts a whole vector for each column from the first row on, so a lower limit would end a group at once. */
+    private static final long MIN_GROUP_BYTES_PER_COLUMN = 40 << 10;
 
+    private volatile long groupBytes;
+
+    /** Until {@link #fit} is called, the writers get a quarter of DuckDB's memory. */
     RowGroupSizer(WorkerContext context) {
-        this.context = context;
+        fit(context.resources().duckDbBytes() / 4 / context.resources().threads(), 0);
     }
 
-    /** Says how many files this worker will have open at a time, so that their row groups fit its memory together. */
-    public void expectAtOnce(int files) {
-        atOnce = Math.max(1, files);
+    /** @param bytesPerThread the memory of each thread that fills a row group */
+    public void fit(long bytesPerThread, int columns) {
+        // A row group is held three times while it is written: as rows, as pages, and compressed.
+        groupBytes = Math.max(columns * MIN_GROUP_BYTES_PER_COLUMN, Math.min(MAX_GROUP_BYTES, bytesPerThread / 3));
     }
 
-    /** Shows how much memory a row takes, so that row groups written in order fit this worker's. */
-    public void expectRowsLike(VectorSchemaRoot sample) {
-        long bytes = sample.getFieldVectors().stream()
-                .mapToLong(FieldVector::getBufferSize)
-                .sum();
-        rowBytes = Math.max(1, bytes / Math.max(1, sample.getRowCount()));
-    }
-
-    /** DuckDB cuts row groups by bytes only where it need not keep the order, and where it must, it holds several. */
     String copyOption() {
-        WorkerResources resources = context.resources();
-        if (context.duckDb().keepsOrder()) {
-            long rows = resources.duckDbBytes() / resources.threads() / 12 / rowBytes;
-            return "ROW_GROUP_SIZE " + Math.max(MIN_GROUP_ROWS, Math.min(MAX_GROUP_ROWS, rows));
-        }
-        return "ROW_GROUP_SIZE_BYTES " + Math.min(MAX_GROUP_BYTES, resources.duckDbBytes() / atOnce / 3);
+        return "ROW_GROUP_SIZE_BYTES " + groupBytes;
     }
 }

@@ -1,11 +1,12 @@
 package io.tailrace.jobs.internal.shuffle;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Receiver;
+import io.tailrace.Source;
 import io.tailrace.jobs.Output;
 import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.SplitQueue;
 import io.tailrace.jobs.internal.input.TableKeys;
 import io.tailrace.jobs.internal.input.TableScan;
@@ -19,10 +20,6 @@ import io.tailrace.jobs.internal.worker.StageTimer;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.pipeline.Pipeline;
-import io.tailrace.pipeline.Plan;
-import io.tailrace.pipeline.SinkOperator;
-import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import java.util.ArrayList;
@@ -30,6 +27,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
@@ -38,10 +36,9 @@ import org.apache.arrow.vector.types.pojo.Schema;
 /** One exchange with a lane for each file. File {@code f} is written by worker {@code f % workers}, as its rows arrive. */
 public final class ShuffleProgram implements WorkerProgram {
     private static final String EXCHANGE = "shuffle";
-    private static final long BYTES_PER_OPEN_FILE = 32 << 20;
     private static final int MAX_OPEN_FILES = 64;
-    private static final long STAGED_BYTES_PER_FILE = 8 << 20;
-    private static final long RECEIVED_BYTES = 64 << 20;
+    private static final long SINK_BYTES_PER_FILE = 8 << 20;
+    private static final long RECEIVER_BYTES = 64 << 20;
 
     private final Request job;
     private final WorkerContext context;
@@ -71,82 +68,81 @@ public final class ShuffleProgram implements WorkerProgram {
     public void run(Worker worker, OutputCommitter output) throws Exception {
         TableScan scan = keys.scan(worker, destination.format());
         RowSchema written = table.forOutput(scan);
-        Partitioning toFiles = toFiles(worker, scan, written);
-        Exchange exchange = JobExchanges.build(
-                route(worker.exchanges().allToAll(EXCHANGE, scan.rowSchema().schema()), toFiles)
-                        .driversPerReceiver(lanes));
+        long sinkBytes =
+                Math.min(context.resources().exchangeBytes() / 2, (job.partitions() + 4) * SINK_BYTES_PER_FILE);
+        Exchange exchange = JobExchanges.build(worker.exchanges()
+                .allToAll(EXCHANGE, scan.rowSchema().schema())
+                .partitioning(toFiles(worker, scan, written))
+                .driverLevel(true)
+                .driversPerReceiver(lanes)
+                .sinkBufferBytes(sinkBytes)
+                .receiverBufferBytes(RECEIVER_BYTES));
         PartFileWriter parts = output.begin(destination, written, job.partitions());
         context.progress().enter("shuffling");
-        if (table.format().isArrow() && destination.format().isArrow()) {
-            worker.tasks().execute(pipelines(worker, scan, toFiles, parts));
+
+        // What opens first gets the most memory, and with many files it is the sender that needs it.
+        List<Task> readers = new SplitQueue(scan, context).sendTo(worker.query(), exchange, job.partitions());
+        Map<Integer, Source> files = openSources(worker.query().openReceiver(exchange, context.rank()));
+        StageTimer read = new StageTimer("read");
+        StageTimer write = new StageTimer("write");
+        List<Task> tasks = new ArrayList<>(readers.stream().map(read::driver).toList());
+        if (destination.format().isArrow()) {
+            try (IpcWriterPool pool = new IpcWriterPool(context.resources().duckDbBytes() / 4)) {
+                files.forEach((file, source) -> pool.add(source, parts.openIpc(file)));
+                context.duckDb().useThreads(1);
+                int writers = Math.min(files.size(), context.resources().threads());
+                tasks.addAll(Collections.nCopies(writers, write.driver(pool::run)));
+                worker.tasks().runAll(tasks);
+                read.reportWriting(worker.query(), EXCHANGE);
+                write.reportReading(worker.query(), EXCHANGE, pool.idleNanos());
+            }
         } else {
-            runOnThreads(worker, exchange, scan, parts);
+            duckDbWriters(files, parts, scan.footprint(), readers.size())
+                    .forEach(task -> tasks.add(write.driver(task)));
+            worker.tasks().runAll(tasks);
+            read.reportWriting(worker.query(), EXCHANGE);
+            write.reportReading(worker.query(), EXCHANGE);
         }
     }
 
-    /** Arrow is read and written a batch at a time, so a few threads can serve any number of files at once. */
-    private Plan pipelines(Worker worker, TableScan scan, Partitioning toFiles, PartFileWriter parts) {
-        Schema schema = scan.rowSchema().schema();
-        List<Address> members = worker.query().members();
-        Pipeline write = Pipeline.fromExchange(EXCHANGE, schema).drivers(lanes).to(driverContext -> {
-            int file = fileOf(driverContext.driver());
-            return file < job.partitions()
-                    ? new IpcWriterOperator(parts.openIpc(file))
-                    : SinkOperator.of(noRowsCome -> {});
-        });
-        return Plan.builder()
-                .exchange(EXCHANGE, schema, exchange -> route(worker.exchanges().configure(exchange), toFiles))
-                .fragment(
-                        "read",
-                        members,
-                        new SplitQueue(scan, context, job.partitions())
-                                .pipeline()
-                                .toExchange(EXCHANGE))
-                .fragment("write", members, write)
-                .build();
+    /** The source of each of this worker's files, by the file's number. A lane that has no file is closed. */
+    private Map<Integer, Source> openSources(Receiver receiver) {
+        Map<Integer, Source> files = new TreeMap<>();
+        for (int lane = 0; lane < lanes; lane++) {
+            int file = lane * context.workers() + context.rank();
+            if (file < job.partitions()) {
+                files.put(file, receiver.source(lane));
+            } else {
+                receiver.source(lane).close();
+            }
+        }
+        return files;
     }
 
     /**
      * DuckDB holds a thread and a row group for each file that it writes. A worker with more files than it has room for
      * writes them in turns, and the exchange spills the lanes that wait.
      */
-    private void runOnThreads(Worker worker, Exchange exchange, TableScan scan, PartFileWriter parts) {
-        // What opens first gets the most memory, and with many files it is the sender that needs it.
-        List<Task> readers = new SplitQueue(scan, context, job.partitions()).sendTo(worker.query(), exchange);
-        Receiver receiver = worker.query().openReceiver(exchange, context.rank());
-        Queue<Integer> unwritten = new ConcurrentLinkedQueue<>();
-        for (int lane = 0; lane < lanes; lane++) {
-            if (fileOf(lane) < job.partitions()) {
-                unwritten.add(lane);
-            } else {
-                receiver.source(lane).close();
-            }
+    private List<Task> duckDbWriters(
+            Map<Integer, Source> files, PartFileWriter parts, ScanFootprint footprint, int readers) {
+        long memory = context.resources().duckDbBytes();
+        long writerMemory = Math.max(memory / 8, memory - Math.max(memory / 4, readers * footprint.readerBytes()));
+        int inProcess = context.options().workers() instanceof Workers.InProcess all ? all.count() : 1;
+        long roomFor = writerMemory / footprint.writerBytes();
+        int writers = (int) Math.max(1, Math.min(files.size(), Math.min(MAX_OPEN_FILES / inProcess, roomFor)));
+        // Each of DuckDB's threads may scan a row group, and fill one for every open file.
+        int threads = context.resources().threads();
+        if (writers >= threads || writers * threads > roomFor || readers + threads > footprint.maxReaders(memory)) {
+            threads = 1;
         }
-        int writers = Math.min(unwritten.size(), openFiles());
-        parts.rowGroups().expectAtOnce(writers);
-        if (writers >= context.resources().threads()) {
-            context.duckDb().useThreads(1);
-        }
-        StageTimer read = new StageTimer("read");
-        StageTimer write = new StageTimer("write");
-        List<Task> tasks = new ArrayList<>(Collections.nCopies(writers, write.driver(() -> {
-            for (Integer lane = unwritten.poll(); lane != null; lane = unwritten.poll()) {
-                parts.write(fileOf(lane), receiver.source(lane).asReader());
+        context.duckDb().useThreads(threads);
+        parts.rowGroups().fit(writerMemory / writers / threads, footprint.columns());
+        Queue<Map.Entry<Integer, Source>> unwritten = new ConcurrentLinkedQueue<>(files.entrySet());
+        return Collections.nCopies(writers, () -> {
+            for (var file = unwritten.poll(); file != null; file = unwritten.poll()) {
+                parts.write(file.getKey(), file.getValue().asReader());
             }
-        })));
-        readers.forEach(task -> tasks.add(read.driver(task)));
-        worker.tasks().runAll(tasks);
-        read.reportWriting(worker.query(), EXCHANGE);
-        write.reportReading(worker.query(), EXCHANGE);
-    }
-
-    @CanIgnoreReturnValue
-    private Exchange.Builder route(Exchange.Builder exchange, Partitioning toFiles) {
-        long bytes = context.resources().exchangeBytes();
-        return exchange.partitioning(toFiles)
-                .driverLevel(true)
-                .sinkBufferBytes(Math.min(bytes / 2, (job.partitions() + 4) * STAGED_BYTES_PER_FILE))
-                .receiverBufferBytes(RECEIVED_BYTES);
+        });
     }
 
     private Partitioning toFiles(Worker worker, TableScan scan, RowSchema written) {
@@ -154,7 +150,7 @@ public final class ShuffleProgram implements WorkerProgram {
                 .mapToObj(file -> file % context.workers() * lanes + file / context.workers())
                 .toList();
         if (job.keys().isEmpty()) {
-            return inTurn(laneOfFile);
+            return roundRobin(laneOfFile);
         }
         Schema schema = scan.rowSchema().schema();
         List<NormalizedKeyPartitioner.Key> values = keys.columns().stream()
@@ -165,7 +161,7 @@ public final class ShuffleProgram implements WorkerProgram {
         if (values.stream().allMatch(key -> key.travelsAsHashed(schema))) {
             return Partitioning.bucket(keys.fields(scan), laneOfFile);
         }
-        // An exchange cannot see into a function, so one that hashes is built to refuse what cannot be a key.
+        // An exchange cannot see into a function, so a hash exchange is built only to validate the key types.
         Partitioning hash = Partitioning.hash(keys.fields(scan));
         var unused =
                 JobExchanges.build(worker.exchanges().allToAll(EXCHANGE, schema).partitioning(hash));
@@ -173,27 +169,17 @@ public final class ShuffleProgram implements WorkerProgram {
                 hash.toString(), new NormalizedKeyPartitioner(values, laneOfFile, context.allocator()));
     }
 
-    /** Deals rows, not batches, so that a small input is spread evenly too. */
-    private Partitioning inTurn(List<Integer> laneOfFile) {
+    /** Assigns single rows, not batches, so that a small input is spread evenly too. */
+    private Partitioning roundRobin(List<Integer> laneOfFile) {
         int[] targets = laneOfFile.stream().mapToInt(Integer::intValue).toArray();
-        AtomicLong dealt = new AtomicLong((long) context.rank() * targets.length / context.workers());
+        AtomicLong assigned = new AtomicLong((long) context.rank() * targets.length / context.workers());
         return Partitioning.custom("even", (batch, dictionaries, partitions, out) -> {
             int rows = batch.getRowCount();
-            int file = (int) (dealt.getAndAdd(rows) % targets.length);
+            int file = (int) (assigned.getAndAdd(rows) % targets.length);
             for (int row = 0; row < rows; row++) {
                 out[row] = targets[file];
                 file = file + 1 == targets.length ? 0 : file + 1;
             }
         });
-    }
-
-    private int fileOf(int lane) {
-        return lane * context.workers() + context.rank();
-    }
-
-    private int openFiles() {
-        int inProcess = context.options().workers() instanceof Workers.InProcess all ? all.count() : 1;
-        return (int) Math.max(
-                1, Math.min(MAX_OPEN_FILES / inProcess, context.resources().duckDbBytes() / BYTES_PER_OPEN_FILE));
     }
 }

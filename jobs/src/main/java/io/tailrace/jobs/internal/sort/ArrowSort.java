@@ -1,25 +1,21 @@
 package io.tailrace.jobs.internal.sort;
 
-import io.tailrace.RangeSampler;
-import io.tailrace.data.Batch;
 import io.tailrace.internal.column.Sorter;
 import io.tailrace.jobs.internal.arrow.BatchReader;
 import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.SplitQueue;
 import io.tailrace.jobs.internal.input.TableScan;
+import io.tailrace.jobs.internal.worker.StageTimer;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.pipeline.Pipeline;
-import io.tailrace.pipeline.Plan;
-import io.tailrace.pipeline.SinkOperator;
-import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
 import java.util.List;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * Sorts on one thread with the exchange's own kernels, which keep every Arrow type as it is and need little memory.
@@ -31,6 +27,7 @@ final class ArrowSort implements LocalSort {
     private final TableScan scan;
     private final Exchange exchange;
     private final List<SortKey> keys;
+    private final long runBytes;
 
     /** @param exchange any that has the rows' schema */
     ArrowSort(Worker worker, TableScan scan, Exchange exchange, List<SortKey> keys) {
@@ -39,96 +36,68 @@ final class ArrowSort implements LocalSort {
         this.scan = scan;
         this.exchange = exchange;
         this.keys = keys;
+        // The sort shares DuckDB's part of the budget, first with the scan and then with the writer.
+        long memory = context.resources().duckDbBytes();
+        ScanFootprint footprint = scan.footprint();
+        long others = Math.max(footprint.readerBytes(), footprint.writerBytes());
+        runBytes = Math.max(memory / 8, Math.min(memory / 2, memory - others));
     }
 
     @Override
-    public void sample(RangeSampler sampler) throws IOException {
-        for (Split split : scan.share(context.rank(), context.workers())) {
-            try (ArrowReader rows = scan.open(split)) {
+    public void sortShare(long wanted, SortedRowConsumer consumer) throws Exception {
+        try (Sorting sorting = new Sorting(wanted)) {
+            StageTimer read = new StageTimer("read");
+            read.driver(() -> new SplitQueue(scan, context).read(sorting::add)).run();
+            read.reportAlone(worker.query());
+            sorting.drain(consumer);
+        }
+    }
+
+    @Override
+    public void sortRange(RangeShuffle shuffle, SortedRowConsumer consumer) throws Exception {
+        try (Sorting sorting = new Sorting(Long.MAX_VALUE)) {
+            shuffle.run("collect", rows -> {
                 while (rows.loadNextBatch()) {
-                    sampler.add(rows.getVectorSchemaRoot(), rows);
-                    worker.query().reportProgress();
+                    sorting.add(rows.getVectorSchemaRoot(), rows);
                 }
-            }
-        }
-    }
-
-    @Override
-    public void sortShare(long wanted, Outlet outlet) throws Exception {
-        try (Sorting sorting = new Sorting()) {
-            Pipeline read = new SplitQueue(scan, context, 1)
-                    .pipeline()
-                    .drivers(1)
-                    .to(driverContext -> SinkOperator.of(sorting::add));
-            worker.tasks()
-                    .execute(Plan.builder()
-                            .fragment("read", worker.query().members(), read)
-                            .build());
-            sorting.drain(outlet);
-        }
-    }
-
-    @Override
-    public void sortRange(Exchange ranges, Outlet outlet) throws Exception {
-        Schema schema = scan.rowSchema().schema();
-        List<Address> members = worker.query().members();
-        try (Sorting sorting = new Sorting()) {
-            worker.tasks()
-                    .execute(Plan.builder()
-                            .exchange(
-                                    ranges.name(),
-                                    schema,
-                                    settings -> worker.exchanges()
-                                            .configure(settings)
-                                            .partitioning(ranges.partitioning())
-                                            .sinkBufferBytes(ranges.sinkBufferBytes())
-                                            .receiverBufferBytes(ranges.receiverBufferBytes()))
-                            .fragment(
-                                    "read",
-                                    members,
-                                    new SplitQueue(scan, context, members.size())
-                                            .pipeline()
-                                            .toExchange(ranges.name()))
-                            .fragment(
-                                    "collect",
-                                    members,
-                                    Pipeline.fromExchange(ranges.name(), schema)
-                                            .to(driverContext -> SinkOperator.of(sorting::add)))
-                            .build());
-            sorting.drain(outlet);
+            });
+            sorting.drain(consumer);
         }
     }
 
     private final class Sorting implements AutoCloseable {
-        private final SpilledRuns runs =
-                new SpilledRuns(worker, scan.rowSchema().schema(), keys);
+        private final SpilledRuns runs = new SpilledRuns(worker, scan, keys);
+        private final long wanted;
         private Sorter sorter = newSorter();
         private long count;
 
-        void add(Batch rows) {
-            sorter.add(rows.root(), rows.dictionaries());
-            count += rows.rowCount();
-            worker.query().reportProgress();
-            // DuckDB's part of the budget is free for this, but for what it needs to write Parquet.
-            if (sorter.bytes() > context.resources().duckDbBytes() / 2) {
+        Sorting(long wanted) {
+            this.wanted = wanted;
+        }
+
+        void add(VectorSchemaRoot batch, DictionaryProvider dictionaries) {
+            sorter.add(batch, dictionaries);
+            count += batch.getRowCount();
+            context.keepAlive();
+            if (sorter.bytes() > runBytes) {
                 spill();
             }
         }
 
-        void drain(Outlet outlet) throws Exception {
+        void drain(SortedRowConsumer consumer) throws Exception {
             if (runs.isEmpty()) {
                 try (ArrowReader sorted = sorted()) {
-                    outlet.accept(sorted, () -> count);
+                    consumer.accept(sorted, () -> count);
                 }
             } else {
                 spill();
-                runs.merge(sorted -> outlet.accept(sorted, () -> count));
+                runs.merge(wanted, sorted -> consumer.accept(sorted, () -> count));
             }
         }
 
         private void spill() {
             try (ArrowReader sorted = sorted()) {
-                runs.add(sorted);
+                runs.add(sorted, wanted);
             } catch (IOException e) {
                 throw JobErrors.explain(e);
             }
@@ -138,8 +107,7 @@ final class ArrowSort implements LocalSort {
 
         private ArrowReader sorted() {
             return new BatchReader(scan.rowSchema().schema(), context.allocator(), () -> {
-                context.duckDb().checkNotCancelled();
-                worker.query().reportProgress();
+                context.keepAlive();
                 return sorter.next();
             });
         }

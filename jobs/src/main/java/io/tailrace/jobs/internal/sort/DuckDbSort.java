@@ -2,26 +2,19 @@ package io.tailrace.jobs.internal.sort;
 
 import static java.util.stream.Collectors.joining;
 
-import io.tailrace.Query;
-import io.tailrace.RangeSampler;
-import io.tailrace.Source;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.OrderByClause;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.Split;
-import io.tailrace.jobs.internal.input.SplitQueue;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.output.PartFileWriter;
-import io.tailrace.jobs.internal.worker.StageTimer;
-import io.tailrace.jobs.internal.worker.Task;
-import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.jobs.internal.worker.WorkerResources;
-import io.tailrace.spec.Exchange;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -36,52 +29,45 @@ final class DuckDbSort implements LocalSort {
     /** With less, a sort that spills can run out of memory while its result is being written. */
     private static final long BYTES_PER_THREAD = 256 << 20;
 
-    private static final int MEASURED_ROWS = 2048;
+    /** Each thread of a sort holds many full vectors that it cannot spill. */
+    private static final long VECTORS_PER_THREAD = 64;
 
-    private final Worker worker;
     private final WorkerContext context;
     private final TableScan scan;
     private final List<SortKey> keys;
-    private final List<Split> share;
+    private final ScanFootprint footprint;
+    private final long shareRows;
+    private final long shareBytes;
 
-    DuckDbSort(Worker worker, TableScan scan, List<SortKey> keys) throws IOException {
-        this.worker = worker;
-        this.context = worker.context();
+    DuckDbSort(WorkerContext context, TableScan scan, List<SortKey> keys) throws IOException {
+        this.context = context;
         this.scan = scan;
         this.keys = keys;
-        share = scan.share(context.rank(), context.workers());
-        WorkerResources resources = context.resources();
-        context.duckDb().useThreads((int) Math.min(resources.threads(), resources.duckDbBytes() / BYTES_PER_THREAD));
+        footprint = scan.footprint();
+        List<Split> share = scan.share(context.rank(), context.workers());
+        shareRows = share.stream().mapToLong(Split::rows).sum();
+        shareBytes = share.stream().mapToLong(Split::bytes).sum();
         scan.createView(SHARE, share);
     }
 
-    static boolean fits(WorkerResources resources) {
-        return resources.duckDbBytes() >= BYTES_PER_THREAD;
+    /** How many threads DuckDB can sort these rows on, which is 0 if the memory is too small for one. */
+    static int threadsFor(WorkerResources resources, ScanFootprint footprint) {
+        long bytesPerThread = Math.max(
+                BYTES_PER_THREAD, VECTORS_PER_THREAD * footprint.fullVectorBytes() + footprint.readerBytes());
+        return (int) Math.min(resources.threads(), resources.duckDbBytes() / bytesPerThread);
     }
 
     @Override
-    public void sample(RangeSampler sampler) throws IOException {
-        String columns =
-                keys.stream().map(key -> SqlText.identifier(key.column())).collect(joining(", "));
-        try (DuckDbSession session = context.duckDb().session();
-                ArrowReader rows = session.query("SELECT " + columns + " FROM " + SHARE, scan.batchRows(share))) {
-            while (rows.loadNextBatch()) {
-                sampler.add(rows.getVectorSchemaRoot(), rows);
-            }
-        }
-    }
-
-    @Override
-    public void sortShare(long wanted, Outlet outlet) throws Exception {
-        long rows = share.stream().mapToLong(Split::rows).sum();
-        long bytes = share.stream().mapToLong(Split::bytes).sum();
-        context.progress().expect(bytes);
+    public void sortShare(long wanted, SortedRowConsumer consumer) throws Exception {
+        long memory = context.resources().duckDbBytes() / context.resources().threads();
+        long maxTopRows = Math.min(MAX_TOP_ROWS, memory / 4 / footprint.rowBytes());
+        context.progress().expect(shareBytes);
         try (DuckDbSession session = context.duckDb().session();
                 ArrowReader sorted = session.query(
-                        "FROM " + SHARE + orderBy() + (wanted <= MAX_TOP_ROWS ? " LIMIT " + wanted : ""),
-                        scan.batchRows(share))) {
-            context.progress().read(rows, bytes);
-            outlet.accept(sorted, () -> rows);
+                        "FROM " + SHARE + orderBy() + (wanted <= maxTopRows ? " LIMIT " + wanted : ""),
+                        footprint.batchRows())) {
+            context.progress().read(shareRows, shareBytes);
+            consumer.accept(sorted, () -> shareRows);
         }
     }
 
@@ -92,55 +78,34 @@ final class DuckDbSort implements LocalSort {
                 .limit(rowSchema.names().size())
                 .map(SqlText::identifier)
                 .collect(joining(", "));
-        long rows = share.stream().mapToLong(Split::rows).sum();
-        long bytes = share.stream().mapToLong(Split::bytes).sum();
-        context.progress().expect(bytes);
+        context.progress().expect(shareBytes);
         context.duckDb().keepOrder();
         try (DuckDbSession session = context.duckDb().session()) {
-            try (ArrowReader first = session.query("FROM " + SHARE + " LIMIT " + MEASURED_ROWS)) {
-                if (first.loadNextBatch()) {
-                    parts.rowGroups().expectRowsLike(first.getVectorSchemaRoot());
-                }
-            }
             String select = "SELECT " + columns + " FROM " + SHARE + orderBy();
-            if (parts.write(0, session, select) != rows) {
-                throw SortedFileSplitter.changed();
+            if (parts.write(0, session, select) != shareRows) {
+                throw SortedFileSplitter.inputChanged();
             }
         }
-        context.progress().read(rows, bytes);
+        context.progress().read(shareRows, shareBytes);
     }
 
     @Override
-    public void sortRange(Exchange ranges, Outlet outlet) {
-        Query query = worker.query();
-        Source range = query.openReceiver(ranges, context.rank()).source(0);
-        StageTimer read = new StageTimer("read");
-        StageTimer write = new StageTimer("sort and write");
-        List<Task> tasks = new ArrayList<>(List.of(write.driver(() -> sort(range.asReader(), outlet))));
-        new SplitQueue(scan, context, context.workers())
-                .sendTo(query, ranges)
-                .forEach(task -> tasks.add(read.driver(task)));
-        worker.tasks().runAll(tasks);
-        read.reportWriting(query, ranges.name());
-        write.reportReading(query, ranges.name());
+    public void sortRange(RangeShuffle shuffle, SortedRowConsumer consumer) {
+        shuffle.run("sort and write", rows -> sort(rows, consumer));
     }
 
-    private void sort(ArrowReader rows, Outlet outlet) throws Exception {
+    private void sort(ArrowReader rows, SortedRowConsumer consumer) throws Exception {
         AtomicLong count = new AtomicLong();
         ArrowReader counted = ForwardingReader.counting(rows, context.allocator(), count::addAndGet);
         try (DuckDbSession session = context.duckDb().session();
                 ArrowReader sorted = session.query(
                         "FROM (" + session.register(counted, scan.rowSchema()) + ")" + orderBy(),
-                        scan.batchRows(scan.splits()))) {
-            outlet.accept(sorted, count::get);
+                        footprint.batchRows())) {
+            consumer.accept(sorted, count::get);
         }
     }
 
     private String orderBy() {
-        return keys.stream()
-                .map(key -> SqlText.identifier(key.column())
-                        + (key.descending() ? " DESC" : " ASC")
-                        + (key.nullsFirst() ? " NULLS FIRST" : " NULLS LAST"))
-                .collect(joining(", ", " ORDER BY ", ""));
+        return OrderByClause.of(keys, SqlText::identifier);
     }
 }

@@ -1,30 +1,33 @@
 package io.tailrace.jobs.internal.sort;
 
-import io.tailrace.RangeSampler;
-import io.tailrace.spec.Exchange;
-import java.io.IOException;
 import java.util.function.LongSupplier;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
 /** Sorts rows on one worker, spilling what does not fit its memory. */
 interface LocalSort {
-    /** What is done with the sorted rows. */
+    /** Borrows a reader until it returns. */
     @FunctionalInterface
-    interface Outlet {
-        /**
-         * Borrows the rows until it returns.
-         *
-         * @param count how many rows went into the sort; for {@link #sortRange}, it is known once a batch has been loaded
-         */
+    interface RowConsumer {
+        void accept(ArrowReader rows) throws Exception;
+    }
+
+    /** Borrows the sorted rows until it returns. */
+    @FunctionalInterface
+    interface SortedRowConsumer {
+        /** @param count how many rows went into the sort. For a range, it is known once a batch has been loaded. */
         void accept(ArrowReader sorted, LongSupplier count) throws Exception;
     }
 
-    /** Shows the sampler the keys of this worker's share of the input. */
-    void sample(RangeSampler sampler) throws IOException;
+    /** A collective step that sends this worker's share through the range exchange. */
+    @FunctionalInterface
+    interface RangeShuffle {
+        /** @param stage the name in the profile of the consumer, which gets this worker's range */
+        void run(String stage, RowConsumer consumer);
+    }
 
     /** Sorts this worker's share of the input. Rows after the first {@code wanted} may be left out. */
-    void sortShare(long wanted, Outlet outlet) throws Exception;
+    void sortShare(long wanted, SortedRowConsumer consumer) throws Exception;
 
-    /** A collective step: sends this worker's share through the exchange, and sorts what the worker receives. */
-    void sortRange(Exchange ranges, Outlet outlet) throws Exception;
+    /** Runs the shuffle, and sorts the rows that this worker receives. */
+    void sortRange(RangeShuffle shuffle, SortedRowConsumer consumer) throws Exception;
 }

@@ -1,10 +1,18 @@
 package io.tailrace.jobs.internal.sort;
 
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.Query;
 import io.tailrace.RangeSampler;
 import io.tailrace.Sink;
 import io.tailrace.Source;
 import io.tailrace.jobs.Output;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.input.ScanFootprint;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.SplitQueue;
 import io.tailrace.jobs.internal.input.TableKeys;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.input.format.InputFormats;
@@ -23,6 +31,7 @@ import io.tailrace.spec.SortKey;
 import io.tailrace.spec.SplitPoints;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,7 +51,7 @@ import org.apache.arrow.vector.ipc.ArrowReader;
  * The merge serves where one worker must see the whole order: for one file, a limit or an offset, or one worker.
  */
 public final class SortProgram implements WorkerProgram {
-    private static final long USUAL_BUFFER_BYTES = 32 << 20;
+    private static final long MAX_BUFFER_BYTES = 32 << 20;
 
     private final Request job;
     private final WorkerContext context;
@@ -76,7 +85,8 @@ public final class SortProgram implements WorkerProgram {
         TableScan scan = keys.scan(worker, destination.format());
         List<SortKey> order = order(keys.fields(scan));
 
-        Exchange.Builder merging = exchange(worker, scan)
+        long bufferBytes = bufferBytes(worker);
+        Exchange.Builder merging = exchange(worker, scan, bufferBytes)
                 .partitioning(Partitioning.gather())
                 .receivers(worker.query().members().subList(0, 1))
                 .mergeBy(order)
@@ -84,26 +94,36 @@ public final class SortProgram implements WorkerProgram {
         job.limit().ifPresent(merging::limit);
         Exchange merge = JobExchanges.build(merging);
         PartFileWriter parts = output.begin(destination, table.forOutput(scan), job.partitions());
-        LocalSort sort = table.format().isArrow() || !DuckDbSort.fits(context.resources())
+        ScanFootprint footprint = scan.footprint();
+        int threads = DuckDbSort.threadsFor(context.resources(), footprint);
+        context.duckDb().useThreads(Math.max(1, threads));
+        parts.rowGroups().fit(context.resources().duckDbBytes() / 4 / Math.max(1, threads), footprint.columns());
+        LocalSort sort = table.format().isArrow() || threads == 0
                 ? new ArrowSort(worker, scan, merge, order)
-                : new DuckDbSort(worker, scan, order);
+                : new DuckDbSort(context, scan, order);
         boolean keepsAll = job.limit().isEmpty() && job.offset() == 0;
         if (keepsAll && job.partitions() == 1 && context.workers() == 1 && sort instanceof DuckDbSort duckDb) {
             alone(worker, duckDb, parts);
         } else if (!keepsAll || job.partitions() == 1 || context.workers() == 1) {
             merge(worker, merge, sort, parts);
         } else {
-            Partitioning ranges = Partitioning.range(splitPoints(worker, scan, sort, order));
-            range(exchange(worker, scan).partitioning(ranges).build(), sort, parts);
+            Partitioning ranges = Partitioning.range(splitPoints(worker, scan, order));
+            range(worker, scan, exchange(worker, scan, bufferBytes).partitioning(ranges).build(), sort, parts);
         }
     }
 
-    private Exchange.Builder exchange(Worker worker, TableScan scan) {
+    /** Every worker must give a receiver the same buffer, so the one with the least memory decides. */
+    private long bufferBytes(Worker worker) throws Exception {
+        long memory =
+                Collections.min(worker.collectives().allGather("memory", Long.class, context.resources()::exchangeBytes));
+        return Math.min(MAX_BUFFER_BYTES, memory / 4);
+    }
+
+    private static Exchange.Builder exchange(Worker worker, TableScan scan, long bufferBytes) {
         return worker.exchanges()
                 .allToAll("sort", scan.rowSchema().schema())
-                .sinkBufferBytes(
-                        Math.min(USUAL_BUFFER_BYTES, context.resources().exchangeBytes() / 4))
-                .receiverBufferBytes(USUAL_BUFFER_BYTES);
+                .sinkBufferBytes(bufferBytes)
+                .receiverBufferBytes(bufferBytes);
     }
 
     /** The keys by their fields' names. A column's second mention could not change the order. */
@@ -163,24 +183,63 @@ public final class SortProgram implements WorkerProgram {
         sink.finish();
     }
 
-    private SplitPoints splitPoints(Worker worker, TableScan scan, LocalSort sort, List<SortKey> order)
+    private SplitPoints splitPoints(Worker worker, TableScan scan, List<SortKey> order)
             throws Exception {
         context.progress().enter("sampling the keys");
         RangeSampler sampler = RangeSampler.of(scan.rowSchema().schema(), order, context.workers());
-        sort.sample(sampler);
+        List<Split> share = scan.share(context.rank(), context.workers());
+        if (table.format().isArrow()) {
+            for (Split split : share) {
+                sample(scan.open(split), sampler);
+            }
+        } else {
+            String columns = order.stream().map(key -> SqlText.identifier(key.column())).collect(joining(", "));
+            try (DuckDbSession session = context.duckDb().session()) {
+                String select = "SELECT " + columns + " FROM (" + scan.select("keys", share) + ")";
+                sample(session.query(select, scan.footprint().batchRows()), sampler);
+            }
+        }
         int[] files = IntStream.range(0, context.workers())
                 .map(rank -> firstFile(rank + 1) - firstFile(rank))
                 .toArray();
         return sampler.gather(worker.query(), "keys", RangeSampler.FrequentKeys.SPREAD, files);
     }
 
-    private void range(Exchange exchange, LocalSort sort, PartFileWriter parts) throws Exception {
+    /** Closes the reader. */
+    private void sample(ArrowReader rows, RangeSampler sampler) throws IOException {
+        try (rows) {
+            while (rows.loadNextBatch()) {
+                sampler.add(rows.getVectorSchemaRoot(), rows);
+                context.keepAlive();
+            }
+        }
+    }
+
+    private void range(Worker worker, TableScan scan, Exchange exchange, LocalSort sort, PartFileWriter parts)
+            throws Exception {
         context.progress().enter("sorting");
         int first = firstFile(context.rank());
         int files = firstFile(context.rank() + 1) - first;
         sort.sortRange(
-                exchange,
+                (stage, consumer) -> shuffle(worker, scan, exchange, new StageTimer(stage), consumer),
                 (sorted, count) -> new SortedFileSplitter(sorted, exchange, context).write(parts, first, files, count));
+    }
+
+    private void shuffle(Worker worker, TableScan scan, Exchange exchange, StageTimer receive, LocalSort.RowConsumer consumer) {
+        Query query = worker.query();
+        StageTimer read = new StageTimer("read");
+        Source range = query.openReceiver(exchange, context.rank()).source(0);
+        List<Task> tasks = new ArrayList<>(List.of(receive.driver(() -> {
+            try (ArrowReader rows = range.asReader()) {
+                consumer.accept(rows);
+            }
+        })));
+        new SplitQueue(scan, context)
+                .sendTo(query, exchange, context.workers())
+                .forEach(task -> tasks.add(read.driver(task)));
+        worker.tasks().runAll(tasks);
+        read.reportWriting(query, exchange.name());
+        receive.reportReading(query, exchange.name());
     }
 
     private int firstFile(int rank) {

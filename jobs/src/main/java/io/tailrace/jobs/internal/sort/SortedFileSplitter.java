@@ -36,17 +36,15 @@ final class SortedFileSplitter {
     /** @param count how many rows the stream has, which is asked once the first have come */
     void write(PartFileWriter parts, int firstFile, int files, LongSupplier count) throws IOException {
         // A writer that started sooner would hold one of DuckDB's threads idle for all of the sort.
-        if (hasRows()) {
-            parts.rowGroups().expectRowsLike(sorted.getVectorSchemaRoot());
-        }
+        var unused = hasRows();
         context.progress().enter("writing");
         context.duckDb().keepOrder();
         long total = count.getAsLong();
         for (int file = 0; file < files; file++) {
-            parts.write(firstFile + file, new Piece(total / files + (file < total % files ? 1 : 0)));
+            parts.write(firstFile + file, new FileRows(total / files + (file < total % files ? 1 : 0)));
         }
         if (hasRows()) {
-            throw changed();
+            throw inputChanged();
         }
     }
 
@@ -58,17 +56,17 @@ final class SortedFileSplitter {
         return batchRows >= 0;
     }
 
-    static JobException changed() {
+    static JobException inputChanged() {
         return JobException.failed(
                 "The input does not have the rows that were counted: run the job again when nothing is changing it.");
     }
 
     /** The next rows. Whole batches pass as they are, and only those at its ends are copied. */
-    private final class Piece extends ArrowReader {
+    private final class FileRows extends ArrowReader {
         private long left;
         private @Nullable Batch copy;
 
-        Piece(long rows) {
+        FileRows(long rows) {
             super(context.allocator());
             left = rows;
         }
@@ -80,7 +78,7 @@ final class SortedFileSplitter {
                 return false;
             }
             if (!hasRows()) {
-                throw changed();
+                throw inputChanged();
             }
             int rows = (int) Math.min(left, batchRows - position);
             if (rows < batchRows) {

@@ -9,6 +9,9 @@ import io.tailrace.jobs.internal.arrow.IpcFile;
 import io.tailrace.jobs.internal.arrow.IpcReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.ScanFootprint;
+import io.tailrace.jobs.internal.input.TableScan;
+import io.tailrace.jobs.internal.sort.LocalSort.RowConsumer;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
@@ -30,28 +33,28 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Sorted runs in a worker's temporary folder, which a merging exchange within that worker joins into one. */
 final class SpilledRuns {
-    private static final int MAX_MERGED_AT_ONCE = 32;
+    private static final int MAX_FAN_IN = 32;
     private static final long BYTES_PER_MERGED_RUN = 8 << 20;
+    private static final long BYTES_PER_MERGED_COLUMN = 16 << 10;
 
     private final Worker worker;
     private final WorkerContext context;
     private final Schema schema;
     private final List<SortKey> keys;
+    private final int fanIn;
     private final Deque<Path> files = new ArrayDeque<>();
     private long bytesOnDisk;
-    private int made;
+    private int runsWritten;
     private int merges;
 
-    /** Borrows sorted rows. */
-    @FunctionalInterface
-    interface Reading {
-        void read(ArrowReader sorted) throws Exception;
-    }
-
-    SpilledRuns(Worker worker, Schema schema, List<SortKey> keys) {
+    SpilledRuns(Worker worker, TableScan scan, List<SortKey> keys) {
         this.worker = worker;
         this.context = worker.context();
-        this.schema = schema;
+        this.schema = scan.rowSchema().schema();
+        ScanFootprint footprint = scan.footprint();
+        long bytesPerRun =
+                BYTES_PER_MERGED_RUN + footprint.columns() * BYTES_PER_MERGED_COLUMN + 8 * footprint.rowBytes();
+        fanIn = (int) Math.max(2, Math.min(MAX_FAN_IN, context.resources().exchangeBytes() / bytesPerRun));
         this.keys = keys;
     }
 
@@ -59,12 +62,13 @@ final class SpilledRuns {
         return files.isEmpty();
     }
 
-    /** Borrows the reader. */
-    void add(ArrowReader sorted) throws IOException {
-        Path file = context.temp().resolve("run-" + made++);
+    /** Borrows the reader, and stops after the batch that reaches {@code wanted} rows. */
+    void add(ArrowReader sorted, long wanted) throws IOException {
+        Path file = context.temp().resolve("run-" + runsWritten++);
         try (IpcWriter writer =
                 new IpcWriter(file, Format.ARROWS, "none", schema, context.allocator(), this::cannotSpill)) {
-            while (sorted.loadNextBatch()) {
+            for (long rows = 0; rows < wanted && sorted.loadNextBatch(); ) {
+                rows += sorted.getVectorSchemaRoot().getRowCount();
                 writer.write(sorted.getVectorSchemaRoot(), sorted);
                 if (bytesOnDisk + Files.size(file)
                         > context.resources().spillBytes().orElse(Long.MAX_VALUE)) {
@@ -77,16 +81,14 @@ final class SpilledRuns {
         files.add(file);
     }
 
-    void merge(Reading reading) throws IOException {
-        int atOnce = (int)
-                Math.max(2, Math.min(MAX_MERGED_AT_ONCE, context.resources().exchangeBytes() / BYTES_PER_MERGED_RUN));
-        while (files.size() > atOnce) {
-            merge(Math.min(atOnce, files.size() - atOnce + 1), this::add);
+    void merge(long wanted, RowConsumer consumer) throws IOException {
+        while (files.size() > fanIn) {
+            merge(Math.min(fanIn, files.size() - fanIn + 1), sorted -> add(sorted, wanted));
         }
-        merge(files.size(), reading);
+        merge(files.size(), consumer);
     }
 
-    private void merge(int count, Reading reading) throws IOException {
+    private void merge(int count, RowConsumer consumer) throws IOException {
         List<Path> runs = Stream.generate(files::remove).limit(count).toList();
         Query query = worker.query();
         Address own = query.members().get(query.rank());
@@ -111,7 +113,7 @@ final class SpilledRuns {
         }
         tasks.add(() -> {
             try (ArrowReader sorted = merged.asReader()) {
-                reading.read(sorted);
+                consumer.accept(sorted);
             }
         });
         worker.tasks().runAll(tasks);

@@ -8,10 +8,10 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** Puts a stage that runs on plain threads into the profile: what they did not spend waiting on an exchange was work. */
+/** Puts a stage into the profile. The time that its threads did not spend waiting on an exchange counts as work. */
 public final class StageTimer {
     private final String name;
-    private final Queue<Long> livesNanos = new ConcurrentLinkedQueue<>();
+    private final Queue<Long> wallNanos = new ConcurrentLinkedQueue<>();
 
     public StageTimer(String name) {
         this.name = name;
@@ -28,7 +28,7 @@ public final class StageTimer {
 
     /** Counts a driver that started then, and has just ended. */
     public void endDriver(long startNanos) {
-        livesNanos.add(System.nanoTime() - startNanos);
+        wallNanos.add(System.nanoTime() - startNanos);
     }
 
     /** Reports the drivers that have ended as the writers of an exchange. */
@@ -39,8 +39,12 @@ public final class StageTimer {
 
     /** Reports the drivers that have ended as the readers of an exchange. */
     public void reportReading(Query query, String exchange) {
-        long starved = query.profile().exchange(exchange).total().get(Counter.WAIT_NANOS);
-        report(query, List.of(exchange), List.of(), 0, starved);
+        reportReading(query, exchange, query.profile().exchange(exchange).total().get(Counter.WAIT_NANOS));
+    }
+
+    /** For drivers that read several lanes each, and so have timed their own waits. */
+    public void reportReading(Query query, String exchange, long starvedNanos) {
+        report(query, List.of(exchange), List.of(), 0, starvedNanos);
     }
 
     /** Reports the drivers that have ended as a stage with no exchange. */
@@ -50,11 +54,11 @@ public final class StageTimer {
 
     private void report(Query query, List<String> inputs, List<String> outputs, long blockedNanos, long starvedNanos) {
         List<StageProfile.DriverProfile> drivers = new ArrayList<>();
-        for (long life : livesNanos) {
-            long blocked = Math.min(life, blockedNanos / livesNanos.size());
-            long starved = Math.min(life, starvedNanos / livesNanos.size());
+        for (long wall : wallNanos) {
+            long blocked = Math.min(wall, blockedNanos / wallNanos.size());
+            long starved = Math.min(wall, starvedNanos / wallNanos.size());
             drivers.add(new StageProfile.DriverProfile(
-                    query.rank(), drivers.size(), life - blocked - starved, blocked, starved, 0));
+                    query.rank(), drivers.size(), wall - blocked - starved, blocked, starved, 0));
         }
         if (!drivers.isEmpty()) {
             query.reportStage(new StageProfile(name, inputs, outputs, drivers));

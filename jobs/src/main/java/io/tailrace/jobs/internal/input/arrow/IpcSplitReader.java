@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class IpcSplitReader extends ForwardingReader {
     private final IpcFile ipc;
     private final InputFile file;
-    private final List<Integer> places;
+    private final List<Integer> positions;
     private final HivePartitionColumns folders;
     private final WorkerContext context;
     private final List<FieldVector> constants;
@@ -37,20 +37,20 @@ final class IpcSplitReader extends ForwardingReader {
 
     /**
      * @param stored the table's fields, but for those of the folders
-     * @param places where each of those is in this file
+     * @param positions where each of those is in this file
      */
     IpcSplitReader(
             IpcFile ipc,
             InputFile file,
             List<Field> stored,
-            List<Integer> places,
+            List<Integer> positions,
             HivePartitionColumns folders,
             RowSchema rowSchema,
             WorkerContext context) {
-        super(new IpcReader(ipc, inFileOrder(stored, places), context.allocator()), context.allocator());
+        super(new IpcReader(ipc, inFileOrder(stored, positions), context.allocator()), context.allocator());
         this.ipc = ipc;
         this.file = file;
-        this.places = places;
+        this.positions = positions;
         this.folders = folders;
         this.context = context;
         constants = rowSchema.schema().getFields().stream()
@@ -59,17 +59,17 @@ final class IpcSplitReader extends ForwardingReader {
                 .toList();
     }
 
-    private static Schema inFileOrder(List<Field> stored, List<Integer> places) {
+    private static Schema inFileOrder(List<Field> stored, List<Integer> positions) {
         Field[] fields = new Field[stored.size()];
         for (int i = 0; i < fields.length; i++) {
-            fields[places.get(i)] = stored.get(i);
+            fields[positions.get(i)] = stored.get(i);
         }
         return new Schema(List.of(fields));
     }
 
     @Override
     public boolean loadNextBatch() {
-        context.duckDb().checkNotCancelled();
+        context.keepAlive();
         root = null;
         try {
             if (super.loadNextBatch()) {
@@ -91,9 +91,9 @@ final class IpcSplitReader extends ForwardingReader {
         if (root == null) {
             VectorSchemaRoot read = super.getVectorSchemaRoot();
             List<FieldVector> vectors =
-                    new ArrayList<>(places.stream().map(read::getVector).toList());
+                    new ArrayList<>(positions.stream().map(read::getVector).toList());
             List<Field> fields = new ArrayList<>(
-                    places.stream().map(read.getSchema().getFields()::get).toList());
+                    positions.stream().map(read.getSchema().getFields()::get).toList());
             for (int i = 0; i < constants.size(); i++) {
                 fill(constants.get(i), folders.value(file, i), read.getRowCount());
                 vectors.add(constants.get(i));

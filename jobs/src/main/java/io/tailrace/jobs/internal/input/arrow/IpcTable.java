@@ -37,7 +37,8 @@ import org.apache.arrow.vector.types.pojo.Schema;
 public final class IpcTable implements InputTable, TableScan {
     private final InputFiles input;
     private final WorkerContext context;
-    private final Map<InputFile, List<Integer>> places = new HashMap<>();
+    private final Map<InputFile, List<Integer>> positions = new HashMap<>();
+    private final List<Split> splits = new ArrayList<>();
     private final List<Field> stored;
     private final HivePartitionColumns folders;
     private final RowSchema rowSchema;
@@ -45,13 +46,16 @@ public final class IpcTable implements InputTable, TableScan {
     public IpcTable(InputFiles input, WorkerContext context) {
         this.input = input;
         this.context = context;
-        Schema first = schemaOf(input.first());
+        Schema first = Header.read(input.first()).schema;
         List<String> names = namesOf(first);
         stored = new ArrayList<>(first.getFields());
         for (InputFile file : input.files()) {
-            Schema schema = schemaOf(file);
+            context.keepAlive();
+            Header header = Header.read(file);
+            splits.add(new Split(file, 0, 0, file.bytes(), file.bytes(), true, header.firstBatchBytes));
+            Schema schema = header.schema;
             List<Integer> own = ColumnNames.align(names, input.first(), namesOf(schema), file);
-            places.put(file, own);
+            positions.put(file, own);
             Map<Long, Long> ids = new HashMap<>();
             for (int i = 0; i < own.size(); i++) {
                 Field other = schema.getFields().get(own.get(i));
@@ -75,13 +79,15 @@ public final class IpcTable implements InputTable, TableScan {
         rowSchema = new RowSchema(new Schema(fields, first.getCustomMetadata()), folders.after(names), List.of());
     }
 
-    private static Schema schemaOf(InputFile file) {
-        try (IpcFile ipc = new IpcFile(file.path(), file.format())) {
-            return ipc.schema();
-        } catch (JobException e) {
-            throw e;
-        } catch (IOException | RuntimeException e) {
-            throw InputFile.unreadable(file.path(), e);
+    private record Header(Schema schema, long firstBatchBytes) {
+        static Header read(InputFile file) {
+            try (IpcFile ipc = new IpcFile(file.path(), file.format())) {
+                return new Header(ipc.schema(), ipc.measureFirstBatch());
+            } catch (JobException e) {
+                throw e;
+            } catch (IOException | RuntimeException e) {
+                throw InputFile.unreadable(file.path(), e);
+            }
         }
     }
 
@@ -155,7 +161,7 @@ public final class IpcTable implements InputTable, TableScan {
 
     @Override
     public List<Split> splits() {
-        return input.files().stream().map(file -> Split.of(file, 0)).toList();
+        return List.copyOf(splits);
     }
 
     @Override
@@ -166,7 +172,7 @@ public final class IpcTable implements InputTable, TableScan {
                     new IpcFile(file.path(), file.format()),
                     file,
                     stored,
-                    requireNonNull(places.get(file)),
+                    requireNonNull(positions.get(file)),
                     folders,
                     rowSchema,
                     context);
