@@ -11,19 +11,25 @@ import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /** Has DuckDB write a Parquet or CSV file. */
 final class CopyStatement {
+    private static final int TRANSFER_BYTES = 256 << 10;
+
     private final WorkerContext context;
+    private final boolean stagingHasLocks;
     private final OutputFolder destination;
     private final RowSchema rowSchema;
     private final @Nullable ParquetCopyOptions parquet;
 
     /** Refuses a column that the format cannot keep. */
-    CopyStatement(OutputFolder destination, RowSchema rowSchema, WorkerContext context) {
+    CopyStatement(OutputFolder destination, RowSchema rowSchema, WorkerContext context, boolean stagingHasLocks) {
+        this.stagingHasLocks = stagingHasLocks;
         this.context = context;
         this.destination = destination;
         this.rowSchema = rowSchema;
@@ -49,6 +55,21 @@ final class CopyStatement {
      */
     Result run(DuckDbSession session, String select, Path file, String rowGroups) {
         try {
+            // DuckDB must lock each file that it writes.
+            if (stagingHasLocks) {
+                return write(session, select, file, rowGroups);
+            }
+            Path local = context.temp().resolve(file.getFileName());
+            Result result = write(session, select, local, rowGroups);
+            transfer(local, file);
+            return result;
+        } catch (IOException e) {
+            throw PartFileWriter.cannotWrite(destination, e);
+        }
+    }
+
+    private Result write(DuckDbSession session, String select, Path file, String rowGroups) throws IOException {
+        try {
             if (parquet == null) {
                 long rows = csv(session, select, file);
                 long bytes = Files.size(file);
@@ -58,14 +79,30 @@ final class CopyStatement {
             long rows = copy(session, parquet.select(session, select), file, parquet.options() + ", " + rowGroups);
             PartFileVerifier.verifyParquet(file, rows);
             return new Result(rows, Files.size(file));
-        } catch (IOException e) {
-            throw PartFileWriter.cannotWrite(destination, e);
         } catch (JobException e) {
-            boolean aboutFile = DuckDbErrors.of(e)
-                    .filter(failure -> failure.mentions(file) && !failure.isResourceLimit())
-                    .isPresent();
-            throw aboutFile ? PartFileWriter.cannotWrite(destination, e) : e;
+            DuckDbErrors.Failure failure = DuckDbErrors.of(e)
+                    .filter(raised -> raised.mentions(file) && !raised.isResourceLimit())
+                    .orElseThrow(() -> e);
+            if (stagingHasLocks) {
+                throw PartFileWriter.cannotWrite(destination, e);
+            }
+            throw JobException.failed(
+                    destination.named() + " is on a file system with no locks, so its files are first written in --temp,"
+                            + " which failed (" + failure.ioReason() + "): choose a --temp that has locks and room.",
+                    e);
         }
+    }
+
+    private void transfer(Path from, Path to) throws IOException {
+        try (InputStream in = Files.newInputStream(from);
+                OutputStream out = Files.newOutputStream(to)) {
+            byte[] buffer = new byte[TRANSFER_BYTES];
+            for (int length = in.read(buffer); length >= 0; length = in.read(buffer)) {
+                context.keepAlive();
+                out.write(buffer, 0, length);
+            }
+        }
+        Files.delete(from);
     }
 
     private long csv(DuckDbSession session, String select, Path file) {

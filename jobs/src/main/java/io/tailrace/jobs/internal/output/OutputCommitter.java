@@ -55,7 +55,11 @@ public final class OutputCommitter implements AutoCloseable {
                         "Worker " + worker.context().rank() + " would write to " + destination.path()
                                 + ", which is not worker 0's output folder: give all the same --out, on a file system that they share.");
             }
-            parts = new PartFileWriter(worker.context(), destination, folder.parts(), rowSchema, files);
+            try {
+                parts = new PartFileWriter(worker.context(), destination, folder.parts(), rowSchema, files);
+            } catch (IOException e) {
+                throw OutputFolder.unwritable(destination.named(), e);
+            }
         });
         return requireNonNull(parts);
     }

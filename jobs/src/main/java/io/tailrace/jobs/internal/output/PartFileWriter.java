@@ -10,6 +10,7 @@ import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.storage.FileSync;
+import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
@@ -41,14 +42,14 @@ public final class PartFileWriter {
     private final @Nullable CopyStatement copy;
     private final Queue<Written> written = new ConcurrentLinkedQueue<>();
 
-    PartFileWriter(WorkerContext context, OutputFolder destination, Path folder, RowSchema rowSchema, int files) {
+    PartFileWriter(WorkerContext context, OutputFolder destination, Path folder, RowSchema rowSchema, int files) throws IOException {
         this.context = context;
         this.destination = destination;
         this.folder = folder;
         this.rowSchema = rowSchema.visible();
         this.files = files;
         this.rowGroups = new RowGroupSizer(context);
-        this.copy = destination.format().isArrow() ? null : new CopyStatement(destination, this.rowSchema, context);
+        this.copy = destination.format().isArrow() ? null : new CopyStatement(destination, this.rowSchema, context, LockedFolder.supportsLocks(folder));
     }
 
     public static void checkCount(int files) {

@@ -152,6 +152,16 @@ public final class LockedFolder implements AutoCloseable {
         return Files.getLastModifiedTime(file).toInstant().plus(age).isBefore(Instant.now());
     }
 
+    /** Whether this process can lock files in the folder. */
+    public static boolean supportsLocks(Path folder) throws IOException {
+        Path file = folder.resolve(newId());
+        try (FileChannel probe = FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+            return tryLock(probe) != LockAttempt.UNSUPPORTED;
+        } finally {
+            Files.deleteIfExists(file);
+        }
+    }
+
     private enum LockAttempt {
         GRANTED,
         REFUSED,
