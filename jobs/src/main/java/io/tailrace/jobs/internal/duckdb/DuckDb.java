@@ -54,6 +54,7 @@ public final class DuckDb implements AutoCloseable {
         this.allocator = allocator;
         settings.put("memory_limit", limits.memoryBytes() + "B");
         settings.put("threads", String.valueOf(limits.threads()));
+        watchdog.threads(limits.threads());
         settings.put("temp_directory", temp.toString());
         settings.put(PRESERVE_ORDER, "false");
         if (limits.spillBytes().isPresent()) {
@@ -92,6 +93,7 @@ public final class DuckDb implements AutoCloseable {
     /** How many threads each statement may use. With one, a statement runs on its caller's thread alone. */
     public void useThreads(int threads) {
         set("threads", threads);
+        watchdog.threads(threads);
     }
 
     /** From now on, statements keep the order of the rows that they scan, which costs memory. */

@@ -24,9 +24,16 @@ import org.jspecify.annotations.Nullable;
 final class DuckDbWatchdog implements AutoCloseable {
     private static final long INTERRUPT_MILLIS = 5;
 
+    /**
+     * A caller busy-waits while DuckDB's own threads hold its tasks, even if they are deadlocked. That looks like a
+     * caller that computes alone, so it is a stall only after this many timeouts.
+     */
+    private static final int BUSY_WAIT_TIMEOUTS = 10;
+
     private final Set<Call> calls = ConcurrentHashMap.newKeySet();
     private final AtomicLong callEvents = new AtomicLong();
-    private final StallDetector stalls = new StallDetector();
+    private final StallDetector allThreads = new StallDetector(true);
+    private final StallDetector backgroundThreads = new StallDetector(false);
     private final CompletableFuture<JobException> cancelled = new CompletableFuture<>();
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(task -> {
         Thread thread = new Thread(task, "tailrace-duckdb-watchdog");
@@ -34,6 +41,7 @@ final class DuckDbWatchdog implements AutoCloseable {
         return thread;
     });
 
+    private volatile boolean hasBackgroundThreads;
     private volatile @Nullable Query query;
     private volatile @Nullable Duration stallTimeout;
 
@@ -81,6 +89,10 @@ final class DuckDbWatchdog implements AutoCloseable {
         stallTimeout = timeout;
     }
 
+    void threads(int threads) {
+        hasBackgroundThreads = threads > 1;
+    }
+
     void reportProgress() {
         Query watched = query;
         if (watched != null) {
@@ -97,8 +109,18 @@ final class DuckDbWatchdog implements AutoCloseable {
             reportProgress();
         }
         Duration timeout = stallTimeout;
-        if (timeout != null && stalls.tick(callers, callEvents.get()).compareTo(timeout) >= 0) {
-            cancel(JobException.failed("DuckDB made no progress for " + BigDecimal.valueOf(timeout.toMillis(), 3).stripTrailingZeros().toPlainString()
+        if (timeout != null) {
+            check(allThreads.tick(callers, callEvents.get()), timeout);
+            check(
+                    backgroundThreads.tick(hasBackgroundThreads ? callers : Set.of(), callEvents.get()),
+                    timeout.multipliedBy(BUSY_WAIT_TIMEOUTS));
+        }
+    }
+
+    private void check(Duration idle, Duration limit) {
+        if (idle.compareTo(limit) >= 0) {
+            String seconds = BigDecimal.valueOf(limit.toMillis(), 3).stripTrailingZeros().toPlainString();
+            cancel(JobException.failed("DuckDB made no progress for " + seconds
                     + " s: check that the job's files and --temp can be reached, or raise --stall-timeout."));
         }
     }

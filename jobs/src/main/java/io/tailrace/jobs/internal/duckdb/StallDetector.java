@@ -50,9 +50,16 @@ final class StallDetector {
         }
     }
 
+    private final boolean countsCallers;
+    private Set<Long> lastCallers = Set.of();
     private long lastCalls;
     private long ticks;
     private @Nullable CpuTimes start;
+
+    /** @param countsCallers whether the Java threads inside DuckDB count, or only DuckDB's own threads */
+    StallDetector(boolean countsCallers) {
+        this.countsCallers = countsCallers;
+    }
 
     /**
      * Returns how long DuckDB has been seen to do nothing.
@@ -61,7 +68,8 @@ final class StallDetector {
      * @param calls how many calls into DuckDB have begun or ended so far
      */
     Duration tick(Set<Long> callers, long calls) {
-        if (callers.isEmpty() || calls != lastCalls) {
+        if (callers.isEmpty() || !callers.equals(lastCallers) || calls != lastCalls) {
+            lastCallers = callers;
             lastCalls = calls;
             return restart();
         }
@@ -75,7 +83,8 @@ final class StallDetector {
         }
         Duration idle = TICK.multipliedBy(ticks);
         double pollingNanos = idle.toNanos() * POLLING_SHARE * (callers.size() + 1);
-        return CpuTimes.now().duckDbNanosSince(start, callers) > CLOCK_ERROR_NANOS + pollingNanos ? restart() : idle;
+        long usedNanos = CpuTimes.now().duckDbNanosSince(start, countsCallers ? callers : Set.of());
+        return usedNanos > CLOCK_ERROR_NANOS + pollingNanos ? restart() : idle;
     }
 
     private Duration restart() {
