@@ -1,14 +1,16 @@
 package io.tailrace.spark;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Node;
 import io.tailrace.Query;
-import io.tailrace.internal.wire.ProfileCodec;
 import io.tailrace.jobs.JobException;
 import io.tailrace.pipeline.DriverExecutor;
 import io.tailrace.profile.Profile;
 import io.tailrace.spark.internal.BarrierStage;
 import io.tailrace.spark.internal.ProgramTaskBody;
+import io.tailrace.spark.internal.SerializableProfile;
 import io.tailrace.spark.internal.SlotAvailabilityCheck;
 import io.tailrace.spec.QueryOptions;
 import java.io.Serializable;
@@ -53,7 +55,7 @@ public final class SparkRunner {
         void apply(Node.Builder node, QueryOptions.Builder query);
     }
 
-    /** What the attempt that succeeded yielded. */
+    /** The result of the attempt that succeeded. */
     public static final class Result<T> {
         private final List<T> values;
         private final Profile profile;
@@ -82,7 +84,7 @@ public final class SparkRunner {
         progress = builder.progress;
     }
 
-    /** The context must not use dynamic allocation. It stays the caller's. */
+    /** The context must not use dynamic allocation. The caller still owns it. */
     public static Builder builder(SparkContext spark) {
         return new Builder(spark);
     }
@@ -94,15 +96,15 @@ public final class SparkRunner {
      */
     public <T> Result<T> run(Program<T> program) throws InterruptedException {
         int count = new SlotAvailabilityCheck(spark, slotTimeout).await(workers);
-        List<ProgramTaskBody.Yield<T>> yields = new BarrierStage(spark, count, slotTimeout)
+        List<ProgramTaskBody.TaskResult<T>> results = new BarrierStage(spark, count, slotTimeout)
                 .run(new ProgramTaskBody<>(program, settings), reports -> progress.accept(merge(reports)));
         return new Result<>(
-                yields.stream().map(ProgramTaskBody.Yield::value).toList(),
-                ProfileCodec.decode(yields.get(0).profile()));
+                results.stream().map(ProgramTaskBody.TaskResult::value).toList(),
+                requireNonNull(results.get(0).profile()).decode());
     }
 
-    private static Profile merge(List<byte[]> encoded) {
-        return Profile.merge(encoded.stream().map(ProfileCodec::decode).toList());
+    private static Profile merge(List<SerializableProfile> profiles) {
+        return Profile.merge(profiles.stream().map(SerializableProfile::decode).toList());
     }
 
     /** Collects the settings. Not thread-safe. */
@@ -137,7 +139,7 @@ public final class SparkRunner {
             return this;
         }
 
-        /** It runs in each task. By default the runner's own choices stand. */
+        /** Applied in each task. By default the runner's own settings are kept. */
         @CanIgnoreReturnValue
         public Builder settings(Settings settings) {
             this.settings = settings;

@@ -172,7 +172,7 @@ class SparkRunnerTest {
     }
 
     @Test
-    void aWorkerThatFailsBeforeTheMeetingDoesNotLeaveTheOthersWaiting() {
+    void aWorkerThatFailsBeforeAddressesAreExchangedDoesNotLeaveTheOthersWaiting() {
         SparkRunner runner = SparkRunner.builder(spark)
                 .settings((node, query) -> node.memoryLimitBytes(TaskContext.getPartitionId() == 1 ? -1 : 64 << 20))
                 .build();
@@ -181,7 +181,7 @@ class SparkRunnerTest {
     }
 
     @Test
-    void aResultThatCannotTravelIsNamed() {
+    void aResultThatCannotBeSerializedIsNamed() {
         assertThatThrownBy(() -> runner().run((query, executor) -> new Object()))
                 .hasMessageContaining("cannot be serialized");
     }

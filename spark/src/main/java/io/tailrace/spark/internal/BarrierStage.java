@@ -16,12 +16,12 @@ import org.apache.spark.api.java.JavaSparkContext;
 import scala.reflect.ClassTag;
 
 /**
- * The driver's side of a job. A worker's own failure comes back as a value, so it is reported once and in its own words.
+ * The driver's side of a job. A worker's own failure comes back as a value, so it is reported once, with its own message.
  * The loss of an executor fails a task, and then Spark runs the whole stage again.
  */
 public final class BarrierStage {
     private static final String INTERRUPT_TASKS = "spark.job.interruptOnCancel";
-    private static final long LOOK_MILLIS = 200;
+    private static final long POLL_MILLIS = 200;
 
     private final SparkContext spark;
     private final int workers;
@@ -38,13 +38,13 @@ public final class BarrierStage {
      *
      * @param progress gets the latest report of each worker that has made one, on this thread
      */
-    public <R, P> List<R> run(BarrierTaskBody<R, P> work, Consumer<List<P>> progress) throws InterruptedException {
+    public <R, P> List<R> run(BarrierTaskBody<R, P> body, Consumer<List<P>> progress) throws InterruptedException {
         ProgressAccumulators<P> reports = new ProgressAccumulators<>(spark.collectionAccumulator());
         byte[] secret = new byte[32];
         new SecureRandom().nextBytes(secret);
         spark.addSparkListener(reports);
         try {
-            Future<List<byte[]>> job = submit(new BarrierTask<>(work, workers, secret, reports.accumulator()));
+            Future<List<byte[]>> job = submit(new BarrierTask<>(body, workers, secret, reports.accumulator()));
             try {
                 return TaskOutcome.values(await(job, reports, progress).stream()
                         .map(TaskOutcome::<R>decode)
@@ -61,7 +61,7 @@ public final class BarrierStage {
     }
 
     private Future<List<byte[]>> submit(BarrierTask<?, ?> task) {
-        String callers = spark.getLocalProperty(INTERRUPT_TASKS);
+        String previous = spark.getLocalProperty(INTERRUPT_TASKS);
         spark.setLocalProperty(INTERRUPT_TASKS, "true");
         try {
             return JavaSparkContext.fromSparkContext(spark)
@@ -74,16 +74,16 @@ public final class BarrierStage {
                     .repartition(1)
                     .collectAsync();
         } finally {
-            spark.setLocalProperty(INTERRUPT_TASKS, callers);
+            spark.setLocalProperty(INTERRUPT_TASKS, previous);
         }
     }
 
     private <T, P> T await(Future<T> job, ProgressAccumulators<P> reports, Consumer<List<P>> progress)
             throws InterruptedException {
-        long hadSlotsNanos = System.nanoTime();
+        long lastEnoughSlotsNanos = System.nanoTime();
         while (true) {
             try {
-                return job.get(LOOK_MILLIS, TimeUnit.MILLISECONDS);
+                return job.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
             } catch (ExecutionException e) {
                 Throwable cause = e.getCause() == null ? e : e.getCause();
                 // Spark's first line counts the attempts, its second says why the last failed, and a stack follows.
@@ -96,10 +96,10 @@ public final class BarrierStage {
                     progress.accept(latest);
                 }
             }
-            // Spark's retry would wait for a new executor without end.
-            if (SlotAvailabilityCheck.present(spark) >= workers) {
-                hadSlotsNanos = System.nanoTime();
-            } else if (System.nanoTime() - hadSlotsNanos > slotTimeout.toNanos()) {
+            // Spark's retry would wait for a new executor forever.
+            if (SlotAvailabilityCheck.runningSlots(spark) >= workers) {
+                lastEnoughSlotsNanos = System.nanoTime();
+            } else if (System.nanoTime() - lastEnoughSlotsNanos > slotTimeout.toNanos()) {
                 throw JobException.failed("An executor was lost, and after " + slotTimeout.toSeconds()
                         + " s the Spark cluster still has too few slots for " + workers + " workers.");
             }

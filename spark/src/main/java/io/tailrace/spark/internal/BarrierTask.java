@@ -15,17 +15,17 @@ import scala.runtime.AbstractFunction1;
 final class BarrierTask<R, P> extends AbstractFunction1<Iterator<Integer>, Iterator<byte[]>> implements Serializable {
     private static final long serialVersionUID = 1L;
 
-    private final BarrierTaskBody<R, P> work;
+    private final BarrierTaskBody<R, P> body;
     private final int workers;
     private final byte[] secret;
     private final CollectionAccumulator<ProgressAccumulators.Report<P>> reports;
 
     BarrierTask(
-            BarrierTaskBody<R, P> work,
+            BarrierTaskBody<R, P> body,
             int workers,
             byte[] secret,
             CollectionAccumulator<ProgressAccumulators.Report<P>> reports) {
-        this.work = work;
+        this.body = body;
         this.workers = workers;
         this.secret = secret.clone();
         this.reports = reports;
@@ -42,21 +42,21 @@ final class BarrierTask<R, P> extends AbstractFunction1<Iterator<Integer>, Itera
     }
 
     private TaskOutcome<R> run(BarrierTaskContext task) {
-        SparkWorkerContext<P> seat = new SparkWorkerContext<>(task, secret, reports);
-        try (seat) {
-            return new TaskOutcome.Succeeded<>(seat.rank(), work.run(seat));
+        SparkWorkerContext<P> worker = new SparkWorkerContext<>(task, secret, reports);
+        try (worker) {
+            return new TaskOutcome.Succeeded<>(worker.rank(), body.run(worker));
         } catch (Exception | LinkageError e) {
             task.killTaskIfInterrupted();
             JobException failure = JobErrors.explain(e);
-            if (lostAPeer(e)) {
+            if (isPeerLost(e)) {
                 throw failure;
             }
-            seat.withdraw();
-            return TaskOutcome.failed(seat.rank(), failure, seat.wasLetDown());
+            worker.announceFailure();
+            return TaskOutcome.failed(worker.rank(), failure, worker.peerFailedAtStart());
         }
     }
 
-    private static boolean lostAPeer(Throwable failure) {
+    private static boolean isPeerLost(Throwable failure) {
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
             if (cause instanceof ExchangeException exchange && exchange.kind() == ExchangeException.Kind.PEER_LOST) {
                 return true;

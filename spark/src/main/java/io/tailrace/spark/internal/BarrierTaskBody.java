@@ -9,5 +9,5 @@ import java.io.Serializable;
  * @param <P> its reports of progress, which are too
  */
 public interface BarrierTaskBody<R, P> extends Serializable {
-    R run(SparkWorkerContext<P> seat) throws Exception;
+    R run(SparkWorkerContext<P> worker) throws Exception;
 }

@@ -1,7 +1,6 @@
 package io.tailrace.spark.internal;
 
 import io.tailrace.cli.internal.JobCommand;
-import io.tailrace.internal.wire.ProfileCodec;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobProgress;
@@ -19,13 +18,13 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 
 /** A worker that runs a command. */
-record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<CommandTaskBody.Yield, JobProgress> {
+record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<CommandTaskBody.TaskResult, JobProgress> {
     /** @param summary the whole job's, from rank 0 alone */
-    record Yield(@Nullable Summary summary, String printed) implements Serializable {}
+    record TaskResult(@Nullable Summary summary, String stdout) implements Serializable {}
 
-    /** A {@link JobResult} that can travel. */
-    @SuppressWarnings("ArrayRecordComponent") // It is only carried.
-    record Summary(int workers, List<Part> parts, List<String> notes, byte[] profile) implements Serializable {
+    /** A {@link JobResult} in serializable form. */
+    record Summary(int workers, List<Part> parts, List<String> notes, SerializableProfile profile)
+            implements Serializable {
         record Part(String file, long rows, long bytes) implements Serializable {}
 
         JobResult toResult(Duration elapsed) {
@@ -35,35 +34,35 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
                             .map(part -> new JobResult.Part(Path.of(part.file()), part.rows(), part.bytes()))
                             .toList(),
                     notes,
-                    ProfileCodec.decode(profile),
+                    profile.decode(),
                     elapsed);
         }
     }
 
     @Override
-    public Yield run(SparkWorkerContext<JobProgress> seat) throws InterruptedException {
+    public TaskResult run(SparkWorkerContext<JobProgress> worker) throws InterruptedException {
         // Arrow otherwise keeps only the last of a struct's fields that share a name.
         System.getProperties().putIfAbsent("arrow.struct.conflict.policy", "CONFLICT_APPEND");
-        Printed printed = new Printed();
-        CommandSpec parsed = arguments.parse(new PrintWriter(printed));
+        StdoutBuffer stdout = new StdoutBuffer();
+        CommandSpec parsed = arguments.parse(new PrintWriter(stdout));
         parsed.findOption("--profile").setValue(null); // The driver writes it.
-        if (seat.attempt() > 0) {
+        if (worker.attempt() > 0) {
             checkNoResultHasAppeared(parsed);
         }
         JobCommand command = SparkArguments.command(parsed);
         List<String> notes = new ArrayList<>();
-        JobOptions.Builder options = options(command.options(), seat, notes);
+        JobOptions.Builder options = options(command.options(), worker, notes);
         if (parsed.findOption("--temp").getValue() == null) {
-            options.temp(seat.temp());
+            options.temp(worker.temp());
         }
         JobResult result = command.job().run(options.build());
-        if (seat.attempt() > 0) {
-            notes.add("Spark ran the job " + (seat.attempt() + 1) + " times, because a worker was lost.");
+        if (worker.attempt() > 0) {
+            notes.add("Spark ran the job " + (worker.attempt() + 1) + " times, because a worker was lost.");
         }
-        return new Yield(seat.rank() == 0 ? summary(result, notes) : null, printed.text.toString());
+        return new TaskResult(worker.rank() == 0 ? summary(result, notes) : null, stdout.text.toString());
     }
 
-    /** The last attempt may have lost a worker just after its commit, but nothing tells its result from another job's. */
+    /** The last attempt may have lost a worker just after its commit, but its result cannot be told from another job's. */
     private static void checkNoResultHasAppeared(CommandSpec parsed) {
         Path folder = parsed.findOption("--out").getValue();
         boolean overwrite = Boolean.TRUE.equals(parsed.findOption("--overwrite").getValue());
@@ -75,20 +74,22 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
     }
 
     private static JobOptions.Builder options(
-            JobOptions.Builder options, SparkWorkerContext<JobProgress> seat, List<String> notes) {
-        JobOptions asked = options.build();
-        long grantedBytes = seat.memoryBytes();
-        long askedBytes = asked.memoryBytes().orElse(grantedBytes * seat.neighbours()) / seat.neighbours();
-        if (askedBytes > grantedBytes) {
-            notes.add("Spark granted " + ((grantedBytes * seat.neighbours()) >> 20)
+            JobOptions.Builder options, SparkWorkerContext<JobProgress> worker, List<String> notes) {
+        JobOptions requested = options.build();
+        long grantedBytes = worker.memoryBytes();
+        long requestedBytes =
+                requested.memoryBytes().orElse(grantedBytes * worker.workersOnExecutor()) / worker.workersOnExecutor();
+        if (requestedBytes > grantedBytes) {
+            notes.add("Spark granted " + ((grantedBytes * worker.workersOnExecutor()) >> 20)
                     + "M outside an executor's heap, which is less than --memory: raise " + ExecutorMemoryGrant.OVERHEAD
                     + ".");
         }
-        return options.workers(Workers.discovered(seat.workers(), seat.rank(), seat.listen(), seat::meet))
-                .node(node -> node.secret(seat.secret()))
-                .memoryBytes(Math.max(1, Math.min(askedBytes, grantedBytes)))
-                .threads(asked.threads().orElse(seat.threads()))
-                .progress(seat::report);
+        return options.workers(Workers.discovered(
+                        worker.workers(), worker.rank(), worker.listenAddress(), worker::exchangeAddresses))
+                .node(node -> node.secret(worker.secret()))
+                .memoryBytes(Math.max(1, Math.min(requestedBytes, grantedBytes)))
+                .threads(requested.threads().orElse(worker.threads()))
+                .progress(worker::report);
     }
 
     private static Summary summary(JobResult result, List<String> ownNotes) {
@@ -100,11 +101,11 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
                         .map(part -> new Summary.Part(part.file().toString(), part.rows(), part.bytes()))
                         .toList(),
                 notes,
-                ProfileCodec.encode(result.profile()));
+                new SerializableProfile(result.profile()));
     }
 
     /** A result for standard output. It reaches the driver whole, so that a retry never prints a row twice. */
-    private static final class Printed extends Writer {
+    private static final class StdoutBuffer extends Writer {
         private static final int MAX_CHARS = 32 << 20;
 
         private final StringBuilder text = new StringBuilder();

@@ -7,8 +7,8 @@ import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.memory.TaskMemoryManager;
 
 /**
- * A worker's memory outside the heap. It is the worker's share of the executor's overhead, less what the JVM itself needs
- * of that, and of Spark's off-heap pool, which is taken from Spark's own accounts so that nothing else counts on it.
+ * A worker's memory outside the heap. It is the sum of two shares: of the executor's overhead, less what the JVM needs,
+ * and of Spark's off-heap pool. The second is acquired from Spark's memory manager, so that no other task is given it.
  */
 final class ExecutorMemoryGrant extends MemoryConsumer {
     static final String OVERHEAD = "spark.executor.memoryOverhead";
@@ -20,33 +20,34 @@ final class ExecutorMemoryGrant extends MemoryConsumer {
     private static final long MIN_BYTES = 64 << 20;
 
     private final SparkConf conf;
-    private final int neighbours;
+    private final int workersOnExecutor;
 
-    ExecutorMemoryGrant(TaskMemoryManager memory, SparkConf conf, int neighbours) {
+    ExecutorMemoryGrant(TaskMemoryManager memory, SparkConf conf, int workersOnExecutor) {
         super(memory, MemoryMode.OFF_HEAP);
         this.conf = conf;
-        this.neighbours = neighbours;
+        this.workersOnExecutor = workersOnExecutor;
     }
 
     /** Returns the bytes that the worker may use. Call it once. */
-    long take() {
-        long bytes = Math.max(0, overheadBytes() - JVM_BYTES) / neighbours;
+    long acquire() {
+        long bytes = Math.max(0, overheadBytes() - JVM_BYTES) / workersOnExecutor;
         if (conf.getBoolean("spark.memory.offHeap.enabled", false)) {
-            bytes += acquireMemory(conf.getSizeAsBytes("spark.memory.offHeap.size", "0") / neighbours);
+            bytes += acquireMemory(conf.getSizeAsBytes("spark.memory.offHeap.size", "0") / workersOnExecutor);
         }
         if (bytes < MIN_BYTES) {
-            throw JobException.refused("Spark grants each of an executor's " + neighbours + " workers " + (bytes >> 20)
+            throw JobException.refused("Spark grants each of an executor's " + workersOnExecutor + " workers "
+                    + (bytes >> 20)
                     + "M outside the heap, but a worker needs " + (MIN_BYTES >> 20) + "M: set " + OVERHEAD + " to "
-                    + ((JVM_BYTES + neighbours * MIN_BYTES) >> 20) + "m or more.");
+                    + ((JVM_BYTES + workersOnExecutor * MIN_BYTES) >> 20) + "m or more.");
         }
         return bytes;
     }
 
-    /** As Spark's cluster managers work it out. */
+    /** Computed as Spark's cluster managers compute it. */
     private long overheadBytes() {
         long byFactor = (long) (conf.getSizeAsMb("spark.executor.memory", "1g") * conf.getDouble(OVERHEAD_FACTOR, 0.1));
-        long least = conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m");
-        return conf.getSizeAsMb(OVERHEAD, String.valueOf(Math.max(byFactor, least))) << 20;
+        long minimum = conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m");
+        return conf.getSizeAsMb(OVERHEAD, String.valueOf(Math.max(byFactor, minimum))) << 20;
     }
 
     void release() {

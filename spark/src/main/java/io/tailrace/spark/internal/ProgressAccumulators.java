@@ -32,7 +32,7 @@ final class ProgressAccumulators<P> extends SparkListener {
     }
 
     @Override
-    @SuppressWarnings("unchecked") // The id says whose value it is.
+    @SuppressWarnings("unchecked") // The id identifies this accumulator, and so the value's type.
     public void onExecutorMetricsUpdate(SparkListenerExecutorMetricsUpdate heartbeat) {
         for (var task : CollectionConverters.asJava(heartbeat.accumUpdates())) {
             for (AccumulableInfo value : CollectionConverters.asJava(task._4())) {

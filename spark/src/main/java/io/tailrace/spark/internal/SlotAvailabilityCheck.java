@@ -13,10 +13,10 @@ import org.apache.spark.SparkContext;
  * that are starting from ones that will never come. The cluster's settings usually can.
  */
 public final class SlotAvailabilityCheck {
-    /** Where the settings promise nothing, a count that has stood this long is taken as final. */
-    private static final Duration SETTLED = Duration.ofSeconds(5);
+    /** Where the settings give no count, one that has not changed for this long is taken as final. */
+    private static final Duration SETTLE_TIME = Duration.ofSeconds(5);
 
-    private static final long LOOK_MILLIS = 100;
+    private static final long POLL_MILLIS = 100;
     private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+)\\s*,\\s*(\\d+)\\s*,.*");
 
     private final SparkContext spark;
@@ -33,36 +33,36 @@ public final class SlotAvailabilityCheck {
             throw JobException.refused("Spark cannot run a barrier stage under dynamic allocation: "
                     + "set spark.dynamicAllocation.enabled=false.");
         }
-        int most = promised(conf).orElse(Integer.MAX_VALUE);
-        if (workers.orElse(1) > most) {
-            throw tooFew(workers.orElse(1), most);
+        int maxSlots = configuredSlots(conf).orElse(Integer.MAX_VALUE);
+        if (workers.orElse(1) > maxSlots) {
+            throw tooFewSlots(workers.orElse(1), maxSlots);
         }
     }
 
     /** Returns the number of workers once there is a slot for each. With none asked for, it is one for every slot. */
     public int await(OptionalInt workers) throws InterruptedException {
         check(spark.getConf(), workers);
-        OptionalInt promised =
+        OptionalInt configured =
                 spark.isLocal() && !LOCAL_CLUSTER.matcher(spark.master()).matches()
-                        ? OptionalInt.of(present(spark))
-                        : promised(spark.getConf());
-        int wanted = workers.orElse(promised.orElse(Integer.MAX_VALUE));
+                        ? OptionalInt.of(runningSlots(spark))
+                        : configuredSlots(spark.getConf());
+        int wanted = workers.orElse(configured.orElse(Integer.MAX_VALUE));
         long startNanos = System.nanoTime();
         long changedNanos = startNanos;
-        int slots = present(spark);
+        int slots = runningSlots(spark);
         while (slots < wanted) {
             long nowNanos = System.nanoTime();
-            boolean allHaveCome = promised.isPresent()
-                    ? slots >= promised.getAsInt()
-                    : slots > 0 && nowNanos - changedNanos > SETTLED.toNanos();
-            if (allHaveCome || nowNanos - startNanos > timeout.toNanos()) {
+            boolean allStarted = configured.isPresent()
+                    ? slots >= configured.getAsInt()
+                    : slots > 0 && nowNanos - changedNanos > SETTLE_TIME.toNanos();
+            if (allStarted || nowNanos - startNanos > timeout.toNanos()) {
                 if (workers.isEmpty() && slots > 0) {
                     return slots;
                 }
-                throw tooFew(workers.orElse(1), slots);
+                throw tooFewSlots(workers.orElse(1), slots);
             }
-            Thread.sleep(LOOK_MILLIS);
-            int now = present(spark);
+            Thread.sleep(POLL_MILLIS);
+            int now = runningSlots(spark);
             changedNanos = now == slots ? changedNanos : nowNanos;
             slots = now;
         }
@@ -70,12 +70,12 @@ public final class SlotAvailabilityCheck {
     }
 
     /** The slots of the executors that are running, as Spark's own check counts them. */
-    static int present(SparkContext spark) {
+    static int runningSlots(SparkContext spark) {
         return spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
     }
 
     /** The slots that the cluster will have when every executor has started. */
-    private static OptionalInt promised(SparkConf conf) {
+    private static OptionalInt configuredSlots(SparkConf conf) {
         String master = conf.get("spark.master", "");
         Matcher local = LOCAL_CLUSTER.matcher(master);
         if (local.matches()) {
@@ -86,17 +86,17 @@ public final class SlotAvailabilityCheck {
         }
         if (master.startsWith("spark:") && conf.contains("spark.cores.max")) {
             int cores = conf.getInt("spark.cores.max", 0);
-            int each = Math.max(1, conf.getInt("spark.executor.cores", cores));
-            return slots(conf, cores / each, each);
+            int coresPerExecutor = Math.max(1, conf.getInt("spark.executor.cores", cores));
+            return slots(conf, cores / coresPerExecutor, coresPerExecutor);
         }
         return OptionalInt.empty();
     }
 
-    private static OptionalInt slots(SparkConf conf, int executors, int coresOfEach) {
-        return OptionalInt.of(executors * (int) (coresOfEach / conf.getDouble("spark.task.cpus", 1)));
+    private static OptionalInt slots(SparkConf conf, int executors, int coresPerExecutor) {
+        return OptionalInt.of(executors * (int) (coresPerExecutor / conf.getDouble("spark.task.cpus", 1)));
     }
 
-    private static JobException tooFew(int workers, int slots) {
+    private static JobException tooFewSlots(int workers, int slots) {
         return JobException.refused("The job has " + workers + (workers == 1 ? " worker" : " workers")
                 + ", but the Spark cluster has " + slots + (slots == 1 ? " slot" : " slots")
                 + ", and all the workers must run at once: ask for fewer workers, or for more executors or cores.");

@@ -12,16 +12,16 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParseResult;
 
 /**
- * A command as it was typed, which each worker reads for itself.
+ * A command as it was typed, which each worker parses.
  *
- * @param folder the driver's working folder, since an executor has another
+ * @param workingFolder the driver's working folder, since an executor has another
  */
-record SparkArguments(List<String> words, String folder) implements Serializable {
+record SparkArguments(List<String> args, String workingFolder) implements Serializable {
     /** The command with every path made absolute. It prints to {@code out}. */
     CommandSpec parse(PrintWriter out) {
         ParseResult parsed = Commands.commandLine()
                 .setOut(out)
-                .parseArgs(words.toArray(String[]::new))
+                .parseArgs(args.toArray(String[]::new))
                 .subcommand();
         for (ArgSpec argument : new LinkedHashSet<>(parsed.matchedArgs())) {
             Object value = argument.getValue();
@@ -45,10 +45,10 @@ record SparkArguments(List<String> words, String folder) implements Serializable
         return (JobCommand) parsed.userObject();
     }
 
-    /** What is no path is left for the job to refuse. */
+    /** An empty text or a URL is left as it is, for the job to refuse. */
     private String absolute(String path) {
         return path.isEmpty() || path.matches("(?s)[a-z][a-z0-9]+:/.*")
                 ? path
-                : Path.of(folder).resolve(path).toString();
+                : Path.of(workingFolder).resolve(path).toString();
     }
 }

@@ -52,34 +52,34 @@ public final class SparkSubmitDriver {
     }
 
     /** Returns the exit status. */
-    public static int run(SparkConf conf, PrintWriter out, PrintWriter err, String... words) {
+    public static int run(SparkConf conf, PrintWriter out, PrintWriter err, String... args) {
         try {
             return Commands.commandLine()
                     .setOut(out)
                     .setErr(err)
                     .setExecutionStrategy(parsed -> execute(conf, parsed))
-                    .execute(words);
+                    .execute(args);
         } finally {
             out.flush();
             err.flush();
         }
     }
 
-    private static int execute(SparkConf conf, ParseResult whole) {
-        Integer helpStatus = CommandLine.executeHelpRequest(whole);
+    private static int execute(SparkConf conf, ParseResult root) {
+        Integer helpStatus = CommandLine.executeHelpRequest(root);
         if (helpStatus != null) {
             return helpStatus;
         }
-        ParseResult parsed = whole.subcommand();
+        ParseResult parsed = root.subcommand();
         if (parsed == null || parsed.hasMatchedOption("--explain")) {
-            return new CommandLine.RunLast().execute(whole);
+            return new CommandLine.RunLast().execute(root);
         }
         try {
             if (!(parsed.commandSpec().userObject() instanceof JobCommand command)) {
                 throw JobException.refused("On Spark the command must be shuffle, sort or sql.");
             }
             SparkArguments arguments = new SparkArguments(
-                    List.copyOf(whole.originalArgs()),
+                    List.copyOf(root.originalArgs()),
                     Path.of("").toAbsolutePath().toString());
             new SparkSubmitDriver(parsed, command, arguments).runOn(conf);
             return 0;
@@ -87,7 +87,7 @@ public final class SparkSubmitDriver {
             return Commands.explain(
                     e,
                     parsed.hasMatchedOption("--verbose"),
-                    whole.commandSpec().commandLine().getErr());
+                    root.commandSpec().commandLine().getErr());
         }
     }
 
@@ -110,20 +110,20 @@ public final class SparkSubmitDriver {
         }
     }
 
-    private void runStage(BarrierStage stage, CommandTaskBody work) throws InterruptedException {
+    private void runStage(BarrierStage stage, CommandTaskBody body) throws InterruptedException {
         CommandLine streams = parsed.commandSpec().commandLine();
         long startNanos = System.nanoTime();
-        CommandTaskBody.Yield first;
+        CommandTaskBody.TaskResult first;
         try (ProgressLine line =
                 new ProgressLine(streams.getErr(), Boolean.getBoolean("tailrace.terminal"), System::nanoTime)) {
-            first = stage.run(work, reports -> {
+            first = stage.run(body, reports -> {
                         if (!command.isQuiet()) {
-                            line.accept(combined(reports));
+                            line.accept(merge(reports));
                         }
                     })
                     .get(0);
         }
-        streams.getOut().print(first.printed());
+        streams.getOut().print(first.stdout());
         if (streams.getOut().checkError()) {
             throw JobException.failed("The result cannot be written to standard output.");
         }
@@ -131,7 +131,7 @@ public final class SparkSubmitDriver {
     }
 
     /** The phase is that of the worker which is furthest behind. */
-    private static JobProgress combined(List<JobProgress> reports) {
+    private static JobProgress merge(List<JobProgress> reports) {
         return new JobProgress(
                 reports.stream()
                         .min(Comparator.comparingDouble(JobProgress::fractionRead))

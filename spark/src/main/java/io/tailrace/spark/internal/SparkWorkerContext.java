@@ -12,24 +12,24 @@ import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.util.CollectionAccumulator;
 
-/** One worker's place in a barrier stage, and what Spark has given it. */
+/** One worker's rank in a barrier stage, and the resources that Spark has granted it. */
 public final class SparkWorkerContext<P> implements AutoCloseable {
-    private static final String WITHDRAWN = "";
+    private static final String FAILED = "";
 
     private final BarrierTaskContext task;
     private final byte[] jobSecret;
     private final CollectionAccumulator<ProgressAccumulators.Report<P>> reports;
     private final ExecutorMemoryGrant grant;
 
-    private volatile boolean met;
-    private volatile boolean letDown;
+    private volatile boolean addressesExchanged;
+    private volatile boolean peerFailedAtStart;
 
     SparkWorkerContext(
             BarrierTaskContext task, byte[] jobSecret, CollectionAccumulator<ProgressAccumulators.Report<P>> reports) {
         this.task = task;
         this.jobSecret = jobSecret;
         this.reports = reports;
-        grant = new ExecutorMemoryGrant(task.taskMemoryManager(), SparkEnv.get().conf(), neighbours());
+        grant = new ExecutorMemoryGrant(task.taskMemoryManager(), SparkEnv.get().conf(), workersOnExecutor());
     }
 
     int rank() {
@@ -41,7 +41,7 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
     }
 
     /** How many workers share this executor, this one included. */
-    int neighbours() {
+    int workersOnExecutor() {
         return (int) Arrays.stream(task.getTaskInfos())
                 .filter(other -> other.address().equals(executor()))
                 .count();
@@ -51,7 +51,7 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
         return task.getTaskInfos()[rank()].address();
     }
 
-    /** From 0. */
+    /** Counted from 0. */
     int attempt() {
         return task.stageAttemptNumber();
     }
@@ -62,7 +62,7 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
     }
 
     /** A free port, where Spark reaches this executor. */
-    Address listen() {
+    Address listenAddress() {
         return new Address(Address.parse(executor()).host(), 0);
     }
 
@@ -79,7 +79,7 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
     }
 
     long memoryBytes() {
-        return grant.take();
+        return grant.acquire();
     }
 
     /** One of the folders that the cluster has set aside for this executor's spills. */
@@ -97,26 +97,26 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
         return Path.of(folders[rank() % folders.length]);
     }
 
-    /** Swaps addresses with the other workers. Any thread may call it, once. */
-    List<Address> meet(Address own) {
-        met = true;
+    /** Exchanges addresses with the other workers. Any thread may call it, once. */
+    List<Address> exchangeAddresses(Address own) {
+        addressesExchanged = true;
         List<String> all = List.of(task.allGather(own.toString()));
-        if (all.contains(WITHDRAWN)) {
-            letDown = true;
-            throw JobException.failed("Worker " + all.indexOf(WITHDRAWN) + " failed before the job began.");
+        if (all.contains(FAILED)) {
+            peerFailedAtStart = true;
+            throw JobException.failed("Worker " + all.indexOf(FAILED) + " failed before the job began.");
         }
         return all.stream().map(Address::parse).toList();
     }
 
-    /** After a failure: the others would wait in {@link #meet} for a year. */
-    void withdraw() {
-        if (!met) {
-            task.allGather(WITHDRAWN);
+    /** Tells the others of a failure before {@link #exchangeAddresses}, where they would wait out a timeout of a year. */
+    void announceFailure() {
+        if (!addressesExchanged) {
+            task.allGather(FAILED);
         }
     }
 
-    boolean wasLetDown() {
-        return letDown;
+    boolean peerFailedAtStart() {
+        return peerFailedAtStart;
     }
 
     /** Replaces the last report. One thread at a time. */

@@ -13,24 +13,24 @@ sealed interface TaskOutcome<R> extends Serializable {
 
     record Succeeded<R>(int rank, R value) implements TaskOutcome<R> {}
 
-    /** An echo only follows from another worker's failure. */
-    record Failed<R>(int rank, JobException failure, boolean echo) implements TaskOutcome<R> {}
+    /** A secondary failure is only the effect of another worker's. */
+    record Failed<R>(int rank, JobException failure, boolean secondary) implements TaskOutcome<R> {}
 
-    static <R> TaskOutcome<R> failed(int rank, JobException failure, boolean echo) {
+    static <R> TaskOutcome<R> failed(int rank, JobException failure, boolean secondary) {
         String message = String.valueOf(failure.getMessage());
-        Throwable cause = portable(failure.getCause());
+        Throwable cause = serializableCopy(failure.getCause());
         return new Failed<>(
                 rank,
                 failure.isRefusal() ? JobException.refused(message, cause) : JobException.failed(message, cause),
-                echo);
+                secondary);
     }
 
-    /** The words and stacks of a chain of causes, which may itself hold things that cannot be serialized. */
-    private static @Nullable Throwable portable(@Nullable Throwable cause) {
+    /** The messages and stack traces of a chain of causes, which may hold objects that cannot be serialized. */
+    private static @Nullable Throwable serializableCopy(@Nullable Throwable cause) {
         if (cause == null) {
             return null;
         }
-        Throwable copy = new Exception(cause.toString(), portable(cause.getCause()));
+        Throwable copy = new Exception(cause.toString(), serializableCopy(cause.getCause()));
         copy.setStackTrace(cause.getStackTrace());
         return copy;
     }
@@ -51,12 +51,12 @@ sealed interface TaskOutcome<R> extends Serializable {
         return Utils.deserialize(bytes, Utils.getContextOrSparkClassLoader());
     }
 
-    /** Every worker's value, or else throws the failure that says most. */
+    /** Every worker's value, or else throws a failure: a primary one first, and among those a refusal. */
     static <R> List<R> values(List<TaskOutcome<R>> outcomes) {
         outcomes.stream()
                 .filter(Failed.class::isInstance)
                 .map(outcome -> (Failed<R>) outcome)
-                .min(Comparator.<Failed<R>, Boolean>comparing(Failed::echo)
+                .min(Comparator.<Failed<R>, Boolean>comparing(Failed::secondary)
                         .thenComparing(failed -> !failed.failure().isRefusal()))
                 .ifPresent(failed -> {
                     throw failed.failure();

@@ -1,4 +1,4 @@
-/** The barrier stage as the driver sees it, and a worker's place in it as a task does. */
+/** Submits a barrier stage from the driver, and runs a worker in each of its tasks. */
 @NullMarked
 package io.tailrace.spark.internal;
 

@@ -29,25 +29,26 @@ class CommandTaskBodyTest {
             BarrierStage stage = new BarrierStage(spark.sc(), 1, Duration.ofMinutes(1));
             String command = "shuffle in.csv --partitions 1 --out out";
 
-            assertThatThrownBy(() -> stage.run(overtaken(command, folder.toString()), progress -> {}))
+            assertThatThrownBy(() -> stage.run(withConcurrentCommit(command, folder.toString()), progress -> {}))
                     .hasMessageContaining("The outcome is unknown");
             assertThat(part).hasContent("another job's");
 
-            stage.run(overtaken(command + " --overwrite", folder.toString()), progress -> {});
+            stage.run(withConcurrentCommit(command + " --overwrite", folder.toString()), progress -> {});
             assertThat(part).hasContent("k\n1\n");
         }
     }
 
     /** While its first attempt loses a worker, another job commits to the same folder. */
-    private static BarrierTaskBody<CommandTaskBody.Yield, JobProgress> overtaken(String command, String folder) {
-        return seat -> {
-            if (seat.attempt() == 0) {
+    private static BarrierTaskBody<CommandTaskBody.TaskResult, JobProgress> withConcurrentCommit(
+            String command, String folder) {
+        return worker -> {
+            if (worker.attempt() == 0) {
                 Path out = Files.createDirectories(Path.of(folder, "out"));
                 Files.writeString(out.resolve("part-00000.csv"), "another job's");
                 Files.writeString(out.resolve("_SUCCESS"), "");
                 throw new ExchangeException(ExchangeException.Kind.PEER_LOST, "A member is lost.");
             }
-            return new CommandTaskBody(new SparkArguments(List.of(command.split(" ")), folder)).run(seat);
+            return new CommandTaskBody(new SparkArguments(List.of(command.split(" ")), folder)).run(worker);
         };
     }
 }

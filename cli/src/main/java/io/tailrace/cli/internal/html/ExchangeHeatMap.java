@@ -37,10 +37,10 @@ final class ExchangeHeatMap {
     }
 
     private static void drawCells(HtmlBuilder page, List<SenderProfile> senders, int receivers) {
-        int down = groupSize(senders.size(), MAX_CELLS);
-        int across = groupSize(receivers, MAX_CELLS);
+        int sendersPerCell = groupSize(senders.size(), MAX_CELLS);
+        int receiversPerCell = groupSize(receivers, MAX_CELLS);
         boolean labelled = receivers <= MAX_LABELLED_CELLS && senders.size() <= 2 * MAX_LABELLED_CELLS;
-        double even = (double) senders.stream()
+        double evenShare = (double) senders.stream()
                         .flatMap(sender -> sender.rowsByReceiver().stream())
                         .mapToLong(Long::longValue)
                         .sum()
@@ -49,27 +49,29 @@ final class ExchangeHeatMap {
         page.add(
                 "<table class=\"heat {}\"><caption>Rows from each sender (down) to each receiver (across)</caption><tr><th>",
                 labelled ? "labelled" : "dense");
-        for (int column = 0; column < receivers; column += across) {
-            page.add("<th>{}", labelled || column / across % 4 == 0 ? column : "");
+        for (int column = 0; column < receivers; column += receiversPerCell) {
+            page.add("<th>{}", labelled || column / receiversPerCell % 4 == 0 ? column : "");
         }
-        for (int row = 0; row < senders.size(); row += down) {
-            List<SenderProfile> group = senders.subList(row, Math.min(row + down, senders.size()));
+        for (int row = 0; row < senders.size(); row += sendersPerCell) {
+            List<SenderProfile> group = senders.subList(row, Math.min(row + sendersPerCell, senders.size()));
             page.add(
                     "\n<tr><th>{}",
-                    labelled || row / down % 4 == 0 ? group.get(0).index() : "");
-            for (int column = 0; column < receivers; column += across) {
+                    labelled || row / sendersPerCell % 4 == 0 ? group.get(0).index() : "");
+            for (int column = 0; column < receivers; column += receiversPerCell) {
                 long skipped = column;
                 long rows = group.stream()
                         .flatMap(sender ->
-                                sender.rowsByReceiver().stream().skip(skipped).limit(across))
+                                sender.rowsByReceiver().stream().skip(skipped).limit(receiversPerCell))
                         .reduce(0L, Math::max);
                 page.add(
                         "<td class=\"{}\" title=\"sender {} to receiver {}: {}{} rows\">{}",
-                        shade(rows, even),
-                        span(group.get(0).index(), group.get(group.size() - 1).index()),
-                        span(column, Math.min(column + across, receivers) - 1),
-                        down * across > 1 ? "up to " : "",
-                        QuantityFormat.exactly(rows),
+                        shade(rows, evenShare),
+                        rangeLabel(
+                                group.get(0).index(),
+                                group.get(group.size() - 1).index()),
+                        rangeLabel(column, Math.min(column + receiversPerCell, receivers) - 1),
+                        sendersPerCell * receiversPerCell > 1 ? "up to " : "",
+                        QuantityFormat.exact(rows),
                         labelled ? QuantityFormat.COUNT.of(rows) : "");
             }
         }
@@ -77,38 +79,39 @@ final class ExchangeHeatMap {
     }
 
     private static void drawDrivers(HtmlBuilder page, long[] rows) {
-        int across = groupSize(rows.length, MAX_BARS);
-        long most = LongStream.of(rows).reduce(1, Math::max);
-        double even = LongStream.of(rows).average().orElse(0);
+        int driversPerBar = groupSize(rows.length, MAX_BARS);
+        long maxRows = LongStream.of(rows).reduce(1, Math::max);
+        double evenShare = LongStream.of(rows).average().orElse(0);
         page.add(
                 "<p class=\"note\">Rows taken by each of {} drivers: {} to {}</p><div class=\"drivers\">",
-                QuantityFormat.exactly(rows.length),
+                QuantityFormat.exact(rows.length),
                 QuantityFormat.COUNT.of(LongStream.of(rows).min().orElse(0)),
                 QuantityFormat.COUNT.of(LongStream.of(rows).max().orElse(0)));
-        for (int first = 0; first < rows.length; first += across) {
-            long greatest = LongStream.of(rows).skip(first).limit(across).max().orElse(0);
+        for (int first = 0; first < rows.length; first += driversPerBar) {
+            long greatest =
+                    LongStream.of(rows).skip(first).limit(driversPerBar).max().orElse(0);
             page.add(
                     "<i class=\"{}\" style=\"height:{}%\" title=\"driver {}: {}{} rows\"></i>",
-                    shade(greatest, even),
-                    100.0 * greatest / most,
-                    span(first, Math.min(first + across, rows.length) - 1),
-                    across > 1 ? "up to " : "",
-                    QuantityFormat.exactly(greatest));
+                    shade(greatest, evenShare),
+                    100.0 * greatest / maxRows,
+                    rangeLabel(first, Math.min(first + driversPerBar, rows.length) - 1),
+                    driversPerBar > 1 ? "up to " : "",
+                    QuantityFormat.exact(greatest));
         }
         page.add("</div>\n");
     }
 
-    private static int groupSize(int items, int mostGroups) {
-        return (items + mostGroups - 1) / mostGroups;
+    private static int groupSize(int items, int maxGroups) {
+        return (items + maxGroups - 1) / maxGroups;
     }
 
-    private static String span(int first, int last) {
+    private static String rangeLabel(int first, int last) {
         return first == last ? Integer.toString(first) : first + "\u2013" + last;
     }
 
     /** The legend in {@link #drawLegend} gives these bounds. */
-    private static String shade(long rows, double even) {
-        double share = rows / even;
+    private static String shade(long rows, double evenShare) {
+        double share = rows / evenShare;
         return rows == 0
                 ? "h0"
                 : share < 0.75 ? "h1" : share < 1.25 ? "h2" : share < 1.5 ? "h3" : share < 2 ? "h4" : "h5";

@@ -12,10 +12,10 @@ final class HtmlBuilder {
     HtmlBuilder add(String template, Object... values) {
         int from = 0;
         for (Object value : values) {
-            int hole = template.indexOf("{}", from);
-            html.append(template, from, hole);
+            int placeholder = template.indexOf("{}", from);
+            html.append(template, from, placeholder);
             escape(value instanceof Double number ? String.format(Locale.ROOT, "%.2f", number) : value.toString());
-            from = hole + 2;
+            from = placeholder + 2;
         }
         html.append(template, from, template.length());
         return this;

@@ -17,7 +17,7 @@ final class PlanGraphSvg {
     private static final int HEIGHT = 58;
     private static final int COLUMN_STEP = WIDTH + 26;
     private static final int ROW_STEP = HEIGHT + 16;
-    private static final int LONGEST_LABEL = 20;
+    private static final int MAX_LABEL_LENGTH = 20;
 
     private final List<Box> boxes = new ArrayList<>();
     private final Set<Box> placed = new LinkedHashSet<>();
@@ -142,8 +142,8 @@ final class PlanGraphSvg {
     }
 
     private static String shorten(String label) {
-        return label.codePointCount(0, label.length()) <= LONGEST_LABEL + 2
+        return label.codePointCount(0, label.length()) <= MAX_LABEL_LENGTH + 2
                 ? label
-                : label.substring(0, label.offsetByCodePoints(0, LONGEST_LABEL)) + "\u2026";
+                : label.substring(0, label.offsetByCodePoints(0, MAX_LABEL_LENGTH)) + "\u2026";
     }
 }

@@ -76,7 +76,7 @@ public final class ProfilePage {
         String label = counter.name().toLowerCase(Locale.ROOT).replace('_', ' ');
         String amount = label.endsWith("nanos")
                 ? QuantityFormat.NANOS.of(value)
-                : label.endsWith("bytes") ? QuantityFormat.BYTES.of(value) : QuantityFormat.exactly(value);
+                : label.endsWith("bytes") ? QuantityFormat.BYTES.of(value) : QuantityFormat.exact(value);
         page.add("<tr><td>{}<td>{}\n", label.replace("nanos", "time"), amount);
     }
 

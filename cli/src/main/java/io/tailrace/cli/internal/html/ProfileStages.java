@@ -17,42 +17,43 @@ final class ProfileStages {
         List<StageProfile> stages = new ArrayList<>(profile.stages());
         for (ExchangeProfile exchange : profile.exchanges()) {
             if (profile.stages().stream().noneMatch(stage -> stage.outputs().contains(exchange.name()))) {
-                stages.add(writers(exchange));
+                stages.add(writerStage(exchange));
             }
             if (profile.stages().stream().noneMatch(stage -> stage.inputs().contains(exchange.name()))) {
-                stages.add(readers(exchange));
+                stages.add(readerStage(exchange));
             }
         }
-        List<StageProfile> waiting = new ArrayList<>(stages);
+        List<StageProfile> remaining = new ArrayList<>(stages);
         List<StageProfile> ordered = new ArrayList<>();
-        while (!waiting.isEmpty()) {
-            moveAfterItsInputs(waiting.get(0), waiting, ordered);
+        while (!remaining.isEmpty()) {
+            addInTopologicalOrder(remaining.get(0), remaining, ordered);
         }
         return ordered;
     }
 
-    /** Stages are reported as they end, but are best read in the order that the rows take. */
-    private static void moveAfterItsInputs(StageProfile stage, List<StageProfile> waiting, List<StageProfile> ordered) {
-        if (!waiting.remove(stage)) {
+    /** Stages are reported as they end, but are shown in the order in which rows flow through them. */
+    private static void addInTopologicalOrder(
+            StageProfile stage, List<StageProfile> remaining, List<StageProfile> ordered) {
+        if (!remaining.remove(stage)) {
             return;
         }
         for (String input : stage.inputs()) {
-            waiting.stream()
+            remaining.stream()
                     .filter(other ->
                             other.outputs().contains(input) || other.name().equals(input))
                     .toList()
-                    .forEach(other -> moveAfterItsInputs(other, waiting, ordered));
+                    .forEach(other -> addInTopologicalOrder(other, remaining, ordered));
         }
         ordered.add(stage);
     }
 
-    private static StageProfile writers(ExchangeProfile exchange) {
+    private static StageProfile writerStage(ExchangeProfile exchange) {
         List<DriverProfile> drivers = new ArrayList<>();
         exchange.senders().forEach(sender -> drivers.add(driver(sender.index(), 0, sender.counters())));
         return new StageProfile("write " + exchange.name(), List.of(), List.of(exchange.name()), drivers);
     }
 
-    private static StageProfile readers(ExchangeProfile exchange) {
+    private static StageProfile readerStage(ExchangeProfile exchange) {
         List<DriverProfile> drivers = new ArrayList<>();
         exchange.receivers().forEach(receiver -> {
             for (int index = 0; index < receiver.drivers().size(); index++) {

@@ -31,7 +31,7 @@ enum QuantityFormat {
         return value == 0 ? "0" : rounded.toPlainString() + units.get(unit);
     }
 
-    static String exactly(long value) {
+    static String exact(long value) {
         return String.format(Locale.ROOT, "%,d", value);
     }
 }

@@ -13,7 +13,7 @@ final class StageTimeChart {
     private StageTimeChart() {}
 
     static void draw(HtmlBuilder page, List<StageProfile> stages) {
-        long longest = stages.stream()
+        long maxNanos = stages.stream()
                 .flatMap(stage -> stage.drivers().stream())
                 .mapToLong(driver -> LongStream.of(times(driver)).sum())
                 .reduce(1, Math::max);
@@ -36,13 +36,13 @@ final class StageTimeChart {
                     "\n<tr><td>{}<td>{}<td class=\"wide\">",
                     stage.name(),
                     stage.drivers().size());
-            bar(page, "bar", "mean", mean, longest);
+            drawBar(page, "bar", "mean", mean, maxNanos);
             if (stage.drivers().size() > 1) {
                 DriverProfile busiest = stage.drivers().stream()
                         .max(Comparator.comparingLong(DriverProfile::workingNanos))
                         .orElseThrow();
-                String who = "driver " + busiest.driver() + " of instance " + busiest.instance();
-                bar(page, "bar thin", who, times(busiest), longest);
+                String label = "driver " + busiest.driver() + " of instance " + busiest.instance();
+                drawBar(page, "bar thin", label, times(busiest), maxNanos);
             }
             LongStream.of(mean).forEach(nanos -> page.add("<td>{}", QuantityFormat.NANOS.of(nanos)));
         }
@@ -53,14 +53,14 @@ final class StageTimeChart {
         return new long[] {driver.workingNanos(), driver.queuedNanos(), driver.blockedNanos(), driver.starvedNanos()};
     }
 
-    private static void bar(HtmlBuilder page, String style, String who, long[] nanos, long longest) {
+    private static void drawBar(HtmlBuilder page, String style, String label, long[] nanos, long maxNanos) {
         page.add("<div class=\"{}\">", style);
         for (int state = 0; state < nanos.length; state++) {
             page.add(
                     "<i class=\"{}\" style=\"width:{}%\" title=\"{}: {} for {}\"></i>",
                     STATES.get(state),
-                    100.0 * nanos[state] / longest,
-                    who,
+                    100.0 * nanos[state] / maxNanos,
+                    label,
                     STATES.get(state),
                     QuantityFormat.NANOS.of(nanos[state]));
         }

@@ -87,7 +87,8 @@ final class CopyStatement {
                 throw PartFileWriter.cannotWrite(destination, e);
             }
             throw JobException.failed(
-                    destination.named() + " is on a file system with no locks, so its files are first written in --temp,"
+                    destination.displayPath()
+                            + " is on a file system with no locks, so its files are first written in --temp,"
                             + " which failed (" + failure.ioReason() + "): choose a --temp that has locks and room.",
                     e);
         }

@@ -58,7 +58,7 @@ public final class OutputCommitter implements AutoCloseable {
             try {
                 parts = new PartFileWriter(worker.context(), destination, folder.parts(), rowSchema, files);
             } catch (IOException e) {
-                throw OutputFolder.unwritable(destination.named(), e);
+                throw OutputFolder.unwritable(destination.displayPath(), e);
             }
         });
         return requireNonNull(parts);
@@ -68,7 +68,7 @@ public final class OutputCommitter implements AutoCloseable {
     private boolean createStagingFolder(OutputFolder destination) {
         try {
             StagingFolder.clearAbandoned(destination);
-            destination.checkMayFill();
+            destination.checkWritable();
             StagingFolder folder =
                     StagingFolder.create(destination, worker.query().id());
             staging = folder;
@@ -76,7 +76,7 @@ public final class OutputCommitter implements AutoCloseable {
             Files.createDirectory(folder.parts());
             return folder.isInside();
         } catch (IOException e) {
-            throw OutputFolder.unwritable(destination.named(), e);
+            throw OutputFolder.unwritable(destination.displayPath(), e);
         }
     }
 
@@ -90,7 +90,7 @@ public final class OutputCommitter implements AutoCloseable {
         worker.context().progress().enter("syncing");
         writer.sync(worker.tasks());
         // The vote is a round of its own, so that a worker which finishes early is not in doubt while it waits.
-        List<JobResult.Part> all = writer.inOrder(
+        List<JobResult.Part> all = writer.allParts(
                 worker.collectives().allGather("written", PartFileWriter.Written[].class, writer::written));
         worker.context().progress().enter("committing");
         if (!state.compareAndSet(State.WRITING, State.VOTED)) {
@@ -111,7 +111,7 @@ public final class OutputCommitter implements AutoCloseable {
             // A run that was killed while this one ran must not stand in its way.
             StagingFolder.clearAbandoned(destination);
             folder.excludeOtherRuns(destination);
-            destination.checkMayFill();
+            destination.checkWritable();
             int found = OutputFolder.list(folder.parts()).size();
             if (found != files) {
                 throw new IOException("worker 0 finds " + found + " files where " + files + " were written");
@@ -119,7 +119,8 @@ public final class OutputCommitter implements AutoCloseable {
             folder.publish();
         } catch (IOException | JobException e) {
             JobException failure = JobException.failed(
-                    "The result could not be put in " + destination.named() + " (" + JobErrors.reason(e) + ").", e);
+                    "The result could not be put in " + destination.displayPath() + " (" + JobErrors.reason(e) + ").",
+                    e);
             announce(String.valueOf(failure.getMessage()));
             throw failure;
         }
@@ -147,7 +148,8 @@ public final class OutputCommitter implements AutoCloseable {
         } catch (ExchangeException e) {
             throw JobException.failed(
                     "The outcome is unknown, because this worker had voted to commit (" + JobErrors.reason(e)
-                            + "): see whether " + destination.named() + " has a new " + OutputFolder.SUCCESS + ".",
+                            + "): see whether " + destination.displayPath() + " has a new "
+                            + OutputFolder.SUCCESS_MARKER + ".",
                     e);
         }
         worker.query().finishAsync().exceptionally(lostAfterTheOutcome -> null).join();

@@ -19,10 +19,10 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** An output that has been checked: its format has the codec, and its folder may be filled. */
+/** An output that has been checked: its format has the codec, and its folder may be written. */
 public final class OutputFolder {
-    static final String SUCCESS = "_SUCCESS";
-    private static final Pattern PART = Pattern.compile("part-\\d{5,}\\.(parquet|csv|csv\\.gz|arrows?)");
+    static final String SUCCESS_MARKER = "_SUCCESS";
+    private static final Pattern PART_NAME = Pattern.compile("part-\\d{5,}\\.(parquet|csv|csv\\.gz|arrows?)");
 
     private final Output output;
     private final Path folder;
@@ -51,15 +51,16 @@ public final class OutputFolder {
     /** Refuses an output that cannot work. The format defaults to the first input's, or Parquet with no input. */
     public static OutputFolder check(Output output, List<InputTable> inputs) {
         try {
-            Path folder = resolved(output.folder().toAbsolutePath());
+            Path folder = resolveLinks(output.folder().toAbsolutePath());
             for (InputTable input : inputs) {
-                checkApart(output, folder, input);
+                checkHoldsNoInput(output, folder, input);
             }
-            Format usual = inputs.isEmpty() ? Format.PARQUET : inputs.get(0).format();
+            Format defaultFormat =
+                    inputs.isEmpty() ? Format.PARQUET : inputs.get(0).format();
             OutputFolder destination =
-                    new OutputFolder(output, folder, output.format().orElse(usual));
+                    new OutputFolder(output, folder, output.format().orElse(defaultFormat));
             try {
-                destination.checkMayFill();
+                destination.checkWritable();
             } catch (JobException e) {
                 // What a killed run left must be rolled back first. Worker 0 does that, and checks again.
                 if (destination.stagingFolders().isEmpty()) {
@@ -78,16 +79,16 @@ public final class OutputFolder {
     }
 
     /** The path with the links in its existing part followed. */
-    private static Path resolved(Path path) throws IOException {
+    private static Path resolveLinks(Path path) throws IOException {
         if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
             return path.toRealPath();
         }
-        return resolved(requireNonNull(path.getParent()))
+        return resolveLinks(requireNonNull(path.getParent()))
                 .resolve(path.getFileName())
                 .normalize();
     }
 
-    private static void checkApart(Output output, Path folder, InputTable input) throws IOException {
+    private static void checkHoldsNoInput(Output output, Path folder, InputTable input) throws IOException {
         for (InputFile file : input.input().files()) {
             if (file.path().toRealPath().startsWith(folder)) {
                 throw JobException.refused("The output folder " + output.folder() + " holds the input " + file.path()
@@ -97,7 +98,7 @@ public final class OutputFolder {
     }
 
     /** Refuses a folder that holds anything but an earlier result which may be replaced. */
-    void checkMayFill() throws IOException {
+    void checkWritable() throws IOException {
         if (!Files.exists(folder)) {
             return;
         }
@@ -107,14 +108,14 @@ public final class OutputFolder {
         }
         List<Path> entries = new ArrayList<>(list(folder));
         entries.removeAll(LockedFolder.find(folder, stagingPrefix()));
-        boolean complete = entries.contains(folder.resolve(SUCCESS))
-                && Files.isRegularFile(folder.resolve(SUCCESS), LinkOption.NOFOLLOW_LINKS);
+        boolean complete = entries.contains(folder.resolve(SUCCESS_MARKER))
+                && Files.isRegularFile(folder.resolve(SUCCESS_MARKER), LinkOption.NOFOLLOW_LINKS);
         if (!entries.isEmpty() && !output.overwrites()) {
             throw JobException.refused("The output folder " + output.folder()
                     + " is not empty: choose another --out, or replace an earlier result with --overwrite.");
         }
         for (Path entry : entries) {
-            if (!complete || !(isPart(entry) || entry.endsWith(SUCCESS))) {
+            if (!complete || !(isPart(entry) || entry.endsWith(SUCCESS_MARKER))) {
                 throw JobException.refused(
                         "The output folder " + output.folder() + " holds " + entry.getFileName()
                                 + ", which is not part of an earlier result, and --overwrite deletes nothing else: move it, or choose another --out.");
@@ -134,7 +135,7 @@ public final class OutputFolder {
     }
 
     static boolean isPart(Path entry) {
-        return PART.matcher(entry.getFileName().toString()).matches()
+        return PART_NAME.matcher(entry.getFileName().toString()).matches()
                 && Files.isRegularFile(entry, LinkOption.NOFOLLOW_LINKS);
     }
 
@@ -164,7 +165,7 @@ public final class OutputFolder {
     }
 
     /** The folder as the user named it. */
-    Path named() {
+    Path displayPath() {
         return output.folder();
     }
 

@@ -42,14 +42,17 @@ public final class PartFileWriter {
     private final @Nullable CopyStatement copy;
     private final Queue<Written> written = new ConcurrentLinkedQueue<>();
 
-    PartFileWriter(WorkerContext context, OutputFolder destination, Path folder, RowSchema rowSchema, int files) throws IOException {
+    PartFileWriter(WorkerContext context, OutputFolder destination, Path folder, RowSchema rowSchema, int files)
+            throws IOException {
         this.context = context;
         this.destination = destination;
         this.folder = folder;
         this.rowSchema = rowSchema.visible();
         this.files = files;
         this.rowGroups = new RowGroupSizer(context);
-        this.copy = destination.format().isArrow() ? null : new CopyStatement(destination, this.rowSchema, context, LockedFolder.supportsLocks(folder));
+        this.copy = destination.format().isArrow()
+                ? null
+                : new CopyStatement(destination, this.rowSchema, context, LockedFolder.supportsLocks(folder));
     }
 
     public static void checkCount(int files) {
@@ -124,7 +127,7 @@ public final class PartFileWriter {
         String reason =
                 DuckDbErrors.of(cause).map(DuckDbErrors.Failure::ioReason).orElseGet(() -> JobErrors.reason(cause));
         return JobException.failed(
-                "Cannot write the result for " + destination.named() + " (" + reason
+                "Cannot write the result for " + destination.displayPath() + " (" + reason
                         + "): make room there or choose another --out.",
                 cause);
     }
@@ -166,14 +169,14 @@ public final class PartFileWriter {
     }
 
     /** The result's files, from what each worker has written. */
-    List<JobResult.Part> inOrder(List<Written[]> byWorker) {
+    List<JobResult.Part> allParts(List<Written[]> byWorker) {
         Map<Integer, JobResult.Part> byNumber = new TreeMap<>();
         byWorker.stream()
                 .flatMap(Arrays::stream)
                 .forEach(part -> byNumber.put(
                         part.file(),
                         new JobResult.Part(
-                                destination.named().resolve(destination.fileName(part.file(), files)),
+                                destination.displayPath().resolve(destination.fileName(part.file(), files)),
                                 part.rows(),
                                 part.bytes())));
         if (byNumber.size() != files) {

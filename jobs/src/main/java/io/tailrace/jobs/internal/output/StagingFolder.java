@@ -1,6 +1,6 @@
 package io.tailrace.jobs.internal.output;
 
-import static io.tailrace.jobs.internal.output.OutputFolder.SUCCESS;
+import static io.tailrace.jobs.internal.output.OutputFolder.SUCCESS_MARKER;
 import static io.tailrace.jobs.internal.storage.FileSync.syncFolder;
 import static java.util.Objects.requireNonNull;
 
@@ -112,7 +112,7 @@ record StagingFolder(Path path, Path target) {
 
     /** Makes the synced part files visible and durable. If this throws, {@link #discard} restores what was there. */
     void publish() throws IOException {
-        var unused = FileSync.syncFile(Files.createFile(parts().resolve(SUCCESS)));
+        var unused = FileSync.syncFile(Files.createFile(parts().resolve(SUCCESS_MARKER)));
         syncFolder(parts());
         if (Files.exists(target)) {
             swap();
@@ -137,7 +137,7 @@ record StagingFolder(Path path, Path target) {
         }
         Path output = output();
         // A marker is the first to leave a folder and the last to enter, so it never stands beside a partial result.
-        if (Files.exists(output.resolve(SUCCESS))) {
+        if (Files.exists(output.resolve(SUCCESS_MARKER))) {
             moveMarker(output, old());
             syncFolder(output);
         }
@@ -172,12 +172,13 @@ record StagingFolder(Path path, Path target) {
     /** Undoes a swap that did not commit. It may be repeated. */
     void rollBack() throws IOException {
         Path output = output();
-        boolean committed = (Files.exists(moving()) || !Files.exists(parts())) && !Files.exists(parts().resolve(SUCCESS));
+        boolean committed =
+                (Files.exists(moving()) || !Files.exists(parts())) && !Files.exists(parts().resolve(SUCCESS_MARKER));
         if (Files.exists(old()) && !committed) {
             if (!Files.exists(output)) {
                 // Earlier releases renamed the output folder itself to old/.
                 move(old(), target);
-            } else if (!Files.exists(output.resolve(SUCCESS))) {
+            } else if (!Files.exists(output.resolve(SUCCESS_MARKER))) {
                 if (Files.exists(moving())) {
                     moveParts(output, parts());
                     trySync(output);
@@ -186,14 +187,14 @@ record StagingFolder(Path path, Path target) {
                 }
                 moveParts(old(), output);
                 trySync(output);
-                if (Files.exists(old().resolve(SUCCESS))) {
+                if (Files.exists(old().resolve(SUCCESS_MARKER))) {
                     moveMarker(old(), output);
                     trySync(output);
                 }
             }
         }
         // A result that has been committed since then stays. An empty folder is replaced.
-        if (!output.equals(target) && !Files.exists(target.resolve(SUCCESS))) {
+        if (!output.equals(target) && !Files.exists(target.resolve(SUCCESS_MARKER))) {
             move(output, target);
             trySync(parent());
         }
@@ -221,7 +222,7 @@ record StagingFolder(Path path, Path target) {
     }
 
     private static void moveMarker(Path from, Path to) throws IOException {
-        move(from.resolve(SUCCESS), to.resolve(SUCCESS));
+        move(from.resolve(SUCCESS_MARKER), to.resolve(SUCCESS_MARKER));
     }
 
     private static boolean tryMove(Path from, Path to) {

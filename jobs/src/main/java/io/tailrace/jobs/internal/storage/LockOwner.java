@@ -51,7 +51,9 @@ record LockOwner(String kernel, String device, String process) {
     /** Empty for a zombie, which has no command. */
     private static Optional<String> identify(ProcessHandle process) {
         ProcessHandle.Info info = process.info();
-        return info.command().flatMap(command -> info.startInstant()).map(at -> process.pid() + "@" + at.toEpochMilli());
+        return info.command()
+                .flatMap(command -> info.startInstant())
+                .map(at -> process.pid() + "@" + at.toEpochMilli());
     }
 
     private static String device(Path folder) throws IOException {
