@@ -8,10 +8,24 @@ import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Output;
 import io.tailrace.jobs.SqlJob;
 import java.io.StringWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.DurationVector;
+import org.apache.arrow.vector.TimeStampVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowStreamWriter;
+import org.apache.arrow.vector.types.TimeUnit;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,7 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Jobs that are accepted give what one DuckDB gives. */
 class AnswerTest {
-    private static final List<String> VALUES = """
+    static final List<String> VALUES = """
             k > 9
             k::TINYINT
             k::UBIGINT + 18446744073709551000
@@ -206,8 +220,8 @@ class AnswerTest {
 
     @ParameterizedTest
     @CsvSource({"hash(g), 3", "round-robin, 3", "broadcast, 1", "merge(i), 1"})
-    void eachWorkerWritesItsPartOfAClosingStage(String route, int filled, @TempDir Path folder) throws Exception {
-        JobResult result = samples.job("-- exchange: " + route + "\nCREATE VIEW a AS FROM big")
+    void eachWorkerWritesItsPartOfAClosingStage(String exchange, int filled, @TempDir Path folder) throws Exception {
+        JobResult result = samples.job("-- exchange: " + exchange + "\nCREATE VIEW a AS FROM big")
                 .output(Output.to(folder.resolve("out")))
                 .check()
                 .build()
@@ -273,6 +287,46 @@ class AnswerTest {
                         -- partial
                         CREATE VIEW a AS SELECT g, sum(1 / (i + 1)) AS part FROM big GROUP BY g;
                         SELECT sum(part), [sum(part)] FROM a GROUP BY g""").result().notes()).contains("One DuckDB gives the same 1000 rows.");
+    }
+
+    @Test
+    void anExpressionOfNineHundredTermsGivesItsAnswer() throws Exception {
+        String terms = String.join(" + ", Collections.nCopies(900, "n"));
+
+        assertThat(samples.checked("""
+                        -- exchange: gather
+                        -- partial
+                        CREATE VIEW a AS SELECT %s AS n FROM (SELECT count(*) AS n FROM l);
+                        SELECT sum(%s) AS n FROM a""".formatted(terms, terms)).csv()).isEqualTo("n\n" + 90 * 900 * 900 + "\n");
+    }
+
+    @Test
+    void theJavaReaderGetsDurationsAndZones(@TempDir Path folder) throws Exception {
+        Schema schema = new Schema(List.of(
+                Field.nullable("took", new ArrowType.Duration(TimeUnit.MILLISECOND)),
+                Field.nullable("seen", new ArrowType.Timestamp(TimeUnit.SECOND, "Europe/Paris"))));
+        Path file = folder.resolve("in.arrows");
+        try (BufferAllocator allocator = new RootAllocator();
+                VectorSchemaRoot batch = VectorSchemaRoot.create(schema, allocator);
+                ArrowStreamWriter writer = new ArrowStreamWriter(batch, null, Files.newOutputStream(file))) {
+            ((DurationVector) batch.getVector(0)).setSafe(0, -1500);
+            ((TimeStampVector) batch.getVector(1)).setSafe(0, 86_400);
+            batch.setRowCount(1);
+            writer.writeBatch();
+        }
+        List<Object> seen = new ArrayList<>();
+
+        SqlJob.builder("job.sql", "-- exchange: gather\nCREATE VIEW a AS FROM t")
+                .table("t", file.toString())
+                .readWith(rows -> {
+                    assertThat(rows.loadNextBatch()).isTrue();
+                    seen.add(rows.getVectorSchemaRoot().getSchema());
+                    rows.getVectorSchemaRoot().getFieldVectors().forEach(vector -> seen.add(vector.getObject(0)));
+                })
+                .build()
+                .run(samples.on(2).build());
+
+        assertThat(seen).containsExactly(schema, Duration.ofMillis(-1500), 86_400L);
     }
 
     @Test

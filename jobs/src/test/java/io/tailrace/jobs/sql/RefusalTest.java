@@ -42,11 +42,11 @@ class RefusalTest {
             hash(k)     | hash(v)     | SELECT k FROM a EXCEPT SELECT k FROM b    | an EXCEPT
             hash(k)     | broadcast   | SELECT 1 FROM a JOIN (FROM b LIMIT 2) USING (k) | applies LIMIT
             hash(k)     | broadcast   | SELECT 1 FROM a JOIN (FROM b WHERE random() < 0.5) USING (k) | applies random()
-            hash(k)     | hash(k)     | SELECT k, now() FROM a                    | calls now
+            hash(k)     | hash(k)     | SELECT k, txid_current() FROM a           | calls txid_current
             hash(k)     | hash(k)     | SELECT s COLLATE nocase FROM a            | collation
             hash(k)     | hash(k)     | SELECT 1 FROM a POSITIONAL JOIN b         | cannot be analysed
             """)
-    void aStageThatNeedsRowsFromOtherWorkersIsRefusedWithItsMend(
+    void aStageThatNeedsRowsFromOtherWorkersIsRefusedWithAdvice(
             String left, String right, String select, String said) {
         assertRefused("""
                 -- exchange: %s
@@ -63,6 +63,24 @@ class RefusalTest {
             strings = {"SELECT 1 FROM l JOIN r USING (k)", "SELECT rank() OVER (ORDER BY k) FROM l", "FROM l OFFSET 3"})
     void partialExcusesNoJoinWindowOrOffset(String select) {
         assertRefused("-- exchange: gather\n-- partial\nCREATE VIEW x AS " + select, 3, "Stage 'x' ");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            -- exchange: gather~CREATE VIEW x AS SELECT %s FROM l        | 2
+            -- exchange: gather~CREATE VIEW x AS FROM l;~SELECT %s FROM x | 3
+            SELECT %s FROM l                                             | 1
+            """)
+    void anExpressionPastTheDepthLimitIsRefusedWithThatLimit(String lines, int line) {
+        String job = lines.replace('~', '\n');
+        assertRefused(job.formatted("k" + " + k".repeat(8000)), line, "1000");
+        assertRefused(job.formatted("abs(".repeat(8000) + "k" + ")".repeat(8000)), line, "1000");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"SET max_expression_depth TO 99999", "PRAGMA max_expression_depth = 99999", "RESET async_threads"})
+    void aSettingThatProtectsTheProcessCannotBeChanged(String statement) {
+        assertRefused(statement + ";\nFROM l", 1, "A job cannot change");
     }
 
     @Test

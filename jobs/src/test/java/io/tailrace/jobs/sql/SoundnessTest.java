@@ -3,17 +3,20 @@ package io.tailrace.jobs.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobResult;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Queries of many shapes over inputs placed in every way. {@code -Dsql.jobs=100000} tries every combination. */
+/** Queries of many shapes over inputs distributed in every way. {@code -Dsql.jobs=100000} tries every combination. */
 class SoundnessTest {
-    private static final List<String> ROUTES =
+    private static final int DEFAULT_JOBS = 60;
+    private static final List<String> EXCHANGES =
             List.of("", "hash(k)", "hash(v)", "hash(k, v)", "broadcast", "gather", "round-robin");
 
     private static final List<String> SHAPES = """
@@ -109,26 +112,22 @@ class SoundnessTest {
     @Test
     void aJobIsRefusedOrGivesTheAnswerOfOneDuckDb(@TempDir Path folder) throws Exception {
         Samples samples = Samples.leftAndRight(folder);
-        List<String> jobs = new ArrayList<>();
-        for (String shape : SHAPES) {
-            for (String left : ROUTES) {
-                for (String right : shape.matches(".*\\bb\\b.*") ? ROUTES : List.of("")) {
-                    jobs.add(view("a", left, "FROM l") + view("b", right, "FROM r") + view("x", "gather", shape)
-                            + "FROM x");
-                }
-            }
-        }
         long seed = Long.getLong("sql.seed", 1);
-        Collections.shuffle(jobs, new Random(seed));
-        List<String> tried = jobs.stream()
+        List<String> tried = jobs(new Random(seed))
                 .skip(Integer.getInteger("sql.skip", 0))
-                .limit(Integer.getInteger("sql.jobs", 60))
+                .limit(Integer.getInteger("sql.jobs", DEFAULT_JOBS))
                 .toList();
         List<String> wrong = new ArrayList<>();
+        int distributed = 0;
         int refused = 0;
         for (String job : tried) {
             try {
-                samples.checked(job);
+                JobResult result = samples.checked(job).result();
+                // A stage that worker 0 runs alone is right whatever the checker makes of it.
+                if (result.profile().stages().stream()
+                        .anyMatch(stage -> stage.name().equals("x") && stage.drivers().size() > 1)) {
+                    distributed++;
+                }
             } catch (JobException e) {
                 if (e.isRefusal() && e.getMessage().matches("job.sql, line \\d+: Stage 'x' .*")) {
                     refused++;
@@ -138,11 +137,43 @@ class SoundnessTest {
             }
         }
         assertThat(wrong).as("seed %d", seed).isEmpty();
-        assertThat(refused).as("refused with seed %d", seed).isBetween(tried.size() / 5, tried.size() * 9 / 10);
+        assertThat(refused).as("refused with seed %d", seed).isGreaterThanOrEqualTo(tried.size() / 5);
+        // A long run uses up the likely combinations, and most of the rest are unsound.
+        assertThat(distributed)
+                .as("accepted and run on every worker with seed %d", seed)
+                .isGreaterThanOrEqualTo(Math.min(tried.size(), DEFAULT_JOBS) * 55 / 100);
     }
 
-    private static String view(String name, String route, String select) {
-        return (route.isEmpty() ? "" : "-- exchange: " + route + "\n") + "CREATE VIEW " + name + " AS " + select
+    /** Every combination once, in a random order in which those that are likely to be accepted tend to come first. */
+    private static Stream<String> jobs(Random random) {
+        List<String> weighted = new ArrayList<>();
+        for (String shape : SHAPES) {
+            
+            for (String left : EXCHANGES) {
+                for (String right : joins(shape) ? EXCHANGES : List.of("")) {
+                    String job = view("a", left, "FROM l") + view("b", right, "FROM r") + view("x", "gather", shape);
+                    weighted.addAll(Collections.nCopies(weight(shape, left, right), job + "FROM x"));
+                }
+            }
+        }
+        Collections.shuffle(weighted, random);
+        return weighted.stream().distinct();
+    }
+
+    private static int weight(String shape, String left, String right) {
+        if (left.equals("hash(k)") && right.matches(joins(shape) ? "hash\\(k\\)" : "")) {
+            return 100;
+        }
+        boolean broadcastJoin = right.equals("broadcast") && !left.matches("broadcast|gather");
+        return broadcastJoin && !shape.matches(".*(FULL|RIGHT|UNION|GROUP BY).*") ? 60 : 1;
+    }
+
+    private static boolean joins(String shape) {
+        return shape.matches(".*\\bb\\b.*");
+    }
+
+    private static String view(String name, String exchange, String select) {
+        return (exchange.isEmpty() ? "" : "-- exchange: " + exchange + "\n") + "CREATE VIEW " + name + " AS " + select
                 + ";\n";
     }
 }

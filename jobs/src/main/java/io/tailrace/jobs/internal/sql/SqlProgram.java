@@ -9,16 +9,19 @@ import io.tailrace.jobs.internal.launch.WorkerProgram;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
 import io.tailrace.jobs.internal.sql.plan.ExplainPrinter;
+import io.tailrace.jobs.internal.sql.plan.JobClock;
+import io.tailrace.jobs.internal.sql.plan.ResultLineage;
 import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.sql.plan.StagePlanner;
 import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import io.tailrace.jobs.internal.sql.run.ResultTarget;
+import io.tailrace.jobs.internal.sql.run.ResultVerifier;
 import io.tailrace.jobs.internal.sql.run.ResultWriter;
 import io.tailrace.jobs.internal.sql.run.SqlExecution;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
-import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,9 +42,8 @@ public final class SqlProgram implements WorkerProgram {
             boolean check,
             WorkerContext context) {
         this.script = script;
-        // Only a file with no stages may hold statements of every kind.
-        if (script.hasStages()
-                && script.statements().stream().noneMatch(statement -> statement.kind() == SqlStatement.Kind.SETTING)) {
+        // A file with no stages may leave anything in DuckDB. Settings and the clock's macros would stay too.
+        if (script.hasStages() && !script.hasSettings() && !JobClock.isUsedBy(script)) {
             context.duckDb().allowReuse();
         }
         this.tables = new TableCatalog(inputs, context);
@@ -68,7 +70,8 @@ public final class SqlProgram implements WorkerProgram {
                     @Override
                     public void run(Worker worker, OutputCommitter output) throws Exception {
                         tables.resolveTypes(worker, script);
-                        text.append(ExplainPrinter.of(StagePlanner.plan(script, tables, context, toFiles, !toFiles)));
+                        JobClock.install(script, worker);
+                        text.append(ExplainPrinter.of(StagePlanner.plan(script, tables, context, toFiles)));
                     }
                 });
         return text.toString();
@@ -91,11 +94,22 @@ public final class SqlProgram implements WorkerProgram {
     @Override
     public void run(Worker worker, OutputCommitter output) throws Exception {
         tables.resolveTypes(worker, script);
-        StageGraph[] graph = new StageGraph[1];
-        worker.collectives().runOnAll("plan", () -> {
-            graph[0] = StagePlanner.plan(
-                    script, tables, worker.context(), destination != null, destination == null || check);
-        });
-        new SqlExecution(worker, graph[0], tables, new ResultWriter(worker, output, target, destination), check).run();
+        JobClock.install(script, worker);
+        SqlExecution[] execution = new SqlExecution[1];
+        worker.collectives().runOnAll("plan", () -> execution[0] = plan(worker, output));
+        execution[0].run();
+    }
+
+    private SqlExecution plan(Worker worker, OutputCommitter output) throws IOException {
+        WorkerContext context = worker.context();
+        StageGraph graph = StagePlanner.plan(script, tables, context, destination != null);
+        ResultLineage lineage =
+                graph.result().runsOn(context.rank()) ? ResultLineage.trace(script, tables, context) : ResultLineage.none();
+        ResultVerifier verifier = check && script.hasStages() ? new ResultVerifier(graph, tables, context) : null;
+        if (check && verifier == null) {
+            context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
+        }
+        return new SqlExecution(
+                worker, graph, tables, new ResultWriter(worker, output, target, destination, lineage, verifier));
     }
 }

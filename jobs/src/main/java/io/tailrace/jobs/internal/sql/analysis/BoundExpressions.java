@@ -1,7 +1,11 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -42,6 +46,26 @@ final class BoundExpressions {
         return new TreeSet<>(copies(expressions).values());
     }
 
+    /** The input columns that are used within this part of a plan. */
+    static Set<Integer> references(JsonNode tree) {
+        Set<Integer> columns = new HashSet<>();
+        Deque<JsonNode> unvisited = new ArrayDeque<>(List.of(tree));
+        while (!unvisited.isEmpty()) {
+            JsonNode node = unvisited.pop();
+            if (node.path("expression_class").asText().equals("BOUND_REF")) {
+                columns.add(node.required("index").asInt());
+            }
+            // A lambda's body is in the function's data, and its references are to the lambda's own arguments.
+            if (node.isArray()) {
+                node.forEach(unvisited::push);
+            }
+            node.properties().stream()
+                    .filter(property -> !property.getKey().equals("function_data"))
+                    .forEach(property -> unvisited.push(property.getValue()));
+        }
+        return columns;
+    }
+
     /** A cast that would overflow is an error, so only lost digits can change a value. */
     private static boolean keepsValue(JsonNode from, JsonNode to) {
         String source = from.path("id").asText();
@@ -73,9 +97,7 @@ final class BoundExpressions {
     /** Adds the functions that are called within this part of a plan. */
     static void collectFunctions(JsonNode tree, Set<String> functions) {
         if (tree.has("expression_class") && tree.has("qname")) {
-            String name = function(tree);
-            // With one argument, age counts from today.
-            functions.add(name.equals("age") && tree.path("children").size() == 1 ? "today" : name);
+            functions.add(function(tree));
         }
         tree.forEach(part -> collectFunctions(part, functions));
     }

@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal.sql.analysis;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -30,10 +31,13 @@ import org.jspecify.annotations.Nullable;
  * subqueries are joins. Every table and stage must be an empty table in the session, which {@link #prepare} has set up.
  */
 public final class BoundPlan {
+    /** Each level of an expression takes up to three, and views and subqueries add theirs. */
+    private static final int MAX_JSON_DEPTH = 20_000;
+
     private static final ObjectMapper JSON = JsonMapper.builder(JsonFactory.builder()
                     .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
                     .streamReadConstraints(StreamReadConstraints.builder()
-                            .maxNestingDepth(10_000)
+                            .maxNestingDepth(MAX_JSON_DEPTH)
                             .build())
                     .build())
             .build();
@@ -71,6 +75,12 @@ public final class BoundPlan {
         duckDb.set("delim_join_as_cte", false);
     }
 
+    /** Undoes {@link #prepare}. */
+    public static void restore(DuckDb duckDb) {
+        duckDb.disableOptimizers(List.of());
+        duckDb.set("delim_join_as_cte", true);
+    }
+
     /** Throws {@link UnsoundPlanException} if DuckDB cannot show the query's plan. */
     public static BoundPlan of(DuckDbSession session, String select) {
         String call = "json_serialize_plan(" + SqlText.literal(select) + ", skip_null := true, optimize := ";
@@ -87,6 +97,9 @@ public final class BoundPlan {
                 return reply.required("plans").required(0);
             }
             problem = reply.path("error_message").asText();
+        } catch (StreamConstraintsException e) {
+            throw new UnsoundPlanException("has a plan that is nested more than " + MAX_JSON_DEPTH
+                    + " levels deep, which is the limit. Split it into several stages.");
         } catch (JsonProcessingException e) {
             problem = e.getOriginalMessage();
         }
@@ -158,7 +171,7 @@ public final class BoundPlan {
     }
 
     /**
-     * Refuses a stage that would see another time, or another such value, than the other stages and workers.
+     * Refuses a stage that calls a function whose value would differ between stages or workers.
      *
      * @param calls the functions in the stage's text, because those in a table function's arguments leave no trace here
      * @param onEveryWorker whether each worker would also draw its own random arguments
@@ -256,14 +269,57 @@ public final class BoundPlan {
                 .toList();
     }
 
+    /** The table or stage whose rows the query passes on, if it neither combines nor limits them. */
+    public Optional<String> uncombinedSource() {
+        JsonNode node = unoptimized;
+        while (node.path("type").asText().matches("LOGICAL_(PROJECTION|FILTER|ORDER_BY)")) {
+            node = node.required("children").required(0);
+        }
+        return relation(node);
+    }
+
     /**
-     * Whether worker 0 can run the stage by itself. If not, every worker runs it.
+     * Where each of the query's columns comes from.
      *
-     * @throws UnsoundPlanException if their rows together could differ from one DuckDB's, other than as {@code partial} allows
+     * @throws UnsoundPlanException if the plan has an operator that is not known here
      */
-    public boolean isSingleNode(Function<String, Relation> relations, boolean partial) {
-        return scans().keySet().stream().map(relations).allMatch(Relation::isWholeOnFirstWorker)
-                || new ColocationChecker(relations, partial).of(logicalPlan()).replicated();
+    public List<ColumnLineage> lineage() {
+        return ColumnLineage.of(new BoundPlanReader(functions).read(unoptimized));
+    }
+
+    /**
+     * How a stage runs.
+     *
+     * @param singleNode whether worker 0 can run it alone. Otherwise every worker runs it.
+     * @param hasPieces whether it is partial, and its rows need combining
+     * @param warnings why they cannot be combined, as predicates to follow the stage's name
+     */
+    public record Placement(boolean singleNode, boolean hasPieces, List<String> warnings) {}
+
+    /**
+     * Decides how a stage runs.
+     *
+     * @param hasReader whether a later statement could combine the stage's pieces
+     * @throws UnsoundPlanException if the workers' rows together could differ from one DuckDB's, other than as
+     *     {@code partial} allows
+     */
+    public Placement place(Function<String, Relation> relations, boolean partial, boolean hasReader) {
+        if (scans().keySet().stream().map(relations).allMatch(Relation::isWholeOnFirstWorker)) {
+            return new Placement(true, false, List.of());
+        }
+        LogicalOperator plan = logicalPlan();
+        ColocationChecker colocation =
+                new ColocationChecker(relations, partial, () -> hasReader && isSoundAsPartial(relations));
+        boolean singleNode = colocation.of(plan).replicated();
+        return partial ? PartialResultChecker.check(plan, colocation) : new Placement(singleNode, false, List.of());
+    }
+
+    private boolean isSoundAsPartial(Function<String, Relation> relations) {
+        try {
+            return place(relations, true, false).warnings().isEmpty();
+        } catch (UnsoundPlanException alsoRefused) {
+            return false;
+        }
     }
 
     /** Throws {@link UnsoundPlanException} if a runtime filter on a stage that the query reads could change its answer. */

@@ -20,7 +20,8 @@ import java.util.stream.IntStream;
 
 /** Turns DuckDB's plan into {@link LogicalOperator}s. Whatever it does not know, it refuses. */
 final class BoundPlanReader {
-    static final String UNNAMED = "...";
+    private static final String UNNAMED = "...";
+    private static final String SECOND_ROW_ERROR = "More than one row returned by a subquery";
 
     /** Table functions whose rows follow from their arguments alone. */
     private static final Set<String> PURE_TABLE_FUNCTIONS =
@@ -44,12 +45,16 @@ final class BoundPlanReader {
                 new LogicalOperator.Constant(unnamed(node.path("bindings").size()), true);
             case "EXPRESSION_GET" ->
                 new LogicalOperator.RowWise(
-                        input(node, 0), unnamed(node.path("expr_types").size()), Map.of());
+                        input(node, 0), unnamed(node.path("expr_types").size()), Map.of(), Map.of());
             case "DELIM_GET" -> correlated.element();
             case "PROJECTION" -> projection(node);
-            case "FILTER" -> select(input(node, 0), node.path("projection_map"));
+            case "FILTER" ->
+                select(
+                        new LogicalOperator.Filter(
+                                input(node, 0), BoundExpressions.references(node.path("expressions"))),
+                        node.path("projection_map"));
             case "ORDER_BY" -> select(input(node, 0), node.path("projections"));
-            case "UNNEST" -> append(input(node, 0), node.path("expressions").size());
+            case "UNNEST" -> append(input(node, 0), node.path("expressions"));
             case "AGGREGATE_AND_GROUP_BY" -> aggregate(node, true);
             case "DISTINCT" -> distinct(node);
             case "WINDOW" -> window(node);
@@ -107,12 +112,15 @@ final class BoundPlanReader {
             return select(markVolatile(node, rows), node.path("projection_ids"));
         }
         LogicalOperator arguments = input(node, 0);
+        Derivation generated = new Derivation(function, false, Set.of(),  identity(arguments.width()).keySet(), Optional.empty());
+        Map<Integer, Derivation> computed = new HashMap<>();
+        names.forEach(name -> computed.put(computed.size(), generated));
         Map<Integer, Integer> copies = new HashMap<>();
         for (JsonNode passed : node.path("projected_input")) {
             copies.put(names.size(), passed.asInt());
             names.add(arguments.names().get(passed.asInt()));
         }
-        return new LogicalOperator.RowWise(arguments, names, copies);
+        return new LogicalOperator.RowWise(arguments, names, copies, computed);
     }
 
     private LogicalOperator projection(JsonNode node) {
@@ -120,9 +128,11 @@ final class BoundPlanReader {
         JsonNode expressions = node.path("expressions");
         // A scalar subquery takes its first row, but fails if there is a second.
         boolean scalar = child.path("type").asText().equals("LOGICAL_AGGREGATE_AND_GROUP_BY")
-                && expressions.toString().contains("More than one row returned by a subquery");
+                && expressions.findParents("is_null").stream()
+                        .anyMatch(constant -> constant.path("value").asText().contains(SECOND_ROW_ERROR));
         LogicalOperator input = scalar ? aggregate(child, false) : input(node, 0);
         Map<Integer, Integer> copies = BoundExpressions.copies(expressions);
+        Map<Integer, Derivation> computed = Derivation.ofAll(expressions, 0);
         List<String> names = new ArrayList<>();
         for (JsonNode expression : expressions) {
             // The arguments of a lateral table function name their columns by table.
@@ -130,13 +140,14 @@ final class BoundPlanReader {
             if (input instanceof LogicalOperator.Correlated
                     && binding.path("table_index").equals(child.path("table_index"))) {
                 copies.put(names.size(), binding.required("column_index").asInt());
+                computed.remove(names.size());
             }
             Integer copied = copies.get(names.size());
             String alias = expression.path("alias").asText("");
             boolean named = alias.matches("[\\p{L}_]\\w*");
             names.add(named ? alias : copied == null ? UNNAMED : input.names().get(copied));
         }
-        return new LogicalOperator.RowWise(input, names, copies);
+        return new LogicalOperator.RowWise(input, names, copies, computed);
     }
 
     private LogicalOperator aggregate(JsonNode node, boolean orderMayMatter) {
@@ -166,7 +177,14 @@ final class BoundPlanReader {
                 + node.path("grouping_functions").size());
         List<String> inputNames = input.names();
         copies.forEach((column, source) -> names.set(column, inputNames.get(source)));
-        return new LogicalOperator.Group(input, "aggregates", new TreeSet<>(copies.values()), names, copies);
+        return new LogicalOperator.Group(
+                input,
+                "aggregates",
+                new TreeSet<>(copies.values()),
+                names,
+                copies,
+                List.copyOf(Derivation.ofAll(groups, 0).values()),
+                List.copyOf(Derivation.ofAll(node.path("expressions"), 0).values()));
     }
 
     private LogicalOperator distinct(JsonNode node) {
@@ -176,7 +194,13 @@ final class BoundPlanReader {
             input = new LogicalOperator.Nondeterministic(input, "DISTINCT ON");
         }
         return new LogicalOperator.Group(
-                input, "removes duplicates from", keys, input.names(), identity(input.width()));
+                input,
+                "removes duplicates from",
+                keys,
+                input.names(),
+                identity(input.width()),
+                IntStream.range(0, input.width()).mapToObj(Derivation::copyOf).toList(),
+                List.of());
     }
 
     private LogicalOperator window(JsonNode node) {
@@ -197,7 +221,7 @@ final class BoundPlanReader {
                     "has a window over",
                     BoundExpressions.columns(window.path("partitions")));
         }
-        return append(rows, node.path("expressions").size());
+        return append(rows, node.path("expressions"));
     }
 
     private LogicalOperator limit(JsonNode node) {
@@ -208,7 +232,8 @@ final class BoundPlanReader {
         JsonNode offset = node.required("offset_val");
         boolean skips = offset.hasNonNull("expression")
                 || offset.path("constant_integer").asLong() > 0;
-        return new LogicalOperator.Limit(input, "limits", skips);
+        JsonNode orders = node.required("children").required(0).path("orders");
+        return new LogicalOperator.Limit(input, "limits", skips, BoundExpressions.references(orders));
     }
 
     private LogicalOperator sample(JsonNode node) {
@@ -218,7 +243,7 @@ final class BoundPlanReader {
                 && !options.path("repeatable").asBoolean()
                 && options.path("seed").asLong() < 0
                 && !options.path("method").asText().equalsIgnoreCase("reservoir");
-        return rowByRow ? input : new LogicalOperator.Limit(input, "samples", false);
+        return rowByRow ? input : new LogicalOperator.Limit(input, "samples", false, Set.of());
     }
 
     private LogicalOperator union(JsonNode node) {
@@ -243,7 +268,7 @@ final class BoundPlanReader {
         }
         List<Equality> equalities =
                 all.stream().map(i -> new Equality(i, i, true)).toList();
-        return new LogicalOperator.Join(left, input(node, 1), kind, equalities, Optional.empty(), left.names());
+        return new LogicalOperator.Join(left, input(node, 1), kind, equalities, all, Optional.empty(), left.names());
     }
 
     private LogicalOperator join(JsonNode node, String type) {
@@ -262,7 +287,10 @@ final class BoundPlanReader {
         correlation.ifPresent(ended -> correlated.pop());
 
         List<Equality> equalities = new ArrayList<>();
+        Set<Integer> reads = BoundExpressions.references(node.path("condition"));
         for (JsonNode condition : node.path("conditions")) {
+            reads.addAll(BoundExpressions.references(condition.path("left")));
+            BoundExpressions.references(condition.path("right")).forEach(column -> reads.add(left.width() + column));
             String comparison = condition.path("comparison").asText();
             OptionalInt leftColumn = BoundExpressions.column(condition.path("left"));
             OptionalInt rightColumn = BoundExpressions.column(condition.path("right"));
@@ -282,7 +310,7 @@ final class BoundPlanReader {
             names.add(UNNAMED);
             kept.add(left.width());
         }
-        return select(new LogicalOperator.Join(left, right, kind, equalities, correlation, names), kept);
+        return select(new LogicalOperator.Join(left, right, kind, equalities, reads, correlation, names), kept);
     }
 
     private static JoinKind joinKind(JsonNode node, String type) {
@@ -316,13 +344,14 @@ final class BoundPlanReader {
         Map<Integer, Integer> copies = new HashMap<>();
         columns.forEach(column -> copies.put(copies.size(), column));
         return new LogicalOperator.RowWise(
-                input, columns.stream().map(input.names()::get).toList(), copies);
+                input, columns.stream().map(input.names()::get).toList(), copies, Map.of());
     }
 
-    private static LogicalOperator append(LogicalOperator input, int computed) {
+    private static LogicalOperator append(LogicalOperator input, JsonNode expressions) {
         List<String> names = new ArrayList<>(input.names());
-        names.addAll(unnamed(computed));
-        return new LogicalOperator.RowWise(input, names, identity(input.width()));
+        names.addAll(unnamed(expressions.size()));
+        return new LogicalOperator.RowWise(
+                input, names, identity(input.width()), Derivation.ofAll(expressions, input.width()));
     }
 
     private static Map<Integer, Integer> identity(int width) {

@@ -7,6 +7,7 @@ import io.tailrace.jobs.internal.sql.analysis.LogicalOperator.Equality;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -28,12 +30,21 @@ import java.util.stream.IntStream;
 final class ColocationChecker {
     private final Function<String, Relation> relations;
     private final boolean partial;
+    private final BooleanSupplier partialWouldHelp;
+    private final Set<LogicalOperator> partialOperators = Collections.newSetFromMap(new IdentityHashMap<>());
     private final Map<Integer, Distribution> correlated = new HashMap<>();
     private final IdentityHashMap<LogicalOperator, Distribution> derived = new IdentityHashMap<>();
 
-    ColocationChecker(Function<String, Relation> relations, boolean partial) {
+    /** @param partialWouldHelp asked only for a refusal: whether to suggest {@code partial} */
+    ColocationChecker(Function<String, Relation> relations, boolean partial, BooleanSupplier partialWouldHelp) {
         this.relations = relations;
         this.partial = partial;
+        this.partialWouldHelp = partialWouldHelp;
+    }
+
+    /** Whether an operator that has been checked gives a piece on each worker, which only {@code partial} allows. */
+    boolean isPartial(LogicalOperator operator) {
+        return partialOperators.contains(operator);
     }
 
     Distribution of(LogicalOperator operator) {
@@ -54,6 +65,8 @@ final class ColocationChecker {
             return Objects.requireNonNull(correlated.get(values.join()));
         } else if (operator instanceof LogicalOperator.RowWise rowWise) {
             return of(rowWise.input()).project(rowWise.copies());
+        } else if (operator instanceof LogicalOperator.Filter filter) {
+            return of(filter.input());
         } else if (operator instanceof LogicalOperator.Nondeterministic marked) {
             return nondeterministic(marked);
         } else if (operator instanceof LogicalOperator.Group group) {
@@ -116,29 +129,35 @@ final class ColocationChecker {
         if (rows.colocates(group.keys()) && !rowFromNothing) {
             return rows.project(group.copies());
         } else if (partial) {
+            partialOperators.add(group);
             return rows.with(List.of());
         } else if (rows.isGathered()) {
             throw new UnsoundPlanException(
                     group.verb() + " " + rows + ", which only worker 0 has, beside rows that every worker "
                             + "has. Do that in a stage of its own, with '-- exchange: broadcast'.");
         }
-        throw notColocated(group.verb(), group.input(), group.keys(), mayBePartial());
+        throw notColocated(group.verb(), group.input(), group.keys(), partialAdvice());
     }
 
     private Distribution limit(LogicalOperator.Limit limit) {
         Distribution rows = of(limit.input());
-        if (rows.colocates(Set.of()) || (partial && !limit.skips())) {
+        if (rows.colocates(Set.of())) {
+            return rows;
+        } else if (partial && !limit.skips()) {
+            partialOperators.add(limit);
             return rows;
         } else if (limit.skips()) {
             throw new UnsoundPlanException(
                     "has an OFFSET over " + rows + ", which each worker would skip for itself. Skip rows "
                             + "after an '-- exchange: merge(...)' or '-- exchange: gather'.");
         }
-        throw notColocated(limit.verb(), limit.input(), Set.of(), mayBePartial());
+        throw notColocated(limit.verb(), limit.input(), Set.of(), partialAdvice());
     }
 
-    private static String mayBePartial() {
-        return ", or mark this stage '-- partial' and combine the workers' pieces in a later one";
+    private String partialAdvice() {
+        return partialWouldHelp.getAsBoolean()
+                ? ", or mark this stage '-- partial' and combine the workers' pieces in a later one"
+                : "";
     }
 
     private UnsoundPlanException notColocated(String verb, LogicalOperator input, Set<Integer> keys, String otherwise) {

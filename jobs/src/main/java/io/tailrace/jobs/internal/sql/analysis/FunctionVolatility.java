@@ -8,14 +8,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Which of DuckDB's functions may give another result when they are called again, as its catalogue says. */
 final class FunctionVolatility {
-    /** The catalogue calls these consistent or does not list them, but they read the clock. */
-    private static final Set<String> CLOCKS = Set.of(
-            "current_localtime",
-            "current_localtimestamp",
-            "current_timestamp",
-            "current_time",
-            "localtime",
-            "localtimestamp");
     /** Aggregates known not to depend on the order of their rows, but for rounding. Any other is taken to. */
     private static final Set<String> ORDER_FREE = Set.of(
             ("count count_star count_if countif sum sum_no_overflow fsum kahan_sum avg mean favg product min max "
@@ -48,7 +40,7 @@ final class FunctionVolatility {
 
     /** Whether one DuckDB would give one result for the whole query, where each stage and worker gives its own. */
     boolean isPerQuery(String function) {
-        return "CONSISTENT_WITHIN_QUERY".equals(stability.get(function)) || CLOCKS.contains(function);
+        return "CONSISTENT_WITHIN_QUERY".equals(stability.get(function)) ;
     }
 
     static boolean isOrderFree(String aggregate) {

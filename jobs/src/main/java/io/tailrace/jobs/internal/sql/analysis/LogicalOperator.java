@@ -52,8 +52,19 @@ sealed interface LogicalOperator {
      * Turns each row by itself into any number of rows.
      *
      * @param copies for each column that has the value of an input column, that input column
+     * @param computed the derivation of each column that has an expression
      */
-    record RowWise(LogicalOperator input, List<String> names, Map<Integer, Integer> copies) implements Unary {}
+    record RowWise(
+            LogicalOperator input, List<String> names, Map<Integer, Integer> copies, Map<Integer, Derivation> computed)
+            implements Unary {
+        Derivation derivation(int column) {
+            Integer copied = copies.get(column);
+            return computed.getOrDefault(column, copied == null ? Derivation.NONE : Derivation.copyOf(copied));
+        }
+    }
+
+    /** Drops rows by a condition that reads these columns. */
+    record Filter(LogicalOperator input, Set<Integer> reads) implements Unary {}
 
     /** Passes its rows to something that may treat them differently from one run to the next. */
     record Nondeterministic(LogicalOperator input, String what) implements Unary {}
@@ -63,16 +74,24 @@ sealed interface LogicalOperator {
      *
      * @param keys the input columns in which the rows of a group are equal, under every grouping set
      * @param copies as for {@link RowWise}
+     * @param groups the derivations of the first output columns
+     * @param aggregates the derivations of the columns after those
      */
     record Group(
-            LogicalOperator input, String verb, Set<Integer> keys, List<String> names, Map<Integer, Integer> copies)
+            LogicalOperator input,
+            String verb,
+            Set<Integer> keys,
+            List<String> names,
+            Map<Integer, Integer> copies,
+            List<Derivation> groups,
+            List<Derivation> aggregates)
             implements Unary {}
 
     /** Keeps its rows, but looks at all that are equal in the keys. */
     record Window(LogicalOperator input, String verb, Set<Integer> keys) implements Unary {}
 
-    /** Keeps rows by their count or position. */
-    record Limit(LogicalOperator input, String verb, boolean skips) implements Unary {}
+    /** Keeps rows by their count or position, in the order of the columns {@code orderedBy}. */
+    record Limit(LogicalOperator input, String verb, boolean skips, Set<Integer> orderedBy) implements Unary {}
 
     /** UNION ALL. */
     record Union(List<LogicalOperator> inputs) implements LogicalOperator {
@@ -85,6 +104,7 @@ sealed interface LogicalOperator {
     /**
      * Outputs the left columns, and then the right ones, a mark or nothing, as its kind says.
      *
+     * @param reads the columns in its conditions, with the right side's counted after the left side's
      * @param correlation what each {@link Correlated} to its right reads
      */
     record Join(
@@ -92,6 +112,7 @@ sealed interface LogicalOperator {
             LogicalOperator right,
             JoinKind kind,
             List<Equality> equalities,
+            Set<Integer> reads,
             Optional<Correlation> correlation,
             List<String> names)
             implements LogicalOperator {

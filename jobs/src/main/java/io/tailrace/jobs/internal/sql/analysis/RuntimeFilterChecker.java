@@ -55,7 +55,9 @@ final class RuntimeFilterChecker {
             Set<Guard> onKeys = project(guards, group.copies());
             onKeys.removeIf(guard -> !group.keys().contains(guard.column()));
             check(group.input(), onKeys);
-        } else if (operator instanceof LogicalOperator.Nondeterministic || operator instanceof LogicalOperator.Union) {
+        } else if (operator instanceof LogicalOperator.Nondeterministic
+                || operator instanceof LogicalOperator.Filter
+                || operator instanceof LogicalOperator.Union) {
             operator.inputs().forEach(input -> check(input, guards));
         } else if (operator instanceof LogicalOperator.Join join) {
             checkJoin(join, guards);

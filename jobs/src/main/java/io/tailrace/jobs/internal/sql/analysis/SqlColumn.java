@@ -27,10 +27,10 @@ public record SqlColumn(String name, String type) {
             Pattern.compile("\\b(INTERVAL|TIME WITH TIME ZONE|VARIANT|GEOMETRY|MAP\\(|UNION\\()");
 
     private static final String QUOTED = "'[^']*'|\"[^\"]*\"";
-    /** Quoted text is matched only to skip it. */
-    private static final Pattern SENT_AS_TEXT = Pattern.compile(
-            QUOTED
-                    + "|\\b(ENUM\\([^')]*+(?:'[^']*+'[^')]*+)*+\\)|(?:TIME WITH TIME ZONE|INTERVAL|BIT|BIGNUM|UHUGEINT)\\b(?! \\w))");
+    private static final Pattern SENT_AS_TEXT =
+            anyOf("ENUM\\([^')]*+(?:'[^']*+'[^')]*+)*+\\)|TIME WITH TIME ZONE|INTERVAL|BIT|BIGNUM|UHUGEINT");
+    private static final Pattern UNKNOWN_TO_ARROW = anyOf("TIME WITH TIME ZONE|BIT|BIGNUM");
+    private static final Pattern HUGE_INTEGER = anyOf("U?HUGEINT");
 
     public static List<SqlColumn> of(RowSchema rowSchema) {
         return IntStream.range(0, rowSchema.names().size())
@@ -78,9 +78,33 @@ public record SqlColumn(String name, String type) {
 
     /** The select-list item that sends the column through an exchange. Types that Arrow would not keep are cast to text. */
     public String exchangeExpression() {
-        String sent = SENT_AS_TEXT.matcher(type).replaceAll(found -> found.group(1) == null ? "$0" : "VARCHAR");
+        String sent = replace(SENT_AS_TEXT, type, "VARCHAR");
         String column = SqlText.identifier(name);
         return sent.equals(type) ? column : "CAST(" + column + " AS " + sent + ") AS " + column;
+    }
+
+    /** The type with a decimal for each 128-bit integer in it, which Arrow has no type for. */
+    public String typeWithDecimals() {
+        return replace(HUGE_INTEGER, type, "DECIMAL(38,0)");
+    }
+
+    /** The type with text for each part that Arrow has no type for, and that is not an integer of fixed size. */
+    public String typeWithText() {
+        return replace(UNKNOWN_TO_ARROW, type, "VARCHAR");
+    }
+
+    /** Whether the type, or one within it, is among the alternatives of a regular expression. */
+    public boolean holds(String types) {
+        return anyOf(types).matcher(type).results().anyMatch(found -> found.group(1) != null);
+    }
+
+    /** Finds these types as group 1. Quoted text is matched only to skip it, and a word before a type is a field's name. */
+    private static Pattern anyOf(String types) {
+        return Pattern.compile(QUOTED + "|\\b(" + types + ")(?!\\w| \\w)");
+    }
+
+    private static String replace(Pattern types, String type, String replacement) {
+        return types.matcher(type).replaceAll(found -> found.group(1) == null ? "$0" : replacement);
     }
 
     /** The field that DuckDB exports for a column of one of the commonest types. For any other, it must be asked. */

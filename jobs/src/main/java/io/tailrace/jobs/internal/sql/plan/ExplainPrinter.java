@@ -18,7 +18,7 @@ public final class ExplainPrinter {
     public static String of(StageGraph graph) {
         ExplainPrinter printer = new ExplainPrinter(graph);
         graph.stages().forEach(printer::stage);
-        graph.results().forEach(fragment -> printer.fragment(fragment.name(), fragment));
+        printer.fragment(graph.result().name(), graph.result());
         return printer.text.toString();
     }
 
@@ -46,6 +46,7 @@ public final class ExplainPrinter {
                             + ", for "
                             + exchange.readers().stream().map(SqlFragment::name).collect(Collectors.joining(" and "))));
         }
+        graph.warnings(stage).forEach(warning -> line("warning", List.of(warning)));
     }
 
     private void fragment(String title, SqlFragment fragment) {

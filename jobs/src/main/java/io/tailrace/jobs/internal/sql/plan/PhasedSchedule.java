@@ -25,10 +25,10 @@ final class PhasedSchedule {
     private final Map<String, Set<String>> dependencies = new HashMap<>();
 
     /** The exchanges are in topological order, producers first. */
-    PhasedSchedule(List<StageExchange> exchanges, List<SqlFragment> results) {
+    PhasedSchedule(List<StageExchange> exchanges, SqlFragment result) {
         for (StageExchange exchange : exchanges) {
             exchange.readers().stream()
-                    .filter(reader -> !results.contains(reader))
+                    .filter(reader -> !reader.equals(result))
                     .forEach(reader ->
                             edges(dependencies, reader.name()).add(exchange.stage().name()));
         }

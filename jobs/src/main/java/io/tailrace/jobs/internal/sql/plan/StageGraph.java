@@ -15,18 +15,20 @@ import java.util.Set;
 public final class StageGraph {
     private final SqlScript script;
     private final Map<String, Stage> stages = new LinkedHashMap<>();
-    private final List<SqlFragment> results;
+    private final SqlFragment result;
+    private final Map<String, List<String>> warnings;
     private final List<StageExchange> exchanges = new ArrayList<>();
     private final List<Integer> orderedColumns;
     private final PhasedSchedule phases;
 
-    /** @param results the closing SELECT, or the readers of a closing stage */
-    StageGraph(SqlScript script, List<Stage> stages, List<SqlFragment> results, List<Integer> orderedColumns) {
+    /** @param result the closing SELECT, or the reader of a closing stage */
+    StageGraph(SqlScript script, List<Stage> stages, SqlFragment result, List<Integer> orderedColumns, Map<String, List<String>> warnings) {
         this.script = script;
         this.orderedColumns = orderedColumns;
-        this.results = List.copyOf(results);
+        this.result = result;
+        this.warnings = warnings;
         stages.forEach(stage -> this.stages.put(stage.name(), stage));
-        List<SqlFragment> running = new ArrayList<>(results);
+        List<SqlFragment> running = new ArrayList<>(List.of(result));
         for (int i = stages.size() - 1; i >= 0; i--) {
             Stage stage = stages.get(i);
             List<SqlFragment> readers = running.stream()
@@ -37,7 +39,7 @@ public final class StageGraph {
                 exchanges.addAll(0, connect(stage, readers));
             }
         }
-        phases = new PhasedSchedule(exchanges, results);
+        phases = new PhasedSchedule(exchanges, result);
     }
 
     /** A reader that worker 0 runs alone needs all the rows, so they go straight there. */
@@ -47,7 +49,7 @@ public final class StageGraph {
         List<SqlFragment> singleNode = readers.stream().filter(SqlFragment::singleNode).toList();
         boolean broadcasts = stage.clause().kind() == ExchangeClause.Kind.BROADCAST;
         // The files of a closing stage hold each row once.
-        if (everywhere.isEmpty() || stage.clause().gathers() || (broadcasts && results.containsAll(readers))) {
+        if (everywhere.isEmpty() || stage.clause().gathers() || (broadcasts && readers.equals(List.of(result)))) {
             return List.of(new StageExchange(stage.name(), stage, false, readers));
         } else if (singleNode.isEmpty() || broadcasts) {
             return List.of(new StageExchange(stage.name(), stage, true, readers));
@@ -75,8 +77,15 @@ public final class StageGraph {
         return requireNonNull(stages.get(name));
     }
 
-    public List<SqlFragment> results() {
-        return results;
+    public SqlFragment result() {
+        return result;
+    }
+
+    /** Why the pieces of a partial stage cannot be combined, as whole sentences. */
+    public List<String> warnings(Stage stage) {
+        return warnings.getOrDefault(stage.name(), List.of()).stream()
+                .map(problem -> "Partial stage '" + stage.name() + "' " + problem)
+                .toList();
     }
 
     /** The indexes of the result's columns in the last statement's ORDER BY. */

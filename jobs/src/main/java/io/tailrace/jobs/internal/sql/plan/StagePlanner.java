@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.OrderByClause;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.sql.analysis.BoundPlan;
@@ -18,6 +19,7 @@ import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -41,6 +43,10 @@ public final class StagePlanner {
     private final Map<SqlStatement, BoundPlan> plans = new LinkedHashMap<>();
     /** The stages whose rows have an order, from their own ORDER BY or an earlier one. */
     private final Set<String> ordered = new HashSet<>();
+    /** For each stage whose rows are pieces that nothing has combined yet, the partial stage that made them. */
+    private final Map<String, String> uncombined = new HashMap<>();
+
+    private final Map<String, List<String>> warnings = new HashMap<>();
 
     private StagePlanner(SqlScript script, TableCatalog tables, DuckDbSession session) {
         this.script = script;
@@ -51,12 +57,11 @@ public final class StagePlanner {
     /**
      * Checks a job, and applies its settings to the worker's DuckDB.
      *
-     * @param inParts whether each worker writes its part of a closing stage
-     * @param whole whether worker 0 needs all the rows of a closing stage
+     * @param inParts whether each worker writes its part of a closing stage. Otherwise worker 0 gets all its rows.
      * @throws JobException a refusal that gives the line
      */
     public static StageGraph plan(
-            SqlScript script, TableCatalog tables, WorkerContext context, boolean inParts, boolean whole)
+            SqlScript script, TableCatalog tables, WorkerContext context, boolean inParts)
             throws IOException {
         if (!script.hasStages()) {
             Map<String, Integer> scans = new TreeMap<>();
@@ -64,15 +69,15 @@ public final class StagePlanner {
             SqlStatement last = script.last();
             SqlFragment fragment =
                     new SqlFragment(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
-            return new StageGraph(script, List.of(), List.of(fragment), List.of());
+            return new StageGraph(script, List.of(), fragment, List.of(), Map.of());
         }
         try (DuckDbSession session = context.duckDb().session()) {
             BoundPlan.prepare(context.duckDb(), session);
-            return new StagePlanner(script, tables, session).plan(inParts, whole);
+            return new StagePlanner(script, tables, session).plan(inParts);
         }
     }
 
-    private StageGraph plan(boolean inParts, boolean whole) throws IOException {
+    private StageGraph plan(boolean inParts) throws IOException {
         // A view is bound when it is read, so a setting also holds for the views above it.
         for (SqlStatement setting : script.statements()) {
             if (setting.kind() == SqlStatement.Kind.SETTING) {
@@ -92,17 +97,21 @@ public final class StagePlanner {
                 case SETTING, OTHER -> {}
             }
         }
-        if (results.isEmpty()) {
-            if (inParts) {
-                results.add(readerOfClosingStage("output", false));
-            }
-            if (whole) {
-                results.add(readerOfClosingStage("result", true));
-            }
-        }
+        SqlFragment result = results.isEmpty() ? readerOfClosingStage(inParts) : results.get(0);
         checkFilters();
         BoundPlan last = plans.get(script.last());
-        return new StageGraph(script, stages, results, last == null ? List.of() : last.orderedColumns());
+        Optional.ofNullable(last)
+                .flatMap(plan -> script.last().isStage() ? Optional.of(script.last().name()) : plan.uncombinedSource())
+                .map(uncombined::get)
+                .ifPresent(stage -> warn(
+                        stage,
+                        "gives a piece on each worker, and the job ends without combining them. "
+                                + "Aggregate or limit them in a later stage or in the closing SELECT."));
+        return new StageGraph(script, stages, result, last == null ? List.of() : last.orderedColumns(), warnings);
+    }
+
+    private void warn(String stage, String problem) {
+        warnings.computeIfAbsent(stage, none -> new ArrayList<>()).add(problem);
     }
 
     private void define(SqlStatement statement) {
@@ -144,10 +153,16 @@ public final class StagePlanner {
             throw new UnsoundPlanException(
                     "yields a column with a collation, which an exchange would lose. Apply COLLATE where the rows are read.");
         }
-        boolean singleNode = plan.isSingleNode(this::relation, statement.isPartial());
+        BoundPlan.Placement placement =
+                plan.place(this::relation, statement.isPartial(), !statement.equals(script.last()));
+        boolean singleNode = placement.singleNode();
+        placement.warnings().forEach(problem -> warn(name, problem));
+        (placement.hasPieces() ? Optional.of(name) : plan.uncombinedSource().map(uncombined::get))
+                .ifPresent(partial -> uncombined.put(name, partial));
         List<SqlStatement> definitions = script.definitions(statement);
         Set<String> calls = new HashSet<>(statement.calls());
         definitions.stream().filter(used -> !used.isStage()).forEach(used -> calls.addAll(used.calls()));
+        calls.removeIf(JobClock::replaces);
         plan.checkDeterministic(calls, !singleNode);
 
         List<String> names = columns.stream().map(SqlColumn::name).toList();
@@ -172,19 +187,9 @@ public final class StagePlanner {
 
         List<SqlStatement> withItself = new ArrayList<>(definitions);
         withItself.add(statement);
-        SqlFragment fragment = new SqlFragment(
-                name, statement, select + orderBy(order, names), withItself, singleNode, plan.scans(), plan.buildsBefore());
+        String orderBy = OrderByClause.of(order, column -> String.valueOf(names.indexOf(column) + 1));
+        SqlFragment fragment = new SqlFragment(name, statement, select + orderBy, withItself, singleNode, plan.scans(), plan.buildsBefore());
         return new Stage(fragment, clause, rowSchema, order, List.of());
-    }
-
-    private static String orderBy(List<SortKey> keys, List<String> names) {
-        return keys.isEmpty()
-                ? ""
-                : keys.stream()
-                        .map(key -> (names.indexOf(key.column()) + 1)
-                                + (key.descending() ? " DESC" : " ASC")
-                                + (key.nullsFirst() ? " NULLS FIRST" : " NULLS LAST"))
-                        .collect(joining(", ", " ORDER BY ", ""));
     }
 
     private SqlFragment closingSelect(SqlStatement statement) {
@@ -237,14 +242,14 @@ public final class StagePlanner {
         }
     }
 
-    private SqlFragment readerOfClosingStage(String purpose, boolean singleNode) {
+    private SqlFragment readerOfClosingStage(boolean inParts) {
         SqlStatement last = script.last();
         return new SqlFragment(
-                purpose + " of " + last.name(),
+                (inParts ? "output of " : "result of ") + last.name(),
                 last,
-                "SELECT * FROM " + SqlText.identifier(last.name()),
+                script.resultQuery(),
                 List.of(last),
-                singleNode,
+                !inParts,
                 Map.of(last.name(), 1),
                 Map.of());
     }

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.sql.plan;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.TableScan;
@@ -17,6 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** A job's tables, each of which a statement sees whole, as this worker's share, or with no rows. */
 public final class TableCatalog {
@@ -50,7 +52,7 @@ public final class TableCatalog {
     /** A collective step: resolves the types of the tables that the job names. */
     public void resolveTypes(Worker worker, SqlScript script) throws Exception {
         for (Map.Entry<String, InputTable> table : tables.entrySet()) {
-            if (script.statements().stream().anyMatch(statement -> statement.mayUse(table.getKey()))) {
+            if (script.mayUse(table.getKey())) {
                 scans.put(table.getKey(), table.getValue().scan(worker, TableScan.Needs.typed()));
             }
         }
@@ -59,6 +61,22 @@ public final class TableCatalog {
     /** The tables that the job names. */
     public Set<String> names() {
         return scans.keySet();
+    }
+
+    /** The table's columns with the Arrow types that its files declare. */
+    RowSchema declaredSchema(String name) {
+        return requireNonNull(tables.get(name)).forOutput(requireNonNull(scans.get(name)));
+    }
+
+    /** Whether more than one worker's share of the table has rows, as far as is known without reading them. */
+    public boolean isSplit(String name) {
+        TableScan scan = requireNonNull(scans.get(name));
+        boolean counted = scan.splits().stream().anyMatch(split -> split.rows() > 0);
+        return IntStream.range(0, context.workers())
+                        .filter(rank -> scan.share(rank, context.workers()).stream()
+                                .anyMatch(split -> !counted || split.rows() > 0))
+                        .count()
+                > 1;
     }
 
     /** The approximate size in the files of that extent of the table. */

@@ -142,7 +142,7 @@ final class FragmentExecution {
 
     private void define(DuckDbSession session, Function<String, ArrowReader> streams) throws IOException {
         boolean ordered = fragment.singleNode()
-                || graph.results().contains(fragment)
+                || graph.result().equals(fragment)
                 || graph.inputs(fragment).stream().anyMatch(StageExchange::isOrdered);
         session.execute("SET SESSION preserve_insertion_order = " + ordered);
         for (String table : tables.names()) {

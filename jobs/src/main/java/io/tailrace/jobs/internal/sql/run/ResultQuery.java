@@ -5,9 +5,12 @@ import static java.util.stream.Collectors.joining;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * A query of the user's, whose columns may share a name or have any name at all.
@@ -28,6 +31,21 @@ record ResultQuery(RowSchema rowSchema, String from) {
     ResultQuery materializeAs(DuckDbSession session, String table) {
         session.execute("CREATE TABLE " + SqlText.identifier(table) + " AS " + select());
         return new ResultQuery(rowSchema, " FROM " + SqlText.identifier(table));
+    }
+
+    /** The same rows with an expression over the positional names for each column. The columns keep their names. */
+    ResultQuery project(DuckDbSession session, List<String> values) {
+        if (IntStream.range(0, values.size()).allMatch(i -> values.get(i).equals(SqlText.positional(i)))) {
+            return this;
+        }
+        ResultQuery projected = of(session, "SELECT " + SqlText.positionally(values) + from);
+        List<Field> fields = new ArrayList<>();
+        for (Field field : projected.rowSchema.schema().getFields()) {
+            String name = rowSchema.schema().getFields().get(fields.size()).getName();
+            fields.add(new Field(name, field.getFieldType(), field.getChildren()));
+        }
+        return new ResultQuery(
+                new RowSchema(new Schema(fields), rowSchema.names(), projected.rowSchema.sqlTypes()), projected.from);
     }
 
     String select() {

@@ -2,15 +2,22 @@ package io.tailrace.jobs.internal.sql.run;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import io.tailrace.jobs.internal.sql.plan.SqlFragment;
+import io.tailrace.jobs.internal.sql.plan.Stage;
+import io.tailrace.jobs.internal.sql.plan.StageExchange;
+import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -24,24 +31,61 @@ import org.jspecify.annotations.Nullable;
  * Runs a job file as plain SQL over the whole tables, and compares the workers' result with that one: the names, the
  * types, the rows, and the order of the keys of a closing ORDER BY.
  */
-final class ResultVerifier {
+public final class ResultVerifier {
+    private final StageGraph graph;
     private final SqlScript script;
     private final TableCatalog tables;
     private final WorkerContext context;
 
-    ResultVerifier(SqlScript script, TableCatalog tables, WorkerContext context) {
-        this.script = script;
+    public ResultVerifier(StageGraph graph, TableCatalog tables, WorkerContext context) {
+        this.graph = graph;
+        this.script = graph.script();
         this.tables = tables;
         this.context = context;
     }
 
-    /** @param actual the workers' result, in a table */
-    void compare(ResultQuery actual, List<Integer> orderedColumns) throws IOException {
+    /** Checks a result that is in a table. */
+    void compareTable(ResultQuery actual) throws IOException {
+        compare(actual, expectedRows(actual.rowSchema()), graph.orderedColumns());
+    }
+
+    /**
+     * Checks a result that has been written, by reading its files back.
+     *
+     * @param schema the columns of the workers' query
+     */
+    void compareFiles(RowSchema schema, List<Path> files, Format format, ResultEncoder encoder) throws IOException {
+        ResultQuery expected = expectedRows(schema);
+        try (DuckDbSession session = context.duckDb().session()) {
+            expected = encoder.encode(session, expected).query();
+        }
+        ResultQuery written;
+        try {
+            written = PartFileLoader.load(files, format, expected, context);
+        } catch (JobException e) {
+            context.duckDb().checkNotCancelled();
+            throw JobException.failed("The check cannot read the result's files back: " + e.getMessage(), e);
+        }
+        // Rows that are spread over several files have no order.
+        boolean ordered = graph.inputs(graph.result()).stream().allMatch(StageExchange::isWhole)
+                || graph.result().singleNode();
+        compare(written, expected, ordered ? graph.orderedColumns() : List.of());
+        if (!ordered && !graph.orderedColumns().isEmpty()) {
+            context.note("The last stage's ORDER BY was not checked, because its exchange spreads the rows over the "
+                    + "files in no order.");
+        }
+    }
+
+    private ResultQuery expectedRows(RowSchema actual) throws IOException {
         ResultQuery expected = runOnOneDuckDb();
-        if (!SqlColumn.of(actual.rowSchema()).equals(SqlColumn.of(expected.rowSchema()))) {
-            throw differs("the workers yield " + SqlColumn.of(actual.rowSchema()) + ", but one DuckDB yields "
+        if (!SqlColumn.of(actual).equals(SqlColumn.of(expected.rowSchema()))) {
+            throw differs("the workers yield " + SqlColumn.of(actual) + ", but one DuckDB yields "
                     + SqlColumn.of(expected.rowSchema()));
         }
+        return expected;
+    }
+
+    private void compare(ResultQuery actual, ResultQuery expected, List<Integer> orderedColumns) throws IOException {
         List<SqlColumn> columns = SqlColumn.of(actual.rowSchema());
         long rows = count(actual);
         if (rows != count(expected)) {
@@ -53,6 +97,28 @@ final class ResultVerifier {
             compareRows(actual, expected, orderedColumns, "", "in the order of the result");
         }
         context.note("One DuckDB gives the same " + (rows == 1 ? "row." : rows + " rows."));
+        noteUnsplitData();
+    }
+
+    /** An agreement says little of a job whose rows were all on one worker. */
+    private void noteUnsplitData() {
+        List<SqlFragment> distributed = graph.needed().stream()
+                .map(Stage::fragment)
+                .filter(fragment -> !fragment.singleNode())
+                .toList();
+        if (context.workers() == 1) {
+            context.note("The data was never split, because the job had one worker: check it with --workers 2 or more.");
+        } else if (distributed.isEmpty()) {
+            context.note("The data was never split, because every stage ran on worker 0 alone.");
+        } else {
+            for (String table : tables.names()) {
+                if (distributed.stream().anyMatch(fragment -> fragment.scans().containsKey(table))
+                        && !tables.isSplit(table)) {
+                    context.note("Table '" + table + "' was never split, because one worker read all its rows: "
+                            + "check the job with several files or row groups.");
+                }
+            }
+        }
     }
 
     private ResultQuery runOnOneDuckDb() throws IOException {
@@ -62,12 +128,11 @@ final class ResultVerifier {
             for (String table : tables.names()) {
                 FragmentExecution.view(session, table, tables.select(table, TableCatalog.Extent.WHOLE));
             }
-            SqlStatement last = script.last();
+            
             script.statements().stream()
                     .filter(statement -> statement.kind() != SqlStatement.Kind.QUERY)
                     .forEach(statement -> session.execute(statement.scoped()));
-            String select = last.isStage() ? "SELECT * FROM " + SqlText.identifier(last.name()) : last.text();
-            return ResultQuery.of(session, select).materializeAs(session, "tailrace expected");
+            return ResultQuery.of(session, script.resultQuery()).materializeAs(session, "tailrace expected");
         } catch (JobException e) {
             context.duckDb().checkNotCancelled();
             throw JobException.failed(

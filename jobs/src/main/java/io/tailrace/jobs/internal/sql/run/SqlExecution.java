@@ -16,6 +16,7 @@ import io.tailrace.jobs.internal.sql.plan.StageExchange;
 import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import io.tailrace.jobs.internal.sql.script.Directive;
+import io.tailrace.jobs.internal.sql.script.SourceLocation;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
@@ -28,7 +29,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One worker's run of a checked job. Every exchange is opened first, and then each fragment gets a thread and a session.
@@ -53,7 +53,7 @@ public final class SqlExecution {
     private final StageGraph graph;
     private final TableCatalog tables;
     private final ResultWriter resultWriter;
-    private final boolean check;
+    
     private final Map<String, Exchange> coreExchanges = new HashMap<>();
     private final List<StageInput> stageInputs = new ArrayList<>();
     private final Map<String, RuntimeFilter> filters = new HashMap<>();
@@ -61,17 +61,17 @@ public final class SqlExecution {
     private final Map<String, CompletableFuture<Void>> stageFinished = new HashMap<>();
     private final List<StageOutput> stageOutputs = new ArrayList<>();
     private final List<Task> tasks = new ArrayList<>();
-    private volatile @Nullable ResultQuery unchecked;
+    
 
     public SqlExecution(
-            Worker worker, StageGraph graph, TableCatalog tables, ResultWriter resultWriter, boolean check) {
+            Worker worker, StageGraph graph, TableCatalog tables, ResultWriter resultWriter) {
         this.worker = worker;
         this.query = worker.query();
         this.context = worker.context();
         this.graph = graph;
         this.tables = tables;
         this.resultWriter = resultWriter;
-        this.check = check;
+        
     }
 
     public void run() throws Exception {
@@ -79,21 +79,18 @@ public final class SqlExecution {
             context.duckDb().disableOptimizers(List.of(DISABLED_OPTIMIZERS.split(",")));
             context.duckDb().set("delim_join_as_cte", true);
             context.duckDb().set("scheduler_process_partial", true);
-        } else if (check) {
-            context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
         }
         graph.exchanges().forEach(this::openReceiver);
         for (Stage stage : graph.needed()) {
+            SourceLocation location = stage.fragment().statement().location();
+            graph.warnings(stage).forEach(warning -> context.note("Warning: " + location.describe(warning)));
             stage.filters().forEach(this::openFilter);
             graph.startsAfter(stage).forEach(awaited -> stageFinished.putIfAbsent(awaited, new CompletableFuture<>()));
         }
         graph.needed().forEach(this::addStage);
-        graph.results().forEach(this::addResult);
+        addResult(graph.result());
         runTasks();
-        ResultQuery result = unchecked;
-        if (result != null) {
-            checkAndDeliver(result);
-        }
+        resultWriter.finish();
     }
 
     private void openReceiver(StageExchange exchange) {
@@ -167,21 +164,15 @@ public final class SqlExecution {
 
     private void addResult(SqlFragment fragment) {
         if (!fragment.runsOn(query.rank())) {
-            if (graph.results().size() == 1) {
-                tasks.add(resultWriter::skipDelivery);
-            }
+            tasks.add(resultWriter::skipDelivery);
             return;
         }
         FragmentExecution execution = newExecution(fragment);
         tasks.add(() -> {
-            var unused = execution.run(CompletableFuture.completedFuture(null), session -> {
-                ResultQuery result = describe(session, fragment);
-                if (check && fragment.singleNode() && graph.script().hasStages()) {
-                    unchecked = result.materializeAs(session, "tailrace result");
-                } else {
-                    resultWriter.deliver(session, result, fragment.singleNode() ? 1 : context.workers());
-                }
-            });
+            int files = fragment.singleNode() ? 1 : context.workers();
+            var unused = execution.run(
+                    CompletableFuture.completedFuture(null),
+                    session -> resultWriter.write(session, describe(session, fragment), files));
             report(execution, List.of());
         });
     }
@@ -232,16 +223,5 @@ public final class SqlExecution {
             }
         });
         worker.tasks().runAll(watched);
-    }
-
-    private void checkAndDeliver(ResultQuery result) throws Exception {
-        context.progress().enter("checking against one DuckDB");
-        new ResultVerifier(graph.script(), tables, context).compare(result, graph.orderedColumns());
-        if (graph.results().size() == 1) {
-            try (DuckDbSession session = context.duckDb().session()) {
-                session.execute("SET SESSION preserve_insertion_order = true");
-                resultWriter.deliver(session, result, 1);
-            }
-        }
     }
 }

@@ -4,6 +4,7 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.sql.plan.TemporalTypes;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -39,18 +40,20 @@ final class StreamingResultReader extends ForwardingReader {
     private final Deque<ArrowRecordBatch> ready = new ArrayDeque<>();
     private boolean sentinelSeen;
 
-    private StreamingResultReader(ArrowReader withSentinel, List<String> names, BufferAllocator allocator)
+    private StreamingResultReader(ArrowReader withSentinel, RowSchema rowSchema, BufferAllocator allocator)
             throws IOException {
         super(withSentinel, allocator);
         this.withSentinel = withSentinel;
+        List<String> names = rowSchema.names();
         List<Field> fields = new ArrayList<>();
         for (Field field : withSentinel.getVectorSchemaRoot().getSchema().getFields().subList(0, names.size())) {
-            fields.add(new Field(names.get(fields.size()), field.getFieldType(), field.getChildren()));
+            Field labelled = TemporalTypes.relabel(field, rowSchema.schema().getFields().get(fields.size()));
+            fields.add(new Field(names.get(fields.size()), labelled.getFieldType(), labelled.getChildren()));
         }
         root = VectorSchemaRoot.create(new Schema(fields), allocator);
     }
 
-    /** Starts a query whose columns are to have the schema's names. The caller closes the reader. */
+    /** Starts a query whose columns are to have the schema's names, durations and zones. The caller closes the reader. */
     static ArrowReader open(DuckDbSession session, String select, RowSchema rowSchema, BufferAllocator allocator) {
         List<String> names = rowSchema.names();
         // The driver's first fetch goes on until this buffer is full.
@@ -59,7 +62,7 @@ final class StreamingResultReader extends ForwardingReader {
                 "SELECT " + "NULL, ".repeat(names.size()) + "true UNION ALL SELECT *, false FROM (" + select + "\n)",
                 batchRows(rowSchema.schema()));
         try {
-            return new StreamingResultReader(withSentinel, names, allocator);
+            return new StreamingResultReader(withSentinel, rowSchema, allocator);
         } catch (IOException e) {
             throw JobException.failed("DuckDB's result cannot be read (" + e.getMessage() + ").", e);
         }

@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.sql.script;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
@@ -30,6 +31,9 @@ public record SqlScript(List<SqlStatement> statements) {
             "default_null_order",
             "integer_division",
             "ieee_floating_point_ops");
+
+    /** Raising the first could overflow a thread's stack, and the second lets a failed COPY deadlock. */
+    private static final List<String> RESERVED_SETTINGS = List.of("max_expression_depth", "async_threads");
 
     /** Reads the text of a job file, whose name is for messages. */
     public static SqlScript parse(String file, String text) {
@@ -85,6 +89,20 @@ public record SqlScript(List<SqlStatement> statements) {
 
     public SqlStatement last() {
         return statements.get(statements.size() - 1);
+    }
+
+    /** True if any statement uses this name, and sometimes when none does. */
+    public boolean mayUse(String name) {
+        return statements.stream().anyMatch(statement -> statement.mayUse(name));
+    }
+
+    /** The query that gives the job's result in one DuckDB. */
+    public String resultQuery() {
+        return last().isStage() ? "SELECT * FROM " + SqlText.identifier(last().name()) : last().text();
+    }
+
+    public boolean hasSettings() {
+        return statements.stream().anyMatch(statement -> statement.kind() == SqlStatement.Kind.SETTING);
     }
 
     public boolean hasStages() {
@@ -165,6 +183,7 @@ public record SqlScript(List<SqlStatement> statements) {
 
     private void check() {
         statements.forEach(SqlScript::checkDirectives);
+        statements.forEach(SqlScript::checkReservedSettings);
         if (last().kind() != SqlStatement.Kind.QUERY && !last().isStage()) {
             throw last().location().refusal("A job ends with a SELECT or with a stage, but this statement is neither.");
         }
@@ -199,6 +218,15 @@ public record SqlScript(List<SqlStatement> statements) {
                                         + "MACRO or TYPE, of names with no schema.");
                     }
                 }
+            }
+        }
+    }
+
+    private static void checkReservedSettings(SqlStatement statement) {
+        boolean maySet = statement.text().strip().matches("(?is)(re)?set\\b.*|pragma\\b.*");
+        for (String setting : RESERVED_SETTINGS) {
+            if (maySet && statement.mayUse(setting)) {
+                throw statement.location().refusal("A job cannot change " + setting + ": remove this statement.");
             }
         }
     }

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.script;
 
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -75,6 +76,22 @@ public record SqlStatement(
                                 .insert(as.end() - "as".length(), " WITH (defer_binding) ")
                                 .toString())
                         .orElse(scoped);
+    }
+
+    /** The names that the statement qualifies with the catalogue {@code system}, in lower case. */
+    public Set<String> systemNames() {
+        List<SqlToken> tokens = SqlToken.split(text, location).stream()
+                .filter(token -> !token.isComment())
+                .toList();
+        Set<String> names = new HashSet<>();
+        for (int i = 0; i < tokens.size(); i++) {
+            if (tokens.get(i).isName() && tokens.get(i).name().equalsIgnoreCase("system")) {
+                for (int at = i + 2; at < tokens.size() && tokens.get(at - 1).is("."); at += 2) {
+                    names.add(tokens.get(at).name().toLowerCase(Locale.ROOT));
+                }
+            }
+        }
+        return names;
     }
 
     public boolean spans(int line) {
