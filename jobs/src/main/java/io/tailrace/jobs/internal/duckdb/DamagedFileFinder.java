@@ -29,7 +29,7 @@ final class DamagedFileFinder {
             return failure;
         }
         for (Scan scan : scans) {
-            if (error.get().mentions(scan.file())) {
+            if (error.get().quotes(scan.file())) {
                 return refusal(scan, error.get(), failure);
             }
         }

@@ -101,6 +101,11 @@ public final class DuckDbErrors {
             return reason().contains(file.toString());
         }
 
+        /** Whether the error names exactly this file, and not just one whose name contains it. */
+        boolean quotes(Path file) {
+            return reason().contains("\"" + file + "\"");
+        }
+
         /** For an error about a file, the operating system's reason alone. Otherwise, {@link #reason}. */
         public String ioReason() {
             return reason().replaceFirst("^IO Error: .*\": ", "").replaceFirst("\",\"errno\".*", "");
