@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.List;
 import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.IntervalUnit;
+import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -28,18 +29,13 @@ public final class DuckDbTypeSupport {
                 .forEach(column -> check(column, column, format, "kept in " + format + ": give --format arrow"));
     }
 
-    /** Whether Parquet keeps the type's numbers but not their meaning: a duration's unit, or a time zone. */
-    public static boolean isUnknownToParquet(ArrowType type) {
-        return type instanceof ArrowType.Duration
-                || (type instanceof ArrowType.Timestamp instant
-                        && instant.getTimezone() != null
-                        && !instant.getTimezone().equals("UTC"));
+    /** The field's type, or the type in which an extension type is stored. */
+    public static ArrowType storageType(Field field) {
+        return field.getType() instanceof ArrowType.ExtensionType extension ? extension.storageType() : field.getType();
     }
 
     private static void check(Field column, Field field, @Nullable Format format, String consequence) {
-        ArrowType type = field.getType() instanceof ArrowType.ExtensionType extension
-                ? extension.storageType()
-                : field.getType();
+        ArrowType type = storageType(field);
         List<String> children = field.getChildren().stream().map(Field::getName).toList();
         boolean namesClash = type instanceof ArrowType.Struct
                 && (children.isEmpty() || !SqlText.distinctNames(children).equals(children));
@@ -64,9 +60,7 @@ public final class DuckDbTypeSupport {
                                 <= Math.min(MAX_DIGITS, ((ArrowType.Decimal) type).getPrecision());
             case FloatingPoint -> ((ArrowType.FloatingPoint) type).getPrecision() != FloatingPointPrecision.HALF;
             // DuckDB's intervals are in microseconds, and Parquet's in milliseconds with no sign.
-            case Duration ->
-                format != Format.PARQUET
-                        && ((ArrowType.Duration) type).getUnit() != org.apache.arrow.vector.types.TimeUnit.NANOSECOND;
+            case Duration -> ((ArrowType.Duration) type).getUnit() != TimeUnit.NANOSECOND;
             case Interval ->
                 format != Format.PARQUET && ((ArrowType.Interval) type).getUnit() != IntervalUnit.MONTH_DAY_NANO;
             case Union -> false;

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The columns of rows as they travel.
@@ -12,11 +13,16 @@ import org.apache.arrow.vector.types.pojo.Schema;
  *     the columns that the user sees.
  * @param names the user's name for each column that is not hidden, which may be empty or the same as another
  * @param sqlTypes each field's type in DuckDB, for rows that came from there, and otherwise nothing
+ * @param declared what a Parquet input says of the visible columns, for an output that can keep it
  */
-public record RowSchema(Schema schema, List<String> names, List<String> sqlTypes) {
+public record RowSchema(Schema schema, List<String> names, List<String> sqlTypes, @Nullable DeclaredSchema declared) {
     public RowSchema {
         names = List.copyOf(names);
         sqlTypes = List.copyOf(sqlTypes);
+    }
+
+    public RowSchema(Schema schema, List<String> names, List<String> sqlTypes) {
+        this(schema, names, sqlTypes, null);
     }
 
     /** Rows that did not come from DuckDB, with nothing hidden. */
@@ -26,7 +32,7 @@ public record RowSchema(Schema schema, List<String> names, List<String> sqlTypes
     }
 
     public RowSchema withNames(List<String> names) {
-        return new RowSchema(schema, names, sqlTypes);
+        return new RowSchema(schema, names, sqlTypes, declared);
     }
 
     /** The columns that the user sees, under the user's names. */
@@ -39,7 +45,8 @@ public record RowSchema(Schema schema, List<String> names, List<String> sqlTypes
         return new RowSchema(
                 new Schema(fields, schema.getCustomMetadata()),
                 names,
-                sqlTypes.subList(0, Math.min(sqlTypes.size(), names.size())));
+                sqlTypes.subList(0, Math.min(sqlTypes.size(), names.size())),
+                declared);
     }
 
     /** The name of each field in SQL. */

@@ -1,65 +1,230 @@
 package io.tailrace.jobs.internal.output;
 
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.stream.Collectors.joining;
 
+import io.tailrace.jobs.internal.duckdb.DeclaredSchema;
+import io.tailrace.jobs.internal.duckdb.DeclaredSchema.Categories;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
-import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.parquet.KeyValueMetadata;
+import io.tailrace.jobs.internal.input.parquet.ParquetArrowSchema;
+import io.tailrace.jobs.internal.input.parquet.ParquetFooter;
+import io.tailrace.jobs.internal.input.parquet.ParquetNode;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.StringJoiner;
+import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.parquet.format.FileMetaData;
+import org.jspecify.annotations.Nullable;
 
-/** The select list and the options with which DuckDB's COPY writes rows to Parquet and keeps their meaning. */
+/**
+ * The select list and the options with which DuckDB's COPY writes rows to Parquet and keeps their meaning, and the
+ * corrections that its file then needs. Thread-safe.
+ */
 final class ParquetCopyOptions {
-    private final RowSchema rowSchema;
+    private static final ArrowType.Int INT32 = new ArrowType.Int(Integer.SIZE, true);
+
+    private final WorkerContext context;
     private final String codec;
+    private final List<String> names;
+    private final List<DuckDbType> types;
+    private final List<ParquetOutputField> columns = new ArrayList<>();
+
+    /** The values of each column that is written as an ENUM, which keeps their order, by its name. */
+    private final Map<String, List<String>> enums = new HashMap<>();
+
+    private final String metadataOption;
 
     ParquetCopyOptions(RowSchema rowSchema, String codec, WorkerContext context) {
-        this.rowSchema = rowSchema;
+        this.context = context;
         this.codec = codec.equals("none") ? "uncompressed" : codec;
-        if (!rowSchema.sqlNames().equals(rowSchema.names())) {
-            context.note("Columns with no name, or the same name as another, were renamed: "
-                    + String.join(", ", rowSchema.sqlNames()) + ".");
+        names = rowSchema.sqlNames();
+        types = sqlTypes(rowSchema, context).stream().map(DuckDbType::parse).toList();
+        DeclaredSchema declared = rowSchema.declared();
+        List<Field> given = declared == null ? rowSchema.schema().getFields() : declared.fields();
+        Map<Integer, Categories> categories =
+                declared == null ? Map.of() : declared.categories().get();
+        List<Field> fields = new ArrayList<>();
+        List<String> changed = new ArrayList<>();
+        for (int i = 0; i < names.size(); i++) {
+            ParquetOutputField column = ParquetOutputField.of(given.get(i), types.get(i), declared != null);
+            DictionaryEncoding original = given.get(i).getDictionary();
+            DictionaryEncoding dictionary = original == null ? null : dictionary(i, original, categories.get(i));
+            Field field = column.field();
+            columns.add(column);
+            fields.add(new Field(
+                    names.get(i),
+                    new FieldType(true, field.getType(), dictionary, field.getMetadata()),
+                    field.getChildren()));
+            if (!column.exact() || !Objects.equals(dictionary, original)) {
+                changed.add(names.get(i));
+            }
+        }
+        if (!changed.isEmpty()) {
+            context.note("These columns keep their values but not their exact type: " + String.join(", ", changed) + ".");
+        }
+        if (declared != null) {
+            declared.notes().forEach(context::note);
+        }
+        metadataOption = metadataOption(rowSchema, fields);
+    }
+
+    /** The types that the columns have in DuckDB, which it is asked for if the rows come from Arrow. */
+    private static List<String> sqlTypes(RowSchema rowSchema, WorkerContext context) {
+        if (!rowSchema.sqlTypes().isEmpty()) {
+            return rowSchema.sqlTypes();
+        }
+        try (DuckDbSession session = context.duckDb().session()) {
+            return session.texts("DESCRIBE " + session.register(noRows(rowSchema.schema(), context), rowSchema)).stream()
+                    .map(column -> column.get(1))
+                    .toList();
         }
     }
 
-    /** The same rows, in the types in which they are to be written. */
+    private static ArrowReader noRows(Schema schema, WorkerContext context) {
+        return new ArrowReader(context.allocator()) {
+            @Override
+            public boolean loadNextBatch() {
+                return false;
+            }
+
+            @Override
+            public long bytesRead() {
+                return 0;
+            }
+
+            @Override
+            protected void closeReadSource() {}
+
+            @Override
+            protected Schema readSchema() {
+                return schema;
+            }
+        };
+    }
+
+    /**
+     * The dictionary that a reader is told to build. It takes the values from the file's dictionary pages, so they are in
+     * order, and sure to fit a narrow index, only if all of them are known beforehand.
+     */
+    private @Nullable DictionaryEncoding dictionary(int column, DictionaryEncoding original, @Nullable Categories known) {
+        if (!List.of("VARCHAR", "BLOB").contains(types.get(column).name())) {
+            return null;
+        }
+        ArrowType.Int index = original.getIndexType();
+        int valueBits = index.getBitWidth() - (index.getIsSigned() ? 1 : 0);
+        boolean fits = index.getBitWidth() >= Integer.SIZE || (known != null && known.values().size() <= 1 << valueBits);
+        boolean ordered = false;
+        if (known != null
+                && DictionaryPageRewriter.supports(codec)
+                && known.values().stream().noneMatch(value -> value.contains("\0"))) {
+            ordered = original.isOrdered() && known.uniform();
+            if (!known.values().isEmpty()) {
+                enums.put(names.get(column), known.values());
+            }
+        }
+        return new DictionaryEncoding(original.getId(), ordered, fits ? index : INT32);
+    }
+
+    private String metadataOption(RowSchema rowSchema, List<Field> fields) {
+        KeyValueMetadata metadata = new KeyValueMetadata();
+        metadata.add(rowSchema.schema().getCustomMetadata());
+        if (!names.equals(rowSchema.names())) {
+            context.note("Columns with no name, or the same name as another, were renamed: " + String.join(", ", names) + ".");
+            metadata.dropSchemas();
+            metadata.drop("pandas");
+        }
+        // DuckDB takes the keys as a struct's names, and a value that is not UTF-8 was already changed when it was read.
+        List<String> keys = List.copyOf(metadata.entries().keySet());
+        List<String> spelled = SqlText.distinctNames(keys);
+        metadata.entries().forEach((key, value) -> {
+            if (!spelled.contains(key) || (key + value).contains("\uFFFD")) {
+                metadata.drop(key);
+            }
+        });
+        metadata.notes().forEach(context::note);
+        Base64.Encoder base64 = Base64.getEncoder();
+        Map<String, String> entries = metadata.entries();
+        if (columns.stream().anyMatch(ParquetOutputField::needsArrowSchema)
+                || fields.stream().anyMatch(field -> field.getDictionary() != null)) {
+            entries.put(ParquetArrowSchema.KEY, base64.encodeToString(new Schema(fields, entries).serializeAsMessage()));
+        }
+        StringJoiner option = new StringJoiner(", ", ", KV_METADATA {", "}").setEmptyValue("");
+        entries.forEach((key, value) -> option.add(SqlText.literal(key) + ": from_base64('"
+                + base64.encodeToString(value.getBytes(StandardCharsets.UTF_8)) + "')"));
+        return option.toString();
+    }
+
+    /**
+     * The same rows, in the types in which they are to be written. DuckDB writes a column as REQUIRED if statistics say that
+     * it has no nulls, so each passes through a condition that the planner cannot know to be true.
+     */
     String select(DuckDbSession session, String select) {
-        return hasFixedLists(rowSchema.schema().getFields()) ? withPlainLists(session, select) : select;
+        StringJoiner values = new StringJoiner(", ");
+        StringJoiner aliases = new StringJoiner(", ");
+        for (int i = 0; i < names.size(); i++) {
+            ParquetOutputField column = columns.get(i);
+            List<String> categories = enums.get(names.get(i));
+            DuckDbType cast = categories == null
+                    ? column.castType()
+                    : DuckDbType.scalar(categories.stream().map(SqlText::literal).collect(joining(", ", "ENUM(", ")")));
+            String value = SqlText.positional(i);
+            aliases.add(value);
+            value = column.conversion().apply(cast.equals(types.get(i)) ? value : "CAST(" + value + " AS " + cast + ")");
+            values.add("CASE WHEN always THEN " + value + " END AS " + SqlText.identifier(names.get(i)));
+        }
+        return "SELECT " + values + " FROM (SELECT *, random() < 2 FROM (" + select + "\n)) AS source(" + aliases + ", always)";
     }
 
     String options() {
-        return "FORMAT parquet, COMPRESSION " + codec + arrowSchema();
+        return "FORMAT parquet, COMPRESSION " + codec + metadataOption;
     }
 
-    private static boolean hasFixedLists(List<Field> fields) {
-        return fields.stream()
-                .anyMatch(field ->
-                        field.getType() instanceof ArrowType.FixedSizeList || hasFixedLists(field.getChildren()));
-    }
-
-    /** Parquet has no lists of a fixed size, and DuckDB writes a null one in a form that Arrow cannot read. */
-    private static String withPlainLists(DuckDbSession session, String select) {
-        return session.texts("DESCRIBE " + select).stream()
-                .map(column -> "CAST(" + SqlText.identifier(column.get(0)) + " AS "
-                        + column.get(1).replaceAll("(\"[^\"]*\"|'[^']*')|(\\[)\\d+", "$1$2") + ") AS "
-                        + SqlText.identifier(column.get(0)))
-                .collect(joining(", ", "SELECT ", " FROM (" + select + "\n)"));
-    }
-
-    /** Parquet itself has no durations and no time zones: Arrow's readers take them from a schema in the metadata. */
-    private String arrowSchema() {
-        boolean needed = rowSchema.schema().getFields().stream()
-                .anyMatch(field -> DuckDbTypeSupport.isUnknownToParquet(field.getType()));
-        if (!needed || rowSchema.sqlTypes().isEmpty() || !rowSchema.sqlNames().equals(rowSchema.names())) {
-            return "";
+    /** Gives a file that DuckDB has written what it could not: field ids, some types, and complete dictionaries. */
+    void finish(Path file) throws IOException {
+        if (enums.isEmpty() && columns.stream().noneMatch(ParquetOutputField::needsAnnotation)) {
+            return;
         }
-        byte[] schema = new Schema(rowSchema.schema().getFields()).serializeAsMessage();
-        return ", KV_METADATA {'ARROW:schema': "
-                + SqlText.literal(Base64.getEncoder().encodeToString(schema)) + "}";
+        Path rewritten = file.resolveSibling("." + file.getFileName() + ".tmp");
+        try (FileChannel source = FileChannel.open(file, READ, WRITE)) {
+            FileMetaData footer = ParquetFooter.readWhole(source);
+            List<ParquetNode> nodes = ParquetNode.columns(footer.getSchema(), file);
+            for (int i = 0; i < columns.size(); i++) {
+                if (columns.get(i).needsAnnotation()) {
+                    columns.get(i).annotate(nodes.get(i));
+                }
+            }
+            DictionaryPageRewriter dictionaries = new DictionaryPageRewriter(source, footer, enums);
+            if (!dictionaries.changesPages()) {
+                ParquetFooter.write(footer, source.position(ParquetFooter.offset(source)));
+                return;
+            }
+            try (FileChannel target = FileChannel.open(rewritten, CREATE_NEW, WRITE)) {
+                dictionaries.copy(source, target, context::keepAlive);
+                ParquetFooter.write(footer, target);
+            }
+        }
+        Files.move(rewritten, file, StandardCopyOption.ATOMIC_MOVE);
     }
 }

@@ -2,15 +2,21 @@ package io.tailrace.jobs.internal.input.parquet;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputFiles;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.nio.file.Path;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Picks the unit for INT96 timestamps. Spark and Hive write them for any year, and Impala and old Arrow to the
@@ -22,70 +28,72 @@ final class Int96UnitDetector {
 
     private Int96UnitDetector() {}
 
+    /** A column, with its file, that needs each unit. */
+    record Findings(@Nullable String needsNanos, @Nullable String needsMicros) {}
+
     /** A collective step, which returns DuckDB's name for the unit. */
-    static String settle(Worker worker, InputFiles input, Function<InputFile, ParquetColumns> columns)
+    static String detect(Worker worker, InputFiles input, Function<InputFile, ParquetColumns> columns)
             throws Exception {
         WorkerContext context = worker.context();
         List<Split> files =
                 input.files().stream().map(file -> Split.of(file, 0)).toList();
-        List<String[]> found = worker.collectives().allGather("int96", String[].class, () -> {
-            String fine = "";
-            String far = "";
+        List<Split> share = Split.share(files, context.rank(), context.workers());
+        List<Findings> findings = worker.collectives().allGather("int96", Findings.class, () -> {
             try (DuckDbSession session = context.duckDb().session()) {
-                for (Split split : Split.share(files, context.rank(), context.workers())) {
-                    ParquetColumns stored = columns.apply(split.file());
-                    for (int column : stored.int96()) {
-                        String name = "'" + stored.names().get(column) + "' of "
-                                + split.file().path();
-                        boolean nested = !stored.types().get(column).equals("TIMESTAMP");
-                        String value = "#" + (column + 1);
-                        String text = "CAST(" + value + " AS VARCHAR)";
-                        if (any(
-                                session,
-                                split,
-                                MICROS,
-                                nested
-                                        ? "regexp_matches(" + text
-                                                + ", '\\b(0\\d{3}|1[0-5]\\d\\d|16[0-6]\\d|167[0-7]|226[2-9]|22[7-9]\\d|2[3-9]\\d\\d|[3-9]\\d{3})-\\d\\d-\\d\\d ')"
-                                        : "year(" + value + ") NOT BETWEEN 1678 AND 2261")) {
-                            far = name;
-                        }
-                        if (any(
-                                session,
-                                split,
-                                NANOS,
-                                nested
-                                        ? "regexp_matches(" + text + ", ':\\d\\d\\.\\d{7}')"
-                                        : "isfinite(" + value + ") AND epoch_ns(" + value + ") % 1000 <> 0")) {
-                            fine = name;
-                        }
-                    }
+                return new Findings(
+                        find(session, share, columns, NANOS, "isfinite(%1$s) AND epoch_ns(%1$s) %% 1000 <> 0"),
+                        find(session, share, columns, MICROS, "year(%s) NOT BETWEEN 1678 AND 2261"));
+            }
+        });
+        Optional<String> needsNanos =
+                findings.stream().map(Findings::needsNanos).filter(Objects::nonNull).findFirst();
+        Optional<String> needsMicros =
+                findings.stream().map(Findings::needsMicros).filter(Objects::nonNull).findFirst();
+        if (needsNanos.isPresent() && needsMicros.isPresent()) {
+            throw JobException.refused("The INT96 timestamps cannot be kept, because column " + needsNanos.get()
+                    + " has nanoseconds and column " + needsMicros.get()
+                    + " has years outside 1678 to 2261: save them in microseconds.");
+        }
+        return needsNanos.isPresent() ? NANOS : MICROS;
+    }
+
+    /** Names a column that has a timestamp which meets the condition when read in that unit. */
+    private static @Nullable String find(
+            DuckDbSession session,
+            List<Split> files,
+            Function<InputFile, ParquetColumns> columns,
+            String unit,
+            String condition) {
+        for (Split split : files) {
+            Path path = split.file().path();
+            ParquetColumns stored = columns.apply(split.file());
+            for (int column : stored.int96()) {
+                ParquetNode node = stored.nodes().get(column);
+                String test = any(stored.readTypes().get(column), "#" + (column + 1), node.leaves().iterator(), condition);
+                // As a filter, the test would be at the mercy of statistics.
+                String select = "SELECT bool_or(" + test + ") FROM read_parquet(" + SqlText.files(List.of(path))
+                        + ", hive_partitioning = false, int96_as = '" + unit + "')";
+                if (session.texts(select).get(0).contains("true")) {
+                    return "'" + node.element().getName() + "' of " + path;
                 }
             }
-            return new String[] {fine, far};
-        });
-        Optional<String> fine = first(found, 0);
-        Optional<String> far = first(found, 1);
-        if (fine.isPresent() && far.isPresent()) {
-            throw JobException.refused(
-                    "The INT96 timestamps cannot be kept, because column " + fine.get() + " has nanoseconds and column "
-                            + far.get() + " has years outside 1678 to 2261: save them in microseconds.");
         }
-        return fine.isPresent() ? NANOS : MICROS;
+        return null;
     }
 
-    private static boolean any(DuckDbSession session, Split split, String unit, String condition) {
-        return !session.rows("SELECT 1 FROM read_parquet("
-                        + SqlText.files(List.of(split.file().path())) + ", hive_partitioning = false, int96_as = '"
-                        + unit
-                        + "') WHERE " + condition + " LIMIT 1")
-                .isEmpty();
-    }
-
-    private static Optional<String> first(List<String[]> found, int which) {
-        return found.stream()
-                .map(names -> names[which])
-                .filter(name -> !name.isEmpty())
-                .findFirst();
+    /** Whether any INT96 within the value meets the condition. */
+    private static String any(DuckDbType type, String value, Iterator<ParquetNode> leaves, String condition) {
+        if (type.children().isEmpty()) {
+            return ParquetColumns.isInt96(leaves.next()) ? "(" + condition.formatted(value) + ")" : "false";
+        }
+        if (type.labels().isEmpty()) {
+            return "list_bool_or(list_transform(" + (type.isList() ? value : "map_entries(" + value + ")")
+                    + ", lambda element: " + any(type.children().get(0), "element", leaves, condition) + "))";
+        }
+        StringJoiner tests = new StringJoiner(" OR ", "(", ")");
+        for (int i = 0; i < type.children().size(); i++) {
+            tests.add(any(type.children().get(i), "struct_extract_at(" + value + ", " + (i + 1) + ")", leaves, condition));
+        }
+        return tests.toString();
     }
 }

@@ -1,85 +1,196 @@
 package io.tailrace.jobs.internal.input.parquet;
 
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
-import io.tailrace.jobs.internal.duckdb.RowSchema;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.input.InputFile;
-import io.tailrace.jobs.internal.input.InputFiles;
+import io.tailrace.jobs.internal.duckdb.DeclaredSchema;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
+import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Base64;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.apache.arrow.flatbuf.Message;
+import org.apache.arrow.vector.ipc.message.MessageSerializer;
+import org.apache.arrow.vector.types.FloatingPointPrecision;
+import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.parquet.format.ConvertedType;
+import org.apache.parquet.format.LogicalType;
+import org.apache.parquet.format.Type;
 import org.jspecify.annotations.Nullable;
 
-/** The types that Arrow noted in the Parquet files that it wrote, for columns that Parquet cannot describe. */
-final class ParquetArrowSchema {
+/**
+ * Works out the Arrow type of a Parquet column from its annotations, and from the schema that Arrow's writers store in the
+ * metadata for what Parquet cannot describe.
+ */
+public final class ParquetArrowSchema {
+    /** The key of that schema. */
+    public static final String KEY = "ARROW:schema";
+
+    private static final ArrowType.Int INT32 = new ArrowType.Int(Integer.SIZE, true);
+
     private ParquetArrowSchema() {}
 
-    /**
-     * The layout with its durations back, and each time zone on which all the files agree. The values' bytes are the same.
-     */
-    static RowSchema restore(RowSchema rowSchema, InputFiles input, DuckDbSession session) {
-        List<Path> paths = input.files().stream().map(InputFile::path).toList();
-        List<List<String>> stored = session.texts("SELECT CAST(value AS VARCHAR) FROM parquet_kv_metadata("
-                + SqlText.files(paths) + ") WHERE key = 'ARROW:schema'");
-        List<Map<String, ArrowType>> origins = new ArrayList<>();
-        stored.stream().distinct().forEach(row -> origins.add(types(row.get(0))));
-        if (stored.size() != paths.size()) {
-            origins.add(Map.of());
-        }
-        List<Field> fields = new ArrayList<>();
-        for (Field field : rowSchema.schema().getFields()) {
-            Set<ArrowType> types = origins.stream()
-                    .map(origin -> restored(field.getType(), origin.get(field.getName())))
-                    .collect(Collectors.toSet());
-            if (types.size() > 1 && types.stream().anyMatch(ArrowType.Duration.class::isInstance)) {
-                throw JobException.refused("Column '" + field.getName() + "' is "
-                        + types.stream().map(ArrowType::toString).sorted().collect(Collectors.joining(" and "))
-                        + " in different input files, whose numbers would be mixed up: convert them to one type.");
+    /** The stored schema. If it is missing or damaged, the result has no fields, and Parquet's own types stand. */
+    static Schema decode(@Nullable String encoded) {
+        try {
+            if (encoded != null) {
+                // Arrow's own reader would allocate whatever length the message's prefix gives.
+                ByteBuffer bytes = ByteBuffer.wrap(Base64.getDecoder().decode(encoded));
+                Message message = Message.getRootAsMessage(bytes.position(bytes.getInt(0) == -1 ? 8 : 4));
+                return MessageSerializer.deserializeSchema(message);
             }
-            fields.add(
-                    types.size() == 1
-                            ? new Field(
-                                    field.getName(),
-                                    new FieldType(true, types.iterator().next(), field.getDictionary()),
-                                    field.getChildren())
-                            : field);
+        } catch (RuntimeException | StackOverflowError damaged) {
+            // The file is read as one that has no such schema.
         }
-        return new RowSchema(new Schema(fields), rowSchema.names(), rowSchema.sqlTypes());
+        return new Schema(List.of());
     }
 
-    private static ArrowType restored(ArrowType read, @Nullable ArrowType origin) {
-        if (origin instanceof ArrowType.Duration && read.equals(new ArrowType.Int(Long.SIZE, true))) {
-            return origin;
+    /** The fields that have no children, depth first. */
+    static List<Field> leaves(List<Field> fields) {
+        return fields.stream()
+                .flatMap(field -> (field.getChildren().isEmpty() ? List.of(field) : leaves(field.getChildren())).stream())
+                .toList();
+    }
+
+    /**
+     * A column as one file declares it.
+     *
+     * @param read the field in which DuckDB yields it
+     * @param stored its field in the stored schema
+     */
+    static Field declare(Field read, DuckDbType type, ParquetNode node, @Nullable Field stored) {
+        List<ParquetNode> nodes = node.childrenAs(type);
+        int count = read.getChildren().size();
+        if (nodes.size() != count || type.children().size() != count) {
+            return read;
         }
-        if (origin instanceof ArrowType.Timestamp zoned
-                && zoned.getTimezone() != null
-                && read instanceof ArrowType.Timestamp instant
-                && instant.getTimezone() != null) {
+        Field origin = stored != null && stored.getChildren().size() == count ? stored : null;
+        List<Field> children = new ArrayList<>();
+        for (int i = 0; i < count; i++) {
+            Field child = origin == null ? null : origin.getChildren().get(i);
+            children.add(declare(read.getChildren().get(i), type.children().get(i), nodes.get(i), child));
+        }
+        Map<String, String> metadata = new LinkedHashMap<>(origin == null ? Map.of() : origin.getMetadata());
+        metadata.remove(DeclaredSchema.FIELD_ID);
+        if (node.element().isSetField_id()) {
+            metadata.put(DeclaredSchema.FIELD_ID, String.valueOf(node.element().getField_id()));
+        }
+        ArrowType declared = annotated(read.getType(), node);
+        return new Field(
+                read.getName(),
+                new FieldType(
+                        read.isNullable(),
+                        origin == null ? declared : refined(declared, DuckDbTypeSupport.storageType(origin)),
+                        origin == null ? null : origin.getDictionary(),
+                        metadata),
+                children);
+    }
+
+    /** Undoes the widening with which DuckDB reads a leaf. */
+    private static ArrowType annotated(ArrowType read, ParquetNode node) {
+        ConvertedType converted = node.element().getConverted_type();
+        boolean millis = converted == ConvertedType.TIMESTAMP_MILLIS
+                || converted == ConvertedType.TIME_MILLIS
+                || node.isAnnotated(type -> (type.isSetTIMESTAMP() && type.getTIMESTAMP().getUnit().isSetMILLIS())
+                        || (type.isSetTIME() && type.getTIME().getUnit().isSetMILLIS()));
+        if (millis && read instanceof ArrowType.Timestamp timestamp) {
+            return new ArrowType.Timestamp(TimeUnit.MILLISECOND, timestamp.getTimezone());
+        }
+        if (millis && read instanceof ArrowType.Time) {
+            return new ArrowType.Time(TimeUnit.MILLISECOND, Integer.SIZE);
+        }
+        if (read instanceof ArrowType.FloatingPoint && node.isAnnotated(LogicalType::isSetFLOAT16)) {
+            return new ArrowType.FloatingPoint(FloatingPointPrecision.HALF);
+        }
+        boolean fixed = node.element().getType() == Type.FIXED_LEN_BYTE_ARRAY
+                && (read instanceof ArrowType.Binary || node.isAnnotated(LogicalType::isSetUUID));
+        return fixed ? new ArrowType.FixedSizeBinary(node.element().getType_length()) : read;
+    }
+
+    /** The stored type where it describes the same values, and otherwise Parquet's. */
+    private static ArrowType refined(ArrowType parquet, ArrowType stored) {
+        if (parquet instanceof ArrowType.Timestamp instant
+                && instant.getTimezone() != null
+                && stored instanceof ArrowType.Timestamp zoned
+                && zoned.getTimezone() != null) {
             return new ArrowType.Timestamp(instant.getUnit(), zoned.getTimezone());
         }
-        return read;
+        boolean fits =
+                switch (stored.getTypeID()) {
+                    case Duration -> parquet.equals(new ArrowType.Int(Long.SIZE, true));
+                    case LargeUtf8, Utf8View -> parquet instanceof ArrowType.Utf8;
+                    case LargeBinary, BinaryView -> parquet instanceof ArrowType.Binary;
+                    case LargeList, FixedSizeList, ListView, LargeListView -> parquet instanceof ArrowType.List;
+                    case Map -> parquet instanceof ArrowType.Map;
+                    case Decimal ->
+                        parquet instanceof ArrowType.Decimal decimal
+                                && decimal.getPrecision() == ((ArrowType.Decimal) stored).getPrecision()
+                                && decimal.getScale() == ((ArrowType.Decimal) stored).getScale();
+                    default -> false;
+                };
+        return fits ? stored : parquet;
     }
 
-    private static Map<String, ArrowType> types(String encoded) {
-        Map<String, ArrowType> types = new HashMap<>();
-        try {
-            Schema.deserializeMessage(ByteBuffer.wrap(Base64.getDecoder().decode(encoded)))
-                    .getFields()
-                    .forEach(field -> types.put(field.getName(), field.getType()));
-        } catch (RuntimeException unreadableNote) {
-            // Parquet's own types stand.
+    /** What two files' declarations of a column have in common. Refuses durations that differ. */
+    static Field merge(String column, Field read, Field one, Field other) {
+        boolean same = one.getType().equals(other.getType());
+        if (!same && (one.getType() instanceof ArrowType.Duration || other.getType() instanceof ArrowType.Duration)) {
+            throw JobException.refused("Column '" + column + "' is " + one.getType() + " and " + other.getType()
+                    + " in different input files, whose numbers would be mixed up: convert them to one type.");
         }
-        return types;
+        ArrowType labelled = label(read, one).getType();
+        ArrowType common = labelled.equals(label(read, other).getType()) ? labelled : read.getType();
+        Map<String, String> metadata = new LinkedHashMap<>(one.getMetadata());
+        metadata.entrySet().retainAll(other.getMetadata().entrySet());
+        String parameters = ArrowType.ExtensionType.EXTENSION_METADATA_KEY_METADATA;
+        if (!same || !Objects.equals(one.getMetadata().get(parameters), other.getMetadata().get(parameters))) {
+            dropExtension(metadata);
+        }
+        List<Field> children = IntStream.range(0, read.getChildren().size())
+                .mapToObj(i -> merge(
+                        column,
+                        read.getChildren().get(i),
+                        one.getChildren().get(i),
+                        other.getChildren().get(i)))
+                .toList();
+        DictionaryEncoding dictionary = merge(one.getDictionary(), other.getDictionary());
+        return new Field(
+                read.getName(),
+                new FieldType(read.isNullable(), same ? one.getType() : common, dictionary, metadata),
+                children);
+    }
+
+    private static @Nullable DictionaryEncoding merge(
+            @Nullable DictionaryEncoding one, @Nullable DictionaryEncoding other) {
+        if (one == null || other == null) {
+            return null;
+        }
+        ArrowType.Int index = one.getIndexType().equals(other.getIndexType()) ? one.getIndexType() : INT32;
+        return new DictionaryEncoding(one.getId(), one.isOrdered() && other.isOrdered(), index);
+    }
+
+    /** Removes the field metadata that makes a type an extension type. */
+    public static void dropExtension(Map<String, String> metadata) {
+        metadata.remove(ArrowType.ExtensionType.EXTENSION_METADATA_KEY_NAME);
+        metadata.remove(ArrowType.ExtensionType.EXTENSION_METADATA_KEY_METADATA);
+    }
+
+    /** The field that DuckDB yields, with the declared durations and time zones. The values' bytes are the same. */
+    static Field label(Field read, Field declared) {
+        boolean labels = declared.getType() instanceof ArrowType.Duration
+                || declared.getType() instanceof ArrowType.Timestamp;
+        List<Field> children = IntStream.range(0, read.getChildren().size())
+                .mapToObj(i -> label(read.getChildren().get(i), declared.getChildren().get(i)))
+                .toList();
+        ArrowType type = labels ? refined(read.getType(), declared.getType()) : read.getType();
+        return new Field(read.getName(), new FieldType(read.isNullable(), type, read.getDictionary()), children);
     }
 }

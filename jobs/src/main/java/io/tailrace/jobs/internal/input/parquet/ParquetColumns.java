@@ -2,67 +2,132 @@ package io.tailrace.jobs.internal.input.parquet;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.InputFile;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.parquet.format.ConvertedType;
+import org.apache.parquet.format.LogicalType;
+import org.apache.parquet.format.Type;
 
 /**
  * The top-level columns of a Parquet file, all of which DuckDB can read without loss.
  *
- * @param names their names in the file, which DuckDB changes if it cannot tell them apart
- * @param types their types in DuckDB
- * @param int96 those that hold timestamps in the old form, whose unit the file does not state
+ * @param nodes their schemas in the file
+ * @param readTypes their types as {@code read_parquet} gives them
+ * @param int96Instants the leaves, by index, whose INT96 values are instants and not local times
  */
-record ParquetColumns(List<String> names, List<String> types, List<Integer> int96) {
+record ParquetColumns(List<ParquetNode> nodes, List<DuckDbType> readTypes, BitSet int96Instants) {
     private static final int MAX_DIGITS = 38;
 
-    /** @param options how the file is read, after its name */
-    static ParquetColumns read(DuckDbSession session, InputFile file, String options) {
-        String files = SqlText.files(List.of(file.path()));
-        Iterator<List<String>> nodes = session.texts(
-                        "SELECT name, coalesce(num_children, 0), type, coalesce(precision, 0), duckdb_type FROM parquet_schema("
-                                + files + ") ORDER BY column_id")
-                .iterator();
-        int columns = Integer.parseInt(nodes.next().get(1));
-        List<String> names = new ArrayList<>();
-        List<Integer> int96 = new ArrayList<>();
-        for (int i = 0; i < columns; i++) {
-            List<String> node = nodes.next();
-            names.add(node.get(0));
-            if (check(node, nodes, "Column '" + node.get(0) + "' of " + file.path())) {
-                int96.add(i);
-            }
+    /**
+     * A column as a job sees it.
+     *
+     * @param sql an expression over the columns of {@code read_parquet}
+     */
+    record Value(String sql, DuckDbType type) {}
+
+    /** @param options the arguments of {@code read_parquet} after the file */
+    static ParquetColumns read(
+            DuckDbSession session, InputFile file, List<ParquetNode> nodes, BitSet int96Instants, String options) {
+        nodes.forEach(node -> check(node, "Column '" + node.element().getName() + "' of " + file.path()));
+        List<DuckDbType> types =
+                session.texts("DESCRIBE FROM read_parquet(" + SqlText.files(List.of(file.path())) + options + ")").stream()
+                        .map(column -> DuckDbType.parse(column.get(1)))
+                        .toList();
+        if (types.size() != nodes.size()) {
+            throw ParquetFooter.damaged(file.path());
         }
-        List<String> types = session.texts("DESCRIBE FROM read_parquet(" + files + options + ")").stream()
-                .map(column -> column.get(1))
-                .toList();
-        return new ParquetColumns(names, types, int96);
+        return new ParquetColumns(nodes, types, int96Instants);
     }
 
-    /** Checks a node and those beneath it, and returns whether any is an INT96. */
-    private static boolean check(List<String> node, Iterator<List<String>> nodes, String column) {
-        int digits = Integer.parseInt(node.get(3));
+    private static void check(ParquetNode node, String column) {
+        int digits = node.isAnnotated(LogicalType::isSetDECIMAL)
+                ? node.element().getLogicalType().getDECIMAL().getPrecision()
+                : node.element().getPrecision();
         if (digits > MAX_DIGITS) {
             throw JobException.refused(column + " has decimals of " + digits + " digits, and only " + MAX_DIGITS
                     + " can be read from Parquet: save the file as Arrow IPC, or the column as text.");
         }
-        if (node.get(4).equals("VARIANT") || node.get(4).startsWith("GEOMETRY")) {
-            throw JobException.refused(
-                    column + " is a " + node.get(4) + ", which cannot be kept: save it as JSON or as binary.");
+        if (node.isAnnotated(type -> type.isSetVARIANT() || type.isSetGEOMETRY() || type.isSetGEOGRAPHY())) {
+            throw JobException.refused(column + " is a "
+                    + node.element().getLogicalType().getSetField()
+                    + ", which cannot be kept: save it as JSON or as binary.");
         }
-        boolean int96 = node.get(2).equals("INT96");
-        List<String> children = new ArrayList<>();
-        for (int left = Integer.parseInt(node.get(1)); left > 0; left--) {
-            List<String> child = nodes.next();
-            children.add(child.get(0));
-            int96 |= check(child, nodes, column);
-        }
+        List<String> children = namesOf(node.children());
         if (!SqlText.distinctNames(children).equals(children)) {
             throw JobException.refused(column + " has the fields " + children
                     + ", whose names cannot be kept: make them differ in more than case.");
         }
-        return int96;
+        node.children().forEach(child -> check(child, column));
+    }
+
+    /** Their names in the file. DuckDB changes those that it cannot tell apart. */
+    List<String> names() {
+        return namesOf(nodes);
+    }
+
+    private static List<String> namesOf(List<ParquetNode> nodes) {
+        return nodes.stream().map(node -> node.element().getName()).toList();
+    }
+
+    /** The columns that hold INT96 timestamps, whose unit the file does not state. */
+    List<Integer> int96() {
+        return IntStream.range(0, nodes.size())
+                .filter(column -> nodes.get(column).leaves().stream().anyMatch(ParquetColumns::isInt96))
+                .boxed()
+                .toList();
+    }
+
+    static boolean isInt96(ParquetNode leaf) {
+        return leaf.element().getType() == Type.INT96;
+    }
+
+    /** The columns, with the instants restored that DuckDB reads as local times. */
+    List<Value> values() {
+        List<Value> values = new ArrayList<>();
+        List<Boolean> instants = new ArrayList<>();
+        for (ParquetNode column : nodes) {
+            int firstLeaf = instants.size();
+            column.leaves().forEach(leaf -> instants.add(int96Instants.get(instants.size()) || isBareTimestamp(leaf)));
+            List<Boolean> own = instants.subList(firstLeaf, instants.size());
+            Value read = new Value("#" + (values.size() + 1), readTypes.get(values.size()));
+            values.add(own.contains(true) ? withInstants(read, own.iterator()) : read);
+        }
+        return values;
+    }
+
+    /** The format defines a timestamp that has only the older annotation as an instant. */
+    private static boolean isBareTimestamp(ParquetNode leaf) {
+        ConvertedType type = leaf.element().getConverted_type();
+        return !leaf.element().isSetLogicalType()
+                && (type == ConvertedType.TIMESTAMP_MILLIS || type == ConvertedType.TIMESTAMP_MICROS);
+    }
+
+    private static Value withInstants(Value value, Iterator<Boolean> leafIsInstant) {
+        DuckDbType type = value.type();
+        if (!type.children().isEmpty()) {
+            List<DuckDbType> children = new ArrayList<>();
+            String sql = type.mapChildren(value.sql(), (i, child) -> {
+                Value converted = withInstants(new Value(child, type.children().get(i)), leafIsInstant);
+                children.add(converted.type());
+                return converted.sql();
+            });
+            return new Value(sql, new DuckDbType(type.name(), type.labels(), children));
+        }
+        // A cast would depend on the session's time zone, and takes ten times as long.
+        return switch (leafIsInstant.next() ? type.name() : "") {
+            case "TIMESTAMP" ->
+                new Value(
+                        "CASE WHEN isfinite(%1$s) THEN make_timestamptz(epoch_us(%1$s)) ELSE CAST(%1$s AS TIMESTAMPTZ) END"
+                                .formatted(value.sql()),
+                        DuckDbType.scalar("TIMESTAMP WITH TIME ZONE"));
+            case "TIMESTAMP_NS" -> new Value("timezone('UTC', " + value.sql() + ")", DuckDbType.scalar("TIMESTAMPTZ_NS"));
+            default -> value;
+        };
     }
 }

@@ -5,84 +5,182 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.Split;
-import java.io.ByteArrayInputStream;
+import java.io.BufferedOutputStream;
 import java.io.IOException;
-import java.io.RandomAccessFile;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.KeyValue;
 import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.Util;
+import org.apache.parquet.format.event.Consumers;
+import org.apache.parquet.format.event.EventBasedThriftReader;
+import shaded.parquet.org.apache.thrift.TException;
+import shaded.parquet.org.apache.thrift.protocol.TCompactProtocol;
+import shaded.parquet.org.apache.thrift.protocol.TProtocol;
+import shaded.parquet.org.apache.thrift.transport.TIOStreamTransport;
 
 /**
- * Reads a Parquet file's footer. DuckDB's {@code parquet_metadata} formats every statistic of every column on the way,
- * and so takes longer than many a query.
+ * What a Parquet file's footer says. DuckDB's {@code parquet_metadata} formats every statistic of every column, and so
+ * takes longer than many queries.
+ *
+ * @param schema the schema's elements, depth first
+ * @param metadata the key-value metadata
+ * @param rowGroups a split for each row group, in order
  */
-final class ParquetFooter {
-    private static final ByteBuffer MAGIC = US_ASCII.encode("PAR1");
+public record ParquetFooter(List<SchemaElement> schema, Map<String, String> metadata, List<Split> rowGroups) {
+    private static final byte[] MAGIC = "PAR1".getBytes(US_ASCII);
     private static final int TRAILER_BYTES = 8;
+    private static final int BUFFER_BYTES = 16 << 10;
+    private static final int MAX_STRING_BYTES = 32 << 20;
+    private static final int MAX_LIST_LENGTH = 1 << 20;
 
-    private ParquetFooter() {}
-
-    /** A split for each row group, in order. Refuses a file whose footer cannot be read. */
-    static List<Split> rowGroups(InputFile file) {
+    /** Refuses a file whose footer cannot be read. */
+    static ParquetFooter read(InputFile file) {
         List<Split> groups = new ArrayList<>();
-        long firstRow = 0;
-        for (RowGroup group : read(file).getRow_groups()) {
-            long bytes = 0;
-            long uncompressedBytes = 0;
-            for (ColumnChunk chunk : group.getColumns()) {
-                if (chunk.isSetMeta_data()) {
-                    bytes += chunk.getMeta_data().getTotal_compressed_size();
-                    uncompressedBytes += chunk.getMeta_data().getTotal_uncompressed_size();
-                }
-            }
-            if (group.getNum_rows() < 0 || bytes < 0 || firstRow + group.getNum_rows() < 0) {
-                throw damaged(file);
-            }
-            groups.add(new Split(file, firstRow, group.getNum_rows(), bytes, uncompressedBytes, false));
-            firstRow += group.getNum_rows();
+        FileMetaData footer = stream(file, start -> {
+            DecodedSizeEstimator sizes = new DecodedSizeEstimator(file.path(), start);
+            return group -> groups.add(split(file, group, groups, sizes.bytesOf(group)));
+        });
+        Map<String, String> metadata = new LinkedHashMap<>();
+        footer.getKey_value_metadata()
+                .forEach(entry -> metadata.put(entry.getKey(), Objects.requireNonNullElse(entry.getValue(), "")));
+        return new ParquetFooter(footer.getSchema(), metadata, groups);
+    }
+
+    private static Split split(InputFile file, RowGroup group, List<Split> earlier, long decodedBytes) {
+        Split last = earlier.isEmpty() ? null : earlier.get(earlier.size() - 1);
+        long firstRow = last == null ? 0 : last.firstRow() + last.rows();
+        long bytes = 0;
+        for (ColumnChunk chunk : group.getColumns()) {
+            bytes += chunk.isSetMeta_data() ? chunk.getMeta_data().getTotal_compressed_size() : 0;
         }
+        if (group.getNum_rows() < 0 || bytes < 0 || firstRow + group.getNum_rows() < 0) {
+            throw damaged(file.path());
+        }
+        return new Split(file, firstRow, group.getNum_rows(), bytes, decodedBytes, false);
+    }
+
+    /** The column chunks of each row group. */
+    static List<List<ParquetChunk>> readChunks(InputFile file) {
+        List<List<ParquetChunk>> groups = new ArrayList<>();
+        var unused = stream(file, start -> group -> groups.add(group.getColumns().stream()
+                .map(chunk -> ParquetChunk.of(chunk.getMeta_data()))
+                .toList()));
         return groups;
     }
 
-    private static FileMetaData read(InputFile file) {
-        byte[] footer = load(file);
-        try {
-            return Util.readFileMetaData(new ByteArrayInputStream(footer));
-        } catch (IOException | RuntimeException | StackOverflowError e) {
-            throw damaged(file);
-        }
-    }
-
-    private static byte[] load(InputFile file) {
-        try (RandomAccessFile in = new RandomAccessFile(file.path().toFile(), "r")) {
-            long end = in.length() - TRAILER_BYTES;
-            ByteBuffer trailer = ByteBuffer.allocate(TRAILER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
-            if (end > 0) {
-                in.seek(end);
-                in.readFully(trailer.array());
+    /**
+     * Reads the schema and the metadata, and holds only one row group at a time: a wide file's take hundreds of megabytes.
+     *
+     * @param rowGroups is given the footer once that has its schema, and returns what consumes the row groups
+     */
+    private static FileMetaData stream(InputFile file, Function<FileMetaData, Consumer<RowGroup>> rowGroups) {
+        FileMetaData footer = new FileMetaData().setKey_value_metadata(List.of());
+        List<Consumer<RowGroup>> consumer = new ArrayList<>();
+        Consumers.DelegatingFieldConsumer fields = Consumers.fieldConsumer()
+                .onField(FileMetaData._Fields.SCHEMA, Consumers.listOf(SchemaElement.class, schema -> {
+                    schema.forEach(ParquetFooter::dropUnknownAnnotation);
+                    consumer.add(rowGroups.apply(footer.setSchema(schema)));
+                }))
+                .onField(
+                        FileMetaData._Fields.ROW_GROUPS,
+                        Consumers.listElementsOf(Consumers.struct(
+                                RowGroup.class, group -> consumer.get(0).accept(group))))
+                .onField(
+                        FileMetaData._Fields.KEY_VALUE_METADATA,
+                        Consumers.listOf(KeyValue.class, footer::setKey_value_metadata));
+        try (FileChannel channel = FileChannel.open(file.path())) {
+            FileRangeStream bytes = open(channel);
+            try {
+                new EventBasedThriftReader(protocol(bytes)).readStruct(fields);
+            } catch (TException | RuntimeException | StackOverflowError e) {
+                throw damaged(file.path());
             }
-            int length = trailer.getInt();
-            if (!trailer.equals(MAGIC)) {
-                throw new IOException("it does not end with a Parquet footer");
-            }
-            if (length <= 0 || length > end) {
-                throw damaged(file);
-            }
-            byte[] footer = new byte[length];
-            in.seek(end - length);
-            in.readFully(footer);
-            return footer;
         } catch (IOException e) {
             throw InputFile.unreadable(file.path(), e);
         }
+        if (footer.getSchemaSize() == 0) {
+            throw damaged(file.path());
+        }
+        return footer;
     }
 
-    private static JobException damaged(InputFile file) {
-        return InputFile.unreadable(file.path(), new IOException("its Parquet footer is damaged"));
+    /** A logical type that is newer than the library can be neither compared nor written. */
+    private static void dropUnknownAnnotation(SchemaElement element) {
+        if (element.isSetLogicalType() && !element.getLogicalType().isSet()) {
+            element.unsetLogicalType();
+        }
+    }
+
+    /** All of the footer, for a caller that will change it and write it back. */
+    public static FileMetaData readWhole(FileChannel channel) throws IOException {
+        FileMetaData footer = new FileMetaData();
+        try {
+            footer.read(protocol(open(channel)));
+        } catch (TException e) {
+            throw new IOException("its Parquet footer is damaged", e);
+        }
+        footer.getSchema().forEach(ParquetFooter::dropUnknownAnnotation);
+        return footer;
+    }
+
+    /** Writes the footer at the channel's position, and ends the file there. */
+    public static void write(FileMetaData footer, FileChannel channel) throws IOException {
+        long start = channel.position();
+        OutputStream out = new BufferedOutputStream(Channels.newOutputStream(channel));
+        Util.writeFileMetaData(footer, out);
+        out.flush();
+        out.write(ByteBuffer.allocate(TRAILER_BYTES)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putInt(Math.toIntExact(channel.position() - start))
+                .put(MAGIC)
+                .array());
+        out.flush();
+        channel.truncate(channel.position());
+    }
+
+    /** Where the footer begins. */
+    public static long offset(FileChannel channel) throws IOException {
+        return open(channel).position();
+    }
+
+    private static FileRangeStream open(FileChannel channel) throws IOException {
+        long end = channel.size() - TRAILER_BYTES;
+        ByteBuffer trailer = ByteBuffer.allocate(TRAILER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        channel.read(trailer, Math.max(0, end));
+        int length = trailer.clear().getInt();
+        if (!trailer.equals(ByteBuffer.wrap(MAGIC))) {
+            throw new IOException("it does not end with a Parquet footer");
+        }
+        if (length <= 0 || length > end) {
+            throw new IOException("its Parquet footer is damaged");
+        }
+        return new FileRangeStream(channel, end - length, end, BUFFER_BYTES);
+    }
+
+    /** The readers in {@link Util} allocate a list of whatever length a damaged file gives, so this one has limits. */
+    static TProtocol protocol(FileRangeStream bytes) throws TException {
+        return new TCompactProtocol(
+                new TIOStreamTransport(bytes),
+                Math.min(MAX_STRING_BYTES, bytes.available()),
+                Math.min(MAX_LIST_LENGTH, bytes.available()));
+    }
+
+    static JobException damaged(Path path) {
+        return InputFile.unreadable(path, new IOException("its Parquet footer is damaged"));
     }
 }

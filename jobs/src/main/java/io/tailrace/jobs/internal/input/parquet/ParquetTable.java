@@ -3,7 +3,11 @@ package io.tailrace.jobs.internal.input.parquet;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DeclaredSchema;
+import io.tailrace.jobs.internal.duckdb.DeclaredSchema.Categories;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.ColumnNames;
@@ -16,47 +20,166 @@ import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import java.nio.file.Path;
-import java.sql.SQLException;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.util.ArrayList;
-import java.util.Collections;
+import java.util.BitSet;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.StringJoiner;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
-/** Parquet files, shared by row group. */
+/** Parquet files, split by row group. */
 public final class ParquetTable implements InputTable {
-    private static final String NULL_TYPE = "\"NULL\"";
     private static final String ROW_NUMBER = "file_row_number";
-    private static final String PLAIN = ", hive_partitioning = false";
+
+    /** Parquet's minimums and maximums leave NaN out, which is DuckDB's greatest number. */
+    private static final String READ_OPTIONS = ", hive_partitioning = false, can_have_nan = true";
+
     private static final int SPLITS_PER_WORKER = 64;
 
     private final InputFiles input;
     private final WorkerContext context;
-    private final Map<InputFile, ParquetColumns> columns = new HashMap<>();
-    private final Map<InputFile, Long> rowCounts = new HashMap<>();
+    private final Map<InputFile, ParquetFile> files = new HashMap<>();
+    private final Map<InputFile, SchemaGroup> groups = new HashMap<>();
+    private final Map<List<Object>, SchemaGroup> distinctGroups = new LinkedHashMap<>();
+    private final KeyValueMetadata metadata = new KeyValueMetadata();
+    private final SparkMetadata spark = new SparkMetadata();
     private final List<Split> splits = new ArrayList<>();
-    private final List<String> stored;
-    private final HivePartitionColumns folders;
+    private final List<String> storedNames;
+    private final HivePartitionColumns partitionColumns;
+
+    /** The files that have one schema, which DuckDB is asked about once. */
+    private final class SchemaGroup {
+        final InputFile first;
+        final List<ParquetNode> leaves;
+
+        /** The distinct Arrow schemas that the files store, each with no fields if there is none. */
+        final Set<List<Field>> arrowSchemas = new LinkedHashSet<>();
+
+        /** For each of the table's columns, its index in these files. */
+        final List<Integer> indexes;
+
+        ParquetColumns columns;
+        List<ParquetColumns.Value> values;
+
+        SchemaGroup(InputFile first, List<ParquetNode> nodes, BitSet int96Instants) {
+            this.first = first;
+            leaves = nodes.stream().flatMap(node -> node.leaves().stream()).toList();
+            columns = readColumns(first, nodes, int96Instants, READ_OPTIONS);
+            List<String> names = groups.isEmpty()
+                    ? columns.names()
+                    : groupOf(input.first()).columns.names();
+            indexes = ColumnNames.align(names, input.first(), columns.names(), first);
+            values = indexes.stream().map(columns.values()::get).toList();
+        }
+
+        void reread(String options) {
+            columns = readColumns(first, columns.nodes(), columns.int96Instants(), options);
+            values = indexes.stream().map(columns.values()::get).toList();
+        }
+
+        ParquetNode node(int column) {
+            return columns.nodes().get(indexes.get(column));
+        }
+
+        int firstLeaf(int column) {
+            return columns.nodes().subList(0, indexes.get(column)).stream()
+                    .mapToInt(node -> node.leaves().size())
+                    .sum();
+        }
+
+        /** The leaves of these columns, or all if none is given. */
+        BitSet leavesOf(List<Integer> tableColumns) {
+            BitSet chosen = new BitSet();
+            chosen.set(0, tableColumns.isEmpty() ? leaves.size() : 0);
+            tableColumns.stream()
+                    .filter(column -> column < indexes.size())
+                    .forEach(column -> chosen.set(
+                            firstLeaf(column),
+                            firstLeaf(column) + node(column).leaves().size()));
+            return chosen;
+        }
+    }
 
     public ParquetTable(InputFiles input, WorkerContext context) {
         this.input = input;
         this.context = context;
-        Map<InputFile, List<Split>> groups = new HashMap<>();
-        for (InputFile file : input.files()) {
-            context.duckDb().checkNotCancelled();
-            groups.put(file, ParquetFooter.rowGroups(file));
-        }
-        readColumns(PLAIN);
-        stored = columnsOf(input.first()).names();
-        long mostBytes =
+        // GeoParquet's geometries stay the bytes that they are.
+        context.duckDb().set("enable_geoparquet_conversion", false);
+        long maxSplitBytes =
                 input.files().stream().mapToLong(InputFile::bytes).sum() / SPLITS_PER_WORKER / context.workers();
-        input.files().forEach(file -> split(file, requireNonNull(groups.get(file)), mostBytes));
-        folders = new HivePartitionColumns(input, stored);
-        var unused = storedTypes();
+        for (InputFile file : input.files()) {
+            context.keepAlive();
+            ParquetFooter footer = ParquetFooter.read(file);
+            SchemaGroup group = addSchema(file, footer);
+            groups.put(file, group);
+            files.put(file, new ParquetFile(file, footer.rowGroups(), group.leaves, context));
+            addSplits(file, footer.rowGroups(), maxSplitBytes);
+        }
+        storedNames = groupOf(input.first()).columns.names();
+        partitionColumns = new HivePartitionColumns(input, storedNames);
+        if (!partitionColumns.names().isEmpty()) {
+            metadata.dropSchemas();
+        }
+        var unused = columnTypes();
+    }
+
+    private SchemaGroup addSchema(InputFile file, ParquetFooter footer) {
+        List<ParquetNode> nodes = ParquetNode.columns(footer.schema(), file.path());
+        List<ParquetNode> leaves =
+                nodes.stream().flatMap(node -> node.leaves().stream()).toList();
+        Schema arrow = ParquetArrowSchema.decode(footer.metadata().get(ParquetArrowSchema.KEY));
+        List<Field> arrowLeaves = ParquetArrowSchema.leaves(arrow.getFields());
+        BitSet int96Instants = new BitSet();
+        for (int i = 0; i < leaves.size(); i++) {
+            boolean zoned = arrowLeaves.size() == leaves.size()
+                    && arrowLeaves.get(i).getType() instanceof ArrowType.Timestamp timestamp
+                    && timestamp.getTimezone() != null;
+            int96Instants.set(
+                    i, ParquetColumns.isInt96(leaves.get(i)) && (zoned || SparkMetadata.isFromSpark(footer.metadata())));
+        }
+        SchemaGroup group = distinctGroups.computeIfAbsent(
+                List.of(footer.schema(), int96Instants), unseen -> new SchemaGroup(file, nodes, int96Instants));
+        group.arrowSchemas.add(arrow.getFields());
+        Map<String, String> entries = new LinkedHashMap<>(footer.metadata());
+        arrow.getCustomMetadata().forEach(entries::putIfAbsent);
+        spark.extract(entries, leaves);
+        metadata.add(entries);
+        return group;
+    }
+
+    private ParquetColumns readColumns(InputFile file, List<ParquetNode> nodes, BitSet int96Instants, String options) {
+        try (DuckDbSession session = context.duckDb().session()) {
+            return ParquetColumns.read(session, file, nodes, int96Instants, options);
+        } catch (JobException e) {
+            context.keepAlive();
+            boolean aboutFile = DuckDbErrors.of(e)
+                    .filter(failure -> !failure.isResourceLimit())
+                    .isPresent();
+            throw aboutFile ? InputFile.unreadable(file.path(), e) : e;
+        }
+    }
+
+    private void addSplits(InputFile file, List<Split> rowGroups, long maxSplitBytes) {
+        List<Split> ranges = Split.joined(rowGroups, maxSplitBytes).stream()
+                .flatMap(split -> split.fittedTo(context.resources().duckDbBytes()).stream())
+                .toList();
+        // A stored column of that name hides the row numbers by which a range is selected.
+        if (ranges.size() == 1 || groupOf(file).columns.names().stream().anyMatch(ROW_NUMBER::equalsIgnoreCase)) {
+            splits.add(Split.of(file, rowGroups));
+        } else if (!ranges.isEmpty()) {
+            splits.addAll(ranges);
+            // This optimizer crashes on a top-N over a filter on row numbers.
+            context.duckDb().alwaysDisableOptimizer("late_materialization");
+        }
     }
 
     @Override
@@ -66,147 +189,158 @@ public final class ParquetTable implements InputTable {
 
     @Override
     public List<String> names() {
-        return folders.after(stored);
+        return partitionColumns.after(storedNames);
     }
 
     @Override
     public TableScan scan(Worker worker, TableScan.Needs needs) throws Exception {
-        String options = PLAIN;
-        if (columns.values().stream().anyMatch(file -> !file.int96().isEmpty())) {
-            options += ", int96_as = " + SqlText.literal(Int96UnitDetector.settle(worker, input, this::columnsOf));
-            readColumns(options);
+        boolean hasInt96 = distinctGroups.values().stream()
+                .anyMatch(group -> group.leaves.stream().anyMatch(ParquetColumns::isInt96));
+        String options = hasInt96
+                ? READ_OPTIONS + ", int96_as = "
+                        + SqlText.literal(Int96UnitDetector.detect(worker, input, file -> groupOf(file).columns))
+                : READ_OPTIONS;
+        if (hasInt96) {
+            distinctGroups.values().forEach(group -> group.reread(options));
         }
-        List<String> types = storedTypes();
+        List<String> types = columnTypes();
         List<String> values =
                 IntStream.range(0, types.size()).mapToObj(SqlText::positional).toList();
-        String chosen = options;
-        return new DuckDbScan(
+        TableScan scan = new DuckDbScan(
                 context,
                 splits,
-                split -> read(split, types, chosen),
+                split -> read(split, types, options),
                 new DuckDbScan.Columns(names(), types, values, column -> column));
+        return new VerifyingParquetScan(
+                scan, worker, this::fileOf, file -> groupOf(file).leavesOf(needs.keys()));
     }
 
     @Override
     public RowSchema forOutput(TableScan scan) {
-        try (DuckDbSession session = context.duckDb().session()) {
-            return ParquetArrowSchema.restore(scan.rowSchema(), input, session);
+        RowSchema read = scan.rowSchema();
+        List<String> notes = new ArrayList<>(metadata.notes());
+        List<Field> labelled = new ArrayList<>(read.schema().getFields());
+        List<Field> declared = new ArrayList<>(labelled);
+        List<String> disputed = new ArrayList<>();
+        for (int column = 0; column < storedNames.size(); column++) {
+            Field field = labelled.get(column);
+            String name = storedNames.get(column);
+            List<Field> declarations = declarations(column, field);
+            Field merged = declarations.stream()
+                    .reduce((one, other) -> ParquetArrowSchema.merge(name, field, one, other))
+                    .orElse(field);
+            if (!declarations.stream().allMatch(merged::equals)) {
+                disputed.add(name);
+            }
+            declared.set(column, merged);
+            labelled.set(column, ParquetArrowSchema.label(field, merged));
         }
+        if (!disputed.isEmpty()) {
+            notes.add("The inputs differ in the exact type, field id or metadata of these columns, which keep only what"
+                    + " is common: " + String.join(", ", disputed) + ".");
+        }
+        Map<String, String> entries = metadata.entries();
+        spark.addTo(entries, notes);
+        return new RowSchema(
+                new Schema(labelled, entries),
+                read.names(),
+                read.sqlTypes(),
+                new DeclaredSchema(declared, () -> readCategories(declared), notes));
     }
 
-    private ParquetColumns columnsOf(InputFile file) {
-        return requireNonNull(columns.get(file));
-    }
-
-    private List<Integer> places(InputFile file) {
-        return ColumnNames.align(stored, input.first(), columnsOf(file).names(), file);
-    }
-
-    /** A column that is all null in one file, and so has no type there, takes the type that it has in the others. */
-    private List<String> storedTypes() {
-        List<String> types = new ArrayList<>(columnsOf(input.first()).types());
-        List<InputFile> typedBy = new ArrayList<>(Collections.nCopies(types.size(), input.first()));
-        for (InputFile file : input.files()) {
-            List<Integer> places = places(file);
-            for (int i = 0; i < places.size(); i++) {
-                String type = columnsOf(file).types().get(places.get(i));
-                if (types.get(i).equals(NULL_TYPE)) {
-                    types.set(i, type);
-                    typedBy.set(i, file);
-                } else if (!type.equals(NULL_TYPE) && !type.equals(types.get(i))) {
-                    throw ColumnNames.typesDiffer(stored.get(i), types.get(i), typedBy.get(i), type, file);
+    /** The column as each kind of file declares it, but for those in which it has no type. */
+    private List<Field> declarations(int column, Field read) {
+        List<Field> fields = new ArrayList<>();
+        for (SchemaGroup group : distinctGroups.values()) {
+            DuckDbType type = group.values.get(column).type();
+            ParquetNode node = group.node(column);
+            for (List<Field> arrow : group.arrowSchemas) {
+                Field stored = arrow.size() == storedNames.size() ? arrow.get(group.indexes.get(column)) : null;
+                boolean matches = stored != null && node.element().getName().equals(stored.getName());
+                if (!type.equals(DuckDbType.NULL) || read.getType() instanceof ArrowType.Null) {
+                    fields.add(ParquetArrowSchema.declare(read, type, node, matches ? stored : null));
                 }
             }
         }
-        for (int i = 0; i < folders.names().size(); i++) {
-            types.add(folders.type(i).name());
+        return fields;
+    }
+
+    private Map<Integer, Categories> readCategories(List<Field> declared) {
+        Map<Integer, Categories> found = new HashMap<>();
+        for (int column = 0; column < storedNames.size(); column++) {
+            if (declared.get(column).getDictionary() != null
+                    && groupOf(input.first()).values.get(column).type().name().equals("VARCHAR")) {
+                ParquetCategories categories = new ParquetCategories();
+                for (InputFile file : input.files()) {
+                    context.keepAlive();
+                    int leaf = groupOf(file).firstLeaf(column);
+                    try (FileChannel channel = FileChannel.open(file.path())) {
+                        fileOf(file).chunks().forEach(chunks -> categories.add(channel, chunks.get(leaf)));
+                    } catch (IOException e) {
+                        throw InputFile.unreadable(file.path(), e);
+                    }
+                }
+                int index = column;
+                categories.result().ifPresent(values -> found.put(index, values));
+            }
+        }
+        return found;
+    }
+
+    private SchemaGroup groupOf(InputFile file) {
+        return requireNonNull(groups.get(file));
+    }
+
+    private ParquetFile fileOf(InputFile file) {
+        return requireNonNull(files.get(file));
+    }
+
+    /** A column that is all null in one file, and so has no type there, takes the type that it has in the others. */
+    private List<String> columnTypes() {
+        List<String> types = new ArrayList<>();
+        for (int column = 0; column < storedNames.size(); column++) {
+            DuckDbType common = DuckDbType.NULL;
+            InputFile typedBy = input.first();
+            for (SchemaGroup group : distinctGroups.values()) {
+                DuckDbType type = group.values.get(column).type();
+                if (common.equals(DuckDbType.NULL)) {
+                    common = type;
+                    typedBy = group.first;
+                } else if (!type.equals(DuckDbType.NULL) && !type.equals(common)) {
+                    throw ColumnNames.typesDiffer(storedNames.get(column), common, typedBy, type, group.first);
+                }
+            }
+            types.add(common.toString());
+        }
+        for (int i = 0; i < partitionColumns.names().size(); i++) {
+            types.add(partitionColumns.type(i).name());
         }
         return types;
     }
 
     private DuckDbScan.Read read(Split split, List<String> types, String options) {
         List<String> values = new ArrayList<>();
-        for (int place : places(split.file())) {
-            boolean typeless = columnsOf(split.file()).types().get(place).equals(NULL_TYPE);
-            values.add(typeless ? DuckDbScan.typedNull(types.get(values.size())) : "#" + (place + 1));
+        for (ParquetColumns.Value value : groupOf(split.file()).values) {
+            values.add(
+                    value.type().equals(DuckDbType.NULL) ? DuckDbScan.typedNull(types.get(values.size())) : value.sql());
         }
-        for (int i = 0; i < folders.names().size(); i++) {
-            values.add(folders.literal(split.file(), i, folders.type(i)));
+        for (int i = 0; i < partitionColumns.names().size(); i++) {
+            values.add(partitionColumns.literal(split.file(), i, partitionColumns.type(i)));
         }
         boolean asStored = values.equals(
                 IntStream.rangeClosed(1, values.size()).mapToObj(n -> "#" + n).toList());
+        ParquetFile file = fileOf(split.file());
         // A bound that every row meets would still be tested on each.
         StringJoiner rows = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
         if (split.firstRow() > 0) {
             rows.add(ROW_NUMBER + " >= " + split.firstRow());
         }
-        if (split.firstRow() + split.rows() < requireNonNull(rowCounts.get(split.file()))) {
+        if (split.firstRow() + split.rows() < file.rows()) {
             rows.add(ROW_NUMBER + " < " + (split.firstRow() + split.rows()));
         }
         return new DuckDbScan.Read(
-                split.file().path(),
+                file.pathFor(split),
                 "SELECT " + (asStored ? "*" : String.join(", ", values)) + " FROM read_parquet(",
                 options + ")" + rows);
-    }
-
-    private void readColumns(String options) {
-        try (DuckDbSession session = context.duckDb().session()) {
-            Map<String, String> digests = input.files().size() == 1 ? Map.of() : schemaDigests(session);
-            Map<String, ParquetColumns> known = new HashMap<>();
-            for (InputFile file : input.files()) {
-                String path = file.path().toAbsolutePath().toString();
-                columns.put(
-                        file,
-                        known.computeIfAbsent(
-                                digests.getOrDefault(path, path), unseen -> readColumns(session, file, options)));
-            }
-        }
-    }
-
-    private ParquetColumns readColumns(DuckDbSession session, InputFile file, String options) {
-        try {
-            return ParquetColumns.read(session, file, options);
-        } catch (JobException e) {
-            context.duckDb().checkNotCancelled();
-            throw e.getCause() instanceof SQLException ? InputFile.unreadable(file.path(), e) : e;
-        }
-    }
-
-    /** A text for each path, equal where the files' columns are. After a failure there are none, and each file is asked alone. */
-    private Map<String, String> schemaDigests(DuckDbSession session) {
-        List<Path> paths = input.files().stream()
-                .map(file -> file.path().toAbsolutePath())
-                .distinct()
-                .toList();
-        try {
-            return session
-                    .texts("SELECT file_name, md5(CAST(list((name, type, num_children, converted_type, precision,"
-                            + " logical_type, duckdb_type) ORDER BY column_id) AS VARCHAR)) FROM parquet_schema("
-                            + SqlText.files(paths) + ") GROUP BY file_name")
-                    .stream()
-                    .collect(Collectors.toMap(row -> row.get(0), row -> row.get(1)));
-        } catch (JobException ofSomeFile) {
-            return Map.of();
-        }
-    }
-
-    private void split(InputFile file, List<Split> groups, long mostBytes) {
-        long rows = groups.stream().mapToLong(Split::rows).sum();
-        rowCounts.put(file, rows);
-        List<Split> pieces = Split.joined(groups, mostBytes);
-        // A stored column of that name hides the row numbers by which row groups are picked.
-        boolean whole = pieces.size() == 1 || stored.stream().anyMatch(ROW_NUMBER::equalsIgnoreCase);
-        splits.addAll(
-                whole
-                        ? List.of(new Split(
-                                file,
-                                0,
-                                rows,
-                                file.bytes(),
-                                groups.stream()
-                                        .mapToLong(Split::uncompressedBytes)
-                                        .sum(),
-                                true))
-                        : pieces);
     }
 }

@@ -29,7 +29,7 @@ class ParquetFooterTest {
         Path path = folder.resolve("t.parquet");
         List<List<Long>> expected = write(path, rows);
 
-        assertThat(ParquetFooter.rowGroups(inputAt(path)))
+        assertThat(ParquetFooter.read(inputAt(path)).rowGroups())
                 .map(group -> List.of(group.firstRow(), group.rows(), group.bytes()))
                 .isEqualTo(expected)
                 .hasSize((rows + 2047) / 2048);
@@ -47,7 +47,7 @@ class ParquetFooterTest {
             damaged[at] ^= (byte) 0xff;
             Files.write(path, damaged);
             try {
-                assertThat(ParquetFooter.rowGroups(file)).allMatch(group -> group.rows() >= 0 && group.bytes() >= 0);
+                assertThat(ParquetFooter.read(file).rowGroups()).allMatch(group -> group.rows() >= 0 && group.bytes() >= 0);
             } catch (JobException e) {
                 assertThat(e).matches(JobException::isRefusal).hasMessageContainingAll(path.toString(), "footer");
                 refused++;

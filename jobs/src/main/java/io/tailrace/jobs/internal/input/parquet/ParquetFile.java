@@ -1,0 +1,299 @@
+package io.tailrace.jobs.internal.input.parquet;
+
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.SPARSE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.lang.ref.SoftReference;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.CompressionCodec;
+import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.format.Statistics;
+import org.apache.parquet.format.Type;
+import org.apache.parquet.format.Util;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One Parquet file, whose row groups are verified before DuckDB reads them. Thread-safe.
+ *
+ * <p>DuckDB verifies no checksum, and trusts three kinds of statistics that can change a result:
+ *
+ * <ul>
+ *   <li>It does not decode a chunk whose null count equals its number of values.
+ *   <li>With a null count of 0, it drops filters, skips row groups and turns {@code count(x)} into {@code count(*)}.
+ *   <li>A page of strings whose minimum and maximum are equal and exact is taken to have no nulls. A filter that accepts
+ *       nulls then skips the page, and yields nulls in its place.
+ * </ul>
+ *
+ * <p>No setting turns these off. So null counts are compared with the pages' definition levels, and where statistics would
+ * mislead, DuckDB reads a copy without them. The copy is sparse, and keeps the minimums and maximums.
+ */
+final class ParquetFile {
+    private static final long COPY_STEP_BYTES = 16 << 20;
+
+    private final InputFile file;
+    private final List<Split> rowGroups;
+    private final List<ParquetNode> leaves;
+    private final WorkerContext context;
+    private final Set<Integer> verified = ConcurrentHashMap.newKeySet();
+    private final Set<Integer> verifiedForQueries = ConcurrentHashMap.newKeySet();
+    private final Set<Integer> misleading = ConcurrentHashMap.newKeySet();
+
+    @GuardedBy("this")
+    private SoftReference<@Nullable List<List<ParquetChunk>>> chunks = new SoftReference<>(null);
+
+    @GuardedBy("this")
+    private @Nullable Path copy;
+
+    @GuardedBy("this")
+    private final BitSet copied = new BitSet();
+
+    ParquetFile(InputFile file, List<Split> rowGroups, List<ParquetNode> leaves, WorkerContext context) {
+        this.file = file;
+        this.rowGroups = rowGroups;
+        this.leaves = leaves;
+        this.context = context;
+    }
+
+    long rows() {
+        return rowGroups.stream().mapToLong(Split::rows).sum();
+    }
+
+    /** The indexes of the row groups that hold the split's rows. */
+    IntStream rowGroupsOf(Split split) {
+        return IntStream.range(0, rowGroups.size()).filter(index -> {
+            Split group = rowGroups.get(index);
+            return group.rows() > 0
+                    && group.firstRow() < split.firstRow() + split.rows()
+                    && split.firstRow() < group.firstRow() + group.rows();
+        });
+    }
+
+    /**
+     * Refuses the file if a page of this row group fails its checksum, and records whether its statistics mislead.
+     *
+     * @param queried the leaves that DuckDB may filter, sort or aggregate, which are the same in every call that has any
+     */
+    void verify(int rowGroup, BitSet queried) {
+        boolean first = !verified.contains(rowGroup);
+        if (!first && (queried.isEmpty() || verifiedForQueries.contains(rowGroup))) {
+            return;
+        }
+        List<ParquetChunk> group = chunks().get(rowGroup);
+        try (FileChannel channel = FileChannel.open(file.path())) {
+            // A writer gives checksums to all of a row group's pages or to none.
+            boolean checksums = first && hasChecksum(channel, group.get(0));
+            for (int leaf = 0; leaf < leaves.size(); leaf++) {
+                ParquetChunk chunk = group.get(leaf);
+                if (checksums || (first && chunk.codec() == CompressionCodec.GZIP)) {
+                    verifyChecksums(channel, chunk);
+                }
+                if (misleads(channel, chunk, leaves.get(leaf), queried.get(leaf))) {
+                    misleading.add(rowGroup);
+                }
+            }
+        } catch (IOException e) {
+            context.keepAlive();
+            throw InputFile.unreadable(file.path(), e);
+        }
+        verified.add(rowGroup);
+        if (!queried.isEmpty()) {
+            verifiedForQueries.add(rowGroup);
+        }
+    }
+
+    private static boolean hasChecksum(FileChannel channel, ParquetChunk chunk) {
+        try {
+            ParquetPageReader page = new ParquetPageReader(channel, chunk);
+            return page.next() && page.header().isSetCrc();
+        } catch (IOException damaged) {
+            // DuckDB reports this if it reads the chunk, and the others may have checksums.
+            return true;
+        }
+    }
+
+    private void verifyChecksums(FileChannel channel, ParquetChunk chunk) throws IOException {
+        ParquetPageReader page = new ParquetPageReader(channel, chunk);
+        try {
+            if (!page.next() || !page.hasChecksum()) {
+                return;
+            }
+        } catch (IOException damaged) {
+            // Without a checksum to go by, damage is for DuckDB to report if it reads the chunk.
+            return;
+        }
+        do {
+            context.keepAlive();
+            page.verifyChecksum();
+        } while (page.next());
+    }
+
+    private boolean misleads(FileChannel channel, ParquetChunk chunk, ParquetNode leaf, boolean queried) {
+        boolean claimsNoNulls = queried && chunk.nullCount() == 0 && leaf.definitionLevel() > leaf.elementLevel();
+        boolean filtersPages = queried && holdsStrings(leaf);
+        if (!chunk.claimsOnlyNulls() && !claimsNoNulls && !filtersPages) {
+            return false;
+        }
+        try {
+            for (ParquetPageReader page = new ParquetPageReader(channel, chunk); page.next(); ) {
+                context.keepAlive();
+                if (filtersPages && hasConstantBounds(page)) {
+                    return true;
+                }
+                if (page.values() > 0 && (claimsNoNulls || chunk.claimsOnlyNulls())) {
+                    BitSet levels = DefinitionLevels.of(page, leaf);
+                    boolean hasNulls = levels.previousSetBit(leaf.definitionLevel() - 1) >= leaf.elementLevel();
+                    if (claimsNoNulls ? hasNulls : levels.get(leaf.definitionLevel())) {
+                        return true;
+                    }
+                }
+            }
+            return false;
+        } catch (IOException undecodable) {
+            // A claim that cannot be checked is not trusted.
+            return true;
+        }
+    }
+
+    private static boolean holdsStrings(ParquetNode leaf) {
+        return leaf.element().getType() == Type.BYTE_ARRAY || leaf.element().getType() == Type.FIXED_LEN_BYTE_ARRAY;
+    }
+
+    private static boolean hasConstantBounds(ParquetPageReader page) {
+        Statistics statistics = page.statistics();
+        return statistics != null
+                && !page.isDictionaryEncoded()
+                && statistics.isIs_min_value_exact()
+                && statistics.isIs_max_value_exact()
+                && Arrays.equals(statistics.getMin_value(), statistics.getMax_value());
+    }
+
+    /** The file from which DuckDB is to read a split whose row groups have been verified. */
+    Path pathFor(Split split) {
+        if (misleading.isEmpty() || rowGroupsOf(split).noneMatch(misleading::contains)) {
+            return file.path();
+        }
+        try {
+            return copy(split);
+        } catch (IOException e) {
+            context.keepAlive();
+            throw JobException.failed(
+                    "The statistics of " + file.path() + " cannot be trusted, and a copy without them cannot be written ("
+                            + JobErrors.reason(e) + "): make room in --temp.",
+                    e);
+        }
+    }
+
+    private synchronized Path copy(Split split) throws IOException {
+        try (FileChannel source = FileChannel.open(file.path())) {
+            if (copy == null) {
+                copy = createCopy(source);
+            }
+            try (FileChannel target = FileChannel.open(copy, WRITE)) {
+                for (int rowGroup : rowGroupsOf(split).toArray()) {
+                    for (int leaf = 0; leaf < leaves.size() && !copied.get(rowGroup); leaf++) {
+                        copyChunk(source, target, chunks().get(rowGroup).get(leaf), leaves.get(leaf));
+                    }
+                    copied.set(rowGroup);
+                }
+            }
+            return copy;
+        }
+    }
+
+    /** A file with only the corrected footer. Its path ends with the original's, since DuckDB's errors quote it. */
+    private Path createCopy(FileChannel source) throws IOException {
+        FileMetaData footer = ParquetFooter.readWhole(source);
+        footer.unsetColumn_orders();
+        for (RowGroup group : footer.getRow_groups()) {
+            for (ColumnChunk chunk : group.getColumns()) {
+                chunk.unsetColumn_index_offset();
+                chunk.unsetOffset_index_offset();
+                chunk.getMeta_data().unsetBloom_filter_offset();
+                if (chunk.getMeta_data().isSetStatistics()) {
+                    chunk.getMeta_data().getStatistics().unsetNull_count();
+                }
+            }
+        }
+        Path original = file.path().toAbsolutePath().normalize();
+        Path path = Files.createTempDirectory(Files.createDirectories(context.temp()), "parquet")
+                .resolve(original.getRoot().relativize(original));
+        Files.createDirectories(Objects.requireNonNull(path.getParent()));
+        try (FileChannel target = FileChannel.open(path, CREATE_NEW, SPARSE, WRITE)) {
+            transfer(source, target, 0, Integer.BYTES);
+            ParquetFooter.write(footer, target.position(ParquetFooter.offset(source)));
+        }
+        return path;
+    }
+
+    private void copyChunk(FileChannel source, FileChannel target, ParquetChunk chunk, ParquetNode leaf)
+            throws IOException {
+        transfer(source, target, chunk.offset(), chunk.offset() + chunk.bytes());
+        ParquetPageReader page = new ParquetPageReader(source, chunk);
+        while (holdsStrings(leaf) && advance(page)) {
+            Statistics statistics = page.statistics();
+            if (statistics != null && hasConstantBounds(page)) {
+                // Thrift keeps a boolean in its field's tag, so the header does not grow.
+                statistics.setIs_max_value_exact(false);
+                ByteArrayOutputStream header = new ByteArrayOutputStream();
+                Util.writePageHeader(page.header(), header);
+                if (header.size() != page.headerBytes()) {
+                    throw InputFile.unreadable(file.path(), new IOException("its page headers have unknown fields"));
+                }
+                header.writeTo(Channels.newOutputStream(target.position(page.start())));
+            }
+        }
+    }
+
+    /** A damaged page ends the search for headers to correct, as it ends DuckDB's scan. */
+    private static boolean advance(ParquetPageReader page) {
+        try {
+            return page.next();
+        } catch (IOException damaged) {
+            return false;
+        }
+    }
+
+    private void transfer(FileChannel source, FileChannel target, long start, long end) throws IOException {
+        if (start < 0 || end > source.size()) {
+            throw ParquetFooter.damaged(file.path());
+        }
+        for (long at = start; at < end && at < source.size(); context.keepAlive()) {
+            at += source.transferTo(at, Math.min(COPY_STEP_BYTES, end - at), target.position(at));
+        }
+    }
+
+    /** The chunks of each row group. They are read when first needed, since a worker reads only some of the files. */
+    synchronized List<List<ParquetChunk>> chunks() {
+        List<List<ParquetChunk>> groups = chunks.get();
+        if (groups == null) {
+            groups = ParquetFooter.readChunks(file);
+            if (groups.size() != rowGroups.size() || groups.stream().anyMatch(group -> group.size() != leaves.size())) {
+                context.checkInputs();
+                throw ParquetFooter.damaged(file.path());
+            }
+            chunks = new SoftReference<>(groups);
+        }
+        return groups;
+    }
+}
