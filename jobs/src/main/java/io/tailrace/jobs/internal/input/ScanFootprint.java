@@ -52,9 +52,9 @@ public record ScanFootprint(int columns, long rowBytes, long vectorBytes, long p
         return Integer.highestOneBit((int) Math.max(1, Math.min(MAX_BATCH_ROWS, bytes / rowBytes)));
     }
 
-    /** What one thread needs to scan. */
+    /** What one thread needs to scan. It holds one vector while it decodes the next. */
     public long readerBytes() {
-        return 1 + pageBytes + vectorBytes + columns * VECTOR_BYTES_PER_COLUMN;
+        return 1 + pageBytes + 2 * vectorBytes + columns * VECTOR_BYTES_PER_COLUMN;
     }
 
     /** The least that DuckDB needs to write a Parquet or CSV file on one thread. */

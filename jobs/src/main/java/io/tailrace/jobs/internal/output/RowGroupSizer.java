@@ -11,15 +11,15 @@ public final class RowGroupSizer {
 
     private volatile long groupBytes;
 
-    /** Until {@link #fit} is called, the writers get a quarter of DuckDB's memory. */
+    /** Until {@link #fit} is called, the writers get half of DuckDB's memory. */
     RowGroupSizer(WorkerContext context) {
-        fit(context.resources().duckDbBytes() / 4 / context.resources().threads(), 0);
+        fit(context.resources().duckDbBytes() / 2 / context.resources().threads(), 0);
     }
 
     /** @param bytesPerThread the memory of each thread that fills a row group */
     public void fit(long bytesPerThread, int columns) {
-        // A row group is held three times while it is written: as rows, as pages, and compressed.
-        groupBytes = Math.max(columns * MIN_GROUP_BYTES_PER_COLUMN, Math.min(MAX_GROUP_BYTES, bytesPerThread / 3));
+        // A row group is held as rows, as pages and compressed, each in buffers that may be half empty.
+        groupBytes = Math.max(columns * MIN_GROUP_BYTES_PER_COLUMN, Math.min(MAX_GROUP_BYTES, bytesPerThread / 6));
     }
 
     String copyOption() {

@@ -97,7 +97,7 @@ public final class SortProgram implements WorkerProgram {
         ScanFootprint footprint = scan.footprint();
         int threads = DuckDbSort.threadsFor(context.resources(), footprint);
         context.duckDb().useThreads(Math.max(1, threads));
-        parts.rowGroups().fit(context.resources().duckDbBytes() / 4 / Math.max(1, threads), footprint.columns());
+        parts.rowGroups().fit(context.resources().duckDbBytes() / 2 / Math.max(1, threads), footprint.columns());
         LocalSort sort = table.format().isArrow() || threads == 0
                 ? new ArrowSort(worker, scan, merge, order)
                 : new DuckDbSort(context, scan, order);
