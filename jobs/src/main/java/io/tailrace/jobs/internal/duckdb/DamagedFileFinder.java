@@ -33,19 +33,25 @@ final class DamagedFileFinder {
                 return refusal(scan, error.get(), failure);
             }
         }
+        return search(failure, database).orElse(failure);
+    }
+
+    /** Reads each file on its own, and returns a refusal that names the first which cannot be decoded. */
+    Optional<JobException> search(JobException failure, DuckDb database) {
         for (Scan scan : scans) {
             try (DuckDbSession session = database.session()) {
-                // Statistics cannot answer this, so every value is decoded.
-                session.executeAsIs("SELECT max(hash(COLUMNS(*))) FROM (" + scan.select().get() + ")");
+                // Statistics cannot answer this, so every value is decoded. A bare SELECT would lose its error.
+                session.executeAsIs("CREATE TEMP TABLE tailrace_probe AS SELECT max(hash(COLUMNS(*))) FROM ("
+                        + scan.select().get() + ")");
             } catch (JobException again) {
                 database.checkNotCancelled();
-                Optional<Failure> own = decodingError(again);
-                if (own.isPresent()) {
-                    return refusal(scan, own.get(), failure);
+                Optional<Failure> error = decodingError(again);
+                if (error.isPresent()) {
+                    return Optional.of(refusal(scan, error.get(), failure));
                 }
             }
         }
-        return failure;
+        return Optional.empty();
     }
 
     private static Optional<Failure> decodingError(JobException failure) {

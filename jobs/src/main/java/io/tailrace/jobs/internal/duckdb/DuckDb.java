@@ -11,6 +11,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
@@ -138,6 +139,11 @@ public final class DuckDb implements AutoCloseable {
      */
     public void addScan(Path file, Supplier<String> select) {
         damagedFiles.add(file, select);
+    }
+
+    /** For a failure whose reason is lost: reads every recorded file again, and names one that is damaged. */
+    public Optional<JobException> findDamagedFile(JobException failure) {
+        return damagedFiles.search(failure, this);
     }
 
     JobException nameDamagedFile(JobException failure) {

@@ -145,7 +145,7 @@ public final class DuckDbErrors {
             case NO_FILE_DESCRIPTORS -> ProcessLimits.tooManyOpenFiles(failure);
             case LOST_MESSAGE ->
                 JobException.failed(
-                        "DuckDB failed and lost the reason, which is most often a lack of memory: give the job more --memory.",
+                        "DuckDB failed and lost the reason, which is most often a lack of memory or spill space: raise --memory or --spill-quota.",
                         failure);
             case IO, INTERNAL -> JobException.failed(failure.reason() + ".", failure);
             case STATEMENT, DECODING, DATA -> JobException.refused(failure.reason() + ".", failure);
