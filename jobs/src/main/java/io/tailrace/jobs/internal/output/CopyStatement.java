@@ -78,6 +78,7 @@ final class CopyStatement {
             }
             long rows = copy(session, parquet.select(session, select), file, parquet.options() + ", " + rowGroups);
             PartFileVerifier.verifyParquet(file, rows);
+            parquet.finish(file);
             return new Result(rows, Files.size(file));
         } catch (JobException e) {
             DuckDbErrors.Failure failure = DuckDbErrors.of(e)
