@@ -110,6 +110,6 @@ public final class SqlProgram implements WorkerProgram {
             context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
         }
         return new SqlExecution(
-                worker, graph, tables, new ResultWriter(worker, output, target, destination, lineage, verifier));
+                worker, graph, tables, new ResultWriter(worker, output, target, destination, tables.maxBatchRows(), lineage, verifier));
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.input.format.InputFormats;
@@ -33,6 +34,7 @@ public final class TableCatalog {
     private final Map<String, InputTable> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final Map<String, TableScan> scans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final Map<String, String> selects = new HashMap<>();
+    private volatile int maxBatchRows = Integer.MAX_VALUE;
 
     public TableCatalog(Map<String, List<String>> inputs, WorkerContext context) {
         this.context = context;
@@ -49,13 +51,25 @@ public final class TableCatalog {
         return identity;
     }
 
-    /** A collective step: resolves the types of the tables that the job names. */
+    /** A collective step: resolves the types of the tables that the job names, and fits DuckDB to the size of their rows. */
     public void resolveTypes(Worker worker, SqlScript script) throws Exception {
         for (Map.Entry<String, InputTable> table : tables.entrySet()) {
             if (script.mayUse(table.getKey())) {
                 scans.put(table.getKey(), table.getValue().scan(worker, TableScan.Needs.typed()));
             }
         }
+        int threads = context.resources().threads();
+        for (TableScan scan : scans.values()) {
+            ScanFootprint footprint = scan.footprint();
+            threads = Math.min(threads, footprint.maxReaders(context.resources().duckDbBytes()));
+            maxBatchRows = Math.min(maxBatchRows, footprint.batchRows());
+        }
+        context.duckDb().useThreads(threads);
+    }
+
+    /** How many rows of the table with the largest rows fit in a batch. */
+    public int maxBatchRows() {
+        return maxBatchRows;
     }
 
     /** The tables that the job names. */

@@ -32,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  * types, the rows, and the order of the keys of a closing ORDER BY.
  */
 public final class ResultVerifier {
+    private static final int BATCH_ROWS = 4096;
+
     private final StageGraph graph;
     private final SqlScript script;
     private final TableCatalog tables;
@@ -192,7 +194,8 @@ public final class ResultVerifier {
 
     private JobException differs(String how) {
         return JobException.failed("The answers to " + script.last().location().file() + " differ: " + how
-                + ". See that the pieces of each partial stage are combined, and that no ties are left to chance.");
+                + ". See that the pieces of each partial stage are combined, that no ties are left to chance,"
+                + " and that the output's format can hold the value.");
     }
 
     /** Steps through rows of text. */
@@ -203,7 +206,7 @@ public final class ResultVerifier {
 
         Cursor(String select) {
             session.execute("SET SESSION preserve_insertion_order = true");
-            rows = session.query(select);
+            rows = session.query(select, Math.min(BATCH_ROWS, tables.maxBatchRows()));
         }
 
         boolean next() throws IOException {

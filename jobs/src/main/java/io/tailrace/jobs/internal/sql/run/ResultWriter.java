@@ -31,6 +31,7 @@ public final class ResultWriter {
     private final OutputCommitter output;
     private final ResultTarget target;
     private final @Nullable OutputFolder destination;
+    private final int maxBatchRows;
     private final ResultEncoder encoder;
     private final @Nullable ResultVerifier verifier;
     /** Worker 0's check, which runs once the stages have ended. */
@@ -45,6 +46,7 @@ public final class ResultWriter {
             OutputCommitter output,
             ResultTarget target,
             @Nullable OutputFolder destination,
+            int maxBatchRows,
             ResultLineage lineage,
             @Nullable ResultVerifier verifier) {
         this.worker = worker;
@@ -52,6 +54,7 @@ public final class ResultWriter {
         this.output = output;
         this.target = target;
         this.destination = destination;
+        this.maxBatchRows = maxBatchRows;
         this.verifier = verifier;
         Format streamed = target instanceof ResultTarget.Csv ? Format.CSV : Format.ARROWS;
         this.encoder = new ResultEncoder(lineage, destination == null ? streamed : destination.format(), context);
@@ -127,6 +130,6 @@ public final class ResultWriter {
     }
 
     private ArrowReader open(DuckDbSession session, String select, RowSchema rowSchema) {
-        return StreamingResultReader.open(session, select, rowSchema, context.allocator());
+        return StreamingResultReader.open(session, select, rowSchema, maxBatchRows, context.allocator());
     }
 }

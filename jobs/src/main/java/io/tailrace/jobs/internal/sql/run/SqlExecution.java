@@ -141,7 +141,7 @@ public final class SqlExecution {
                 .thenCompose(sent -> all(awaitedFilters).completeOnTimeout(null, FILTER_WAIT_SECONDS, SECONDS));
         FragmentExecution execution = newExecution(stage.fragment());
         StageOutput stageOutput =
-                new StageOutput(stage, execution, sinks, filterParts.getOrDefault(stage.name(), List.of()), context);
+                new StageOutput(stage, execution, sinks, filterParts.getOrDefault(stage.name(), List.of()), tables.maxBatchRows(), context);
         stageOutputs.add(stageOutput);
         tasks.add(() -> {
             stageOutput.run(CompletableFuture.anyOf(start, query.outcome()));

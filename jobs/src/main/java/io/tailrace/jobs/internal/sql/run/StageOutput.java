@@ -17,6 +17,7 @@ final class StageOutput {
     private final FragmentExecution execution;
     private final List<Sink> sinks;
     private final List<RuntimeFilter.Part> filterParts;
+    private final int maxBatchRows;
     private final WorkerContext context;
 
     StageOutput(
@@ -24,11 +25,13 @@ final class StageOutput {
             FragmentExecution execution,
             List<Sink> sinks,
             List<RuntimeFilter.Part> filterParts,
+            int maxBatchRows,
             WorkerContext context) {
         this.stage = stage;
         this.execution = execution;
         this.sinks = sinks;
         this.filterParts = filterParts;
+        this.maxBatchRows = maxBatchRows;
         this.context = context;
     }
 
@@ -45,7 +48,7 @@ final class StageOutput {
 
     private void send(DuckDbSession session) throws IOException, InterruptedException {
         try (ArrowReader rows =
-                StreamingResultReader.open(session, stage.fragment().select(), stage.rowSchema(), context.allocator())) {
+                StreamingResultReader.open(session, stage.fragment().select(), stage.rowSchema(), maxBatchRows, context.allocator())) {
             execution.started();
             while (!stopIfUnneeded() && rows.loadNextBatch()) {
                 VectorSchemaRoot batch = rows.getVectorSchemaRoot();

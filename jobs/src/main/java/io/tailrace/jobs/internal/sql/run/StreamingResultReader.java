@@ -32,7 +32,8 @@ import org.apache.arrow.vector.types.pojo.Schema;
  */
 final class StreamingResultReader extends ForwardingReader {
     private static final int BATCH_BYTES = 1 << 20;
-    private static final int MIN_BATCH_ROWS = 1 << 12;
+    private static final int VARIABLE_BATCH_ROWS = 1 << 12;
+    private static final int MIN_BATCH_ROWS = 1 << 8;
     private static final int MAX_BATCH_ROWS = 1 << 15;
 
     private final ArrowReader withSentinel;
@@ -53,14 +54,19 @@ final class StreamingResultReader extends ForwardingReader {
         root = VectorSchemaRoot.create(new Schema(fields), allocator);
     }
 
-    /** Starts a query whose columns are to have the schema's names, durations and zones. The caller closes the reader. */
-    static ArrowReader open(DuckDbSession session, String select, RowSchema rowSchema, BufferAllocator allocator) {
+    /**
+     * Starts a query whose columns are to have the schema's names, durations and zones. The caller closes the reader.
+     *
+     * @param maxBatchRows the limit for rows whose size the schema does not fix
+     */
+    static ArrowReader open(
+            DuckDbSession session, String select, RowSchema rowSchema, int maxBatchRows, BufferAllocator allocator) {
         List<String> names = rowSchema.names();
         // The driver's first fetch goes on until this buffer is full.
         session.execute("SET SESSION max_streaming_buffer_size = '1B'");
         ArrowReader withSentinel = session.query(
                 "SELECT " + "NULL, ".repeat(names.size()) + "true UNION ALL SELECT *, false FROM (" + select + "\n)",
-                batchRows(rowSchema.schema()));
+                batchRows(rowSchema.schema(), maxBatchRows));
         try {
             return new StreamingResultReader(withSentinel, rowSchema, allocator);
         } catch (IOException e) {
@@ -69,13 +75,13 @@ final class StreamingResultReader extends ForwardingReader {
     }
 
     /** A batch costs about the same to hand over whatever its length, so rows that are sure to be small come in long ones. */
-    private static int batchRows(Schema schema) {
+    private static int batchRows(Schema schema, int maxVariableRows) {
         long rowBits = 0;
         for (Field field : schema.getFields()) {
             List<BufferLayout> buffers =
                     TypeLayout.getTypeLayout(field.getType()).getBufferLayouts();
             if (!field.getChildren().isEmpty() || buffers.size() > 2) {
-                return MIN_BATCH_ROWS;
+                return Math.min(VARIABLE_BATCH_ROWS, maxVariableRows);
             }
             rowBits += buffers.stream().mapToInt(BufferLayout::getTypeBitWidth).sum();
         }
