@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
  * @param elementLevel the level at which the innermost list around this node has an element, or 0 outside any list
  */
 public record ParquetNode(SchemaElement element, List<ParquetNode> children, int definitionLevel, int elementLevel) {
-    /** The exchange's limit. A list or a struct is one level, and a map is two. */
-    private static final int MAX_DEPTH = 64;
+    /** The exchange and Arrow's C interface take 64 levels, of which the row is one. A list or a struct is one, and a map two. */
+    private static final int MAX_DEPTH = 63;
 
     /** The top-level columns. Refuses a schema that is no tree, or too deep a one. */
     public static List<ParquetNode> columns(List<SchemaElement> schema, Path file) {
