@@ -77,9 +77,9 @@ final class CopyStatement {
                 return new Result(rows, bytes);
             }
             long rows = copy(session, parquet.select(session, select), file, parquet.options() + ", " + rowGroups);
-            PartFileVerifier.verifyParquet(file, rows);
+            long copied = PartFileVerifier.verifyParquet(file, rows);
             parquet.finish(file);
-            return new Result(rows, Files.size(file));
+            return new Result(rows, Files.size(file) == copied ? copied : PartFileVerifier.verifyParquet(file, rows));
         } catch (JobException e) {
             DuckDbErrors.Failure failure = DuckDbErrors.of(e)
                     .filter(raised -> raised.mentions(file) && !raised.isResourceLimit())

@@ -33,8 +33,8 @@ final class PartFileVerifier {
 
     private PartFileVerifier() {}
 
-    /** The file must end in a footer that has the rows, and accounts for every byte before it. */
-    static void verifyParquet(Path file, long rows) throws IOException {
+    /** Returns the file's size. It must end in a footer that has the rows, and accounts for every byte before it. */
+    static long verifyParquet(Path file, long rows) throws IOException {
         try (SeekableByteChannel channel = Files.newByteChannel(file)) {
             InputStream in = Channels.newInputStream(channel);
             long trailerAt = channel.size() - TRAILER_BYTES;
@@ -64,6 +64,7 @@ final class PartFileVerifier {
             if (footer.getNum_rows() != rows || dataEnd[0] != footerAt) {
                 throw incomplete(file);
             }
+            return trailerAt + TRAILER_BYTES;
         }
     }
 
