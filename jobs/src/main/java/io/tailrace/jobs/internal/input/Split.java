@@ -11,7 +11,7 @@ import java.util.List;
  * @param rows how many rows it has, or 0 if that is not known before it is read
  * @param bytes about how much of the file it takes
  * @param uncompressedBytes about how much its rows take in memory, or {@code bytes} if that is not known
- * @param whole whether it is all of the file
+ * @param whole whether it is all of the file, and cannot be divided
  * @param vectorBytes about how much is decoded at a time: one of DuckDB's vectors, which ends with its row group, or an
  *     Arrow batch with its dictionaries
  */
@@ -41,11 +41,12 @@ public record Split(
     }
 
     /**
-     * A row group as it is, or a split for each of its vectors if those are too large for a scan in that much memory. A
+     * This split, or one for each of its vectors if those are too large for a scan in that much memory. A
      * scan holds one vector while it decodes the next. The price is that each split decodes the pages that it skips.
+     * Workers may differ in memory, so only splits that have already been shared out may be divided.
      */
     public List<Split> fittedTo(long memoryBytes) {
-        if (vectorBytes <= memoryBytes / 3) {
+        if (whole || vectorBytes <= memoryBytes / 3) {
             return List.of(this);
         }
         List<Split> vectors = new ArrayList<>();

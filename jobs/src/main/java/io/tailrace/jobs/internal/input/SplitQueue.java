@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Collectors;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -32,7 +33,9 @@ public final class SplitQueue {
     public SplitQueue(TableScan scan, WorkerContext context) {
         this.scan = scan;
         this.context = context;
-        this.splits = new ConcurrentLinkedQueue<>(scan.share(context.rank(), context.workers()));
+        this.splits = scan.share(context.rank(), context.workers()).stream()
+                .flatMap(split -> split.fittedTo(context.resources().duckDbBytes()).stream())
+                .collect(Collectors.toCollection(ConcurrentLinkedQueue::new));
         context.progress().expect(splits.stream().mapToLong(Split::bytes).sum());
     }
 
