@@ -36,6 +36,8 @@ final class FragmentExecution {
         void run(DuckDbSession session) throws Exception;
     }
 
+    private static final int DUCKDB_VECTOR_ROWS = 2048;
+
     private final SqlFragment fragment;
     private final StageGraph graph;
     private final TableCatalog tables;
@@ -134,10 +136,10 @@ final class FragmentExecution {
             }
         }
         SqlStatement failed = fragment.statement();
-        return JobException.failed(
-                failed.location()
-                        .describe(failed.subject() + " failed, and DuckDB lost the reason: --threads 1 shows it."),
-                original);
+        String problem = failed.subject() + " failed, and DuckDB lost the reason: --threads 1 shows it.";
+        return context.duckDb()
+                .findDamagedFile(original)
+                .orElseGet(() -> JobException.failed(failed.location().describe(problem), original));
     }
 
     private void define(DuckDbSession session, Function<String, ArrowReader> streams) throws IOException {
@@ -145,6 +147,10 @@ final class FragmentExecution {
                 || graph.result().equals(fragment)
                 || graph.inputs(fragment).stream().anyMatch(StageExchange::isOrdered);
         session.execute("SET SESSION preserve_insertion_order = " + ordered);
+        if (tables.maxBatchRows() < DUCKDB_VECTOR_ROWS) {
+            // A filter or a join would coalesce small batches of large rows into whole vectors.
+            session.execute("SET SESSION enable_caching_operators = false");
+        }
         for (String table : tables.names()) {
             if (fragment.scans().containsKey(table) || mayUse(table)) {
                 view(session, table, tables.select(table, fragment.extent()));
