@@ -27,7 +27,7 @@ public final class Main {
         }
         CompletableFuture<Void> loaded =
                 runsAJob ? LibraryPreloader.loadAhead() : CompletableFuture.completedFuture(null);
-        // Unlike System.out, this stream's writer comes to know that a write failed.
+        // Unlike System.out, this stream lets its writer see that a write failed.
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8);
         PrintWriter err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, UTF_8);
         System.exit(SignalHandler.during(() -> {

@@ -9,7 +9,7 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 
-/** Where and with what means a job runs. Workers must agree on the CSV options and on how many they are. */
+/** Where a job runs, and with which resources. Workers must agree on the CSV options and on how many they are. */
 public final class JobOptions {
     private final Builder settings;
 

@@ -35,14 +35,14 @@ public final class SortJob implements Job {
         this.request = request;
     }
 
-    /** The same sort, which passes over its first rows. */
+    /** The same sort, which skips its first rows. */
     public SortJob withOffset(long rows) {
-        return keeping(notNegative("offset", rows), request.limit());
+        return withRange(checkNotNegative("offset", rows), request.limit());
     }
 
-    /** The same sort, which keeps at most so many rows after its offset. */
+    /** The same sort, which keeps at most this many rows after its offset. */
     public SortJob withLimit(long rows) {
-        return keeping(request.offset(), OptionalLong.of(notNegative("limit", rows)));
+        return withRange(request.offset(), OptionalLong.of(checkNotNegative("limit", rows)));
     }
 
     @Override
@@ -50,12 +50,12 @@ public final class SortJob implements Job {
         return JobRunner.run(options, context -> new SortProgram(request, context));
     }
 
-    private SortJob keeping(long offset, OptionalLong limit) {
+    private SortJob withRange(long offset, OptionalLong limit) {
         return new SortJob(new SortProgram.Request(
                 request.inputs(), request.keys(), request.partitions(), offset, limit, request.output()));
     }
 
-    private static long notNegative(String what, long rows) {
+    private static long checkNotNegative(String what, long rows) {
         if (rows < 0) {
             throw new IllegalArgumentException("The " + what + " cannot be negative.");
         }

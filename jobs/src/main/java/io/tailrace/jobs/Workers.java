@@ -34,7 +34,7 @@ public sealed interface Workers {
     /** How many workers the whole job has. */
     int count();
 
-    /** Swaps addresses among the workers. */
+    /** Exchanges addresses among the workers. */
     @FunctionalInterface
     interface Discovery {
         /** Publishes this worker's address, waits for the others, and returns every worker's by rank. */

@@ -43,12 +43,12 @@ public final class Commands {
         return withFlagsOf(name -> true);
     }
 
-    /** Reading the commands' flags is much of a start, so those that the arguments do not name are only listed. */
+    /** Reading a command's flags takes much of the start-up, so commands that the arguments do not name are only listed. */
     public static CommandLine commandLineFor(String... arguments) {
         return withFlagsOf(List.of(arguments)::contains);
     }
 
-    /** A guess, made before the arguments are parsed. */
+    /** Whether the arguments seem to run a job. It is a guess, made before the arguments are parsed. */
     public static boolean runsAJob(String... arguments) {
         List<String> words = List.of(arguments);
         return words.size() > 1 && !words.get(0).equals("serve") && !words.contains("--help") && !words.contains("-h");

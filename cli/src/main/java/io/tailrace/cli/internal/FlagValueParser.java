@@ -25,10 +25,10 @@ final class FlagValueParser {
 
     private FlagValueParser() {}
 
-    static <T> ITypeConverter<T> converter(Function<String, T> reading) {
+    static <T> ITypeConverter<T> converter(Function<String, T> parser) {
         return text -> {
             try {
-                return reading.apply(text);
+                return parser.apply(text);
             } catch (IllegalArgumentException e) {
                 throw new TypeConversionException(e.getMessage());
             }
@@ -82,7 +82,7 @@ final class FlagValueParser {
         }
     }
 
-    /** Names parted by commas. One that holds a comma stands in double quotes. */
+    /** Names separated by commas. One that contains a comma is in double quotes. */
     static List<String> columns(List<String> lists) {
         return items(lists, false).stream().map(FlagValueParser::unquoted).toList();
     }

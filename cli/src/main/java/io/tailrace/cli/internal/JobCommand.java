@@ -19,7 +19,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** The flags that every job has, and the running of one. */
+/** A command that runs a job, with the flags that every job has. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 public abstract class JobCommand implements Callable<Integer> {
     @Spec

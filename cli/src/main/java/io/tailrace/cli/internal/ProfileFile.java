@@ -31,14 +31,14 @@ record ProfileFile(Path path) {
     }
 
     void write(Profile profile) {
-        Path draft = path.resolveSibling(".tailrace-profile-" + UUID.randomUUID());
+        Path temporary = path.resolveSibling(".tailrace-profile-" + UUID.randomUUID());
         try {
             Files.createDirectories(requireNonNull(path.toAbsolutePath().getParent()));
             Files.writeString(
-                    draft, path.toString().matches("(?is).*\\.json") ? profile.toJson() : ProfilePage.render(profile));
-            Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);
+                    temporary, path.toString().matches("(?is).*\\.json") ? profile.toJson() : ProfilePage.render(profile));
+            Files.move(temporary, path, StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException e) {
-            var unused = draft.toFile().delete();
+            var unused = temporary.toFile().delete();
             throw JobException.failed(
                     "The job succeeded, but its profile cannot be written to " + path + " (" + JobErrors.reason(e)
                             + ").",

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class SecretLoader {
     private SecretLoader() {}
 
-    /** That of {@code --secret-file}, or else that of the environment. */
+    /** The secret in {@code --secret-file}, or else in TAILRACE_SECRET. */
     static Optional<byte[]> of(@Nullable Path file, Map<String, String> environment) {
         if (file == null) {
             return withoutLineEnd(

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** How workers prove themselves to each other. */
+/** How workers authenticate each other. */
 final class SecurityFlags {
     @Option(
             names = "--secret-file",

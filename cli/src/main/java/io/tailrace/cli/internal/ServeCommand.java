@@ -84,7 +84,7 @@ final class ServeCommand implements Callable<Integer> {
     @Option(names = "--tls-key", paramLabel = "FILE", description = "Its private key (PEM, PKCS#8).")
     private @Nullable Path key;
 
-    @Option(names = "--tls-ca", paramLabel = "FILE", description = "Demand client certificates from these (PEM).")
+    @Option(names = "--tls-ca", paramLabel = "FILE", description = "Require client certificates from these (PEM).")
     private @Nullable Path authorities;
 
     @Option(names = "--insecure", description = "Listen beyond loopback with neither a token nor mutual TLS.")

@@ -33,7 +33,7 @@ final class SortCommand extends TableCommand {
     @Option(names = "--limit", paramLabel = "N", order = -3, description = "Keep at most this many rows.")
     private @Nullable Long limit;
 
-    @Option(names = "--offset", paramLabel = "N", order = -2, description = "Pass over this many rows first.")
+    @Option(names = "--offset", paramLabel = "N", order = -2, description = "Skip this many rows first.")
     private long offset;
 
     @Override

@@ -34,7 +34,7 @@ public final class DuckDb implements AutoCloseable {
     private boolean closed;
 
     @GuardedBy("this")
-    private @Nullable DuckDbInstance database;
+    private @Nullable DuckDbInstance instance;
 
     @GuardedBy("this")
     private boolean reusable;
@@ -69,10 +69,10 @@ public final class DuckDb implements AutoCloseable {
             throw new IllegalStateException("The job's DuckDB is closed.");
         }
         try {
-            if (database == null) {
-                database = start();
+            if (instance == null) {
+                instance = start();
             }
-            DuckDbSession session = new DuckDbSession(this, watchdog, database.connect(), allocator);
+            DuckDbSession session = new DuckDbSession(this, watchdog, instance.connect(), allocator);
             sessions.add(session);
             return session;
         } catch (SQLException | LinkageError e) {
@@ -85,10 +85,10 @@ public final class DuckDb implements AutoCloseable {
 
     /**
      * Promises, before the first session, that the job will leave nothing in DuckDB but tables and what it {@link #set}s.
-     * It may then take over the DuckDB of an earlier such job, and pass it on.
+     * It may then take its instance from the pool, and return it there.
      */
     public synchronized void allowReuse() {
-        reusable = database == null;
+        reusable = instance == null;
     }
 
     /** How many threads each statement may use. With one, a statement runs on its caller's thread alone. */
@@ -120,12 +120,12 @@ public final class DuckDb implements AutoCloseable {
         set("disabled_optimizers", String.join(",", all));
     }
 
-    /** Makes a setting for all of this job's sessions. */
+    /** Applies a setting to all of this job's sessions. */
     public synchronized void set(String setting, Object value) {
         settings.put(setting, value.toString());
-        if (database != null) {
+        if (instance != null) {
             try (DuckDbWatchdog.Call call = watchdog.enter()) {
-                database.set(setting, value.toString());
+                instance.set(setting, value.toString());
             } catch (SQLException e) {
                 throw DuckDbErrors.explain(e);
             }
@@ -201,8 +201,8 @@ public final class DuckDb implements AutoCloseable {
     @Override
     public synchronized void close() {
         closed = true;
-        DuckDbInstance used = database;
-        database = null;
+        DuckDbInstance used = instance;
+        instance = null;
         try (watchdog;
                 DuckDbWatchdog.Call call = watchdog.enter()) {
             boolean reuse = false;

@@ -15,8 +15,8 @@ import org.duckdb.DuckDBDriver;
 final class DuckDbInstance implements AutoCloseable {
     private final DuckDBConnection connection;
 
-    /** The settings that a job has made, and their values. */
-    private final Map<String, String> made = new HashMap<>();
+    /** The settings that a job has applied, and their values. */
+    private final Map<String, String> applied = new HashMap<>();
 
     private DuckDbInstance(DuckDBConnection connection) {
         this.connection = connection;
@@ -47,12 +47,12 @@ final class DuckDbInstance implements AutoCloseable {
         }
     }
 
-    /** Makes these settings, and undoes any other that an earlier job made. */
+    /** Applies these settings, and resets any other that an earlier job applied. */
     void configure(Map<String, String> settings) throws SQLException {
-        for (String setting : List.copyOf(made.keySet())) {
+        for (String setting : List.copyOf(applied.keySet())) {
             if (!settings.containsKey(setting)) {
                 execute("RESET GLOBAL " + setting);
-                made.remove(setting);
+                applied.remove(setting);
             }
         }
         for (Map.Entry<String, String> setting : settings.entrySet()) {
@@ -65,9 +65,9 @@ final class DuckDbInstance implements AutoCloseable {
     }
 
     void set(String setting, String value) throws SQLException {
-        if (!value.equals(made.get(setting))) {
+        if (!value.equals(applied.get(setting))) {
             execute("SET GLOBAL " + setting + " = " + SqlText.literal(value));
-            made.put(setting, value);
+            applied.put(setting, value);
         }
     }
 

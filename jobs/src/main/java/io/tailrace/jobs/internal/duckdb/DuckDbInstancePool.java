@@ -16,19 +16,19 @@ import org.jspecify.annotations.Nullable;
 final class DuckDbInstancePool {
     static final DuckDbInstancePool SHARED = new DuckDbInstancePool();
 
-    private static final long KEEP_SECONDS = 5;
+    private static final long MAX_IDLE_SECONDS = 5;
 
-    /** One stay, so that the end of an earlier one does not close the instance. */
-    private static final class Stay {
+    /** One idle period, so that the expiry of an earlier one does not close the instance. */
+    private static final class IdleEntry {
         final DuckDbInstance instance;
 
-        Stay(DuckDbInstance instance) {
+        IdleEntry(DuckDbInstance instance) {
             this.instance = instance;
         }
     }
 
     @GuardedBy("this")
-    private final Deque<Stay> stays = new ArrayDeque<>();
+    private final Deque<IdleEntry> idle = new ArrayDeque<>();
 
     @GuardedBy("this")
     private boolean exiting;
@@ -42,52 +42,52 @@ final class DuckDbInstancePool {
         }
     }
 
-    /** An idle instance, or else a new one. The caller gives it back or closes it. */
+    /** An idle instance, or else a new one. The caller releases or closes it. */
     DuckDbInstance take(Map<String, String> settings) throws SQLException {
-        Stay stay = latest();
-        if (stay == null) {
+        IdleEntry entry = pollNewest();
+        if (entry == null) {
             return DuckDbInstance.start(settings);
         }
         try {
-            stay.instance.configure(settings);
-            return stay.instance;
+            entry.instance.configure(settings);
+            return entry.instance;
         } catch (SQLException e) {
-            stay.instance.close();
+            entry.instance.close();
             throw e;
         }
     }
 
-    private synchronized @Nullable Stay latest() {
-        return stays.pollLast();
+    private synchronized @Nullable IdleEntry pollNewest() {
+        return idle.pollLast();
     }
 
     /** Takes ownership. An instance that cannot be cleared is closed at once. */
     void release(DuckDbInstance instance) {
         if (instance.clear()) {
-            keep(new Stay(instance));
+            addIdle(new IdleEntry(instance));
         } else {
             instance.close();
         }
     }
 
-    private synchronized void keep(Stay stay) {
+    private synchronized void addIdle(IdleEntry entry) {
         if (exiting) {
-            stay.instance.close();
+            entry.instance.close();
         } else {
-            stays.add(stay);
-            CompletableFuture.delayedExecutor(KEEP_SECONDS, TimeUnit.SECONDS).execute(() -> end(stay));
+            idle.add(entry);
+            CompletableFuture.delayedExecutor(MAX_IDLE_SECONDS, TimeUnit.SECONDS).execute(() -> expire(entry));
         }
     }
 
-    private synchronized void end(Stay stay) {
-        if (stays.remove(stay)) {
-            stay.instance.close();
+    private synchronized void expire(IdleEntry entry) {
+        if (idle.remove(entry)) {
+            entry.instance.close();
         }
     }
 
     private synchronized void closeAll() {
         exiting = true;
-        stays.forEach(stay -> stay.instance.close());
-        stays.clear();
+        idle.forEach(entry -> entry.instance.close());
+        idle.clear();
     }
 }

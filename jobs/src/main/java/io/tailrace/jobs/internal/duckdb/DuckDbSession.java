@@ -124,7 +124,7 @@ public final class DuckDbSession implements AutoCloseable {
         return query(sql, BATCH_ROWS);
     }
 
-    /** Like {@link #query(String)}, in batches of so many rows. */
+    /** Like {@link #query(String)}, with this many rows in a batch. */
     public ArrowReader query(String sql, int batchRows) {
         try {
             Statement statement = connection.createStatement();
@@ -152,7 +152,7 @@ public final class DuckDbSession implements AutoCloseable {
 
     /**
      * Takes ownership of the reader, and returns a SELECT that this session can run once to scan it. That has the
-     * layout's SQL names and types, also those that Arrow carries in another form. Further columns are left out.
+     * row schema's SQL names and types, also those that Arrow carries in another form. Further columns are left out.
      */
     public String register(ArrowReader rows, RowSchema rowSchema) {
         String view = "tailrace_stream_" + streams.size();

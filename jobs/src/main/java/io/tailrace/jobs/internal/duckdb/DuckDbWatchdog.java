@@ -45,7 +45,7 @@ final class DuckDbWatchdog implements AutoCloseable {
     private volatile @Nullable Query query;
     private volatile @Nullable Duration stallTimeout;
 
-    /** One thread's stay inside DuckDB. */
+    /** One thread's call into DuckDB. */
     final class Call implements AutoCloseable {
         private final long thread = Thread.currentThread().getId();
         private final BooleanSupplier waitsForRows;

@@ -78,7 +78,7 @@ public final class JobErrors {
         String message = reason(failure) + ".";
         return switch (failure.kind()) {
             case MISMATCH -> JobException.refused(message, failure);
-            // A port that is taken may be free on the next run. Any other fault in the set-up is the caller's.
+            // A port that is taken may be free on the next run. Any other configuration error is the caller's.
             case CONFIGURATION ->
                 message.contains("in use")
                         ? JobException.failed(message, failure)

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a process's workers, each on a thread of its own, while the calling thread reports their progress.
@@ -76,7 +77,8 @@ public final class JobRunner {
             reportProgressUntil(CompletableFuture.anyOf(ended, failures.first()));
         } catch (InterruptedException | RuntimeException e) {
             failures.add(e);
-            if (!finish(ended, temp) && !outcomeUnknown) {
+            finish(ended, temp);
+            if (committed() == null && !outcomeUnknown) {
                 throw e;
             }
             if (e instanceof InterruptedException) {
@@ -84,7 +86,7 @@ public final class JobRunner {
             }
             return result();
         }
-        var unusedSucceeded = finish(ended, temp);
+        finish(ended, temp);
         return result();
     }
 
@@ -109,15 +111,14 @@ public final class JobRunner {
         }
     }
 
-    /** Waits for the workers and cleans up, and returns whether the job has succeeded. An interrupt is kept for later. */
-    private boolean finish(CompletableFuture<Void> ended, TempFolder temp) {
+    /** Waits for the workers and cleans up. An interrupt is kept for later. */
+    private void finish(CompletableFuture<Void> ended, TempFolder temp) {
         long deadlineNanos = System.nanoTime() + stopTimeout.plus(CLEAN_UP_TIMEOUT).toNanos();
         await(ended, stopTimeout.toNanos());
         CompletableFuture<Void> cleaned = CompletableFuture.runAsync(
                 () -> cleanUp(temp),
                 task -> TaskRunner.newThread("tailrace-clean-up", task).start());
         await(cleaned, failures.first().isDone() ? deadlineNanos - System.nanoTime() : Long.MAX_VALUE);
-        return !workers.isEmpty() && workers.get(0).result() != null;
     }
 
     private static void await(CompletableFuture<?> future, long nanos) {
@@ -140,8 +141,12 @@ public final class JobRunner {
     }
 
     /** Once rank 0 has committed, no failure of another worker undoes the job. */
+    private @Nullable JobResult committed() {
+        return workers.isEmpty() ? null : workers.get(0).result();
+    }
+
     private JobResult result() {
-        JobResult result = workers.isEmpty() ? null : workers.get(0).result();
+        JobResult result = committed();
         if (result != null) {
             return result;
         }

@@ -14,14 +14,14 @@ public final class LibraryPreloader {
 
     /**
      * Has another processor load them while this one reads flags and starts a node. Wait for the result before the
-     * process exits, which would pull DuckDB's native library from under the thread.
+     * process exits, which would unload DuckDB's native library while the thread uses it.
      */
     public static CompletableFuture<Void> loadAhead() {
         return CompletableFuture.runAsync(
                 LibraryPreloader::load, task -> new Thread(task, "tailrace-libraries").start());
     }
 
-    /** It goes in by the same doors as a worker, so that the two cannot initialise classes in opposite orders. */
+    /** It uses the same entry points as a worker, so that the two cannot initialise classes in opposite orders. */
     private static void load() {
         try {
             Properties settings = new Properties();
@@ -31,7 +31,7 @@ public final class LibraryPreloader {
             var unusedSchema = new Schema(List.of());
             var unusedType = Types.MinorType.NULL.getType();
         } catch (SQLException | Error | RuntimeException cannotLoad) {
-            // A job that needs the library meets the same fault, and explains it.
+            // A job that needs the library gets the same error, and explains it.
         }
     }
 }

@@ -19,11 +19,11 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 
-/** The meeting of a job's workers: they check that they run the same job, and rank 0 gives it an id. */
+/** The first step of a job's workers: they check that they run the same job, and rank 0 gives it an id. */
 final class Rendezvous {
-    private static final int LONGEST_SHOWN = 120;
+    private static final int MAX_LABEL_CHARS = 120;
 
-    private record Greeting(String jobId, Map<String, String> identity) {}
+    private record Handshake(String jobId, Map<String, String> identity) {}
 
     private Rendezvous() {}
 
@@ -31,12 +31,12 @@ final class Rendezvous {
     static Query open(Node node, List<Address> members, Map<String, String> identity, QueryOptions options)
             throws Exception {
         Map<String, String> labels = new LinkedHashMap<>();
-        identity.forEach((label, text) -> labels.put(label, abridged(text)));
-        List<Greeting> all;
-        try (Query meeting = node.openQuery("job", members, options)) {
-            all = new Collectives(meeting)
-                    .allGather("identity", Greeting.class, () -> new Greeting(LockedFolder.newId(), labels));
-            meeting.finish();
+        identity.forEach((label, text) -> labels.put(label, abbreviate(text)));
+        List<Handshake> all;
+        try (Query bootstrap = node.openQuery("job", members, options)) {
+            all = new Collectives(bootstrap)
+                    .allGather("identity", Handshake.class, () -> new Handshake(LockedFolder.newId(), labels));
+            bootstrap.finish();
         }
         for (int rank = 1; rank < all.size(); rank++) {
             compare(all.get(0).identity(), all.get(rank).identity(), rank, members);
@@ -59,13 +59,13 @@ final class Rendezvous {
     }
 
     /** Short enough for a message, and different for different texts. */
-    private static String abridged(String text) {
-        if (text.length() <= LONGEST_SHOWN && !text.contains("\n")) {
+    private static String abbreviate(String text) {
+        if (text.length() <= MAX_LABEL_CHARS && !text.contains("\n")) {
             return text;
         }
         try {
             byte[] digest = MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8));
-            return text.substring(0, Math.min(text.length(), LONGEST_SHOWN / 2)).replaceAll("\\s+", " ")
+            return text.substring(0, Math.min(text.length(), MAX_LABEL_CHARS / 2)).replaceAll("\\s+", " ")
                     + "... (digest " + HexFormat.of().formatHex(digest, 0, 12) + ")";
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException("Every JRE has SHA-256.", e);

@@ -13,11 +13,11 @@ import java.util.stream.IntStream;
  * One worker's place in a job.
  *
  * @param rank its rank
- * @param setUp gives its node an address
+ * @param configureNode gives its node an address
  * @param discovery finds the others
  */
-record WorkerSlot(int rank, Consumer<Node.Builder> setUp, Workers.Discovery discovery) {
-    /** The seats that this process fills. */
+record WorkerSlot(int rank, Consumer<Node.Builder> configureNode, Workers.Discovery discovery) {
+    /** The slots of the workers that this process runs. */
     static List<WorkerSlot> of(Workers workers) {
         if (workers instanceof Workers.Peers fixed) {
             Address own = fixed.peers().get(fixed.rank());

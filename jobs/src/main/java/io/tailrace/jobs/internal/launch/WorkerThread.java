@@ -23,11 +23,11 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One worker's life: plan, start a node, join the others, run, commit, and release everything. */
+/** One worker's life cycle: plan, start a node, join the others, run, commit, and release everything. */
 final class WorkerThread {
     private final WorkerSlot slot;
     private final WorkerContext context;
-    private final WorkerProgramFactory program;
+    private final WorkerProgramFactory factory;
     private final JobFailures failures;
     private final Thread thread;
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
@@ -36,7 +36,7 @@ final class WorkerThread {
     private @Nullable Query query;
 
     @GuardedBy("this")
-    private @Nullable JobException stopped;
+    private @Nullable JobException stopCause;
 
     @GuardedBy("this")
     private boolean joining;
@@ -44,12 +44,12 @@ final class WorkerThread {
     private volatile @Nullable OutputCommitter committer;
     private volatile @Nullable JobResult result;
 
-    WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgramFactory program, JobFailures failures) {
+    WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgramFactory factory, JobFailures failures) {
         this.slot = slot;
         this.context = context;
-        this.program = program;
+        this.factory = factory;
         this.failures = failures;
-        this.thread = TaskRunner.newThread("tailrace-worker-" + slot.rank(), this::live);
+        this.thread = TaskRunner.newThread("tailrace-worker-" + slot.rank(), this::runToEnd);
     }
 
     /** The result completes when the worker has released everything. */
@@ -84,12 +84,12 @@ final class WorkerThread {
         return result;
     }
 
-    /** Makes the worker give up soon, wherever it is. Any thread may call this. */
+    /** Makes the worker stop soon, wherever it is. Any thread may call this. */
     void stop(JobException cause) {
         context.duckDb().cancel(cause);
         Query running;
         synchronized (this) {
-            stopped = cause;
+            stopCause = cause;
             running = query;
             if (joining && !Thread.currentThread().equals(thread)) {
                 thread.interrupt();
@@ -100,13 +100,13 @@ final class WorkerThread {
         }
     }
 
-    private void live() {
+    private void runToEnd() {
         long startNanos = System.nanoTime();
         try (context) {
-            WorkerProgram plan = reporting(() -> program.plan(context));
-            try (Node node = reporting(this::startNode);
-                    Query joined = reporting(() -> join(node, plan))) {
-                run(Worker.of(context, joined, failures::add), plan, startNanos);
+            WorkerProgram program = reportingFailure(() -> factory.plan(context));
+            try (Node node = reportingFailure(this::startNode);
+                    Query joined = reportingFailure(() -> join(node, program))) {
+                run(Worker.of(context, joined, failures::add), program, startNanos);
             }
         } catch (Throwable e) {
             failures.add(e);
@@ -115,14 +115,14 @@ final class WorkerThread {
         }
     }
 
-    private void run(Worker worker, WorkerProgram plan, long startNanos) throws Exception {
+    private void run(Worker worker, WorkerProgram program, long startNanos) throws Exception {
         context.duckDb().watch(worker.query());
         try (OutputCommitter output = new OutputCommitter(worker)) {
             committer = output;
-            result = reporting(() -> {
+            result = reportingFailure(() -> {
                 context.keepAlive();
                 context.progress().enter("running");
-                plan.run(worker, output);
+                program.run(worker, output);
                 context.checkInputs();
                 Profile profile = worker.query().gatherProfile();
                 List<String> notes = worker.collectives().allGather("notes", String[].class, context::notes).stream()
@@ -136,7 +136,8 @@ final class WorkerThread {
         }
     }
 
-    private <T> T reporting(Callable<T> step) throws Exception {
+    /** Reports a failure before resources are closed, since closing them makes other workers fail with less to say. */
+    private <T> T reportingFailure(Callable<T> step) throws Exception {
         try {
             return step.call();
         } catch (Throwable e) {
@@ -155,16 +156,16 @@ final class WorkerThread {
                 .spill(
                         Files.createDirectory(context.temp().resolve("exchange")),
                         resources.spillBytes().orElse(1L << 60));
-        slot.setUp().andThen(context.options().node()).accept(node);
+        slot.configureNode().andThen(context.options().node()).accept(node);
         return node.start();
     }
 
-    private Query join(Node node, WorkerProgram plan) throws Exception {
+    private Query join(Node node, WorkerProgram program) throws Exception {
         context.progress().enter("waiting for the other workers");
         Query joined;
         synchronized (this) {
-            if (stopped != null) {
-                throw stopped;
+            if (stopCause != null) {
+                throw stopCause;
             }
             joining = true;
         }
@@ -174,7 +175,7 @@ final class WorkerThread {
                 throw JobException.refused("Worker " + slot.rank() + " of " + context.workers() + " is at "
                         + node.address() + ", which is not its place among the peers " + members + ".");
             }
-            Map<String, String> identity = new LinkedHashMap<>(plan.identity());
+            Map<String, String> identity = new LinkedHashMap<>(program.identity());
             identity.put("the CSV options", context.options().csv().toString());
             joined = Rendezvous.open(node, members, identity, context.options().query());
         } finally {
@@ -186,7 +187,7 @@ final class WorkerThread {
         JobException cause;
         synchronized (this) {
             query = joined;
-            cause = stopped;
+            cause = stopCause;
         }
         if (cause != null) {
             joined.fail(cause);

@@ -32,7 +32,7 @@ public final class Collectives {
         });
     }
 
-    /** Returns what the step gave on each worker, by rank. The values travel as JSON, so a record suits. */
+    /** Returns what the step gave on each worker, by rank. The values travel as JSON, so a record is a good type. */
     public <T> List<T> allGather(String name, Class<T> type, Callable<T> step) throws Exception {
         if (query.members().size() == 1) {
             return List.of(step.call());
@@ -50,7 +50,7 @@ public final class Collectives {
         for (byte[] bytes : query.allGather(name + "-" + steps++, JSON.writeValueAsBytes(own))) {
             JsonNode reply = JSON.readTree(bytes);
             if (reply.has("refusal")) {
-                // Nobody fails the query before everybody has read why.
+                // No worker fails the query until all have read the reason.
                 query.allGatherAsync("refused", new byte[0])
                         .exceptionally(failure -> List.of())
                         .join();

@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.worker;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.spec.Address;
@@ -20,12 +19,12 @@ public record JobExchanges(List<Address> members, Compression compression) {
 
     /** An exchange from all the workers to all of them. */
     public Exchange.Builder allToAll(String name, Schema schema) {
-        return configure(Exchange.builder(name, schema).senders(members).receivers(members));
-    }
-
-    @CanIgnoreReturnValue
-    public Exchange.Builder configure(Exchange.Builder exchange) {
-        return exchange.batchRows(BATCH_ROWS).flushDelay(FLUSH_DELAY).compression(compression);
+        return Exchange.builder(name, schema)
+                .senders(members)
+                .receivers(members)
+                .batchRows(BATCH_ROWS)
+                .flushDelay(FLUSH_DELAY)
+                .compression(compression);
     }
 
     /** Builds an exchange, and refuses the job if a column cannot be carried or cannot be a key. */

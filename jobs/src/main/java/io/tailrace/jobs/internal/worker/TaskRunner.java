@@ -1,27 +1,20 @@
 package io.tailrace.jobs.internal.worker;
 
-import io.tailrace.Query;
 import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.pipeline.DriverExecutor;
-import io.tailrace.pipeline.Plan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Runs tasks side by side, and never leaves one running. */
+/** Runs tasks concurrently, and never leaves one running. */
 public final class TaskRunner {
     /** DuckDB recurses in native code, where an overflow ends the process. Only the pages in use take memory. */
     private static final long STACK_BYTES = 64 << 20;
 
-    private final Query query;
-    private final int driverThreads;
     private final Consumer<Throwable> onFailure;
 
-    TaskRunner(Query query, int driverThreads, Consumer<Throwable> onFailure) {
-        this.query = query;
-        this.driverThreads = driverThreads;
+    TaskRunner(Consumer<Throwable> onFailure) {
         this.onFailure = onFailure;
     }
 
@@ -30,13 +23,6 @@ public final class TaskRunner {
         Thread thread = new Thread(null, work, name, STACK_BYTES);
         thread.setDaemon(true);
         return thread;
-    }
-
-    /** Runs this worker's part of a plan. */
-    public void execute(Plan plan) throws InterruptedException {
-        try (DriverExecutor executor = new DriverExecutor(driverThreads)) {
-            var unused = plan.run(query, executor);
-        }
     }
 
     /** Runs each task on a thread of its own, and waits for all. A failure fails the job at once, and the first is thrown. */
@@ -72,7 +58,7 @@ public final class TaskRunner {
     }
 
     /** Waits for the thread to end, and keeps an interrupt for later. */
-    public static void join(Thread thread) {
+    private static void join(Thread thread) {
         boolean interrupted = false;
         while (thread.isAlive()) {
             try {

@@ -6,7 +6,7 @@ import java.util.function.Consumer;
 /**
  * One member of a running job.
  *
- * @param context what it had before it met the others
+ * @param context the state that it has before it joins the others
  * @param query the job's query
  * @param collectives the steps that it takes together with the other workers
  * @param exchanges builds exchanges with the job's settings
@@ -14,13 +14,13 @@ import java.util.function.Consumer;
  */
 public record Worker(
         WorkerContext context, Query query, Collectives collectives, JobExchanges exchanges, TaskRunner tasks) {
-    /** @param onFailure hears of a task's failure at once, and must make the other tasks end */
+    /** @param onFailure is told of a task's failure at once, and must make the other tasks end */
     public static Worker of(WorkerContext context, Query query, Consumer<Throwable> onFailure) {
         return new Worker(
                 context,
                 query,
                 new Collectives(query),
                 new JobExchanges(query.members(), context.options().wireCompression()),
-                new TaskRunner(query, context.resources().threads(), onFailure));
+                new TaskRunner(onFailure));
     }
 }

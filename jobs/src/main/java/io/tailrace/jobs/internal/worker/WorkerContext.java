@@ -11,7 +11,7 @@ import java.util.concurrent.CopyOnWriteArraySet;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 
-/** What one worker has before it meets the others: memory, a folder for temporary files, and DuckDB. Thread-safe. */
+/** The state that one worker has before it joins the others: memory, a folder for temporary files, and DuckDB. Thread-safe. */
 public final class WorkerContext implements AutoCloseable {
     private final JobOptions options;
     private final int rank;
