@@ -29,8 +29,8 @@ final class DuckDbSort implements LocalSort {
     /** With less, a sort that spills can run out of memory while its result is being written. */
     private static final long BYTES_PER_THREAD = 256 << 20;
 
-    /** Each thread of a sort holds many full vectors that it cannot spill. */
-    private static final long VECTORS_PER_THREAD = 64;
+    /** Each thread merges 60 vectors at a time, which it cannot spill, while the writer holds more. */
+    private static final long VECTORS_PER_THREAD = 192;
 
     private final WorkerContext context;
     private final TableScan scan;
