@@ -1,4 +1,4 @@
-"""Durations, time zones and 128-bit sums through `sql`, written and read by pyarrow."""
+"""Durations, time zones, 128-bit sums and large rows through `sql`, written and read by pyarrow."""
 import unittest
 from decimal import Decimal
 from pathlib import Path
@@ -41,7 +41,8 @@ class SqlTypesTest(JobTest):
 
     def test_columns_that_pass_through_keep_their_types_and_values(self) -> None:
         types = {"s": pa.duration("s"), "ms": pa.duration("ms"), "us": pa.duration("us"), "paris": PARIS,
-                 "offset": pa.timestamp("ns", "+05:30"), "utc": pa.timestamp("us", "UTC")}
+                 "offset": pa.timestamp("ns", "+05:30"), "utc": pa.timestamp("us", "UTC"),
+                 "tokyo": pa.timestamp("ms", "Asia/Tokyo")}
         for source, more in ("parquet", {"ns": pa.duration("ns")}), ("arrow", {}):
             table = timed(types | more)
             flags = self.table(table, source)
@@ -60,13 +61,17 @@ class SqlTypesTest(JobTest):
             "k": [0, 1, 2],
             "run": pa.array([{"took": 5, "at": 7, "laps": [[1, None], None]}, None, {"took": None}], inner),
             "by_name": pa.array([[("a", 3)], None, []], pa.map_(pa.string(), pa.duration("us")))})
+        # pyarrow restores no duration within a map from Parquet, even from its own files.
+        pq.write_table(table, self.folder / "own.parquet")
+        through_parquet = pq.read_table(self.folder / "own.parquet")
         for source in "parquet", "arrow":
             flags = self.table(table, source)
             for target in "parquet", "arrow":
                 with self.subTest(source=source, target=target):
                     result = self.query(STAGES + "FROM b ORDER BY k", flags, target)[0]
-                    self.assertEqual(result.schema.types, table.schema.types)
-                    self.assertEqual(result.to_pylist(), table.to_pylist())
+                    expected = table if target == "arrow" else through_parquet
+                    self.assertEqual(result.schema.types, expected.schema.types)
+                    self.assertEqual(result.to_pylist(), expected.to_pylist())
 
     def test_arrow_output_keeps_a_zoned_timestamps_unit(self) -> None:
         table = timed({"s": pa.timestamp("s", "Asia/Tokyo"), "ms": pa.timestamp("ms", "UTC")})
@@ -83,6 +88,13 @@ class SqlTypesTest(JobTest):
         self.assertEqual(result.schema.types, [millis, PARIS] + [millis] * 5 + [pa.int64()])
         self.assertEqual([column[0].value for column in result.columns[:5]], [1501, -7, 1501, -7, -7])
         self.assertNotIn("comes from", summary)
+
+    def test_large_rows_cross_exchanges_in_batches_of_a_few_megabytes(self) -> None:
+        flags = self.table(pa.table({"k": range(300), "doc": [f"{k:05}" * 20_000 for k in range(300)]}))
+        self.succeeds("sql", self.job(STAGES + "FROM b WHERE k % 7 <> 8"), *flags, "--format", "arrow", "--workers", 2)
+        batches = read_parts(self.out)[0].to_batches()
+        self.assertEqual(sum(map(len, batches)), 300)
+        self.assertLess(max(batch.nbytes for batch in batches), 8 << 20)
 
     def test_the_summary_names_what_is_not_kept(self) -> None:
         flags = self.table(timed({"d": pa.duration("ms"), "ns": pa.duration("ns"), "z": PARIS}))

@@ -51,7 +51,7 @@ public record ColumnLineage(Set<Source> sources, boolean unchanged) {
     }
 
     private static final class Tracer {
-        private final Map<LogicalOperator, List<ColumnLineage>> traced = new IdentityHashMap<>();
+        private final IdentityHashMap<LogicalOperator, List<ColumnLineage>> traced = new IdentityHashMap<>();
         private final Map<Integer, List<ColumnLineage>> correlated = new HashMap<>();
 
         List<ColumnLineage> of(LogicalOperator operator) {

@@ -4,7 +4,6 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -48,7 +47,7 @@ final class PartialResultChecker {
     }
 
     private final ColocationChecker colocation;
-    private final Map<LogicalOperator, Pieces> derived = new IdentityHashMap<>();
+    private final IdentityHashMap<LogicalOperator, Pieces> derived = new IdentityHashMap<>();
     private final Set<String> problems = new LinkedHashSet<>();
 
     private PartialResultChecker(ColocationChecker colocation) {

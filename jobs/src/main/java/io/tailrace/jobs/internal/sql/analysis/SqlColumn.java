@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.util.List;
@@ -23,14 +24,9 @@ public record SqlColumn(String name, String type) {
     private static final Pattern DECIMAL = Pattern.compile("DECIMAL\\((\\d+),(\\d+)\\)");
 
     /** Types in which values that DuckDB compares as equal can differ in their bytes. */
-    private static final Pattern NOT_HASHABLE =
-            Pattern.compile("\\b(INTERVAL|TIME WITH TIME ZONE|VARIANT|GEOMETRY|MAP\\(|UNION\\()");
+    private static final String NOT_HASHABLE = "INTERVAL|TIME WITH TIME ZONE|VARIANT|GEOMETRY.*|MAP|UNION";
 
-    private static final String QUOTED = "'[^']*'|\"[^\"]*\"";
-    private static final Pattern SENT_AS_TEXT =
-            anyOf("ENUM\\([^')]*+(?:'[^']*+'[^')]*+)*+\\)|TIME WITH TIME ZONE|INTERVAL|BIT|BIGNUM|UHUGEINT");
-    private static final Pattern UNKNOWN_TO_ARROW = anyOf("TIME WITH TIME ZONE|BIT|BIGNUM");
-    private static final Pattern HUGE_INTEGER = anyOf("U?HUGEINT");
+    private static final String SENT_AS_TEXT = "(?s)ENUM.*|TIME WITH TIME ZONE|INTERVAL|BIT|BIGNUM|UHUGEINT";
 
     public static List<SqlColumn> of(RowSchema rowSchema) {
         return IntStream.range(0, rowSchema.names().size())
@@ -63,7 +59,7 @@ public record SqlColumn(String name, String type) {
         } else if (type.equals("FLOAT")) {
             return Optional.of("DOUBLE");
         }
-        return NOT_HASHABLE.matcher(withoutQuoted()).find() ? Optional.empty() : Optional.of(type);
+        return holds(NOT_HASHABLE) ? Optional.empty() : Optional.of(type);
     }
 
     /** Whether an exchange orders the column's values as DuckDB does. */
@@ -73,38 +69,35 @@ public record SqlColumn(String name, String type) {
 
     /** Whether sums of the column, or of anything within it, depend on the order of their terms. */
     public boolean isApproximate() {
-        return withoutQuoted().matches("(?s).*\\b(FLOAT|DOUBLE)\\b.*");
+        return holds("FLOAT|DOUBLE");
     }
 
     /** The select-list item that sends the column through an exchange. Types that Arrow would not keep are cast to text. */
     public String exchangeExpression() {
-        String sent = replace(SENT_AS_TEXT, type, "VARCHAR");
+        String sent = replaceTypes(SENT_AS_TEXT, "VARCHAR").type;
         String column = SqlText.identifier(name);
         return sent.equals(type) ? column : "CAST(" + column + " AS " + sent + ") AS " + column;
     }
 
-    /** The type with a decimal for each 128-bit integer in it, which Arrow has no type for. */
-    public String typeWithDecimals() {
-        return replace(HUGE_INTEGER, type, "DECIMAL(38,0)");
-    }
-
-    /** The type with text for each part that Arrow has no type for, and that is not an integer of fixed size. */
-    public String typeWithText() {
-        return replace(UNKNOWN_TO_ARROW, type, "VARCHAR");
-    }
-
-    /** Whether the type, or one within it, is among the alternatives of a regular expression. */
+    /** Whether the name of the type, or of one within it, matches a regular expression. */
     public boolean holds(String types) {
-        return anyOf(types).matcher(type).results().anyMatch(found -> found.group(1) != null);
+        return holds(DuckDbType.parse(type), types);
     }
 
-    /** Finds these types as group 1. Quoted text is matched only to skip it, and a word before a type is a field's name. */
-    private static Pattern anyOf(String types) {
-        return Pattern.compile(QUOTED + "|\\b(" + types + ")(?!\\w| \\w)");
+    private static boolean holds(DuckDbType type, String types) {
+        return type.name().matches(types) || type.children().stream().anyMatch(child -> holds(child, types));
     }
 
-    private static String replace(Pattern types, String type, String replacement) {
-        return types.matcher(type).replaceAll(found -> found.group(1) == null ? "$0" : replacement);
+    /** The column with another scalar type for each one, at any depth, that matches a regular expression. */
+    public SqlColumn replaceTypes(String types, String replacement) {
+        return holds(types) ? new SqlColumn(name, replace(DuckDbType.parse(type), types, replacement).toString()) : this;
+    }
+
+    private static DuckDbType replace(DuckDbType type, String types, String replacement) {
+        return new DuckDbType(
+                type.name().matches(types) ? replacement : type.name(),
+                type.labels(),
+                type.children().stream().map(child -> replace(child, types, replacement)).toList());
     }
 
     /** The field that DuckDB exports for a column of one of the commonest types. For any other, it must be asked. */
@@ -127,9 +120,5 @@ public record SqlColumn(String name, String type) {
     @Override
     public String toString() {
         return name + " " + type;
-    }
-
-    private String withoutQuoted() {
-        return type.replaceAll(QUOTED, "");
     }
 }

@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.sql.plan;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DeclaredSchema;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
@@ -58,8 +59,10 @@ public final class ResultLineage {
         for (String table : tables.names()) {
             RowSchema schema = tables.declaredSchema(table);
             List<String> names = schema.sqlNames();
+            DeclaredSchema stored = schema.declared();
+            List<Field> declared = stored == null ? schema.schema().getFields() : stored.fields();
             for (int i = 0; i < names.size(); i++) {
-                Field field = schema.schema().getFields().get(i);
+                Field field = declared.get(i);
                 // Unless the job sets another zone, that is what DuckDB gives anyway.
                 if (TemporalTypes.within(field).anyMatch(type -> script.hasSettings() || !type.equals(UTC_MICROS))) {
                     fields.put(new ColumnLineage.Source(table, names.get(i)), field);

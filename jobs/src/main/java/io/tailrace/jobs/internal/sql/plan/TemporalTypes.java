@@ -1,9 +1,9 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
+import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
 import java.util.List;
 import java.util.Locale;
-import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -20,7 +20,7 @@ public final class TemporalTypes {
 
     /** Those types within a field, in schema order. */
     public static Stream<ArrowType> within(Field field) {
-        ArrowType type = storageType(field);
+        ArrowType type = DuckDbTypeSupport.storageType(field);
         return isTemporal(type) ? Stream.of(type) : field.getChildren().stream().flatMap(TemporalTypes::within);
     }
 
@@ -37,59 +37,35 @@ public final class TemporalTypes {
     /**
      * An expression that gives a value the 64-bit integers which the declared type stores.
      *
-     * @param exported the value's field as DuckDB exports it
-     * @param timestamps whether to convert timestamps of another unit too, and not only intervals
+     * @param timestamps whether to convert timestamps too, and not only intervals. Parquet's writer does that itself.
      */
-    public static String toStorage(String value, Field exported, Field declared, boolean timestamps) {
-        ArrowType from = exported.getType();
-        ArrowType to = storageType(decoded(declared));
-        if (isTemporal(to)) {
-            boolean converts = from instanceof ArrowType.Interval
-                    || (timestamps && from instanceof ArrowType.Timestamp && unit(from) != unit(to));
-            return !converts
+    public static String toStorage(String value, DuckDbType type, Field declared, boolean timestamps) {
+        Field field = decoded(declared);
+        ArrowType wanted = DuckDbTypeSupport.storageType(field);
+        if (!isTemporal(wanted)) {
+            return type.children().size() != field.getChildren().size()
                     ? value
-                    : switch (unit(to)) {
-                        case SECOND -> "(system.epoch_us(" + value + ") // 1000000)";
-                        case MILLISECOND -> "(system.epoch_us(" + value + ") // 1000)";
-                        case MICROSECOND -> "system.epoch_us(" + value + ")";
-                        case NANOSECOND -> "system.epoch_ns(" + value + ")";
-                    };
+                    : type.mapChildren(
+                            value,
+                            (i, child) -> toStorage(child, type.children().get(i), field.getChildren().get(i), timestamps));
         }
-        List<Field> children = exported.getChildren();
-        List<Field> declaredChildren = decoded(declared).getChildren();
-        if (children.isEmpty() || children.size() != declaredChildren.size()) {
-            return value;
-        }
-        if (from instanceof ArrowType.Struct) {
-            StringJoiner fields = new StringJoiner(", ");
-            boolean converts = false;
-            for (int i = 0; i < children.size(); i++) {
-                String name = children.get(i).getName();
-                String child = "system.struct_extract_at(" + value + ", " + (i + 1) + ")";
-                String converted = toStorage(child, children.get(i), declaredChildren.get(i), timestamps);
-                converts |= !converted.equals(child);
-                fields.add(SqlText.identifier(name) + " := " + converted);
-            }
-            return converts ? "CASE WHEN " + value + " IS NOT NULL THEN system.struct_pack(" + fields + ") END" : value;
-        }
-        String element = toStorage("element", children.get(0), declaredChildren.get(0), timestamps);
-        if (element.equals("element")) {
-            return value;
-        }
-        String lambda = ", lambda element: " + element + ")";
-        return from instanceof ArrowType.Map
-                ? "system.map_from_entries(system.list_transform(system.map_entries(" + value + ")" + lambda + ")"
-                : "system.list_transform(" + value + lambda;
+        boolean converts = type.name().equals("INTERVAL") || (timestamps && wanted instanceof ArrowType.Timestamp);
+        return !converts
+                ? value
+                : switch (unit(wanted)) {
+                    case SECOND -> "epoch_us(" + value + ") // 1000000";
+                    case MILLISECOND -> "epoch_us(" + value + ") // 1000";
+                    case MICROSECOND -> wanted instanceof ArrowType.Duration ? "epoch_us(" + value + ")" : value;
+                    case NANOSECOND -> type.name().equals("TIMESTAMPTZ_NS") ? value : "epoch_ns(" + value + ")";
+                };
     }
 
-    /** The exported field with the declared durations and zones. Its buffers have the same layout and values. */
+    /** The exported field with the declared durations and zones, for a value that {@link #toStorage} has converted.  */
     public static Field relabel(Field exported, Field declared) {
         ArrowType type = exported.getType();
-        ArrowType wanted = storageType(decoded(declared));
-        if (isTemporal(wanted) && type.equals(INT64)) {
+        ArrowType wanted = DuckDbTypeSupport.storageType(decoded(declared));
+        if (isTemporal(wanted) && (type.equals(INT64) || type instanceof ArrowType.Timestamp)) {
             type = wanted;
-        } else if (wanted instanceof ArrowType.Timestamp zoned && type instanceof ArrowType.Timestamp) {
-            type = new ArrowType.Timestamp(unit(type), zoned.getTimezone());
         }
         List<Field> children = exported.getChildren();
         List<Field> declaredChildren = decoded(declared).getChildren();
@@ -110,10 +86,6 @@ public final class TemporalTypes {
 
     private static TimeUnit unit(ArrowType type) {
         return type instanceof ArrowType.Duration duration ? duration.getUnit() : ((ArrowType.Timestamp) type).getUnit();
-    }
-
-    private static ArrowType storageType(Field field) {
-        return field.getType() instanceof ArrowType.ExtensionType extension ? extension.storageType() : field.getType();
     }
 
     /** DuckDB expands a run-end encoding to its values. */

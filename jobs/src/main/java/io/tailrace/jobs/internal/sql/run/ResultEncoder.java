@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.sql.run;
 
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.sql.analysis.ColumnLineage;
@@ -27,7 +28,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
  */
 final class ResultEncoder {
     /** The SQL types in which a duration can end up without its unit. */
-    private static final String NUMBERS = "U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL|FLOAT|DOUBLE";
+    private static final String NUMBERS = "U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL.*|FLOAT|DOUBLE";
 
     private static final String INSTANTS = "TIMESTAMP WITH TIME ZONE|TIMESTAMPTZ_NS";
 
@@ -64,7 +65,7 @@ final class ResultEncoder {
             if (source != null) {
                 kept.put(i, source);
                 value = TemporalTypes.toStorage(
-                        value, result.rowSchema().schema().getFields().get(i), source, format.isArrow());
+                        value, DuckDbType.parse(columns.get(i).type()), source, format.isArrow());
             }
             values.add(value);
         }
@@ -138,12 +139,12 @@ final class ResultEncoder {
 
     /** DuckDB would export a 39-digit integer as a 38-digit decimal, and the types that Arrow lacks as raw bytes. */
     private String castForArrow(SqlColumn column, String value) {
-        String withText = column.typeWithText();
+        String withText = column.replaceTypes("TIME WITH TIME ZONE|BIT|BIGNUM", "VARCHAR").type();
         if (!withText.equals(column.type())) {
             context.note("Column '" + column.name() + "' is " + column.type() + ", which Arrow lacks, so it is "
                     + withText + ".");
         }
-        String type = new SqlColumn(column.name(), withText).typeWithDecimals();
+        String type = new SqlColumn(column.name(), withText).replaceTypes("U?HUGEINT", "DECIMAL(38,0)").type();
         return type.equals(column.type()) ? value : "CAST(" + value + " AS " + type + ")";
     }
 }
