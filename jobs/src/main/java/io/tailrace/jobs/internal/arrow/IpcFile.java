@@ -137,14 +137,24 @@ public final class IpcFile implements Closeable {
         }
     }
 
-    /** Skips past the first record batch, and returns the uncompressed size of it and the dictionaries before it. */
-    public long measureFirstBatch() throws IOException {
-        long bytes = 0;
+    /**
+     * Uncompressed sizes.
+     *
+     * @param bytes of a record batch and its dictionaries
+     * @param rowBytes of its mean row, with the mean entry of the dictionary whose entries are largest
+     */
+    public record BatchSize(long bytes, long rowBytes) {}
+
+    /** Measures the first record batch from its headers, and skips it. */
+    public BatchSize measureFirstBatch() throws IOException {
+        long dictionaryBytes = 0;
+        long entryBytes = 0;
         for (MessageMetadataResult header = nextBatchHeader(); header != null; header = nextBatchHeader()) {
             boolean isRows = header.headerType() == MessageHeader.RecordBatch;
             RecordBatch batch = isRows
                     ? (RecordBatch) header.getMessage().header(new RecordBatch())
                     : ((DictionaryBatch) header.getMessage().header(new DictionaryBatch())).data();
+            long bytes = 0;
             for (int i = 0; i < batch.buffersLength(); i++) {
                 long length = batch.buffers(i).length();
                 if (batch.compression() != null && length >= Long.BYTES) {
@@ -153,12 +163,15 @@ public final class IpcFile implements Closeable {
                 }
                 bytes += Math.max(0, Math.min(Integer.MAX_VALUE, length));
             }
+            long rowBytes = bytes / Math.max(1, batch.length());
             if (isRows) {
-                break;
+                return new BatchSize(dictionaryBytes + bytes, entryBytes + rowBytes);
             }
+            dictionaryBytes += bytes;
+            entryBytes = Math.max(entryBytes, rowBytes);
             file.position(file.position() + header.getMessageBodyLength());
         }
-        return bytes;
+        return new BatchSize(dictionaryBytes, entryBytes);
     }
 
     /** Leaves the file at the start of the batch's body. */

@@ -24,7 +24,7 @@ public record ScanFootprint(int columns, long rowBytes, long vectorBytes, long p
     /** The size of a split with fewer rows is mostly its page headers. */
     private static final int MIN_MEASURED_ROWS = 16;
 
-    static ScanFootprint of(Schema schema, List<Split> splits) {
+    public static ScanFootprint of(Schema schema, List<Split> splits) {
         int columns = countColumns(schema.getFields());
         long rowBytes = 8L * Math.max(1, columns);
         long vectorBytes = 0;
@@ -37,6 +37,11 @@ public record ScanFootprint(int columns, long rowBytes, long vectorBytes, long p
             }
         }
         return new ScanFootprint(columns, rowBytes, vectorBytes, Math.min(splitBytes, columns * PAGE_BYTES_PER_COLUMN));
+    }
+
+    /** For splits that do not know their number of rows. */
+    public ScanFootprint withRowsOfAtLeast(long bytes) {
+        return new ScanFootprint(columns, Math.max(rowBytes, bytes), vectorBytes, pageBytes);
     }
 
     private static int countColumns(List<Field> fields) {

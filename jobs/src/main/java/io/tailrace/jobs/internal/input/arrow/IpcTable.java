@@ -14,6 +14,7 @@ import io.tailrace.jobs.internal.input.HivePartitionColumns;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputFiles;
 import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.worker.Worker;
@@ -42,6 +43,7 @@ public final class IpcTable implements InputTable, TableScan {
     private final List<Field> stored;
     private final HivePartitionColumns folders;
     private final RowSchema rowSchema;
+    private final ScanFootprint footprint;
 
     public IpcTable(InputFiles input, WorkerContext context) {
         this.input = input;
@@ -49,10 +51,12 @@ public final class IpcTable implements InputTable, TableScan {
         Schema first = Header.read(input.first()).schema;
         List<String> names = namesOf(first);
         stored = new ArrayList<>(first.getFields());
+        long rowBytes = 0;
         for (InputFile file : input.files()) {
             context.keepAlive();
             Header header = Header.read(file);
-            splits.add(new Split(file, 0, 0, file.bytes(), file.bytes(), true, header.firstBatchBytes));
+            splits.add(new Split(file, 0, 0, file.bytes(), file.bytes(), true, header.firstBatch.bytes()));
+            rowBytes = Math.max(rowBytes, header.firstBatch.rowBytes());
             Schema schema = header.schema;
             List<Integer> own = ColumnNames.align(names, input.first(), namesOf(schema), file);
             positions.put(file, own);
@@ -77,9 +81,10 @@ public final class IpcTable implements InputTable, TableScan {
                     }));
         }
         rowSchema = new RowSchema(new Schema(fields, first.getCustomMetadata()), folders.after(names), List.of());
+        footprint = ScanFootprint.of(rowSchema.schema(), splits).withRowsOfAtLeast(rowBytes);
     }
 
-    private record Header(Schema schema, long firstBatchBytes) {
+    private record Header(Schema schema, IpcFile.BatchSize firstBatch) {
         static Header read(InputFile file) {
             try (IpcFile ipc = new IpcFile(file.path(), file.format())) {
                 return new Header(ipc.schema(), ipc.measureFirstBatch());
@@ -165,6 +170,11 @@ public final class IpcTable implements InputTable, TableScan {
     }
 
     @Override
+    public ScanFootprint footprint() {
+        return footprint;
+    }
+
+    @Override
     public ArrowReader open(Split split) {
         InputFile file = split.file();
         try {
@@ -192,7 +202,7 @@ public final class IpcTable implements InputTable, TableScan {
         }
         for (Split split : splits) {
             try (ValidatingBatchCopier copies =
-                            new ValidatingBatchCopier(open(split), rowSchema.schema(), context.allocator());
+                            new ValidatingBatchCopier(open(split), rowSchema.schema(), footprint.batchRows(), context.allocator());
                     DuckDbSession session = context.duckDb().session()) {
                 session.execute("INSERT INTO " + table + " "
                         + session.register(

@@ -18,17 +18,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Copies of a reader's rows, made by the exchange's kernels, which check the offsets and indexes that DuckDB would trust. */
 final class ValidatingBatchCopier implements Closeable {
-    private static final int MAX_ROWS = 1 << 16;
-
     private final ArrowReader rows;
+    private final int maxRows;
     private final BufferAllocator allocator;
     private final RowCopier copier;
     private int position;
     private int end;
 
     /** Takes ownership of the reader. */
-    ValidatingBatchCopier(ArrowReader rows, Schema schema, BufferAllocator allocator) {
+    ValidatingBatchCopier(ArrowReader rows, Schema schema, int maxRows, BufferAllocator allocator) {
         this.rows = rows;
+        this.maxRows = maxRows;
         this.allocator = allocator;
         List<Address> nowhere = List.of(Address.loopback(1));
         copier = new RowCopier(Layout.of(JobExchanges.build(Exchange.builder("copies", schema)
@@ -49,7 +49,7 @@ final class ValidatingBatchCopier implements Closeable {
                 end = rows.getVectorSchemaRoot().getRowCount();
             }
             int from = position;
-            position += Math.min(end - from, MAX_ROWS);
+            position += Math.min(end - from, maxRows);
             return copier.copy(rows.getVectorSchemaRoot(), rows, null, from, position - from, allocator);
         } catch (IOException e) {
             throw JobErrors.explain(e);
