@@ -35,7 +35,8 @@ record ProfileFile(Path path) {
         try {
             Files.createDirectories(requireNonNull(path.toAbsolutePath().getParent()));
             Files.writeString(
-                    temporary, path.toString().matches("(?is).*\\.json") ? profile.toJson() : ProfilePage.render(profile));
+                    temporary,
+                    path.toString().matches("(?is).*\\.json") ? profile.toJson() : ProfilePage.render(profile));
             Files.move(temporary, path, StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException e) {
             var unused = temporary.toFile().delete();

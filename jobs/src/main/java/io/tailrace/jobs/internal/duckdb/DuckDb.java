@@ -102,10 +102,6 @@ public final class DuckDb implements AutoCloseable {
         set(PRESERVE_ORDER, true);
     }
 
-    public synchronized boolean keepsOrder() {
-        return Boolean.parseBoolean(settings.get(PRESERVE_ORDER));
-    }
-
     /** Turns an optimizer off for the rest of the job, whatever {@link #disableOptimizers} is given later. */
     public synchronized void alwaysDisableOptimizer(String name) {
         alwaysDisabled.add(name);

@@ -75,7 +75,8 @@ final class DuckDbInstancePool {
             entry.instance.close();
         } else {
             idle.add(entry);
-            CompletableFuture.delayedExecutor(MAX_IDLE_SECONDS, TimeUnit.SECONDS).execute(() -> expire(entry));
+            CompletableFuture.delayedExecutor(MAX_IDLE_SECONDS, TimeUnit.SECONDS)
+                    .execute(() -> expire(entry));
         }
     }
 

@@ -119,7 +119,8 @@ final class DuckDbWatchdog implements AutoCloseable {
 
     private void check(Duration idle, Duration limit) {
         if (idle.compareTo(limit) >= 0) {
-            String seconds = BigDecimal.valueOf(limit.toMillis(), 3).stripTrailingZeros().toPlainString();
+            String seconds =
+                    BigDecimal.valueOf(limit.toMillis(), 3).stripTrailingZeros().toPlainString();
             cancel(JobException.failed("DuckDB made no progress for " + seconds
                     + " s: check that the job's files and --temp can be reached, or raise --stall-timeout."));
         }

@@ -44,8 +44,8 @@ final class StallDetector {
                     - earlier.processNanos
                     - nanosByThread.entrySet().stream()
                             .filter(thread -> !callers.contains(thread.getKey()))
-                            .mapToLong(thread ->
-                                    Math.max(0, thread.getValue() - earlier.nanosByThread.getOrDefault(thread.getKey(), 0L)))
+                            .mapToLong(thread -> Math.max(
+                                    0, thread.getValue() - earlier.nanosByThread.getOrDefault(thread.getKey(), 0L)))
                             .sum();
         }
     }

@@ -13,8 +13,10 @@ import java.util.Set;
 /** What the process's environment can deny it, in any library and at any step: file descriptors, and native code. */
 public final class ProcessLimits {
     /** The methods that unpack a native library into {@code java.io.tmpdir}. Netty and lz4-java can do without theirs. */
-    private static final Set<String> NATIVE_LOADERS =
-            Set.of("org.apache.arrow.c.jni.JniLoader.load", "com.github.luben.zstd.util.Native.load", "org.duckdb.DuckDBNative.<clinit>");
+    private static final Set<String> NATIVE_LOADERS = Set.of(
+            "org.apache.arrow.c.jni.JniLoader.load",
+            "com.github.luben.zstd.util.Native.load",
+            "org.duckdb.DuckDBNative.<clinit>");
 
     private ProcessLimits() {}
 
@@ -40,11 +42,13 @@ public final class ProcessLimits {
     /** Explains a failure, given with its chain of causes, if one of these limits is behind it. */
     static Optional<JobException> explain(List<Throwable> causes) {
         Throwable failure = causes.get(0);
-        // No Java type stands for EMFILE. DuckDB's errors, and the messages of jobs here or elsewhere, may quote the user's data.
+        // No Java type stands for EMFILE. DuckDB's errors, and the messages of jobs here or elsewhere, may quote the
+        // user's data.
         if (causes.stream()
                 .takeWhile(cause -> !(cause instanceof SQLException))
                 .filter(cause -> !(cause instanceof JobException || cause instanceof IllegalArgumentException))
-                .filter(cause -> !(cause instanceof ExchangeException echo && echo.kind() == ExchangeException.Kind.FAILED))
+                .filter(cause ->
+                        !(cause instanceof ExchangeException echo && echo.kind() == ExchangeException.Kind.FAILED))
                 .anyMatch(cause -> String.valueOf(cause.getMessage()).contains("Too many open files"))) {
             return Optional.of(tooManyOpenFiles(failure));
         }

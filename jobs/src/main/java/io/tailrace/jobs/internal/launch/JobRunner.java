@@ -71,8 +71,8 @@ public final class JobRunner {
             failures.add(e);
         }
         var unused = failures.first().thenAccept(cause -> workers.forEach(worker -> worker.stop(cause)));
-        CompletableFuture<Void> ended =
-                CompletableFuture.allOf(workers.stream().map(WorkerThread::start).toArray(CompletableFuture<?>[]::new));
+        CompletableFuture<Void> ended = CompletableFuture.allOf(
+                workers.stream().map(WorkerThread::start).toArray(CompletableFuture<?>[]::new));
         try {
             reportProgressUntil(CompletableFuture.anyOf(ended, failures.first()));
         } catch (InterruptedException | RuntimeException e) {
@@ -113,7 +113,8 @@ public final class JobRunner {
 
     /** Waits for the workers and cleans up. An interrupt is kept for later. */
     private void finish(CompletableFuture<Void> ended, TempFolder temp) {
-        long deadlineNanos = System.nanoTime() + stopTimeout.plus(CLEAN_UP_TIMEOUT).toNanos();
+        long deadlineNanos =
+                System.nanoTime() + stopTimeout.plus(CLEAN_UP_TIMEOUT).toNanos();
         await(ended, stopTimeout.toNanos());
         CompletableFuture<Void> cleaned = CompletableFuture.runAsync(
                 () -> cleanUp(temp),

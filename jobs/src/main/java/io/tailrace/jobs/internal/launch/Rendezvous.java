@@ -65,8 +65,9 @@ final class Rendezvous {
         }
         try {
             byte[] digest = MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8));
-            return text.substring(0, Math.min(text.length(), MAX_LABEL_CHARS / 2)).replaceAll("\\s+", " ")
-                    + "... (digest " + HexFormat.of().formatHex(digest, 0, 12) + ")";
+            return text.substring(0, Math.min(text.length(), MAX_LABEL_CHARS / 2))
+                            .replaceAll("\\s+", " ") + "... (digest "
+                    + HexFormat.of().formatHex(digest, 0, 12) + ")";
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException("Every JRE has SHA-256.", e);
         }

@@ -35,7 +35,8 @@ public final class TaskRunner {
         List<Thread> threads = new ArrayList<>();
         try {
             for (Task task : tasks) {
-                Thread thread = newThread(Thread.currentThread().getName() + "-" + threads.size(), () -> run(task, failed));
+                Thread thread =
+                        newThread(Thread.currentThread().getName() + "-" + threads.size(), () -> run(task, failed));
                 thread.start();
                 threads.add(thread);
             }

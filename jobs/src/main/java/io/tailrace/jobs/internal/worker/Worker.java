@@ -14,7 +14,7 @@ import java.util.function.Consumer;
  */
 public record Worker(
         WorkerContext context, Query query, Collectives collectives, JobExchanges exchanges, TaskRunner tasks) {
-    /** @param onFailure is told of a task's failure at once, and must make the other tasks end */
+    /** The listener is told of a task's failure at once, and must make the other tasks end. */
     public static Worker of(WorkerContext context, Query query, Consumer<Throwable> onFailure) {
         return new Worker(
                 context,

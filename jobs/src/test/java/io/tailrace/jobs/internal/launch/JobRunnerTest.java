@@ -81,9 +81,8 @@ class JobRunnerTest {
                         throw JobException.failed("The disk is on fire.");
                     }
                 }))
-                .matches(e -> interrupt
-                        ? e instanceof InterruptedException
-                        : "The disk is on fire.".equals(e.getMessage()));
+                .matches(e ->
+                        interrupt ? e instanceof InterruptedException : "The disk is on fire.".equals(e.getMessage()));
 
         assertThat(folder.resolve("temp")).isEmptyDirectory();
         assertThat(held.join().refCnt()).isOne();
