@@ -177,24 +177,31 @@ final class ParquetCopyOptions {
     }
 
     /**
-     * The same rows, in the types in which they are to be written. DuckDB writes a column as REQUIRED if statistics say that
-     * it has no nulls, so each passes through a condition that the planner cannot know to be true.
+     * The same rows, with no statistics for the planner. DuckDB writes a column as REQUIRED if statistics say that it has no
+     * nulls, so parts would differ. A stream has none anyway. TRY of a bare column has no error to hide.
      */
+    static String withoutStatistics(String select) {
+        return "SELECT TRY(COLUMNS(*)) FROM (" + select + "\n)";
+    }
+
+    /** The same rows, in the types in which they are to be written. */
     String select(DuckDbSession session, String select) {
-        StringJoiner values = new StringJoiner(", ");
-        StringJoiner aliases = new StringJoiner(", ");
+        StringJoiner replaced = new StringJoiner(", ");
         for (int i = 0; i < names.size(); i++) {
             ParquetOutputField column = columns.get(i);
             List<String> categories = enums.get(names.get(i));
             DuckDbType cast = categories == null
                     ? column.castType()
                     : DuckDbType.scalar(categories.stream().map(SqlText::literal).collect(joining(", ", "ENUM(", ")")));
-            String value = SqlText.positional(i);
-            aliases.add(value);
-            value = column.conversion().apply(cast.equals(types.get(i)) ? value : "CAST(" + value + " AS " + cast + ")");
-            values.add("CASE WHEN always THEN " + value + " END AS " + SqlText.identifier(names.get(i)));
+            String name = SqlText.identifier(names.get(i));
+            String position = "#" + (i + 1);
+            String value = column.conversion()
+                    .apply(cast.equals(types.get(i)) ? position : "CAST(" + position + " AS " + cast + ")");
+            if (!value.equals(position)) {
+                replaced.add(value + " AS " + name);
+            }
         }
-        return "SELECT " + values + " FROM (SELECT *, random() < 2 FROM (" + select + "\n)) AS source(" + aliases + ", always)";
+        return replaced.length() == 0 ? select : "SELECT * REPLACE (" + replaced + ") FROM (" + select + "\n)";
     }
 
     String options() {

@@ -8,16 +8,27 @@ import org.apache.parquet.format.PageHeader;
 
 /** Reads a data page's definition levels, which say which of its values are null, without decoding any value. */
 final class DefinitionLevels {
+    /** Most pages' levels take a few bytes, and to allocate a full window would cost more than to read them. */
+    private static final int SMALL_WINDOW_BYTES = 256;
+
     private DefinitionLevels() {}
 
     /** The levels that occur in the reader's current page. */
     static BitSet of(ParquetPageReader page, ParquetNode leaf) throws IOException {
+        try {
+            return read(page, leaf, SMALL_WINDOW_BYTES);
+        } catch (IOException | RuntimeException perhapsBeyondTheWindow) {
+            return read(page, leaf, ParquetPageReader.FULL_WINDOW_BYTES);
+        }
+    }
+
+    private static BitSet read(ParquetPageReader page, ParquetNode leaf, int windowBytes) throws IOException {
         BitSet levels = new BitSet();
         if (leaf.definitionLevel() == 0) {
             levels.set(0);
             return levels;
         }
-        try (DataInputStream in = new DataInputStream(page.open())) {
+        try (DataInputStream in = new DataInputStream(page.open(windowBytes))) {
             skipToLevels(in, page.header(), leaf);
             // parquet-column has a decoder of this hybrid of runs and bit packing, but needs Hadoop and visits every value.
             int width = Integer.SIZE - Integer.numberOfLeadingZeros(leaf.definitionLevel());
@@ -38,6 +49,8 @@ final class DefinitionLevels {
         }
         return levels;
     }
+
+    
 
     private static void skipToLevels(DataInputStream in, PageHeader header, ParquetNode leaf) throws IOException {
         if (header.isSetData_page_header_v2()) {

@@ -33,7 +33,7 @@ final class ParquetCategories {
                     complete = page.isDictionaryEncoded();
                 }
             }
-        } catch (IOException undecodable) {
+        } catch (IOException | IndexOutOfBoundsException undecodable) {
             complete = false;
         }
     }

@@ -169,7 +169,7 @@ final class ParquetFile {
                 }
             }
             return false;
-        } catch (IOException undecodable) {
+        } catch (IOException | IndexOutOfBoundsException undecodable) {
             // A claim that cannot be checked is not trusted.
             return true;
         }

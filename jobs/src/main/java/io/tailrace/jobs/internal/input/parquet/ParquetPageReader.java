@@ -26,7 +26,7 @@ public final class ParquetPageReader {
     private static final int BULK_BYTES = 64 << 10;
 
     /** Snappy's compressors work on blocks of this size, so no copy reaches further back. */
-    private static final int SNAPPY_WINDOW_BYTES = 64 << 10;
+    static final int FULL_WINDOW_BYTES = 64 << 10;
 
     private final FileChannel channel;
     private final ParquetChunk chunk;
@@ -131,12 +131,17 @@ public final class ParquetPageReader {
 
     /** The body after decompression. Of a version 2 data page, only the levels at its start can be read from this. */
     public InputStream open() throws IOException {
+        return open(FULL_WINDOW_BYTES);
+    }
+
+    /** Like {@link #open()}, but a read fails where Snappy copies from further back than {@code windowBytes}. */
+    InputStream open(int windowBytes) throws IOException {
         InputStream body = body(bodyStart, PEEK_BYTES);
         return switch (header.isSetData_page_header_v2() ? CompressionCodec.UNCOMPRESSED : chunk.codec()) {
             case UNCOMPRESSED -> body;
             case SNAPPY ->
                 new SnappyCompressorInputStream(
-                        body, Math.max(1, Math.min(SNAPPY_WINDOW_BYTES, header.getUncompressed_page_size())));
+                        body, windowBytes);
             case GZIP -> new GZIPInputStream(body);
             case LZ4_RAW -> new BlockLZ4CompressorInputStream(body);
             case ZSTD -> new ZstdInputStreamNoFinalizer(body(bodyStart, BULK_BYTES));

@@ -169,16 +169,11 @@ public final class ParquetTable implements InputTable {
     }
 
     private void addSplits(InputFile file, List<Split> rowGroups, long maxSplitBytes) {
-        List<Split> ranges = Split.joined(rowGroups, maxSplitBytes).stream()
-                .flatMap(split -> split.fittedTo(context.resources().duckDbBytes()).stream())
-                .toList();
         // A stored column of that name hides the row numbers by which a range is selected.
-        if (ranges.size() == 1 || groupOf(file).columns.names().stream().anyMatch(ROW_NUMBER::equalsIgnoreCase)) {
+        if (groupOf(file).columns.names().stream().anyMatch(ROW_NUMBER::equalsIgnoreCase)) {
             splits.add(Split.of(file, rowGroups));
-        } else if (!ranges.isEmpty()) {
-            splits.addAll(ranges);
-            // This optimizer crashes on a top-N over a filter on row numbers.
-            context.duckDb().alwaysDisableOptimizer("late_materialization");
+        } else {
+            splits.addAll(Split.joined(rowGroups, maxSplitBytes));
         }
     }
 
@@ -337,6 +332,10 @@ public final class ParquetTable implements InputTable {
         }
         if (split.firstRow() + split.rows() < file.rows()) {
             rows.add(ROW_NUMBER + " < " + (split.firstRow() + split.rows()));
+        }
+        if (rows.length() > 0) {
+            // This optimizer crashes on a top-N over a filter on row numbers.
+            context.duckDb().alwaysDisableOptimizer("late_materialization");
         }
         return new DuckDbScan.Read(
                 file.pathFor(split),
