@@ -5,6 +5,7 @@ SEEDS=FIRST:END chooses the seeds, as in SEEDS=0:2000, or SEEDS=17:18 to replay 
 import math
 import os
 import random
+import re
 import shutil
 import unittest
 from functools import cmp_to_key
@@ -17,6 +18,8 @@ from harness import JobTest, read_part, read_parts
 from random_tables import TICKS_PER_SECOND, can_be_key, random_array, random_type
 
 NAMES = ["a", "B", "two words", "naïve", "order", "x.y", "file_row_number", "c0", "it's"]
+# The types that docs/types.md says may change from Parquet to Parquet, with a note in the summary.
+LOSSY_TYPES = re.compile("halffloat|fixed_size_binary|dictionary")
 NAN = ("float", "nan")
 
 
@@ -96,11 +99,11 @@ class DifferentialTest(JobTest):
         flags = [self.folder / "in", "--format", target, "--workers", workers, "--partitions", partitions,
                  "--threads", rng.choice([1, 2, 4]), "--memory", f"{workers * rng.choice([64, 200, 450, 1000])}M"]
         try:
-            (self.check_shuffle if rng.random() < 0.4 else self.check_sort)(rng, given, keys, flags)
+            summary = (self.check_shuffle if rng.random() < 0.4 else self.check_sort)(rng, given, keys, flags)
             parts = read_parts(self.out)
             self.assertEqual(len(parts), partitions)
             for part in parts:
-                self.check_schema(part.schema, given.schema, source, target)
+                self.check_schema(part.schema, given.schema, source, target, summary)
                 self.assertEqual(part.schema, parts[0].schema)
         except Exception as fault:
             fault.add_note(f"{source} with {flags[1:]}, keys {keys}, {len(given)} rows of\n{given.schema}")
@@ -121,9 +124,10 @@ class DifferentialTest(JobTest):
         write_input(rng, pa.table(columns, pa.schema(fields, {"owner": "tests"})), source, folder)
         return pa.concat_tables(read_part(path) for path in sorted(folder.iterdir()))
 
-    def check_shuffle(self, rng: random.Random, given: pa.Table, keys: list[int], flags: list[object]) -> None:
+    def check_shuffle(self, rng: random.Random, given: pa.Table, keys: list[int], flags: list[object]) -> str:
         keys = keys if rng.random() < 0.9 else []
-        self.succeeds("shuffle", *flags, *(["--by", ",".join(given.column_names[key] for key in keys)] if keys else []))
+        by = ["--by", ",".join(given.column_names[key] for key in keys)] if keys else []
+        summary = self.succeeds("shuffle", *flags, *by).err
         files = [plain_rows(part) for part in read_parts(self.out)]
         self.assert_same(sorted((row for rows in files for row in rows), key=lambda row: row[0]), plain_rows(given))
         file_of_key: dict[tuple, int] = {}
@@ -131,14 +135,16 @@ class DifferentialTest(JobTest):
             for row in rows:
                 key = tuple(comparable(row[key]) for key in keys)
                 self.assertEqual(file_of_key.setdefault(key, number), number, f"{key} is in two files")
+        return summary
 
-    def check_sort(self, rng: random.Random, given: pa.Table, keys: list[int], flags: list[object]) -> None:
+    def check_sort(self, rng: random.Random, given: pa.Table, keys: list[int], flags: list[object]) -> str:
         order = [(key, rng.random() < 0.4, rng.random() < 0.4) for key in keys]
         offset = rng.choice([0, 0, 0, 1, rng.randint(0, len(given) + 1)])
         limit = rng.choice([None, None, 0, 1, 10, rng.randint(0, len(given) + 1)])
         by = ",".join(given.column_names[key] + ":desc" * descending + ":nulls-first" * nulls_first
                       for key, descending, nulls_first in order)
-        self.succeeds("sort", *flags, "--by", by, "--offset", offset, *([] if limit is None else ["--limit", limit]))
+        kept = ["--offset", offset, *([] if limit is None else ["--limit", limit])]
+        summary = self.succeeds("sort", *flags, "--by", by, *kept).err
 
         def key_of(row: tuple) -> list[tuple]:
             return [comparable(row[key]) for key in keys]
@@ -155,15 +161,19 @@ class DifferentialTest(JobTest):
         self.assertEqual(len({row[0] for row in got}), len(got), "a row is repeated")
         self.assert_same(got, [rows[row[0]] for row in got])
         self.assert_same(list(map(key_of, got)), sorted(map(key_of, rows), key=cmp_to_key(compare))[offset:][:limit])
+        return summary
 
-    def check_schema(self, got: pa.Schema, given: pa.Schema, source: str, target: str) -> None:
+    def check_schema(self, got: pa.Schema, given: pa.Schema, source: str, target: str, summary: str) -> None:
         self.assertEqual(got.names, given.names)
         for field, original in zip(got, given):
             self.assertTrue(field.nullable or not original.nullable, f"{field.name} is no longer nullable")
         if "parquet" not in (source, target):
             self.assertTrue(got.equals(given, check_metadata=True), got)
         elif source == target:
-            self.assertEqual(got.types, given.types)
+            changed = re.search(r"keep their values but not their exact type: (.*)\.", summary)
+            for field, original in zip(got, given):
+                if not (changed and field.name in changed[1].split(", ") and LOSSY_TYPES.search(str(original.type))):
+                    self.assertEqual(field.type, original.type)
             self.assertEqual((got.metadata or {}).get(b"owner"), b"tests")
 
     def assert_same(self, got: list, expected: list) -> None:
