@@ -15,7 +15,7 @@ final class HashIndex {
         if (slots[slot] != 0) {
             return (int) slots[slot] - 1;
         }
-        slots[slot] = (long) hash << 32 | (position + 1L);
+        slots[slot] = ((long) hash << 32) | (position + 1L);
         if (++size > slots.length / 4 * 3) {
             long[] old = slots;
             slots = new long[2 * old.length];

@@ -76,7 +76,7 @@ final class IpcCodecs implements CompressionCodec.Factory {
                 return plain.writerIndex(length);
             } catch (LZ4Exception | BufferUnderflowException | IllegalArgumentException e) {
                 plain.close();
-                throw new LZ4Exception("an LZ4 frame is damaged");
+                throw new LZ4Exception("an LZ4 frame is damaged", e);
             }
         }
 

@@ -71,7 +71,7 @@ final class Lz4FrameDecoder {
         if (scratch.capacity() < capacity) {
             scratch = ByteBuffer.allocate(Math.max(capacity, 3 * WINDOW_BYTES));
         }
-        scratch.clear().put((byte) (Math.min(literals, LONG_RUN) << 4 | (token & 0x0F)));
+        scratch.clear().put((byte) ((Math.min(literals, LONG_RUN) << 4) | (token & 0x0F)));
         for (long left = literals - LONG_RUN; left >= 0; left -= 255) {
             scratch.put((byte) Math.min(left, 255));
         }

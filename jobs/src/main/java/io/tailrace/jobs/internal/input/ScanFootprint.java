@@ -64,7 +64,7 @@ public record ScanFootprint(int columns, long rowBytes, long vectorBytes, long p
 
     /** The least that DuckDB needs to write a Parquet or CSV file on one thread. */
     public long writerBytes() {
-        return (24 << 20) + 4 * columns * VECTOR_BYTES_PER_COLUMN + 8 * rowBytes;
+        return (24 << 20) + 4L * columns * VECTOR_BYTES_PER_COLUMN + 8 * rowBytes;
     }
 
     /** The size of a full vector of these rows, such as a sort or a join produces. */

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.input;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Query;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.WorkerContext;
@@ -61,6 +62,7 @@ public final class SplitQueue {
     }
 
     /** Reads splits until none is left, and reports them as progress. Returns how much this call read. */
+    @CanIgnoreReturnValue
     public Statistics read(BatchConsumer consumer) throws IOException, InterruptedException {
         long rows = 0;
         long bytes = 0;

@@ -24,7 +24,7 @@ final class DecodedSizeEstimator {
     private static final int STRING_HEADER_BYTES = 16;
 
     /** Keeps the sums of a damaged footer's numbers from overflowing. */
-    private static final long MAX_GROUP_BYTES = 1L << 40;
+    private static final double MAX_GROUP_BYTES = 1e12;
 
     /** A chunk that is this small even if every value is as long as its pages needs no closer look. */
     private static final long NEGLIGIBLE_BYTES = 1 << 20;
@@ -47,7 +47,7 @@ final class DecodedSizeEstimator {
         for (int column = 0; column < Math.min(leaves.size(), group.getColumnsSize()); column++) {
             ColumnMetaData chunk = group.getColumns().get(column).getMeta_data();
             if (chunk != null) {
-                bytes += Math.max(chunk.getTotal_uncompressed_size(), chunk.getNum_values() * valueBytes(column, chunk));
+                bytes += Math.max((double) chunk.getTotal_uncompressed_size(), chunk.getNum_values() * valueBytes(column, chunk));
             }
         }
         return (long) Math.max(0, Math.min(MAX_GROUP_BYTES, bytes));
