@@ -40,8 +40,8 @@ class ShuffleTest {
     void aKeysFileDependsOnNeitherTheWorkersNorTheFormat() throws IOException {
         shuffle(input, "--by", "k", "--partitions", 5).succeeds();
         Duck.assertSameRows(input, out);
-        List<String> placed = placesOfKeys(out);
-        assertThat(placed).hasSize(1001);
+        List<String> expected = filesOfKeys(out);
+        assertThat(expected).hasSize(1001);
 
         Path csv = folder.resolve("in.csv");
         Duck.rows("COPY (SELECT k::DECIMAL(9, 2) AS k, i FROM %s) TO %s", input, csv);
@@ -55,11 +55,11 @@ class ShuffleTest {
         for (List<Object> flags : others) {
             shuffle(flags, "--by", "K", "--partitions", 5, "--format", "parquet")
                     .succeeds();
-            assertThat(placesOfKeys(out)).as("%s", flags).isEqualTo(placed);
+            assertThat(filesOfKeys(out)).as("%s", flags).isEqualTo(expected);
         }
     }
 
-    private static List<String> placesOfKeys(Path result) {
+    private static List<String> filesOfKeys(Path result) {
         return Duck.rows(
                 "SELECT k::INTEGER, parse_filename(filename), count(*) FROM %s GROUP BY ALL ORDER BY ALL",
                 result.resolve("*.parquet"));

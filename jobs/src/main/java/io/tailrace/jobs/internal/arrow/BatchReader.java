@@ -10,7 +10,7 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Batches as a reader. It owns the one that it has loaded. */
+/** Presents batches as a reader, which owns the batch that it has loaded. */
 public final class BatchReader extends ArrowReader {
     private final Schema schema;
     private final Supplier<@Nullable Batch> batches;
@@ -18,7 +18,7 @@ public final class BatchReader extends ArrowReader {
 
     /**
      * @param schema as in an IPC message
-     * @param batches gives up a batch on each call, and null at the end
+     * @param batches transfers ownership of a batch on each call, and returns null at the end
      */
     public BatchReader(Schema schema, BufferAllocator allocator, Supplier<@Nullable Batch> batches) {
         super(allocator);

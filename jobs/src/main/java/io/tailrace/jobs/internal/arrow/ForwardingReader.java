@@ -11,14 +11,14 @@ import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** A reader that passes on another's batches, for subclasses to watch or reshape. It owns the other. */
+/** A reader that forwards the batches of a delegate that it owns, for subclasses to observe or change. */
 public abstract class ForwardingReader extends ArrowReader {
-    private final ArrowReader rows;
+    private final ArrowReader delegate;
     private boolean closed;
 
-    protected ForwardingReader(ArrowReader rows, BufferAllocator allocator) {
+    protected ForwardingReader(ArrowReader delegate, BufferAllocator allocator) {
         super(allocator);
-        this.rows = rows;
+        this.delegate = delegate;
     }
 
     /** The same rows, with the length of each batch reported as it is loaded. */
@@ -35,22 +35,22 @@ public abstract class ForwardingReader extends ArrowReader {
 
     @Override
     public boolean loadNextBatch() throws IOException {
-        return rows.loadNextBatch();
+        return delegate.loadNextBatch();
     }
 
     @Override
     public VectorSchemaRoot getVectorSchemaRoot() throws IOException {
-        return rows.getVectorSchemaRoot();
+        return delegate.getVectorSchemaRoot();
     }
 
     @Override
     public Map<Long, Dictionary> getDictionaryVectors() throws IOException {
-        return rows.getDictionaryVectors();
+        return delegate.getDictionaryVectors();
     }
 
     @Override
     public Dictionary lookup(long id) {
-        return rows.lookup(id);
+        return delegate.lookup(id);
     }
 
     @Override
@@ -64,7 +64,7 @@ public abstract class ForwardingReader extends ArrowReader {
 
     @Override
     public long bytesRead() {
-        return rows.bytesRead();
+        return delegate.bytesRead();
     }
 
     @Override
@@ -72,7 +72,7 @@ public abstract class ForwardingReader extends ArrowReader {
         return getVectorSchemaRoot().getSchema();
     }
 
-    /** Releases what the subclass holds, once, after the other reader is closed. */
+    /** Releases what the subclass holds, once, after the delegate is closed. */
     protected void release() {}
 
     @Override
@@ -80,7 +80,7 @@ public abstract class ForwardingReader extends ArrowReader {
         if (!closed) {
             closed = true;
             try {
-                rows.close();
+                delegate.close();
             } finally {
                 release();
             }

@@ -42,7 +42,7 @@ public final class IpcFile implements Closeable {
     private final ReadChannel in;
     private final Schema schema;
     private final @Nullable Iterator<ArrowBlock> blocks;
-    private boolean endsAbruptly;
+    private boolean lacksEndMarker;
 
     public IpcFile(Path path, Format format) throws IOException {
         file = FileChannel.open(path);
@@ -111,8 +111,8 @@ public final class IpcFile implements Closeable {
     }
 
     /** Whether a stream ended between two messages with no end marker, which the format allows. */
-    public boolean endsAbruptly() {
-        return endsAbruptly;
+    public boolean lacksEndMarker() {
+        return lacksEndMarker;
     }
 
     long position() throws IOException {
@@ -198,7 +198,7 @@ public final class IpcFile implements Closeable {
     private @Nullable MessageMetadataResult nextHeader() throws IOException {
         long start = file.position();
         if (start == file.size()) {
-            endsAbruptly = true;
+            lacksEndMarker = true;
             return null;
         }
         // Before Arrow 0.15 a message began with its length, with no continuation token.
@@ -207,7 +207,7 @@ public final class IpcFile implements Closeable {
         int length = read(lengthAt, Integer.BYTES).getInt();
         checkWithin(lengthAt + Integer.BYTES, length);
         if (length == 0 && start + Long.BYTES < file.size()) {
-            throw new IOException("it goes on after the end of its stream");
+            throw new IOException("it has data after the end of its stream");
         }
         return MessageSerializer.readMessage(in);
     }

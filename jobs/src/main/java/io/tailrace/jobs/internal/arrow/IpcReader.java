@@ -15,26 +15,26 @@ import org.apache.arrow.vector.types.pojo.Schema;
 /** Reads an IPC file into vectors of the caller's fields, which may differ from the file's in names and dictionary ids. */
 public final class IpcReader extends ArrowReader {
     private final IpcFile file;
-    private final Schema wanted;
-    private final Map<Long, Long> wantedIds = new HashMap<>();
+    private final Schema target;
+    private final Map<Long, Long> targetIds = new HashMap<>();
     private long position;
 
-    /** Takes ownership of the file. The wanted fields have the order and the shape of the file's own. */
-    public IpcReader(IpcFile file, Schema wanted, BufferAllocator allocator) {
+    /** Takes ownership of the file. The target fields have the order and the shape of the file's own. */
+    public IpcReader(IpcFile file, Schema target, BufferAllocator allocator) {
         super(allocator, new IpcCodecs());
         this.file = file;
-        this.wanted = wanted;
-        pair(file.schema().getFields(), wanted.getFields());
+        this.target = target;
+        mapDictionaryIds(file.schema().getFields(), target.getFields());
     }
 
-    private void pair(List<Field> stored, List<Field> given) {
+    private void mapDictionaryIds(List<Field> stored, List<Field> given) {
         for (int i = 0; i < stored.size(); i++) {
             if (stored.get(i).getDictionary() != null) {
-                wantedIds.put(
+                targetIds.put(
                         stored.get(i).getDictionary().getId(),
                         given.get(i).getDictionary().getId());
             }
-            pair(stored.get(i).getChildren(), given.get(i).getChildren());
+            mapDictionaryIds(stored.get(i).getChildren(), given.get(i).getChildren());
         }
     }
 
@@ -49,7 +49,7 @@ public final class IpcReader extends ArrowReader {
             }
             ArrowDictionaryBatch entries = (ArrowDictionaryBatch) message;
             loadDictionary(new ArrowDictionaryBatch(
-                    wantedIds.getOrDefault(entries.getDictionaryId(), -1L),
+                    targetIds.getOrDefault(entries.getDictionaryId(), -1L),
                     entries.getDictionary(),
                     entries.isDelta()));
         }
@@ -63,7 +63,7 @@ public final class IpcReader extends ArrowReader {
 
     @Override
     protected Schema readSchema() {
-        return wanted;
+        return target;
     }
 
     @Override

@@ -40,7 +40,7 @@ public final class IpcWriter implements AutoCloseable {
     private final Schema schema;
     private final CompressionCodec codec;
     private final Listener listener;
-    private final @Nullable DictionaryUnifier union;
+    private final @Nullable DictionaryUnifier unifier;
     private final WriteChannel out;
     private final List<ArrowBlock> batches = new ArrayList<>();
     private byte[] lastDictionaries = new byte[0];
@@ -68,7 +68,7 @@ public final class IpcWriter implements AutoCloseable {
         } catch (IOException e) {
             throw listener.failed(e);
         }
-        union = format == Format.ARROW ? new DictionaryUnifier(schema, allocator) : null;
+        unifier = format == Format.ARROW ? new DictionaryUnifier(schema, allocator) : null;
     }
 
     /** Writes the schema's columns, and no further ones. The caller keeps the vectors, whose indexes may have changed. */
@@ -76,15 +76,15 @@ public final class IpcWriter implements AutoCloseable {
         List<FieldVector> columns =
                 batch.getFieldVectors().subList(0, schema.getFields().size());
         try {
-            start();
-            if (union == null) {
-                writeChanged(dictionaries);
+            writeHeaderOnce();
+            if (unifier == null) {
+                writeDictionariesIfChanged(dictionaries);
             } else {
-                union.add(columns, dictionaries);
+                unifier.add(columns, dictionaries);
             }
             try (ArrowRecordBatch message = unload(columns, batch.getRowCount())) {
                 ArrowBlock block = MessageSerializer.serialize(out, message);
-                if (union != null) {
+                if (unifier != null) {
                     batches.add(block);
                 }
             }
@@ -98,16 +98,16 @@ public final class IpcWriter implements AutoCloseable {
 
     /** The memory in the dictionaries that are kept until the file ends. */
     public long dictionaryBytes() {
-        return union == null ? 0 : union.bytes();
+        return unifier == null ? 0 : unifier.bytes();
     }
 
     /** Ends and closes the file. */
     public void finish() {
         try {
-            start();
-            List<ArrowBlock> dictionaries = union == null ? List.of() : writeDictionaries(out, union.dictionaries());
+            writeHeaderOnce();
+            List<ArrowBlock> dictionaries = unifier == null ? List.of() : writeDictionaries(out, unifier.dictionaries());
             ArrowStreamWriter.writeEndOfStream(out, IpcOption.DEFAULT);
-            if (union != null) {
+            if (unifier != null) {
                 out.writeIntLittleEndian((int) out.write(new ArrowFooter(schema, dictionaries, batches), false));
                 out.write(MAGIC);
             }
@@ -118,9 +118,9 @@ public final class IpcWriter implements AutoCloseable {
         listener.finished(rows, out.getCurrentPosition());
     }
 
-    private void start() throws IOException {
+    private void writeHeaderOnce() throws IOException {
         if (out.getCurrentPosition() == 0) {
-            if (union != null) {
+            if (unifier != null) {
                 out.write(MAGIC);
                 out.align();
             }
@@ -129,7 +129,7 @@ public final class IpcWriter implements AutoCloseable {
     }
 
     /** One dictionary may refer to another, so a change to any sends them all. */
-    private void writeChanged(DictionaryProvider dictionaries) throws IOException {
+    private void writeDictionariesIfChanged(DictionaryProvider dictionaries) throws IOException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         writeDictionaries(new WriteChannel(Channels.newChannel(bytes)), dictionaries);
         byte[] messages = bytes.toByteArray();
@@ -161,7 +161,7 @@ public final class IpcWriter implements AutoCloseable {
 
     @Override
     public void close() {
-        try (union) {
+        try (unifier) {
             out.close();
         } catch (IOException e) {
             throw listener.failed(e);

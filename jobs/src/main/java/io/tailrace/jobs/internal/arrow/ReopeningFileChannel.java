@@ -9,7 +9,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
 
-/** Appends to a file that is open only between a write and the next rest, so that thousands can grow side by side. */
+/** Appends to a file that is open only between a write and the next close, so that thousands can be written at once. */
 final class ReopeningFileChannel implements WritableByteChannel {
     private final Path path;
     private @Nullable FileChannel open;
@@ -31,7 +31,7 @@ final class ReopeningFileChannel implements WritableByteChannel {
         return true;
     }
 
-    /** Lets go of the file until the next write. */
+    /** Releases the file descriptor until the next write. */
     @Override
     public void close() throws IOException {
         try (FileChannel closing = open) {

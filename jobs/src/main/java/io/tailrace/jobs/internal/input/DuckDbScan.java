@@ -34,7 +34,7 @@ public final class DuckDbScan implements TableScan {
     private final List<Split> splits;
     private final Function<Split, Read> reads;
     private final String projection;
-    private final String noRows;
+    private final String emptySelect;
     private final String aliases;
     private final Columns columns;
 
@@ -59,7 +59,7 @@ public final class DuckDbScan implements TableScan {
      *
      * @param names the user's names
      * @param storedTypes the type of each as a {@link Read} yields it
-     * @param values an expression over their positional names for each field that travels, hidden ones included
+     * @param values an expression over their positional names for each field of a batch, hidden ones included
      * @param keyFields see {@link TableScan#keyField}
      */
     public record Columns(
@@ -89,7 +89,7 @@ public final class DuckDbScan implements TableScan {
                 : IntStream.range(0, quoted.size())
                         .mapToObj(i -> columns.values().get(i) + " AS " + quoted.get(i))
                         .collect(joining(", "));
-        noRows = columns.storedTypes().stream()
+        emptySelect = columns.storedTypes().stream()
                 .map(DuckDbScan::typedNull)
                 .collect(joining(", ", "SELECT ", " WHERE false"));
     }
@@ -160,17 +160,17 @@ public final class DuckDbScan implements TableScan {
                 + (rowSchema().sqlNames().size() + 1) + " = 0";
     }
 
-    /** Files that are read alike share one call, because a union of thousands would be slow to plan. */
+    /** Files that are read the same way share one call, because a union of thousands would be slow to plan. */
     private String select(List<Split> chosen) {
-        Map<String, List<Read>> alike = new LinkedHashMap<>();
+        Map<String, List<Read>> bySql = new LinkedHashMap<>();
         for (Split split : chosen) {
             Read read = reads.apply(split);
-            alike.computeIfAbsent(read.sql(List.of()), sql -> new ArrayList<>()).add(read);
+            bySql.computeIfAbsent(read.sql(List.of()), sql -> new ArrayList<>()).add(read);
         }
-        String stored = alike.values().stream()
+        String stored = bySql.values().stream()
                 .map(group -> group.get(0).sql(group.stream().map(Read::path).toList()))
                 .collect(joining(" UNION ALL "));
-        return "SELECT " + projection + " FROM (" + (chosen.isEmpty() ? noRows : stored) + ") AS stored(" + aliases
+        return "SELECT " + projection + " FROM (" + (chosen.isEmpty() ? emptySelect : stored) + ") AS stored(" + aliases
                 + ")";
     }
 

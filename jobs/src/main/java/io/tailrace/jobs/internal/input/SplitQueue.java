@@ -50,9 +50,9 @@ public final class SplitQueue {
         WorkerResources resources = context.resources();
         ScanFootprint footprint = scan.footprint();
         long laneBytes = Math.max(BYTES_PER_LANE, footprint.columns() * 1024L);
-        long roomFor =
+        long maxReaders =
                 Math.min(resources.exchangeBytes() / laneBytes / lanes, footprint.maxReaders(resources.duckDbBytes()));
-        int readers = (int) Math.max(1, Math.min(roomFor, Math.min(splits.size(), resources.threads())));
+        int readers = (int) Math.max(1, Math.min(maxReaders, Math.min(splits.size(), resources.threads())));
         return query.openSinks(exchange, context.rank(), readers).stream()
                 .<Task>map(sink -> () -> {
                     sink.report(read(sink::write));

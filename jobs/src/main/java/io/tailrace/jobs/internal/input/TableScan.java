@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.util.List;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
-/** A table whose types are settled, in splits that can be read concurrently. Thread-safe. */
+/** A table whose types are resolved, in splits that can be read concurrently. Thread-safe. */
 public interface TableScan {
     RowSchema rowSchema();
 
@@ -42,7 +42,7 @@ public interface TableScan {
      * What a job needs of the columns.
      *
      * @param keys the columns that it hashes or sorts by
-     * @param keepText whether CSV fields travel as they were typed, beside hidden typed keys
+     * @param keepText whether CSV fields keep their original text, beside hidden typed keys
      */
     record Needs(List<Integer> keys, boolean keepText) {
         /** Every column, with its type. */

@@ -29,7 +29,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.arrow.vector.util.DictionaryUtility;
 
 /**
- * Hashes keys that travel in another form than the same values from other formats, so that all of them meet. Arrow's
+ * Normalizes keys before it hashes them, so that equal values get the same partition in every input format. Arrow's
  * UUIDs are hashed as text, which is what DuckDB and CSV have, and Parquet's durations as lengths of time, not as counts
  * of their unit. The rows themselves are not changed. Thread-safe.
  */
@@ -42,13 +42,13 @@ final class NormalizedKeyPartitioner implements PartitionFunction {
     private final BufferAllocator allocator;
 
     /**
-     * @param place of the key's vector in a batch
-     * @param meant its field as in an IPC message, with the type that its values stand for
+     * @param column the position of the key's vector in a batch
+     * @param logicalField its field as in an IPC message, with the type that its values stand for
      */
-    record Key(int place, Field meant) {
-        boolean travelsAsHashed(Schema travelling) {
-            ArrowType type = travelling.getFields().get(place).getType();
-            return !holdsUuids(meant) && meant.getType().getTypeID() == type.getTypeID();
+    record Key(int column, Field logicalField) {
+        boolean isNormalized(Schema physical) {
+            ArrowType type = physical.getFields().get(column).getType();
+            return !containsUuids(logicalField) && logicalField.getType().getTypeID() == type.getTypeID();
         }
     }
 
@@ -66,16 +66,16 @@ final class NormalizedKeyPartitioner implements PartitionFunction {
         List<Field> fields = new ArrayList<>();
         for (Key key : keys) {
             fields.add(DictionaryUtility.toMemoryFormat(
-                    hashed(String.valueOf(fields.size()), key.meant()), allocator, own));
+                    normalize(String.valueOf(fields.size()), key.logicalField()), allocator, own));
         }
         try (Batch values = Batch.of(
                 VectorSchemaRoot.create(new Schema(fields), allocator),
                 new DictionaryProvider.MapDictionaryProvider(own.values().toArray(Dictionary[]::new)))) {
-            Filling filling = new Filling(dictionaries, own);
+            KeyLoader loader = new KeyLoader(dictionaries, own);
             for (int i = 0; i < keys.size(); i++) {
-                filling.fill(
-                        keys.get(i).meant(),
-                        batch.getVector(keys.get(i).place()),
+                loader.fill(
+                        keys.get(i).logicalField(),
+                        batch.getVector(keys.get(i).column()),
                         values.root().getVector(i));
             }
             values.root().setRowCount(batch.getRowCount());
@@ -94,11 +94,11 @@ final class NormalizedKeyPartitioner implements PartitionFunction {
                                 .equals(field.getMetadata().get(ArrowType.ExtensionType.EXTENSION_METADATA_KEY_NAME));
     }
 
-    private static boolean holdsUuids(Field field) {
-        return isUuid(field) || field.getChildren().stream().anyMatch(NormalizedKeyPartitioner::holdsUuids);
+    private static boolean containsUuids(Field field) {
+        return isUuid(field) || field.getChildren().stream().anyMatch(NormalizedKeyPartitioner::containsUuids);
     }
 
-    private static Field hashed(String name, Field field) {
+    private static Field normalize(String name, Field field) {
         ArrowType storage = field.getType() instanceof ArrowType.ExtensionType extension
                 ? extension.storageType()
                 : field.getType();
@@ -107,12 +107,12 @@ final class NormalizedKeyPartitioner implements PartitionFunction {
                 new FieldType(
                         field.isNullable(), isUuid(field) ? ArrowType.Utf8.INSTANCE : storage, field.getDictionary()),
                 field.getChildren().stream()
-                        .map(child -> hashed(child.getName(), child))
+                        .map(child -> normalize(child.getName(), child))
                         .toList());
     }
 
-    /** Fills one batch's hashed vectors, which share every buffer but those of UUIDs. */
-    private record Filling(DictionaryProvider given, Map<Long, Dictionary> own) {
+    /** Fills one batch's normalized vectors, which share every buffer but those of UUIDs. */
+    private record KeyLoader(DictionaryProvider given, Map<Long, Dictionary> own) {
         void fill(Field field, FieldVector from, FieldVector to) {
             if (field.getDictionary() == null) {
                 fillValues(field, from, to);
@@ -130,7 +130,7 @@ final class NormalizedKeyPartitioner implements PartitionFunction {
             FieldVector from =
                     values instanceof ExtensionTypeVector<?> wrapper ? wrapper.getUnderlyingVector() : values;
             if (isUuid(field)) {
-                spell((FixedSizeBinaryVector) from, (VarCharVector) to);
+                formatUuids((FixedSizeBinaryVector) from, (VarCharVector) to);
                 return;
             }
             share(from, to);
@@ -146,7 +146,7 @@ final class NormalizedKeyPartitioner implements PartitionFunction {
             to.loadFieldBuffers(new ArrowFieldNode(from.getValueCount(), from.getNullCount()), from.getFieldBuffers());
         }
 
-        private static void spell(FixedSizeBinaryVector uuids, VarCharVector texts) {
+        private static void formatUuids(FixedSizeBinaryVector uuids, VarCharVector texts) {
             texts.allocateNew();
             for (int row = 0; row < uuids.getValueCount(); row++) {
                 if (!uuids.isNull(row)) {

@@ -72,7 +72,7 @@ public final class ShuffleProgram implements WorkerProgram {
                 Math.min(context.resources().exchangeBytes() / 2, (job.partitions() + 4) * SINK_BYTES_PER_FILE);
         Exchange exchange = JobExchanges.build(worker.exchanges()
                 .allToAll(EXCHANGE, scan.rowSchema().schema())
-                .partitioning(toFiles(worker, scan, written))
+                .partitioning(partitioning(worker, scan, written))
                 .driverLevel(true)
                 .driversPerReceiver(lanes)
                 .sinkBufferBytes(sinkBytes)
@@ -120,7 +120,7 @@ public final class ShuffleProgram implements WorkerProgram {
     }
 
     /**
-     * DuckDB holds a thread and a row group for each file that it writes. A worker with more files than it has room for
+     * DuckDB holds a thread and a row group for each file that it writes. A worker with more files than it has memory for
      * writes them in turns, and the exchange spills the lanes that wait.
      */
     private List<Task> duckDbWriters(
@@ -128,11 +128,11 @@ public final class ShuffleProgram implements WorkerProgram {
         long memory = context.resources().duckDbBytes();
         long writerMemory = Math.max(memory / 8, memory - Math.max(memory / 4, readers * footprint.readerBytes()));
         int inProcess = context.options().workers() instanceof Workers.InProcess all ? all.count() : 1;
-        long roomFor = writerMemory / footprint.writerBytes();
-        int writers = (int) Math.max(1, Math.min(files.size(), Math.min(MAX_OPEN_FILES / inProcess, roomFor)));
+        long maxWriters = writerMemory / footprint.writerBytes();
+        int writers = (int) Math.max(1, Math.min(files.size(), Math.min(MAX_OPEN_FILES / inProcess, maxWriters)));
         // Each of DuckDB's threads may scan a row group, and fill one for every open file.
         int threads = context.resources().threads();
-        if (writers >= threads || (long) writers * threads > roomFor || readers + threads > footprint.maxReaders(memory)) {
+        if (writers >= threads || (long) writers * threads > maxWriters || readers + threads > footprint.maxReaders(memory)) {
             threads = 1;
         }
         context.duckDb().useThreads(threads);
@@ -145,7 +145,7 @@ public final class ShuffleProgram implements WorkerProgram {
         });
     }
 
-    private Partitioning toFiles(Worker worker, TableScan scan, RowSchema written) {
+    private Partitioning partitioning(Worker worker, TableScan scan, RowSchema written) {
         List<Integer> laneOfFile = IntStream.range(0, job.partitions())
                 .mapToObj(file -> file % context.workers() * lanes + file / context.workers())
                 .toList();
@@ -155,10 +155,10 @@ public final class ShuffleProgram implements WorkerProgram {
         Schema schema = scan.rowSchema().schema();
         List<NormalizedKeyPartitioner.Key> values = keys.columns().stream()
                 .map(scan::keyField)
-                .map(place -> new NormalizedKeyPartitioner.Key(
-                        place, written.schema().getFields().get(place)))
+                .map(column -> new NormalizedKeyPartitioner.Key(
+                        column, written.schema().getFields().get(column)))
                 .toList();
-        if (values.stream().allMatch(key -> key.travelsAsHashed(schema))) {
+        if (values.stream().allMatch(key -> key.isNormalized(schema))) {
             return Partitioning.bucket(keys.fields(scan), laneOfFile);
         }
         // An exchange cannot see into a function, so a hash exchange is built only to validate the key types.

@@ -45,33 +45,33 @@ final class ArrowSort implements LocalSort {
 
     @Override
     public void sortShare(long wanted, SortedRowConsumer consumer) throws Exception {
-        try (Sorting sorting = new Sorting(wanted)) {
+        try (ExternalSorter external = new ExternalSorter(wanted)) {
             StageTimer read = new StageTimer("read");
-            read.driver(() -> new SplitQueue(scan, context).read(sorting::add)).run();
+            read.driver(() -> new SplitQueue(scan, context).read(external::add)).run();
             read.reportAlone(worker.query());
-            sorting.drain(consumer);
+            external.drain(consumer);
         }
     }
 
     @Override
     public void sortRange(RangeShuffle shuffle, SortedRowConsumer consumer) throws Exception {
-        try (Sorting sorting = new Sorting(Long.MAX_VALUE)) {
+        try (ExternalSorter external = new ExternalSorter(Long.MAX_VALUE)) {
             shuffle.run("collect", rows -> {
                 while (rows.loadNextBatch()) {
-                    sorting.add(rows.getVectorSchemaRoot(), rows);
+                    external.add(rows.getVectorSchemaRoot(), rows);
                 }
             });
-            sorting.drain(consumer);
+            external.drain(consumer);
         }
     }
 
-    private final class Sorting implements AutoCloseable {
+    private final class ExternalSorter implements AutoCloseable {
         private final SpilledRuns runs = new SpilledRuns(worker, scan, keys);
         private final long wanted;
         private Sorter sorter = newSorter();
         private long count;
 
-        Sorting(long wanted) {
+        ExternalSorter(long wanted) {
             this.wanted = wanted;
         }
 
@@ -86,7 +86,7 @@ final class ArrowSort implements LocalSort {
 
         void drain(SortedRowConsumer consumer) throws Exception {
             if (runs.isEmpty()) {
-                try (ArrowReader sorted = sorted()) {
+                try (ArrowReader sorted = readSorted()) {
                     consumer.accept(sorted, () -> count);
                 }
             } else {
@@ -96,7 +96,7 @@ final class ArrowSort implements LocalSort {
         }
 
         private void spill() {
-            try (ArrowReader sorted = sorted()) {
+            try (ArrowReader sorted = readSorted()) {
                 runs.add(sorted, wanted);
             } catch (IOException e) {
                 throw JobErrors.explain(e);
@@ -105,7 +105,7 @@ final class ArrowSort implements LocalSort {
             sorter = newSorter();
         }
 
-        private ArrowReader sorted() {
+        private ArrowReader readSorted() {
             return new BatchReader(scan.rowSchema().schema(), context.allocator(), () -> {
                 context.keepAlive();
                 return sorter.next();

@@ -19,11 +19,11 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
-/** Sorts rows that DuckDB reads, whose order of values is the exchange's. */
+/** Sorts in DuckDB, which orders values as the exchange does. */
 final class DuckDbSort implements LocalSort {
     private static final String SHARE = "share";
 
-    /** DuckDB keeps the first rows of an order in memory, so more than these go through its full sort. */
+    /** DuckDB's top-N cannot spill, so a larger limit goes through its full sort. */
     private static final long MAX_TOP_ROWS = 100_000;
 
     /** With less, a sort that spills can run out of memory while its result is being written. */

@@ -40,15 +40,15 @@ import java.util.stream.IntStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
 /**
- * Three ways to one order.
+ * Sorts a table with one of three plans.
  *
  * <pre>
- *   range   read -> range exchange -> each worker sorts its range -> cuts it into its files
- *   merge   each worker sorts its share -> merging exchange -> worker 0 cuts all the files
- *   alone   the only worker's DuckDB sorts every row into the only file
+ *   range   read -> range exchange -> each worker sorts its range -> splits it into its files
+ *   merge   each worker sorts its share -> merging exchange -> worker 0 writes all the files
+ *   direct  the only worker's DuckDB sorts every row into the only file
  * </pre>
  *
- * The merge serves where one worker must see the whole order: for one file, a limit or an offset, or one worker.
+ * The merge is used where one worker must see the whole order: for one file, a limit or an offset, or one worker.
  */
 public final class SortProgram implements WorkerProgram {
     private static final long MAX_BUFFER_BYTES = 32 << 20;
@@ -103,7 +103,7 @@ public final class SortProgram implements WorkerProgram {
                 : new DuckDbSort(context, scan, order);
         boolean keepsAll = job.limit().isEmpty() && job.offset() == 0;
         if (keepsAll && job.partitions() == 1 && context.workers() == 1 && sort instanceof DuckDbSort duckDb) {
-            alone(worker, duckDb, parts);
+            direct(worker, duckDb, parts);
         } else if (!keepsAll || job.partitions() == 1 || context.workers() == 1) {
             merge(worker, merge, sort, parts);
         } else {
@@ -126,7 +126,7 @@ public final class SortProgram implements WorkerProgram {
                 .receiverBufferBytes(bufferBytes);
     }
 
-    /** The keys by their fields' names. A column's second mention could not change the order. */
+    /** The keys by their fields' names. A repeated column is dropped, since it cannot change the order. */
     private List<SortKey> order(List<String> fields) {
         Map<String, SortKey> order = new LinkedHashMap<>();
         for (int i = 0; i < fields.size(); i++) {
@@ -136,11 +136,11 @@ public final class SortProgram implements WorkerProgram {
         return List.copyOf(order.values());
     }
 
-    private void alone(Worker worker, DuckDbSort sort, PartFileWriter parts) throws Exception {
+    private void direct(Worker worker, DuckDbSort sort, PartFileWriter parts) throws Exception {
         context.progress().enter("sorting");
-        StageTimer times = new StageTimer("sort and write");
-        times.driver(() -> sort.sortInto(parts)).run();
-        times.reportAlone(worker.query());
+        StageTimer timer = new StageTimer("sort and write");
+        timer.driver(() -> sort.sortInto(parts)).run();
+        timer.reportAlone(worker.query());
     }
 
     private void merge(Worker worker, Exchange exchange, LocalSort sort, PartFileWriter parts) throws Exception {

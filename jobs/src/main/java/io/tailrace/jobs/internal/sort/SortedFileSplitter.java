@@ -14,7 +14,7 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts a sorted stream into consecutive files of equal length. One thread at a time may use it. */
+/** Splits a sorted stream into consecutive files of equal length. One thread at a time may use it. */
 final class SortedFileSplitter {
     private final ArrowReader sorted;
     private final RowCopier copier;
@@ -33,7 +33,7 @@ final class SortedFileSplitter {
         this.context = context;
     }
 
-    /** @param count how many rows the stream has, which is asked once the first have come */
+    /** @param count how many rows the stream has, which is called once the first batch has loaded */
     void write(PartFileWriter parts, int firstFile, int files, LongSupplier count) throws IOException {
         // A writer that started sooner would hold one of DuckDB's threads idle for all of the sort.
         var unused = hasRows();
@@ -61,31 +61,31 @@ final class SortedFileSplitter {
                 "The input does not have the rows that were counted: run the job again when nothing is changing it.");
     }
 
-    /** The next rows. Whole batches pass as they are, and only those at its ends are copied. */
+    /** One file's rows. Only the batches that cross a file boundary are copied. */
     private final class FileRows extends ArrowReader {
-        private long left;
+        private long remaining;
         private @Nullable Batch copy;
 
         FileRows(long rows) {
             super(context.allocator());
-            left = rows;
+            remaining = rows;
         }
 
         @Override
         public boolean loadNextBatch() throws IOException {
             closeReadSource();
-            if (left == 0) {
+            if (remaining == 0) {
                 return false;
             }
             if (!hasRows()) {
                 throw inputChanged();
             }
-            int rows = (int) Math.min(left, batchRows - position);
+            int rows = (int) Math.min(remaining, batchRows - position);
             if (rows < batchRows) {
                 copy = copier.copy(sorted.getVectorSchemaRoot(), sorted, null, position, rows, allocator);
             }
             position += rows;
-            left -= rows;
+            remaining -= rows;
             return true;
         }
 

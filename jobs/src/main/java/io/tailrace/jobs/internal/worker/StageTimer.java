@@ -26,7 +26,7 @@ public final class StageTimer {
         };
     }
 
-    /** Counts a driver that started then, and has just ended. */
+    /** Records a driver that has just ended. */
     public void endDriver(long startNanos) {
         wallNanos.add(System.nanoTime() - startNanos);
     }

@@ -25,18 +25,18 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** One Arrow file's batches with the table's columns: in the first file's order, and then those of its folders. */
+/** One Arrow file's batches with the table's columns: in the first file's order, and then those of its partitionColumns. */
 final class IpcSplitReader extends ForwardingReader {
     private final IpcFile ipc;
     private final InputFile file;
     private final List<Integer> positions;
-    private final HivePartitionColumns folders;
+    private final HivePartitionColumns partitionColumns;
     private final WorkerContext context;
     private final List<FieldVector> constants;
     private @Nullable VectorSchemaRoot root;
 
     /**
-     * @param stored the table's fields, but for those of the folders
+     * @param stored the table's fields, except the partition columns
      * @param positions where each of those is in this file
      */
     IpcSplitReader(
@@ -44,14 +44,14 @@ final class IpcSplitReader extends ForwardingReader {
             InputFile file,
             List<Field> stored,
             List<Integer> positions,
-            HivePartitionColumns folders,
+            HivePartitionColumns partitionColumns,
             RowSchema rowSchema,
             WorkerContext context) {
         super(new IpcReader(ipc, inFileOrder(stored, positions), context.allocator()), context.allocator());
         this.ipc = ipc;
         this.file = file;
         this.positions = positions;
-        this.folders = folders;
+        this.partitionColumns = partitionColumns;
         this.context = context;
         constants = rowSchema.schema().getFields().stream()
                 .skip(stored.size())
@@ -80,7 +80,7 @@ final class IpcSplitReader extends ForwardingReader {
         } catch (IOException | RuntimeException e) {
             throw InputFile.unreadable(file.path(), e);
         }
-        if (ipc.endsAbruptly()) {
+        if (ipc.lacksEndMarker()) {
             context.note(file.path() + " has no end marker: if its writer did not finish, rows are missing from it.");
         }
         return false;
@@ -95,7 +95,7 @@ final class IpcSplitReader extends ForwardingReader {
             List<Field> fields = new ArrayList<>(
                     positions.stream().map(read.getSchema().getFields()::get).toList());
             for (int i = 0; i < constants.size(); i++) {
-                fill(constants.get(i), folders.value(file, i), read.getRowCount());
+                fill(constants.get(i), partitionColumns.value(file, i), read.getRowCount());
                 vectors.add(constants.get(i));
                 fields.add(constants.get(i).getField());
             }

@@ -34,7 +34,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** Arrow IPC files and streams, shared by file. They keep the first file's schema, metadata and all. */
+/** Arrow IPC files and streams, with one split for each file. The table has the first file's schema and metadata. */
 public final class IpcTable implements InputTable, TableScan {
     private final InputFiles input;
     private final WorkerContext context;
@@ -102,7 +102,7 @@ public final class IpcTable implements InputTable, TableScan {
                 .toList();
     }
 
-    /** @param ids pairs the dictionary ids of the two files, which must be shared alike in both */
+    /** @param ids pairs the dictionary ids of the two files, whose columns must share dictionaries in the same way */
     private static boolean sameShape(Field one, Field other, Map<Long, Long> ids) {
         DictionaryEncoding own = one.getDictionary();
         DictionaryEncoding theirs = other.getDictionary();
