@@ -69,6 +69,16 @@ class StatisticsTest(ParquetTest):
             got = self.rows("sort", self.input, "--by", "v:nulls-first", "--partitions", 1, *flags)
             self.assertEqual(got.slice(0, 2).to_pydict(), {"k": [4, 0], "v": [None, 1], "other": [1, None]})
 
+    def test_nanoseconds_are_found_behind_a_wrong_null_count(self) -> None:
+        table = self.write({"at": pa.array([1_000_000_001, None], pa.timestamp("ns"))}, use_deprecated_int96_timestamps=True)
+        # pyarrow gives INT96 no statistics. These, after the chunk's page offsets, claim two nulls.
+        data = self.input.read_bytes()
+        footer = data[footer_offset(data):-8]
+        self.assertEqual(footer.count(b"\x26\x08\x29"), 1)
+        footer = footer.replace(b"\x26\x08\x29", b"\x26\x08\x1c\x36\x04\x00\x19")
+        self.input.write_bytes(data[:footer_offset(data)] + footer + struct.pack("<i", len(footer)) + b"PAR1")
+        self.assertEqual(self.rows("sort", self.input, "--by", "at"), table)
+
     def test_wrong_null_counts_in_a_page_index_change_nothing(self) -> None:
         self.write({"n": [5, None, 6, None, None, 7]}, write_page_index=True, data_page_size=1, write_batch_size=3,
                    use_dictionary=False)

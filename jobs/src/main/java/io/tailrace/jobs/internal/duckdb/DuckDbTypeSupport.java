@@ -34,6 +34,11 @@ public final class DuckDbTypeSupport {
         return field.getType() instanceof ArrowType.ExtensionType extension ? extension.storageType() : field.getType();
     }
 
+    public static boolean isText(Field field) {
+        ArrowType type = storageType(field);
+        return type instanceof ArrowType.Utf8 || type instanceof ArrowType.LargeUtf8 || type instanceof ArrowType.Utf8View;
+    }
+
     private static void check(Field column, Field field, @Nullable Format format, String consequence) {
         ArrowType type = storageType(field);
         List<String> children = field.getChildren().stream().map(Field::getName).toList();

@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.output;
 
 import com.github.luben.zstd.Zstd;
+import io.tailrace.jobs.internal.input.parquet.FileRangeStream;
 import io.tailrace.jobs.internal.input.parquet.ParquetChunk;
 import io.tailrace.jobs.internal.input.parquet.ParquetFooter;
 import io.tailrace.jobs.internal.input.parquet.ParquetPageReader;
@@ -31,13 +32,13 @@ import org.apache.parquet.format.Util;
  * use, while Arrow's readers take a column's categories and their order from these pages.
  */
 final class DictionaryPageRewriter {
-    private static final long COPY_STEP_BYTES = 16 << 20;
+    
 
     /** New pages by the offset of the page that they replace. */
     private final TreeMap<Long, Replacement> replacements = new TreeMap<>();
 
     /** @param shift how far the bytes after it move */
-    private record Replacement(byte[] page, long end, long shift) {}
+    private record Replacement(ByteArrayOutputStream page, long end, long shift) {}
 
     /**
      * Finds the incomplete pages, and changes the footer to describe the file that {@link #copy} will write.
@@ -87,7 +88,7 @@ final class DictionaryPageRewriter {
         long uncompressedGrowth = bytes.size() + body.length - uncompressedBytes;
         bytes.writeBytes(compressed);
         long growth = bytes.size() - (end - location.offset());
-        replacements.put(location.offset(), new Replacement(bytes.toByteArray(), end, moved(end) - end + growth));
+        replacements.put(location.offset(), new Replacement(bytes, end, moved(end) - end + growth));
         chunk.setTotal_compressed_size(chunk.getTotal_compressed_size() + growth);
         chunk.setTotal_uncompressed_size(chunk.getTotal_uncompressed_size() + uncompressedGrowth);
         group.setTotal_byte_size(group.getTotal_byte_size() + uncompressedGrowth);
@@ -148,17 +149,12 @@ final class DictionaryPageRewriter {
     void copy(FileChannel source, FileChannel target, Runnable keepAlive) throws IOException {
         long start = 0;
         for (Map.Entry<Long, Replacement> next : replacements.entrySet()) {
-            transfer(source, start, next.getKey(), target, keepAlive);
-            Channels.newOutputStream(target).write(next.getValue().page());
+            FileRangeStream.copy(source, start, next.getKey(), target, keepAlive);
+            next.getValue().page().writeTo(Channels.newOutputStream(target));
             start = next.getValue().end();
         }
-        transfer(source, start, ParquetFooter.offset(source), target, keepAlive);
+        FileRangeStream.copy(source, start, ParquetFooter.offset(source), target, keepAlive);
     }
 
-    private static void transfer(FileChannel source, long start, long end, FileChannel target, Runnable keepAlive)
-            throws IOException {
-        for (long at = start; at < end && at < source.size(); keepAlive.run()) {
-            at += source.transferTo(at, Math.min(COPY_STEP_BYTES, end - at), target);
-        }
-    }
+    
 }

@@ -12,10 +12,10 @@ import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,8 +31,12 @@ final class Int96UnitDetector {
     /** A column, with its file, that needs each unit. */
     record Findings(@Nullable String needsNanos, @Nullable String needsMicros) {}
 
-    /** A collective step, which returns DuckDB's name for the unit. */
-    static String detect(Worker worker, InputFiles input, Function<InputFile, ParquetColumns> columns)
+    /**
+     * A collective step, which returns DuckDB's name for the unit.
+     *
+     * @param paths gives the path from which a file's values are read
+     */
+    static String detect(Worker worker, InputFiles input, Function<InputFile, ParquetColumns> columns, Function<InputFile, Path> paths)
             throws Exception {
         WorkerContext context = worker.context();
         List<Split> files =
@@ -41,14 +45,14 @@ final class Int96UnitDetector {
         List<Findings> findings = worker.collectives().allGather("int96", Findings.class, () -> {
             try (DuckDbSession session = context.duckDb().session()) {
                 return new Findings(
-                        find(session, share, columns, NANOS, "isfinite(%1$s) AND epoch_ns(%1$s) %% 1000 <> 0"),
-                        find(session, share, columns, MICROS, "year(%s) NOT BETWEEN 1678 AND 2261"));
+                        find(session, share, columns, paths, NANOS, "isfinite(%1$s) AND epoch_ns(%1$s) %% 1000 <> 0"),
+                        find(session, share, columns, paths, MICROS, "year(%s) NOT BETWEEN 1678 AND 2261"));
             }
         });
         Optional<String> needsNanos =
-                findings.stream().map(Findings::needsNanos).filter(Objects::nonNull).findFirst();
+                findings.stream().flatMap(found -> Stream.ofNullable(found.needsNanos())).findFirst();
         Optional<String> needsMicros =
-                findings.stream().map(Findings::needsMicros).filter(Objects::nonNull).findFirst();
+                findings.stream().flatMap(found -> Stream.ofNullable(found.needsMicros())).findFirst();
         if (needsNanos.isPresent() && needsMicros.isPresent()) {
             throw JobException.refused("The INT96 timestamps cannot be kept, because column " + needsNanos.get()
                     + " has nanoseconds and column " + needsMicros.get()
@@ -61,8 +65,7 @@ final class Int96UnitDetector {
     private static @Nullable String find(
             DuckDbSession session,
             List<Split> files,
-            Function<InputFile, ParquetColumns> columns,
-            String unit,
+            Function<InputFile, ParquetColumns> columns, Function<InputFile, Path> paths, String unit,
             String condition) {
         for (Split split : files) {
             Path path = split.file().path();
@@ -70,8 +73,8 @@ final class Int96UnitDetector {
             for (int column : stored.int96()) {
                 ParquetNode node = stored.nodes().get(column);
                 String test = any(stored.readTypes().get(column), "#" + (column + 1), node.leaves().iterator(), condition);
-                // As a filter, the test would be at the mercy of statistics.
-                String select = "SELECT bool_or(" + test + ") FROM read_parquet(" + SqlText.files(List.of(path))
+                // An aggregate, since statistics could skip the rows of a filter.
+                String select = "SELECT bool_or(" + test + ") FROM read_parquet(" + SqlText.files(List.of(paths.apply(split.file())))
                         + ", hive_partitioning = false, int96_as = '" + unit + "')";
                 if (session.texts(select).get(0).contains("true")) {
                     return "'" + node.element().getName() + "' of " + path;

@@ -9,7 +9,11 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.Type;
@@ -85,6 +89,19 @@ record ParquetColumns(List<ParquetNode> nodes, List<DuckDbType> readTypes, BitSe
 
     static boolean isInt96(ParquetNode leaf) {
         return leaf.element().getType() == Type.INT96;
+    }
+
+    /** Spark writes only instants as INT96. Impala and Hive write local times, and Arrow says which in its own schema. */
+    static BitSet int96Instants(List<ParquetNode> leaves, Map<String, String> metadata, Schema arrow) {
+        List<Field> fields = ParquetArrowSchema.leaves(arrow.getFields());
+        BitSet instants = new BitSet();
+        for (int i = 0; i < leaves.size(); i++) {
+            boolean zoned = fields.size() == leaves.size()
+                    && fields.get(i).getType() instanceof ArrowType.Timestamp timestamp
+                    && timestamp.getTimezone() != null;
+            instants.set(i, isInt96(leaves.get(i)) && (zoned || SparkMetadata.isFromSpark(metadata)));
+        }
+        return instants;
     }
 
     /** The columns, with the instants restored that DuckDB reads as local times. */

@@ -49,7 +49,7 @@ import org.jspecify.annotations.Nullable;
  * mislead, DuckDB reads a copy without them. The copy is sparse, and keeps the minimums and maximums.
  */
 final class ParquetFile {
-    private static final long COPY_STEP_BYTES = 16 << 20;
+    
 
     private final InputFile file;
     private final List<Split> rowGroups;
@@ -188,6 +188,20 @@ final class ParquetFile {
                 && Arrays.equals(statistics.getMin_value(), statistics.getMax_value());
     }
 
+    /** The file from which DuckDB decodes every value, for a look at them before the scan, which verifies the rest. */
+    Path pathForAllValues() {
+        Split all = Split.of(file, rows());
+        try (FileChannel channel = FileChannel.open(file.path())) {
+            rowGroupsOf(all)
+                    .filter(group -> IntStream.range(0, leaves.size())
+                            .anyMatch(leaf -> misleads(channel, chunks().get(group).get(leaf), leaves.get(leaf), false)))
+                    .forEach(misleading::add);
+        } catch (IOException e) {
+            throw InputFile.unreadable(file.path(), e);
+        }
+        return pathFor(all);
+    }
+
     /** The file from which DuckDB is to read a split whose row groups have been verified. */
     Path pathFor(Split split) {
         if (misleading.isEmpty() || rowGroupsOf(split).noneMatch(misleading::contains)) {
@@ -237,7 +251,7 @@ final class ParquetFile {
         }
         Path original = file.path().toAbsolutePath().normalize();
         Path path = Files.createTempDirectory(Files.createDirectories(context.temp()), "parquet")
-                .resolve(original.getRoot().relativize(original));
+                .resolve(original.subpath(0, original.getNameCount()));
         Files.createDirectories(Objects.requireNonNull(path.getParent()));
         try (FileChannel target = FileChannel.open(path, CREATE_NEW, SPARSE, WRITE)) {
             transfer(source, target, 0, Integer.BYTES);
@@ -278,9 +292,7 @@ final class ParquetFile {
         if (start < 0 || end > source.size()) {
             throw ParquetFooter.damaged(file.path());
         }
-        for (long at = start; at < end && at < source.size(); context.keepAlive()) {
-            at += source.transferTo(at, Math.min(COPY_STEP_BYTES, end - at), target.position(at));
-        }
+        FileRangeStream.copy(source, start, end, target.position(start), context::keepAlive);
     }
 
     /** The chunks of each row group. They are read when first needed, since a worker reads only some of the files. */

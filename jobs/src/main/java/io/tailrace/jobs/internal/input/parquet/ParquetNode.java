@@ -65,9 +65,11 @@ public record ParquetNode(SchemaElement element, List<ParquetNode> children, int
 
     /** The nodes that have column chunks, in their order. */
     List<ParquetNode> leaves() {
-        return children.isEmpty()
-                ? List.of(this)
-                : children.stream().flatMap(child -> child.leaves().stream()).toList();
+        return children.isEmpty() ? List.of(this) : leaves(children);
+    }
+
+    static List<ParquetNode> leaves(List<ParquetNode> nodes) {
+        return nodes.stream().flatMap(node -> node.leaves().stream()).toList();
     }
 
     /** Whether the node has a logical type that passes the test. */

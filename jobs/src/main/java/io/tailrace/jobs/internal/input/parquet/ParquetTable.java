@@ -8,6 +8,7 @@ import io.tailrace.jobs.internal.duckdb.DeclaredSchema.Categories;
 import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
+import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.ColumnNames;
@@ -26,13 +27,10 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.IntStream;
-import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
@@ -48,66 +46,15 @@ public final class ParquetTable implements InputTable {
     private final InputFiles input;
     private final WorkerContext context;
     private final Map<InputFile, ParquetFile> files = new HashMap<>();
-    private final Map<InputFile, SchemaGroup> groups = new HashMap<>();
-    private final Map<List<Object>, SchemaGroup> distinctGroups = new LinkedHashMap<>();
+    private final Map<InputFile, ParquetSchemaGroup> groups = new HashMap<>();
+    private final Map<List<Object>, ParquetSchemaGroup> distinctGroups = new LinkedHashMap<>();
     private final KeyValueMetadata metadata = new KeyValueMetadata();
     private final SparkMetadata spark = new SparkMetadata();
     private final List<Split> splits = new ArrayList<>();
     private final List<String> storedNames;
     private final HivePartitionColumns partitionColumns;
 
-    /** The files that have one schema, which DuckDB is asked about once. */
-    private final class SchemaGroup {
-        final InputFile first;
-        final List<ParquetNode> leaves;
-
-        /** The distinct Arrow schemas that the files store, each with no fields if there is none. */
-        final Set<List<Field>> arrowSchemas = new LinkedHashSet<>();
-
-        /** For each of the table's columns, its index in these files. */
-        final List<Integer> indexes;
-
-        ParquetColumns columns;
-        List<ParquetColumns.Value> values;
-
-        SchemaGroup(InputFile first, List<ParquetNode> nodes, BitSet int96Instants) {
-            this.first = first;
-            leaves = nodes.stream().flatMap(node -> node.leaves().stream()).toList();
-            columns = readColumns(first, nodes, int96Instants, READ_OPTIONS);
-            List<String> names = groups.isEmpty()
-                    ? columns.names()
-                    : groupOf(input.first()).columns.names();
-            indexes = ColumnNames.align(names, input.first(), columns.names(), first);
-            values = indexes.stream().map(columns.values()::get).toList();
-        }
-
-        void reread(String options) {
-            columns = readColumns(first, columns.nodes(), columns.int96Instants(), options);
-            values = indexes.stream().map(columns.values()::get).toList();
-        }
-
-        ParquetNode node(int column) {
-            return columns.nodes().get(indexes.get(column));
-        }
-
-        int firstLeaf(int column) {
-            return columns.nodes().subList(0, indexes.get(column)).stream()
-                    .mapToInt(node -> node.leaves().size())
-                    .sum();
-        }
-
-        /** The leaves of these columns, or all if none is given. */
-        BitSet leavesOf(List<Integer> tableColumns) {
-            BitSet chosen = new BitSet();
-            chosen.set(0, tableColumns.isEmpty() ? leaves.size() : 0);
-            tableColumns.stream()
-                    .filter(column -> column < indexes.size())
-                    .forEach(column -> chosen.set(
-                            firstLeaf(column),
-                            firstLeaf(column) + node(column).leaves().size()));
-            return chosen;
-        }
-    }
+    
 
     public ParquetTable(InputFiles input, WorkerContext context) {
         this.input = input;
@@ -119,12 +66,10 @@ public final class ParquetTable implements InputTable {
         for (InputFile file : input.files()) {
             context.keepAlive();
             ParquetFooter footer = ParquetFooter.read(file);
-            SchemaGroup group = addSchema(file, footer);
-            groups.put(file, group);
-            files.put(file, new ParquetFile(file, footer.rowGroups(), group.leaves, context));
+            add(file, footer);
             addSplits(file, footer.rowGroups(), maxSplitBytes);
         }
-        storedNames = groupOf(input.first()).columns.names();
+        storedNames = groupOf(input.first()).columns().names();
         partitionColumns = new HivePartitionColumns(input, storedNames);
         if (!partitionColumns.names().isEmpty()) {
             metadata.dropSchemas();
@@ -132,28 +77,24 @@ public final class ParquetTable implements InputTable {
         var unused = columnTypes();
     }
 
-    private SchemaGroup addSchema(InputFile file, ParquetFooter footer) {
+    private void add(InputFile file, ParquetFooter footer) {
         List<ParquetNode> nodes = ParquetNode.columns(footer.schema(), file.path());
-        List<ParquetNode> leaves =
-                nodes.stream().flatMap(node -> node.leaves().stream()).toList();
+        List<ParquetNode> leaves = ParquetNode.leaves(nodes);
         Schema arrow = ParquetArrowSchema.decode(footer.metadata().get(ParquetArrowSchema.KEY));
-        List<Field> arrowLeaves = ParquetArrowSchema.leaves(arrow.getFields());
-        BitSet int96Instants = new BitSet();
-        for (int i = 0; i < leaves.size(); i++) {
-            boolean zoned = arrowLeaves.size() == leaves.size()
-                    && arrowLeaves.get(i).getType() instanceof ArrowType.Timestamp timestamp
-                    && timestamp.getTimezone() != null;
-            int96Instants.set(
-                    i, ParquetColumns.isInt96(leaves.get(i)) && (zoned || SparkMetadata.isFromSpark(footer.metadata())));
-        }
-        SchemaGroup group = distinctGroups.computeIfAbsent(
-                List.of(footer.schema(), int96Instants), unseen -> new SchemaGroup(file, nodes, int96Instants));
-        group.arrowSchemas.add(arrow.getFields());
+        BitSet instants = ParquetColumns.int96Instants(leaves, footer.metadata(), arrow);
+        ParquetSchemaGroup group = distinctGroups.computeIfAbsent(List.of(footer.schema(), instants), unseen -> {
+            ParquetColumns columns = readColumns(file, nodes, instants, READ_OPTIONS);
+            List<String> names = (groups.isEmpty() ? columns : groupOf(input.first()).columns()).names();
+            return new ParquetSchemaGroup(file, columns, ColumnNames.align(names, input.first(), columns.names(), file));
+        });
+        group.addArrowSchema(arrow);
+        groups.put(file, group);
+        // The group's nodes are shared by all its files.
+        files.put(file, new ParquetFile(file, footer.rowGroups(), ParquetNode.leaves(group.columns().nodes()), context));
         Map<String, String> entries = new LinkedHashMap<>(footer.metadata());
         arrow.getCustomMetadata().forEach(entries::putIfAbsent);
         spark.extract(entries, leaves);
         metadata.add(entries);
-        return group;
     }
 
     private ParquetColumns readColumns(InputFile file, List<ParquetNode> nodes, BitSet int96Instants, String options) {
@@ -170,7 +111,7 @@ public final class ParquetTable implements InputTable {
 
     private void addSplits(InputFile file, List<Split> rowGroups, long maxSplitBytes) {
         // A stored column of that name hides the row numbers by which a range is selected.
-        if (groupOf(file).columns.names().stream().anyMatch(ROW_NUMBER::equalsIgnoreCase)) {
+        if (groupOf(file).columns().names().stream().anyMatch(ROW_NUMBER::equalsIgnoreCase)) {
             splits.add(Split.of(file, rowGroups));
         } else {
             splits.addAll(Split.joined(rowGroups, maxSplitBytes));
@@ -190,14 +131,8 @@ public final class ParquetTable implements InputTable {
     @Override
     public TableScan scan(Worker worker, TableScan.Needs needs) throws Exception {
         boolean hasInt96 = distinctGroups.values().stream()
-                .anyMatch(group -> group.leaves.stream().anyMatch(ParquetColumns::isInt96));
-        String options = hasInt96
-                ? READ_OPTIONS + ", int96_as = "
-                        + SqlText.literal(Int96UnitDetector.detect(worker, input, file -> groupOf(file).columns))
-                : READ_OPTIONS;
-        if (hasInt96) {
-            distinctGroups.values().forEach(group -> group.reread(options));
-        }
+                .anyMatch(group -> !group.columns().int96().isEmpty());
+        String options = hasInt96 ? chooseInt96Unit(worker) : READ_OPTIONS;
         List<String> types = columnTypes();
         List<String> values =
                 IntStream.range(0, types.size()).mapToObj(SqlText::positional).toList();
@@ -210,6 +145,18 @@ public final class ParquetTable implements InputTable {
                 scan, worker, this::fileOf, file -> groupOf(file).leavesOf(needs.keys()));
     }
 
+    /** A collective step, which returns the options that read INT96 in that unit. */
+    private String chooseInt96Unit(Worker worker) throws Exception {
+        String unit = Int96UnitDetector.detect(
+                worker, input, file -> groupOf(file).columns(), file -> fileOf(file).pathForAllValues());
+        String options = READ_OPTIONS + ", int96_as = " + SqlText.literal(unit);
+        for (ParquetSchemaGroup group : distinctGroups.values()) {
+            ParquetColumns columns = group.columns();
+            group.setColumns(readColumns(group.first(), columns.nodes(), columns.int96Instants(), options));
+        }
+        return options;
+    }
+
     @Override
     public RowSchema forOutput(TableScan scan) {
         RowSchema read = scan.rowSchema();
@@ -220,7 +167,10 @@ public final class ParquetTable implements InputTable {
         for (int column = 0; column < storedNames.size(); column++) {
             Field field = labelled.get(column);
             String name = storedNames.get(column);
-            List<Field> declarations = declarations(column, field);
+            int index = column;
+            List<Field> declarations = distinctGroups.values().stream()
+                    .flatMap(group -> group.declarations(index, field))
+                    .toList();
             Field merged = declarations.stream()
                     .reduce((one, other) -> ParquetArrowSchema.merge(name, field, one, other))
                     .orElse(field);
@@ -243,28 +193,13 @@ public final class ParquetTable implements InputTable {
                 new DeclaredSchema(declared, () -> readCategories(declared), notes));
     }
 
-    /** The column as each kind of file declares it, but for those in which it has no type. */
-    private List<Field> declarations(int column, Field read) {
-        List<Field> fields = new ArrayList<>();
-        for (SchemaGroup group : distinctGroups.values()) {
-            DuckDbType type = group.values.get(column).type();
-            ParquetNode node = group.node(column);
-            for (List<Field> arrow : group.arrowSchemas) {
-                Field stored = arrow.size() == storedNames.size() ? arrow.get(group.indexes.get(column)) : null;
-                boolean matches = stored != null && node.element().getName().equals(stored.getName());
-                if (!type.equals(DuckDbType.NULL) || read.getType() instanceof ArrowType.Null) {
-                    fields.add(ParquetArrowSchema.declare(read, type, node, matches ? stored : null));
-                }
-            }
-        }
-        return fields;
-    }
+    
 
     private Map<Integer, Categories> readCategories(List<Field> declared) {
         Map<Integer, Categories> found = new HashMap<>();
         for (int column = 0; column < storedNames.size(); column++) {
             if (declared.get(column).getDictionary() != null
-                    && groupOf(input.first()).values.get(column).type().name().equals("VARCHAR")) {
+                    && DuckDbTypeSupport.isText(declared.get(column))) {
                 ParquetCategories categories = new ParquetCategories();
                 for (InputFile file : input.files()) {
                     context.keepAlive();
@@ -282,7 +217,7 @@ public final class ParquetTable implements InputTable {
         return found;
     }
 
-    private SchemaGroup groupOf(InputFile file) {
+    private ParquetSchemaGroup groupOf(InputFile file) {
         return requireNonNull(groups.get(file));
     }
 
@@ -296,13 +231,13 @@ public final class ParquetTable implements InputTable {
         for (int column = 0; column < storedNames.size(); column++) {
             DuckDbType common = DuckDbType.NULL;
             InputFile typedBy = input.first();
-            for (SchemaGroup group : distinctGroups.values()) {
-                DuckDbType type = group.values.get(column).type();
+            for (ParquetSchemaGroup group : distinctGroups.values()) {
+                DuckDbType type = group.values().get(column).type();
                 if (common.equals(DuckDbType.NULL)) {
                     common = type;
-                    typedBy = group.first;
+                    typedBy = group.first();
                 } else if (!type.equals(DuckDbType.NULL) && !type.equals(common)) {
-                    throw ColumnNames.typesDiffer(storedNames.get(column), common, typedBy, type, group.first);
+                    throw ColumnNames.typesDiffer(storedNames.get(column), common, typedBy, type, group.first());
                 }
             }
             types.add(common.toString());
@@ -315,7 +250,7 @@ public final class ParquetTable implements InputTable {
 
     private DuckDbScan.Read read(Split split, List<String> types, String options) {
         List<String> values = new ArrayList<>();
-        for (ParquetColumns.Value value : groupOf(split.file()).values) {
+        for (ParquetColumns.Value value : groupOf(split.file()).values()) {
             values.add(
                     value.type().equals(DuckDbType.NULL) ? DuckDbScan.typedNull(types.get(values.size())) : value.sql());
         }
