@@ -33,7 +33,7 @@ final class SortedFileSplitter {
         this.context = context;
     }
 
-    /** @param count how many rows the stream has, which is called once the first batch has loaded */
+    /** @param count gives the number of rows in the stream, and is called once the first batch has loaded */
     void write(PartFileWriter parts, int firstFile, int files, LongSupplier count) throws IOException {
         // A writer that started sooner would hold one of DuckDB's threads idle for all of the sort.
         var unused = hasRows();

@@ -25,7 +25,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** One Arrow file's batches with the table's columns: in the first file's order, and then those of its partitionColumns. */
+/** One Arrow file's batches with the table's columns: in the first file's order, and then its partition columns. */
 final class IpcSplitReader extends ForwardingReader {
     private final IpcFile ipc;
     private final InputFile file;
