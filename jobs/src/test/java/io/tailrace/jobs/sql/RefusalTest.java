@@ -71,10 +71,11 @@ class RefusalTest {
             -- exchange: gather~CREATE VIEW x AS FROM l;~SELECT %s FROM x | 3
             SELECT %s FROM l                                             | 1
             """)
-    void anExpressionPastTheDepthLimitIsRefusedWithThatLimit(String lines, int line) {
+    void anExpressionPastALimitIsRefusedWithThatLimit(String lines, int line) {
         String job = lines.replace('~', '\n');
         assertRefused(job.formatted("k" + " + k".repeat(8000)), line, "1000");
         assertRefused(job.formatted("abs(".repeat(8000) + "k" + ")".repeat(8000)), line, "1000");
+        assertRefused(job.formatted("k IN (0" + ", 0".repeat(125_000) + ")"), line, "250000 tokens");
     }
 
     @ParameterizedTest

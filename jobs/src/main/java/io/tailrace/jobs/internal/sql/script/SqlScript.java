@@ -35,6 +35,11 @@ public record SqlScript(List<SqlStatement> statements) {
     /** Raising the first could overflow a thread's stack, and the second lets a failed COPY deadlock. */
     private static final List<String> RESERVED_SETTINGS = List.of("max_expression_depth", "async_threads");
 
+    /** DuckDB's limit on an expression's depth, which it applies only after it has parsed the whole statement. */
+    private static final int MAX_NESTING = 1000;
+    /** DuckDB's parser takes kilobytes for each token, outside its memory limit. */
+    private static final int MAX_TOKENS = 250_000;
+
     /** Reads the text of a job file, whose name is for messages. */
     public static SqlScript parse(String file, String text) {
         List<SqlStatement> statements = new ArrayList<>();
@@ -128,6 +133,7 @@ public record SqlScript(List<SqlStatement> statements) {
 
     private static SqlStatement statement(
             String file, String source, List<SqlToken> tokens, List<Directive> directives) {
+        checkSize(file, tokens);
         SqlToken first = tokens.get(0);
         SourceLocation location = new SourceLocation(file, first.line());
         TokenCursor header =
@@ -166,6 +172,27 @@ public record SqlScript(List<SqlStatement> statements) {
             }
         }
         return new SqlStatement(kind, name, location, text, scoped, calls(tokens), List.copyOf(directives));
+    }
+
+    private static void checkSize(String file, List<SqlToken> tokens) {
+        int depth = 0;
+        for (SqlToken token : tokens) {
+            if (token.is("(") || token.is("[") || token.is("{")) {
+                depth++;
+            } else if (token.is(")") || token.is("]") || token.is("}")) {
+                depth--;
+            }
+            if (depth > MAX_NESTING) {
+                throw new SourceLocation(file, token.line())
+                        .refusal("Brackets are nested more than " + MAX_NESTING
+                                + " levels deep, which is the limit: split the statement over several views.");
+            }
+        }
+        if (tokens.size() > MAX_TOKENS) {
+            throw new SourceLocation(file, tokens.get(0).line())
+                    .refusal("The statement has more than " + MAX_TOKENS
+                            + " tokens, which is the limit: put long lists of values in a file, and give it as a table.");
+        }
     }
 
     private static Set<String> calls(List<SqlToken> tokens) {
