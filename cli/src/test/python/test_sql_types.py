@@ -82,10 +82,11 @@ class SqlTypesTest(JobTest):
         result, summary = self.query(STAGES + """
             WITH both_ AS (SELECT k, d, z FROM b UNION ALL SELECT k, NULL, z FROM t)
             SELECT max(d) AS longest, min(z), arg_min(d, k), any_value(CASE WHEN k = 2 THEN d END),
-                (SELECT min(d) FROM t), lag(max(d)) OVER (), coalesce(min(d), max(d)), count(d)
+                (SELECT min(d) FROM t), lag(max(d)) OVER (), coalesce(min(d), max(d)), count(d),
+                rank() OVER (ORDER BY max(d))
             FROM both_ JOIN range(9) ON k = range""", flags)
         millis = pa.duration("ms")
-        self.assertEqual(result.schema.types, [millis, PARIS] + [millis] * 5 + [pa.int64()])
+        self.assertEqual(result.schema.types, [millis, PARIS] + [millis] * 5 + [pa.int64()] * 2)
         self.assertEqual([column[0].value for column in result.columns[:5]], [1501, -7, 1501, -7, -7])
         self.assertNotIn("comes from", summary)
 

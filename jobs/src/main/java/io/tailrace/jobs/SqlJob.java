@@ -122,7 +122,10 @@ public final class SqlJob implements Job {
             return this;
         }
 
-        /** Also runs the file in one DuckDB, on worker 0, and fails with no result if the answers differ. */
+        /**
+         * Also runs the file in one DuckDB, on worker 0, and fails with no result if the answers differ. Files are
+         * read back for this before they are committed.
+         */
         @CanIgnoreReturnValue
         public Builder check() {
             check = true;

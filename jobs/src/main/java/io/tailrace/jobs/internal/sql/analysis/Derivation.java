@@ -33,11 +33,13 @@ record Derivation(String function, boolean distinct, Set<Integer> plainArguments
     }
 
     static Derivation of(JsonNode expression) {
+        // A window's keys choose its rows, and are no part of its value.
+        boolean isWindow = expression.path("expression_class").asText().equals("BOUND_WINDOW");
         return new Derivation(
                 BoundExpressions.function(expression),
                 expression.path("aggregate_type").asText().equals("DISTINCT"),
                 BoundExpressions.columns(expression.path("children")),
-                BoundExpressions.references(expression),
+                BoundExpressions.references(isWindow ? expression.path("children") : expression),
                 selects(expression));
     }
 
