@@ -1,4 +1,4 @@
--- Shipping priority. A shuffle join, whose runtime filter keeps most line items at home.
+-- Shipping priority. A shuffle join, whose runtime filter keeps most line items off the network.
 
 -- exchange: broadcast
 CREATE VIEW builders AS SELECT c_custkey FROM customer WHERE c_mktsegment = 'BUILDING';

@@ -1,4 +1,4 @@
--- Volume shipping. Both sides are narrowed by a broadcast join, and then meet by order.
+-- Volume shipping. Both sides are narrowed by a broadcast join, and then joined by order.
 
 -- exchange: broadcast
 CREATE VIEW nations AS SELECT n_nationkey, n_name FROM nation WHERE n_name IN ('FRANCE', 'GERMANY');

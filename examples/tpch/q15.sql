@@ -1,4 +1,4 @@
--- Top supplier. Sums are begun where the rows are, and finished on worker 0.
+-- Top supplier. Each worker computes partial sums, and worker 0 combines them.
 
 -- exchange: gather
 -- partial

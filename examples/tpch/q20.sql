@@ -1,4 +1,4 @@
--- Potential part promotion. Stock and sales meet by part.
+-- Potential part promotion. Stock and sales are joined by part.
 
 -- exchange: broadcast
 CREATE VIEW forest AS SELECT p_partkey FROM part WHERE p_name LIKE 'forest%';

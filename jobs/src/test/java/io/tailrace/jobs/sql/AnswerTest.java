@@ -230,7 +230,7 @@ class AnswerTest {
                 .hasSize(3)
                 .filteredOn(part -> part.rows() > 0)
                 .hasSize(filled);
-        assertThat(Samples.plainly("SELECT count(*), count(DISTINCT i) FROM '" + folder + "/out/*.parquet'"))
+        assertThat(Samples.queryDuckDb("SELECT count(*), count(DISTINCT i) FROM '" + folder + "/out/*.parquet'"))
                 .containsExactly("300000,300000");
     }
 
@@ -252,7 +252,7 @@ class AnswerTest {
 
         assertThat(result.parts()).hasSize(1);
         assertThat(written.toString().lines().skip(1))
-                .containsExactlyElementsOf(Samples.plainly(
+                .containsExactlyElementsOf(Samples.queryDuckDb(
                         "SELECT hash(i) % 1000 AS g, sum(i) FROM range(300000) t(i) GROUP BY g ORDER BY g DESC"));
     }
 
@@ -262,13 +262,14 @@ class AnswerTest {
             SELECT count(*) AS n FROM l | SELECT max(n) AS n FROM a | the workers have n = 30, but one DuckDB has 90
             SELECT avg(k) AS n FROM l   | SELECT avg(n) AS n FROM a | the workers have n =
             """)
-    void theCheckCatchesPiecesThatAreNotCombined(String partial, String closing, String said, @TempDir Path folder) {
+    void theCheckCatchesPiecesThatAreNotCombined(
+            String partial, String closing, String expected, @TempDir Path folder) {
         SqlJob job = samples.job("-- exchange: gather\n-- partial\nCREATE VIEW a AS " + partial + ";" + closing)
                 .output(Output.to(folder.resolve("out")))
                 .check()
                 .build();
 
-        assertThatThrownBy(() -> job.run(samples.on(3).build())).hasMessageContaining(said);
+        assertThatThrownBy(() -> job.run(samples.on(3).build())).hasMessageContaining(expected);
         assertThat(folder).isEmptyDirectory();
     }
 
@@ -298,7 +299,8 @@ class AnswerTest {
 
         // DuckDB's optimizer takes cubic time in the number of terms, so the longest is only planned.
         assertThat(samples.explain(job.formatted("n" + " + n".repeat(899)))).contains("runs on every worker");
-        assertThat(samples.checked(job.formatted("n" + " + n".repeat(99))).csv()).isEqualTo("n\n900000\n");
+        assertThat(samples.checked(job.formatted("n" + " + n".repeat(99))).csv())
+                .isEqualTo("n\n900000\n");
     }
 
     @Test

@@ -42,7 +42,10 @@ class CheckTest {
                 .filter(value -> format != Format.PARQUET || !value.contains("TIMETZ"))
                 .collect(Collectors.joining(", "));
 
-        assertThat(written(STAGE + "SELECT k, e'a\\n\"b\",\\r', '', to_days(k), [to_hours(k)]::INTERVAL[1], " + columns + " FROM l", format))
+        assertThat(written(
+                        STAGE + "SELECT k, e'a\\n\"b\",\\r', '', to_days(k), [to_hours(k)]::INTERVAL[1], " + columns
+                                + " FROM l",
+                        format))
                 .contains("One DuckDB gives the same 90 rows.");
     }
 
@@ -55,7 +58,8 @@ class CheckTest {
     @ParameterizedTest
     @ValueSource(strings = {"", "; FROM a"})
     void aValueThatTheFormatChangesFailsTheCheck(String ending) {
-        assertThatThrownBy(() -> written(STAGE + "SELECT k, to_microseconds(1500) AS i FROM l" + ending, Format.PARQUET))
+        assertThatThrownBy(
+                        () -> written(STAGE + "SELECT k, to_microseconds(1500) AS i FROM l" + ending, Format.PARQUET))
                 .hasMessageContaining("the workers have i = 00:00:00.001, but one DuckDB has 00:00:00.0015");
         assertThat(folder).isEmptyDirectory();
     }
@@ -82,7 +86,7 @@ class CheckTest {
             3 | FROM range(5) t(k)                 | The data was never split, because every stage ran on worker 0
             3 | SELECT k FROM l UNION ALL FROM one | Table 'one' was never split
             """)
-    void dataThatWasNeverSplitIsNamed(int workers, String select, String said) throws Exception {
+    void dataThatWasNeverSplitIsNamed(int workers, String select, String expected) throws Exception {
         JobResult result = samples.job(STAGE + select)
                 .printTo(new StringWriter())
                 .check()
@@ -93,7 +97,7 @@ class CheckTest {
                 .filteredOn(note -> note.contains("never split"))
                 .singleElement()
                 .asString()
-                .startsWith(said);
+                .startsWith(expected);
     }
 
     private List<String> written(String sql, Format format) throws InterruptedException {

@@ -67,7 +67,8 @@ class ClockTest {
         String describe = "SELECT column_name, column_type FROM (DESCRIBE a)";
         String view = "CREATE VIEW a AS SELECT " + READINGS + " FROM l;\n";
 
-        assertThat(samples.run("-- exchange: gather\n" + view + describe, samples.on(2)).csv())
+        assertThat(samples.run("-- exchange: gather\n" + view + describe, samples.on(2))
+                        .csv())
                 .contains("current_time,TIME WITH TIME ZONE")
                 .isEqualTo(samples.run(view + describe, samples.on(1)).csv());
     }

@@ -65,7 +65,8 @@ class PartialTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "FROM p WHERE n > 1 ORDER BY s", "-- exchange: gather\nCREATE VIEW q AS FROM p; FROM q"})
+    @ValueSource(
+            strings = {"", "FROM p WHERE n > 1 ORDER BY s", "-- exchange: gather\nCREATE VIEW q AS FROM p; FROM q"})
     void aJobThatEndsWithThePiecesSaysSoInItsSummary(String ending) throws Exception {
         String job = "-- exchange: hash(s)\n-- partial\nCREATE VIEW p AS SELECT s, count(*) AS n FROM l GROUP BY s;\n";
 
@@ -84,6 +85,7 @@ class PartialTest {
     }
 
     private static String job(String directive, String select) {
-        return HASHED + "-- exchange: gather\n" + directive + "CREATE VIEW p AS " + select + ";\nSELECT count(*) FROM p";
+        return HASHED + "-- exchange: gather\n" + directive + "CREATE VIEW p AS " + select
+                + ";\nSELECT count(*) FROM p";
     }
 }

@@ -47,7 +47,7 @@ class RefusalTest {
             hash(k)     | hash(k)     | SELECT 1 FROM a POSITIONAL JOIN b         | cannot be analysed
             """)
     void aStageThatNeedsRowsFromOtherWorkersIsRefusedWithAdvice(
-            String left, String right, String select, String said) {
+            String left, String right, String select, String expected) {
         assertRefused("""
                 -- exchange: %s
                 CREATE VIEW a AS FROM l;
@@ -55,7 +55,7 @@ class RefusalTest {
                 CREATE VIEW b AS FROM r;
                 -- exchange: gather
                 CREATE VIEW x AS %s;
-                FROM x""".formatted(left, right, select), 6, "Stage 'x' ", said);
+                FROM x""".formatted(left, right, select), 6, "Stage 'x' ", expected);
     }
 
     @ParameterizedTest
@@ -79,7 +79,9 @@ class RefusalTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"SET max_expression_depth TO 99999", "PRAGMA max_expression_depth = 99999", "RESET async_threads"})
+    @ValueSource(
+            strings = {"SET max_expression_depth TO 99999", "PRAGMA max_expression_depth = 99999", "RESET async_threads"
+            })
     void aSettingThatProtectsTheProcessCannotBeChanged(String statement) {
         assertRefused(statement + ";\nFROM l", 1, "A job cannot change");
     }
@@ -152,8 +154,8 @@ class RefusalTest {
             ~SELECT~nope FROM l                                                     | 3 | "nope" not found
             ~SELECT 'open FROM l                                                    | 2 | never closed
             """)
-    void aMistakeIsRefusedWithItsLine(String lines, int line, String said) {
-        assertRefused(lines.replace('~', '\n'), line, said);
+    void aMistakeIsRefusedWithItsLine(String lines, int line, String expected) {
+        assertRefused(lines.replace('~', '\n'), line, expected);
     }
 
     @ParameterizedTest
@@ -168,21 +170,21 @@ class RefusalTest {
             k in b.x | FROM a JOIN b USING (k)                         | 4 | no column 'x'
             k in b.s | FROM a JOIN b USING (k)                         | 4 | INTEGER with VARCHAR
             """)
-    void aFilterThatCouldChangeTheAnswerIsRefused(String filter, String select, int line, String said) {
+    void aFilterThatCouldChangeTheAnswerIsRefused(String filter, String select, int line, String expected) {
         assertRefused("""
                 -- exchange: hash(k)
                 CREATE VIEW b AS FROM r;
                 -- exchange: hash(k)
                 -- filter: %s
                 CREATE VIEW a AS FROM l;
-                %s""".formatted(filter, select), line, said);
+                %s""".formatted(filter, select), line, expected);
     }
 
-    private static void assertRefused(String job, int line, String... said) {
+    private static void assertRefused(String job, int line, String... expected) {
         assertThatThrownBy(() -> samples.run(job, samples.on(1)))
                 .isInstanceOfSatisfying(JobException.class, e -> assertThat(e).matches(JobException::isRefusal))
                 .hasMessageStartingWith("job.sql, line " + line + ": ")
-                .satisfies(e -> assertThat(said)
+                .satisfies(e -> assertThat(expected)
                         .allSatisfy(part -> assertThat(e.getMessage()).contains(part)));
     }
 }

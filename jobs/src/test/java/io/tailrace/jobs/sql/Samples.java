@@ -85,7 +85,7 @@ final class Samples {
     }
 
     /** The rows of a query in a DuckDB that knows nothing of Tailrace, each with commas between its values. */
-    static List<String> plainly(String select) throws SQLException {
+    static List<String> queryDuckDb(String select) throws SQLException {
         try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
                 Statement statement = duckDb.createStatement();
                 ResultSet result = statement.executeQuery(select)) {

@@ -125,7 +125,8 @@ class SoundnessTest {
                 JobResult result = samples.checked(job).result();
                 // A stage that worker 0 runs alone is right whatever the checker makes of it.
                 if (result.profile().stages().stream()
-                        .anyMatch(stage -> stage.name().equals("x") && stage.drivers().size() > 1)) {
+                        .anyMatch(stage ->
+                                stage.name().equals("x") && stage.drivers().size() > 1)) {
                     distributed++;
                 }
             } catch (JobException e) {
@@ -148,7 +149,7 @@ class SoundnessTest {
     private static Stream<String> jobs(Random random) {
         List<String> weighted = new ArrayList<>();
         for (String shape : SHAPES) {
-            
+
             for (String left : EXCHANGES) {
                 for (String right : joins(shape) ? EXCHANGES : List.of("")) {
                     String job = view("a", left, "FROM l") + view("b", right, "FROM r") + view("x", "gather", shape);

@@ -103,13 +103,17 @@ public final class SqlProgram implements WorkerProgram {
     private SqlExecution plan(Worker worker, OutputCommitter output) throws IOException {
         WorkerContext context = worker.context();
         StageGraph graph = StagePlanner.plan(script, tables, context, destination != null);
-        ResultLineage lineage =
-                graph.result().runsOn(context.rank()) ? ResultLineage.trace(script, tables, context) : ResultLineage.none();
+        ResultLineage lineage = graph.result().runsOn(context.rank())
+                ? ResultLineage.trace(script, tables, context)
+                : ResultLineage.none();
         ResultVerifier verifier = check && script.hasStages() ? new ResultVerifier(graph, tables, context) : null;
         if (check && verifier == null) {
             context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
         }
         return new SqlExecution(
-                worker, graph, tables, new ResultWriter(worker, output, target, destination, tables.maxBatchRows(), lineage, verifier));
+                worker,
+                graph,
+                tables,
+                new ResultWriter(worker, output, target, destination, tables.maxBatchRows(), lineage, verifier));
     }
 }

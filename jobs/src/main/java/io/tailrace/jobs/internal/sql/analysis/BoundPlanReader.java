@@ -112,7 +112,8 @@ final class BoundPlanReader {
             return select(markVolatile(node, rows), node.path("projection_ids"));
         }
         LogicalOperator arguments = input(node, 0);
-        Derivation generated = new Derivation(function, false, Set.of(),  identity(arguments.width()).keySet(), Optional.empty());
+        Derivation generated = new Derivation(
+                function, false, Set.of(), identity(arguments.width()).keySet(), Optional.empty());
         Map<Integer, Derivation> computed = new HashMap<>();
         names.forEach(name -> computed.put(computed.size(), generated));
         Map<Integer, Integer> copies = new HashMap<>();

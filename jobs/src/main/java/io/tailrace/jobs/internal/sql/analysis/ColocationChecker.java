@@ -91,7 +91,8 @@ final class ColocationChecker {
         if (clause == null) {
             return new Distribution(false, List.of(), Set.of("table '" + relation.name() + "' (shared out)"));
         }
-        List<PartitioningProperty> partitionings = clause.gathers() ? List.of(PartitioningProperty.GATHERED) : List.of();
+        List<PartitioningProperty> partitionings =
+                clause.gathers() ? List.of(PartitioningProperty.GATHERED) : List.of();
         String how = clause.toString();
         if (clause.kind() == ExchangeClause.Kind.HASH) {
             String kinds = clause.columns().stream()
@@ -124,7 +125,7 @@ final class ColocationChecker {
 
     private Distribution group(LogicalOperator.Group group) {
         Distribution rows = of(group.input());
-        // An aggregate with no key yields a row even on the workers that have none.
+        // An aggregate with no key outputs a row even on the workers that have none.
         boolean rowFromNothing = group.keys().isEmpty() && !rows.replicated();
         if (rows.colocates(group.keys()) && !rowFromNothing) {
             return rows.project(group.copies());
@@ -191,8 +192,8 @@ final class ColocationChecker {
         }
         return one.and(other)
                 .with(one.partitionings().stream()
-                        .flatMap(
-                                leftKey -> other.partitionings().stream().flatMap(rightKey -> leftKey.sharedWith(rightKey).stream()))
+                        .flatMap(leftKey -> other.partitionings().stream()
+                                .flatMap(rightKey -> leftKey.sharedWith(rightKey).stream()))
                         .toList());
     }
 
@@ -213,17 +214,21 @@ final class ColocationChecker {
             checkColocated(join, left, right);
         }
 
-        List<PartitioningProperty> partitionings = new ArrayList<>(outputPartitionings(left, kind.preservesRight(), right));
+        List<PartitioningProperty> partitionings =
+                new ArrayList<>(outputPartitionings(left, kind.preservesRight(), right));
         int offset = join.left().width();
         if (kind.outputsRightColumns()) {
-            outputPartitionings(right, kind.preservesLeft(), left).forEach(partitioning -> partitionings.add(partitioning.shifted(offset)));
+            outputPartitionings(right, kind.preservesLeft(), left)
+                    .forEach(partitioning -> partitionings.add(partitioning.shifted(offset)));
         }
         if (kind == JoinKind.INNER) {
             for (Equality equality : join.equalities()) {
-                partitionings.replaceAll(partitioning -> partitioning.equating(equality.left(), offset + equality.right()));
+                partitionings.replaceAll(
+                        partitioning -> partitioning.equating(equality.left(), offset + equality.right()));
             }
         }
-        join.correlation().ifPresent(ended -> partitionings.removeIf(p -> p.rule().equals(rule(ended))));
+        join.correlation()
+                .ifPresent(ended -> partitionings.removeIf(p -> p.rule().equals(rule(ended))));
         return left.and(right).with(partitionings);
     }
 
@@ -241,7 +246,8 @@ final class ColocationChecker {
         return outer;
     }
 
-    private static Distribution partitionedBy(Distribution rows, Correlation by, Function<Integer, Set<Integer>> columns) {
+    private static Distribution partitionedBy(
+            Distribution rows, Correlation by, Function<Integer, Set<Integer>> columns) {
         List<PartitioningProperty> partitionings = new ArrayList<>(rows.partitionings());
         partitionings.add(new PartitioningProperty(
                 rule(by), IntStream.range(0, by.width()).boxed().map(columns).toList(), true));
@@ -252,7 +258,8 @@ final class ColocationChecker {
         return "subquery " + correlation.join();
     }
 
-    private static List<PartitioningProperty> outputPartitionings(Distribution side, boolean nullPadded, Distribution other) {
+    private static List<PartitioningProperty> outputPartitionings(
+            Distribution side, boolean nullPadded, Distribution other) {
         if (!nullPadded) {
             return side.partitionings();
         }
@@ -265,13 +272,14 @@ final class ColocationChecker {
     }
 
     private static void checkColocated(LogicalOperator.Join join, Distribution left, Distribution right) {
-        // IN is null rather than false if the right side has a null anywhere, so its own comparison places nothing.
+        // IN is null rather than false if the right side has a null anywhere, so its own comparison colocates nothing.
         boolean marks = join.kind() == JoinKind.MARK;
         List<Equality> equalities = join.equalities().stream()
                 .filter(equality -> !marks || equality.nullsMatch())
                 .toList();
         if (left.partitionings().stream()
-                .anyMatch(leftKey -> right.partitionings().stream().anyMatch(rightKey -> leftKey.isCopartitionedWith(rightKey, equalities)))) {
+                .anyMatch(leftKey -> right.partitionings().stream()
+                        .anyMatch(rightKey -> leftKey.isCopartitionedWith(rightKey, equalities)))) {
             return;
         }
         if (marks && join.correlation().isEmpty()) {

@@ -78,7 +78,8 @@ public record ColumnLineage(Set<Source> sources, boolean unchanged) {
                 List<Derivation> all = new ArrayList<>(group.groups());
                 all.addAll(group.aggregates());
                 return columns(
-                        group.width(), i -> i < all.size() ? ColumnLineage.of(all.get(i), of(group.input())) : CONSTANT);
+                        group.width(),
+                        i -> i < all.size() ? ColumnLineage.of(all.get(i), of(group.input())) : CONSTANT);
             } else if (operator instanceof LogicalOperator.Join join) {
                 return join(join);
             }

@@ -19,7 +19,12 @@ import java.util.regex.Pattern;
  * @param reads the input columns that the expression uses
  * @param selects present if the value is always null or the unchanged value of one of these input columns
  */
-record Derivation(String function, boolean distinct, Set<Integer> plainArguments, Set<Integer> reads, Optional<Set<Integer>> selects) {
+record Derivation(
+        String function,
+        boolean distinct,
+        Set<Integer> plainArguments,
+        Set<Integer> reads,
+        Optional<Set<Integer>> selects) {
     /** A value that no input column determines. */
     static final Derivation NONE = new Derivation("", false, Set.of(), Set.of(), Optional.empty());
 
@@ -66,7 +71,8 @@ record Derivation(String function, boolean distinct, Set<Integer> plainArguments
             children.forEach(candidates::add);
         } else if (type.equals("WINDOW_LAG") || type.equals("WINDOW_LEAD")) {
             candidates.addAll(List.of(children.path(0), children.path(2)));
-        } else if (SELECTS_FIRST.matcher(function).matches() || SELECTS_FIRST.matcher(type).matches()) {
+        } else if (SELECTS_FIRST.matcher(function).matches()
+                || SELECTS_FIRST.matcher(type).matches()) {
             candidates.add(children.path(0));
         } else {
             return Optional.empty();
@@ -75,7 +81,8 @@ record Derivation(String function, boolean distinct, Set<Integer> plainArguments
         for (JsonNode candidate : candidates) {
             Optional<Set<Integer>> selected = selects(candidate);
             if (selected.isEmpty()
-                    || !(selected.get().isEmpty() || candidate.path("return_type").equals(expression.path("return_type")))) {
+                    || !(selected.get().isEmpty()
+                            || candidate.path("return_type").equals(expression.path("return_type")))) {
                 return Optional.empty();
             }
             columns.addAll(selected.get());

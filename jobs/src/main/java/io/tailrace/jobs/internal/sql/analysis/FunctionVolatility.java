@@ -40,7 +40,7 @@ final class FunctionVolatility {
 
     /** Whether one DuckDB would give one result for the whole query, where each stage and worker gives its own. */
     boolean isPerQuery(String function) {
-        return "CONSISTENT_WITHIN_QUERY".equals(stability.get(function)) ;
+        return "CONSISTENT_WITHIN_QUERY".equals(stability.get(function));
     }
 
     static boolean isOrderFree(String aggregate) {

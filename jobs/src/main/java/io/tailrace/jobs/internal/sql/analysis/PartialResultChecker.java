@@ -12,15 +12,26 @@ import java.util.stream.IntStream;
 /** Finds what a {@code partial} stage does that no reader can combine into the answer of one DuckDB. */
 final class PartialResultChecker {
     /** Aggregates on which a repeated value has no effect. */
-    private static final Set<String> IDEMPOTENT = Set.of(
-            "min", "max", "bool_and", "bool_or", "bit_and", "bit_or", "first", "last", "any_value", "arbitrary");
+    private static final Set<String> IDEMPOTENT =
+            Set.of("min", "max", "bool_and", "bool_or", "bit_and", "bit_or", "first", "last", "any_value", "arbitrary");
     /** Aggregates whose pieces a reader can merge and then deduplicate. */
     private static final Set<String> COLLECTING =
             Set.of("list", "array_agg", "string_agg", "group_concat", "listagg", "bitstring_agg");
     /** Aggregates whose pieces combine if no value is counted on two workers. */
     private static final Set<String> ADDITIVE = Set.of(
-            "count", "count_star", "count_if", "countif", "sum", "sum_no_overflow", "fsum", "kahan_sum", "sumkahan",
-            "product", "bit_xor", "histogram", "regr_count");
+            "count",
+            "count_star",
+            "count_if",
+            "countif",
+            "sum",
+            "sum_no_overflow",
+            "fsum",
+            "kahan_sum",
+            "sumkahan",
+            "product",
+            "bit_xor",
+            "histogram",
+            "regr_count");
 
     private static final Set<String> AVERAGES = Set.of("avg", "mean", "favg");
     private static final Pattern ARG_EXTREME = Pattern.compile("arg_?(min|max)(_null)?|(min|max)_by");

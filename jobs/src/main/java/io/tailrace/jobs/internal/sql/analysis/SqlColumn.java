@@ -90,14 +90,20 @@ public record SqlColumn(String name, String type) {
 
     /** The column with another scalar type for each one, at any depth, that matches a regular expression. */
     public SqlColumn replaceTypes(String types, String replacement) {
-        return holds(types) ? new SqlColumn(name, replace(DuckDbType.parse(type), types, replacement).toString()) : this;
+        return holds(types)
+                ? new SqlColumn(
+                        name,
+                        replace(DuckDbType.parse(type), types, replacement).toString())
+                : this;
     }
 
     private static DuckDbType replace(DuckDbType type, String types, String replacement) {
         return new DuckDbType(
                 type.name().matches(types) ? replacement : type.name(),
                 type.labels(),
-                type.children().stream().map(child -> replace(child, types, replacement)).toList());
+                type.children().stream()
+                        .map(child -> replace(child, types, replacement))
+                        .toList());
     }
 
     /** The field that DuckDB exports for a column of one of the commonest types. For any other, it must be asked. */

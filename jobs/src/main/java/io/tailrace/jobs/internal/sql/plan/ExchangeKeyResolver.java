@@ -94,7 +94,8 @@ final class ExchangeKeyResolver {
 
     private static SqlColumn find(Relation relation, String name, SourceLocation location) {
         return relation.column(name)
-                .orElseThrow(() -> location.refusal("Stage '" + relation.name() + "' has no column '" + name + "'. It has "
+                .orElseThrow(() -> location.refusal("Stage '" + relation.name() + "' has no column '" + name
+                        + "'. It has "
                         + relation.columns().stream().map(SqlColumn::name).collect(joining(", ")) + "."));
     }
 }

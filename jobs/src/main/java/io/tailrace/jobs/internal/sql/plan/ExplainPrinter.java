@@ -24,10 +24,15 @@ public final class ExplainPrinter {
 
     private void stage(Stage stage) {
         if (graph.outputs(stage).isEmpty()) {
-            heading("stage " + stage.name(), stage.fragment(), "does not run, because the result does not depend on it");
+            heading(
+                    "stage " + stage.name(),
+                    stage.fragment(),
+                    "does not run, because the result does not depend on it");
             return;
         }
-        fragment((stage.fragment().statement().isPartial() ? "partial stage " : "stage ") + stage.name(), stage.fragment());
+        fragment(
+                (stage.fragment().statement().isPartial() ? "partial stage " : "stage ") + stage.name(),
+                stage.fragment());
         line("after", List.copyOf(graph.startsAfter(stage)));
         line("filter", stage.filters().stream().map(Object::toString).toList());
         line(

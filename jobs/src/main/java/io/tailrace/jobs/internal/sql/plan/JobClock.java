@@ -28,15 +28,19 @@ public final class JobClock {
             "current_localtimestamp", "() AS CAST(NOW AS TIMESTAMP)",
             "current_localtime", "() AS CAST(CAST(NOW AS TIMESTAMP) AS TIME)",
             // With one argument, age counts from midnight: in UTC for a TIMESTAMP, and local for a TIMESTAMPTZ.
-            "age",
-                    """
+            "age", """
                     (since TIMESTAMP) AS system.age(system.date_trunc('day', system.timezone('UTC', NOW)), since),
                     (since TIMESTAMPTZ) AS system.age(system.date_trunc('day', NOW), since),
                     (until, since) AS system.age(until, since)""");
 
     /** The keywords and built-in macros that call those. */
     private static final List<String> CALLERS = List.of(
-            "current_timestamp", "current_time", "localtime", "localtimestamp", "ago", "pg_conf_load_time",
+            "current_timestamp",
+            "current_time",
+            "localtime",
+            "localtimestamp",
+            "ago",
+            "pg_conf_load_time",
             "pg_postmaster_start_time");
 
     private JobClock() {}
@@ -57,10 +61,15 @@ public final class JobClock {
             return;
         }
         for (SqlStatement statement : script.statements()) {
-            statement.systemNames().stream().filter(JobClock::replaces).findFirst().ifPresent(function -> {
-                throw statement.location().refusal("With the prefix 'system.', " + function
-                        + "() would read each worker's own clock. Remove the prefix.");
-            });
+            statement.systemNames().stream()
+                    .filter(JobClock::replaces)
+                    .findFirst()
+                    .ifPresent(function -> {
+                        throw statement
+                                .location()
+                                .refusal("With the prefix 'system.', " + function
+                                        + "() would read each worker's own clock. Remove the prefix.");
+                    });
         }
         long micros = worker.collectives()
                 .allGather("clock", Long.class, () -> ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()))

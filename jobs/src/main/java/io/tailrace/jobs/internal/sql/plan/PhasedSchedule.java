@@ -29,8 +29,8 @@ final class PhasedSchedule {
         for (StageExchange exchange : exchanges) {
             exchange.readers().stream()
                     .filter(reader -> !reader.equals(result))
-                    .forEach(reader ->
-                            edges(dependencies, reader.name()).add(exchange.stage().name()));
+                    .forEach(reader -> edges(dependencies, reader.name())
+                            .add(exchange.stage().name()));
         }
         for (StageExchange exchange : exchanges) {
             for (Directive.Filter filter : exchange.stage().filters()) {

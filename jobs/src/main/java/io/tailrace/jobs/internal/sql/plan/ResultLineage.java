@@ -122,6 +122,8 @@ public final class ResultLineage {
     private Origin origin(ColumnLineage column) {
         Map<ColumnLineage.Source, Field> sources = new LinkedHashMap<>(fields);
         sources.keySet().retainAll(column.sources());
-        return new Origin(sources, column.unchanged() && sources.size() == column.sources().size());
+        return new Origin(
+                sources,
+                column.unchanged() && sources.size() == column.sources().size());
     }
 }

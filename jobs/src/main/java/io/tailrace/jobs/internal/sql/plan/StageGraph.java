@@ -22,7 +22,12 @@ public final class StageGraph {
     private final PhasedSchedule phases;
 
     /** @param result the closing SELECT, or the reader of a closing stage */
-    StageGraph(SqlScript script, List<Stage> stages, SqlFragment result, List<Integer> orderedColumns, Map<String, List<String>> warnings) {
+    StageGraph(
+            SqlScript script,
+            List<Stage> stages,
+            SqlFragment result,
+            List<Integer> orderedColumns,
+            Map<String, List<String>> warnings) {
         this.script = script;
         this.orderedColumns = orderedColumns;
         this.result = result;
@@ -46,7 +51,8 @@ public final class StageGraph {
     private List<StageExchange> connect(Stage stage, List<SqlFragment> readers) {
         List<SqlFragment> everywhere =
                 readers.stream().filter(fragment -> !fragment.singleNode()).toList();
-        List<SqlFragment> singleNode = readers.stream().filter(SqlFragment::singleNode).toList();
+        List<SqlFragment> singleNode =
+                readers.stream().filter(SqlFragment::singleNode).toList();
         boolean broadcasts = stage.clause().kind() == ExchangeClause.Kind.BROADCAST;
         // The files of a closing stage hold each row once.
         if (everywhere.isEmpty() || stage.clause().gathers() || (broadcasts && readers.equals(List.of(result)))) {

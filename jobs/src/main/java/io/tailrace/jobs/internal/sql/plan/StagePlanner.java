@@ -60,8 +60,7 @@ public final class StagePlanner {
      * @param inParts whether each worker writes its part of a closing stage. Otherwise worker 0 gets all its rows.
      * @throws JobException a refusal that gives the line
      */
-    public static StageGraph plan(
-            SqlScript script, TableCatalog tables, WorkerContext context, boolean inParts)
+    public static StageGraph plan(SqlScript script, TableCatalog tables, WorkerContext context, boolean inParts)
             throws IOException {
         if (!script.hasStages()) {
             Map<String, Integer> scans = new TreeMap<>();
@@ -101,7 +100,8 @@ public final class StagePlanner {
         checkFilters();
         BoundPlan last = plans.get(script.last());
         Optional.ofNullable(last)
-                .flatMap(plan -> script.last().isStage() ? Optional.of(script.last().name()) : plan.uncombinedSource())
+                .flatMap(plan ->
+                        script.last().isStage() ? Optional.of(script.last().name()) : plan.uncombinedSource())
                 .map(uncombined::get)
                 .ifPresent(stage -> warn(
                         stage,
@@ -188,7 +188,8 @@ public final class StagePlanner {
         List<SqlStatement> withItself = new ArrayList<>(definitions);
         withItself.add(statement);
         String orderBy = OrderByClause.of(order, column -> String.valueOf(names.indexOf(column) + 1));
-        SqlFragment fragment = new SqlFragment(name, statement, select + orderBy, withItself, singleNode, plan.scans(), plan.buildsBefore());
+        SqlFragment fragment = new SqlFragment(
+                name, statement, select + orderBy, withItself, singleNode, plan.scans(), plan.buildsBefore());
         return new Stage(fragment, clause, rowSchema, order, List.of());
     }
 

@@ -47,7 +47,11 @@ public final class TemporalTypes {
                     ? value
                     : type.mapChildren(
                             value,
-                            (i, child) -> toStorage(child, type.children().get(i), field.getChildren().get(i), timestamps));
+                            (i, child) -> toStorage(
+                                    child,
+                                    type.children().get(i),
+                                    field.getChildren().get(i),
+                                    timestamps));
         }
         boolean converts = type.name().equals("INTERVAL") || (timestamps && wanted instanceof ArrowType.Timestamp);
         return !converts
@@ -85,11 +89,15 @@ public final class TemporalTypes {
     }
 
     private static TimeUnit unit(ArrowType type) {
-        return type instanceof ArrowType.Duration duration ? duration.getUnit() : ((ArrowType.Timestamp) type).getUnit();
+        return type instanceof ArrowType.Duration duration
+                ? duration.getUnit()
+                : ((ArrowType.Timestamp) type).getUnit();
     }
 
     /** DuckDB expands a run-end encoding to its values. */
     private static Field decoded(Field field) {
-        return field.getType() instanceof ArrowType.RunEndEncoded ? field.getChildren().get(1) : field;
+        return field.getType() instanceof ArrowType.RunEndEncoded
+                ? field.getChildren().get(1)
+                : field;
     }
 }

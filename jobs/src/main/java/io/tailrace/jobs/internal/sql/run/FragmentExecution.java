@@ -52,7 +52,11 @@ final class FragmentExecution {
     private volatile @Nullable DuckDbSession running;
 
     FragmentExecution(
-            SqlFragment fragment, StageGraph graph, TableCatalog tables, List<StageInput> inputs, WorkerContext context) {
+            SqlFragment fragment,
+            StageGraph graph,
+            TableCatalog tables,
+            List<StageInput> inputs,
+            WorkerContext context) {
         this.fragment = fragment;
         this.graph = graph;
         this.tables = tables;
@@ -85,7 +89,8 @@ final class FragmentExecution {
         } catch (JobException e) {
             if (!stopped.isDone()) {
                 throw SqlErrors.whileRunning(
-                        fragment.statement(), DuckDbErrors.is(e, DuckDbErrors.Kind.LOST_MESSAGE) ? reproduceFailure(e) : e);
+                        fragment.statement(),
+                        DuckDbErrors.is(e, DuckDbErrors.Kind.LOST_MESSAGE) ? reproduceFailure(e) : e);
             }
         } finally {
             release();
@@ -130,7 +135,8 @@ final class FragmentExecution {
                         session,
                         stage -> requireNonNull(replayBuffers.get(stage))
                                 .replay(graph.stage(stage).rowSchema().schema()));
-                session.execute("CREATE TEMP TABLE \"tailrace failure\" AS SELECT * FROM (" + fragment.select() + "\n)");
+                session.execute(
+                        "CREATE TEMP TABLE \"tailrace failure\" AS SELECT * FROM (" + fragment.select() + "\n)");
             } catch (JobException e) {
                 return e;
             }

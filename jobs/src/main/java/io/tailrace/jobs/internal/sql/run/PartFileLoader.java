@@ -61,7 +61,8 @@ final class PartFileLoader {
 
     private static String readCsv(DuckDbSession session, Path file, ResultQuery expected) {
         int width = expected.rowSchema().names().size();
-        String longest = session.texts("SELECT coalesce(max(strlen(concat(*COLUMNS(*)))), 0) FROM (" + expected.asText() + ")")
+        String longest = session.texts(
+                        "SELECT coalesce(max(strlen(concat(*COLUMNS(*)))), 0) FROM (" + expected.asText() + ")")
                 .get(0)
                 .get(0);
         // Quoting at most doubles a value.
@@ -71,6 +72,7 @@ final class PartFileLoader {
                 .collect(Collectors.joining(", "));
         return "read_csv(" + SqlText.files(List.of(file)) + ", auto_detect = false, hive_partitioning = false, "
                 + "header = true, delim = ',', quote = '\"', escape = '\"', allow_quoted_nulls = false, "
-                + "max_line_size = " + lineBytes + ", buffer_size = " + 2 * lineBytes + ", columns = {" + columns + "})";
+                + "max_line_size = " + lineBytes + ", buffer_size = " + 2 * lineBytes + ", columns = {" + columns
+                + "})";
     }
 }

@@ -43,7 +43,7 @@ final class ResultEncoder {
      * A result that is ready to be written.
      *
      * @param query its rows, in the types that DuckDB exports
-     * @param declared the same layout, with the types that the output declares
+     * @param declared the same columns, with the types that the output declares
      */
     record Encoded(ResultQuery query, RowSchema declared) {}
 
@@ -60,7 +60,8 @@ final class ResultEncoder {
         Map<Integer, Field> kept = new HashMap<>();
         List<String> values = new ArrayList<>();
         for (int i = 0; i < columns.size(); i++) {
-            String value = format.isArrow() ? castForArrow(columns.get(i), SqlText.positional(i)) : SqlText.positional(i);
+            String value =
+                    format.isArrow() ? castForArrow(columns.get(i), SqlText.positional(i)) : SqlText.positional(i);
             Field source = keptType(columns.get(i), origins.get(i)).orElse(null);
             if (source != null) {
                 kept.put(i, source);
@@ -139,12 +140,15 @@ final class ResultEncoder {
 
     /** DuckDB would export a 39-digit integer as a 38-digit decimal, and the types that Arrow lacks as raw bytes. */
     private String castForArrow(SqlColumn column, String value) {
-        String withText = column.replaceTypes("TIME WITH TIME ZONE|BIT|BIGNUM", "VARCHAR").type();
+        String withText =
+                column.replaceTypes("TIME WITH TIME ZONE|BIT|BIGNUM", "VARCHAR").type();
         if (!withText.equals(column.type())) {
             context.note("Column '" + column.name() + "' is " + column.type() + ", which Arrow lacks, so it is "
                     + withText + ".");
         }
-        String type = new SqlColumn(column.name(), withText).replaceTypes("U?HUGEINT", "DECIMAL(38,0)").type();
+        String type = new SqlColumn(column.name(), withText)
+                .replaceTypes("U?HUGEINT", "DECIMAL(38,0)")
+                .type();
         return type.equals(column.type()) ? value : "CAST(" + value + " AS " + type + ")";
     }
 }

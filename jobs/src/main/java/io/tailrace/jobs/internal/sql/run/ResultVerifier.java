@@ -109,7 +109,8 @@ public final class ResultVerifier {
                 .filter(fragment -> !fragment.singleNode())
                 .toList();
         if (context.workers() == 1) {
-            context.note("The data was never split, because the job had one worker: check it with --workers 2 or more.");
+            context.note(
+                    "The data was never split, because the job had one worker: check it with --workers 2 or more.");
         } else if (distributed.isEmpty()) {
             context.note("The data was never split, because every stage ran on worker 0 alone.");
         } else {
@@ -130,7 +131,7 @@ public final class ResultVerifier {
             for (String table : tables.names()) {
                 FragmentExecution.view(session, table, tables.select(table, TableCatalog.Extent.WHOLE));
             }
-            
+
             script.statements().stream()
                     .filter(statement -> statement.kind() != SqlStatement.Kind.QUERY)
                     .forEach(statement -> session.execute(statement.scoped()));
@@ -182,7 +183,9 @@ public final class ResultVerifier {
                     String one = ours.text(i);
                     String other = theirs.text(i);
                     if (!Objects.equals(one, other)
-                            && (one == null || other == null || !FloatTolerance.isWithinTolerance(column, one, other))) {
+                            && (one == null
+                                    || other == null
+                                    || !FloatTolerance.isWithinTolerance(column, one, other))) {
                         throw differs("in row " + row + " " + where + ", the workers have " + column.name() + " = "
                                 + Objects.toString(one, "NULL") + ", but one DuckDB has "
                                 + Objects.toString(other, "NULL"));

@@ -120,7 +120,8 @@ public final class ResultWriter {
         ResultEncoder.Encoded encoded = encoder.encode(session, result);
         if (target instanceof ResultTarget.Csv csv) {
             try (ArrowReader rows = open(session, result.asText(), result.rowSchema())) {
-                new CsvPrinter(csv.out(), context.progress()).print(result.rowSchema().names(), rows);
+                new CsvPrinter(csv.out(), context.progress())
+                        .print(result.rowSchema().names(), rows);
             }
         } else {
             try (ArrowReader rows = open(session, encoded.query().select(), encoded.declared())) {

@@ -53,7 +53,7 @@ public final class SqlExecution {
     private final StageGraph graph;
     private final TableCatalog tables;
     private final ResultWriter resultWriter;
-    
+
     private final Map<String, Exchange> coreExchanges = new HashMap<>();
     private final List<StageInput> stageInputs = new ArrayList<>();
     private final Map<String, RuntimeFilter> filters = new HashMap<>();
@@ -61,17 +61,14 @@ public final class SqlExecution {
     private final Map<String, CompletableFuture<Void>> stageFinished = new HashMap<>();
     private final List<StageOutput> stageOutputs = new ArrayList<>();
     private final List<Task> tasks = new ArrayList<>();
-    
 
-    public SqlExecution(
-            Worker worker, StageGraph graph, TableCatalog tables, ResultWriter resultWriter) {
+    public SqlExecution(Worker worker, StageGraph graph, TableCatalog tables, ResultWriter resultWriter) {
         this.worker = worker;
         this.query = worker.query();
         this.context = worker.context();
         this.graph = graph;
         this.tables = tables;
         this.resultWriter = resultWriter;
-        
     }
 
     public void run() throws Exception {
@@ -94,7 +91,8 @@ public final class SqlExecution {
     }
 
     private void openReceiver(StageExchange exchange) {
-        Exchange coreExchange = StageExchangeFactory.of(exchange, graph.exchanges().size(), worker);
+        Exchange coreExchange =
+                StageExchangeFactory.of(exchange, graph.exchanges().size(), worker);
         coreExchanges.put(exchange.name(), coreExchange);
         if (exchange.reaches(query.rank())) {
             StageInput input = new StageInput(
@@ -140,8 +138,13 @@ public final class SqlExecution {
                         .toList())
                 .thenCompose(sent -> all(awaitedFilters).completeOnTimeout(null, FILTER_WAIT_SECONDS, SECONDS));
         FragmentExecution execution = newExecution(stage.fragment());
-        StageOutput stageOutput =
-                new StageOutput(stage, execution, sinks, filterParts.getOrDefault(stage.name(), List.of()), tables.maxBatchRows(), context);
+        StageOutput stageOutput = new StageOutput(
+                stage,
+                execution,
+                sinks,
+                filterParts.getOrDefault(stage.name(), List.of()),
+                tables.maxBatchRows(),
+                context);
         stageOutputs.add(stageOutput);
         tasks.add(() -> {
             stageOutput.run(CompletableFuture.anyOf(start, query.outcome()));
@@ -199,7 +202,9 @@ public final class SqlExecution {
                 .sum();
         query.reportStage(new StageProfile(
                 execution.fragment().name(),
-                graph.inputs(execution.fragment()).stream().map(StageExchange::name).toList(),
+                graph.inputs(execution.fragment()).stream()
+                        .map(StageExchange::name)
+                        .toList(),
                 outputs.stream().map(StageExchange::name).toList(),
                 List.of(execution.profile(blockedNanos))));
     }

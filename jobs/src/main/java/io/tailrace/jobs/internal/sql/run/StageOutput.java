@@ -47,8 +47,8 @@ final class StageOutput {
     }
 
     private void send(DuckDbSession session) throws IOException, InterruptedException {
-        try (ArrowReader rows =
-                StreamingResultReader.open(session, stage.fragment().select(), stage.rowSchema(), maxBatchRows, context.allocator())) {
+        try (ArrowReader rows = StreamingResultReader.open(
+                session, stage.fragment().select(), stage.rowSchema(), maxBatchRows, context.allocator())) {
             execution.started();
             while (!stopIfUnneeded() && rows.loadNextBatch()) {
                 VectorSchemaRoot batch = rows.getVectorSchemaRoot();

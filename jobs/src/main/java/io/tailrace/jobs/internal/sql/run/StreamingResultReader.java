@@ -47,8 +47,10 @@ final class StreamingResultReader extends ForwardingReader {
         this.withSentinel = withSentinel;
         List<String> names = rowSchema.names();
         List<Field> fields = new ArrayList<>();
-        for (Field field : withSentinel.getVectorSchemaRoot().getSchema().getFields().subList(0, names.size())) {
-            Field labelled = TemporalTypes.relabel(field, rowSchema.schema().getFields().get(fields.size()));
+        for (Field field :
+                withSentinel.getVectorSchemaRoot().getSchema().getFields().subList(0, names.size())) {
+            Field labelled =
+                    TemporalTypes.relabel(field, rowSchema.schema().getFields().get(fields.size()));
             fields.add(new Field(names.get(fields.size()), labelled.getFieldType(), labelled.getChildren()));
         }
         root = VectorSchemaRoot.create(new Schema(fields), allocator);

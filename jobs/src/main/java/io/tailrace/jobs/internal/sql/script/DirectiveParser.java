@@ -56,7 +56,8 @@ final class DirectiveParser {
             return Optional.of(new Directive.Partial(location));
         }
         boolean isClause = EXCHANGE_CLAUSE.matcher(rest).matches();
-        boolean isBareClause = EXCHANGE_CLAUSE.matcher(comment.replaceFirst("^[-\\s]*", "")).matches();
+        boolean isBareClause =
+                EXCHANGE_CLAUSE.matcher(comment.replaceFirst("^[-\\s]*", "")).matches();
         String form;
         if (isBareClause || (labelled && isClause) || (distance(word, "exchange") <= 2 && (labelled || isClause))) {
             form = EXCHANGE_FORM;
@@ -73,8 +74,9 @@ final class DirectiveParser {
     }
 
     private static TokenCursor tokens(String text, SourceLocation location, String form) {
-        List<SqlToken> tokens =
-                SqlToken.split(text, location).stream().filter(t -> !t.isComment()).toList();
+        List<SqlToken> tokens = SqlToken.split(text, location).stream()
+                .filter(t -> !t.isComment())
+                .toList();
         return new TokenCursor(tokens, () -> location.refusal("Cannot read '" + text + "'. Write " + form + "."));
     }
 

@@ -190,8 +190,9 @@ public record SqlScript(List<SqlStatement> statements) {
         }
         if (tokens.size() > MAX_TOKENS) {
             throw new SourceLocation(file, tokens.get(0).line())
-                    .refusal("The statement has more than " + MAX_TOKENS
-                            + " tokens, which is the limit: put long lists of values in a file, and give it as a table.");
+                    .refusal(
+                            "The statement has more than " + MAX_TOKENS
+                                    + " tokens, which is the limit: put long lists of values in a file, and give it as a table.");
         }
     }
 
