@@ -45,12 +45,12 @@ class KeyFormatsTest {
         Path parquet = Duck.parquet(folder.resolve("in.parquet"), select(UUID_OF_ROW));
         Path arrow = arrow(UUID, (vector, row) -> setUuid(vector, row, row));
         Path text = Duck.parquet(folder.resolve("text.parquet"), select(UUID_OF_ROW + "::TEXT"));
-        List<String> expected = places(text);
+        List<String> expected = partitions(text);
 
-        assertThat(places(parquet)).isEqualTo(expected);
-        assertThat(places(arrow)).isEqualTo(expected);
-        assertThat(places(csv(UUID_OF_ROW + "::TEXT"))).isEqualTo(expected);
-        assertThat(places(csv("upper(" + UUID_OF_ROW + "::TEXT)"), "--types", "k=UUID"))
+        assertThat(partitions(parquet)).isEqualTo(expected);
+        assertThat(partitions(arrow)).isEqualTo(expected);
+        assertThat(partitions(csv(UUID_OF_ROW + "::TEXT"))).isEqualTo(expected);
+        assertThat(partitions(csv("upper(" + UUID_OF_ROW + "::TEXT)"), "--types", "k=UUID"))
                 .isEqualTo(expected);
 
         tailrace("shuffle", arrow, "--by", "k", "--partitions", FILES, "--out", folder.resolve("arrows"))
@@ -79,7 +79,7 @@ class KeyFormatsTest {
     }
 
     @Test
-    void soIsAUuidWithinAKey() throws IOException {
+    void aUuidWithinAKeyIsHashedAsItsText() throws IOException {
         Field list = new Field("k", FieldType.nullable(ArrowType.List.INSTANCE), List.of(UUID));
         Path arrow = arrow(list, (vector, row) -> {
             ListVector lists = (ListVector) vector;
@@ -87,25 +87,25 @@ class KeyFormatsTest {
             lists.endValue(row, 1);
         });
 
-        assertThat(places(arrow))
-                .isEqualTo(places(Duck.parquet(folder.resolve("in.parquet"), select("[" + UUID_OF_ROW + "]"))));
+        assertThat(partitions(arrow))
+                .isEqualTo(partitions(Duck.parquet(folder.resolve("in.parquet"), select("[" + UUID_OF_ROW + "]"))));
     }
 
     @Test
     void aDurationIsHashedAsALengthOfTime() throws IOException {
         Field millis = Field.nullable("k", new ArrowType.Duration(TimeUnit.MILLISECOND));
-        Path parquet = notedAs(millis, "in.parquet");
-        List<String> expected = places(csv("(i * 1500) || ' ms'"), "--types", "k=INTERVAL");
+        Path parquet = withArrowSchema(millis, "in.parquet");
+        List<String> expected = partitions(csv("(i * 1500) || ' ms'"), "--types", "k=INTERVAL");
 
-        assertThat(places(parquet)).isEqualTo(expected);
-        assertThat(places(arrow(millis, (vector, row) -> ((DurationVector) vector).setSafe(row, row * 1500L))))
+        assertThat(partitions(parquet)).isEqualTo(expected);
+        assertThat(partitions(arrow(millis, (vector, row) -> ((DurationVector) vector).setSafe(row, row * 1500L))))
                 .isEqualTo(expected);
     }
 
     @Test
     void filesThatDisagreeOnADurationAreRefused() throws IOException {
-        Path millis = notedAs(Field.nullable("k", new ArrowType.Duration(TimeUnit.MILLISECOND)), "ms.parquet");
-        Path seconds = notedAs(Field.nullable("k", new ArrowType.Duration(TimeUnit.SECOND)), "s.parquet");
+        Path millis = withArrowSchema(Field.nullable("k", new ArrowType.Duration(TimeUnit.MILLISECOND)), "ms.parquet");
+        Path seconds = withArrowSchema(Field.nullable("k", new ArrowType.Duration(TimeUnit.SECOND)), "s.parquet");
         Path plain = folder.resolve("plain.parquet");
         Duck.rows("COPY (%s) TO %s", select("i"), plain);
 
@@ -115,7 +115,7 @@ class KeyFormatsTest {
         }
     }
 
-    private Path notedAs(Field key, String name) {
+    private Path withArrowSchema(Field key, String name) {
         Path parquet = folder.resolve(name);
         Duck.rows(
                 "COPY (%s) TO %s (KV_METADATA {'ARROW:schema': '%s'})",
@@ -145,10 +145,10 @@ class KeyFormatsTest {
         return "SELECT " + key + " AS k, i FROM range(" + ROWS + ") t(i)";
     }
 
-    private static void setUuid(FieldVector vector, int place, int row) {
+    private static void setUuid(FieldVector vector, int index, int row) {
         if (row > 0) {
             ((FixedSizeBinaryVector) vector)
-                    .setSafe(place, HexFormat.of().parseHex("fedcba9876543210abcd%012d".formatted(row)));
+                    .setSafe(index, HexFormat.of().parseHex("fedcba9876543210abcd%012d".formatted(row)));
         }
     }
 
@@ -169,7 +169,7 @@ class KeyFormatsTest {
     }
 
     /** Shuffles to CSV, which can hold a duration. */
-    private List<String> places(Path input, Object... flags) throws IOException {
+    private List<String> partitions(Path input, Object... flags) throws IOException {
         List<Object> output = List.of("--format", "csv", "--out", folder.resolve("out"), "--overwrite");
         tailrace("shuffle", input, "--by", "k", "--partitions", FILES, "--workers", 2, output, List.of(flags))
                 .succeeds();
@@ -179,11 +179,11 @@ class KeyFormatsTest {
     /** Each row's number and its file's. */
     private List<String> placesInOut() throws IOException {
         List<Path> parts = Duck.parts(folder.resolve("out"));
-        List<String> places = new ArrayList<>();
+        List<String> partitions = new ArrayList<>();
         for (int file = 0; file < parts.size(); file++) {
-            places.addAll(Duck.rows("SELECT i, %s FROM %s", file, parts.get(file)));
+            partitions.addAll(Duck.rows("SELECT i, %s FROM %s", file, parts.get(file)));
         }
-        assertThat(places).hasSize(ROWS);
-        return places.stream().sorted().toList();
+        assertThat(partitions).hasSize(ROWS);
+        return partitions.stream().sorted().toList();
     }
 }

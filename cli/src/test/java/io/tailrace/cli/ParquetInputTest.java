@@ -58,7 +58,7 @@ class ParquetInputTest {
     }
 
     @Test
-    void aDurationAndAZoneThatArrowNotedAreKept() throws IOException {
+    void aDurationAndAZoneInTheStoredArrowSchemaAreKept() throws IOException {
         ArrowType duration = new ArrowType.Duration(org.apache.arrow.vector.types.TimeUnit.NANOSECOND);
         ArrowType zoned = new ArrowType.Timestamp(org.apache.arrow.vector.types.TimeUnit.MICROSECOND, "Asia/Tokyo");
         Schema schema = new Schema(List.of(Field.nullable("wait", duration), Field.nullable("at", zoned)));

@@ -12,7 +12,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Which Arrow types reach DuckDB, and its files, with their values whole. */
+/** Which Arrow types DuckDB can read, and write to its files, without loss. */
 public final class DuckDbTypeSupport {
     private static final int MAX_DIGITS = 38;
 
@@ -36,27 +36,29 @@ public final class DuckDbTypeSupport {
 
     public static boolean isText(Field field) {
         ArrowType type = storageType(field);
-        return type instanceof ArrowType.Utf8 || type instanceof ArrowType.LargeUtf8 || type instanceof ArrowType.Utf8View;
+        return type instanceof ArrowType.Utf8
+                || type instanceof ArrowType.LargeUtf8
+                || type instanceof ArrowType.Utf8View;
     }
 
-    private static void check(Field column, Field field, @Nullable Format format, String consequence) {
+    private static void check(Field column, Field field, @Nullable Format format, String action) {
         ArrowType type = storageType(field);
         List<String> children = field.getChildren().stream().map(Field::getName).toList();
         boolean namesClash = type instanceof ArrowType.Struct
                 && (children.isEmpty() || !SqlText.distinctNames(children).equals(children));
         if (field.getDictionary() != null && !children.isEmpty()) {
             throw JobException.refused("Column '" + column.getName()
-                    + "' holds a dictionary of nested values, which cannot be " + consequence + ".");
+                    + "' holds a dictionary of nested values, which cannot be " + action + ".");
         }
-        if (namesClash || !isKept(type, format)) {
+        if (namesClash || !isLossless(type, format)) {
             throw JobException.refused("Column '" + column.getName() + "' holds "
                     + (namesClash ? "a struct with the fields " + children : "the type " + type) + ", which cannot be "
-                    + consequence + ".");
+                    + action + ".");
         }
-        field.getChildren().forEach(child -> check(column, child, format, consequence));
+        field.getChildren().forEach(child -> check(column, child, format, action));
     }
 
-    private static boolean isKept(ArrowType type, @Nullable Format format) {
+    private static boolean isLossless(ArrowType type, @Nullable Format format) {
         return switch (type.getTypeID()) {
             case Decimal ->
                 ((ArrowType.Decimal) type).getBitWidth() == 128

@@ -7,15 +7,19 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The columns of rows as they travel.
+ * The schema of the rows in an exchange or a result.
  *
  * @param schema the batches' schema, in which a dictionary-encoded field has the type of its values. Hidden keys follow
  *     the columns that the user sees.
  * @param names the user's name for each column that is not hidden, which may be empty or the same as another
- * @param sqlTypes each field's type in DuckDB, for rows that came from there, and otherwise nothing
+ * @param sqlTypes each field's type in DuckDB, for rows that came from there, and otherwise empty
  * @param declared what a Parquet input says of the visible columns, for an output that can keep it
  */
-public record RowSchema(Schema schema, List<String> names, List<String> sqlTypes, @Nullable DeclaredSchema declared) {
+public record RowSchema(
+        Schema schema,
+        List<String> names,
+        List<String> sqlTypes,
+        @Nullable DeclaredSchema declared) {
     public RowSchema {
         names = List.copyOf(names);
         sqlTypes = List.copyOf(sqlTypes);
@@ -25,7 +29,7 @@ public record RowSchema(Schema schema, List<String> names, List<String> sqlTypes
         this(schema, names, sqlTypes, null);
     }
 
-    /** Rows that did not come from DuckDB, with nothing hidden. */
+    /** Rows that did not come from DuckDB, with no hidden keys. */
     public static RowSchema of(Schema schema) {
         return new RowSchema(
                 schema, schema.getFields().stream().map(Field::getName).toList(), List.of());

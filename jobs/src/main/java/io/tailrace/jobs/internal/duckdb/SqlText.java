@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Puts names and texts into SQL so that they stay names and texts. */
+/** Quotes identifiers, string literals and paths for DuckDB's SQL. */
 public final class SqlText {
     private SqlText() {}
 
@@ -22,14 +22,14 @@ public final class SqlText {
         return "'" + text.replace("'", "''") + "'";
     }
 
-    /** A list of these files and no others: DuckDB takes any path that it reads for a glob. */
+    /** A list of exactly these files. DuckDB treats every path as a glob, so wildcards are escaped. */
     public static String files(List<Path> paths) {
         return paths.stream()
                 .map(path -> literal(path.toAbsolutePath().toString().replaceAll("[*?\\[]", "[$0]")))
                 .collect(joining(", ", "[", "]"));
     }
 
-    /** The name of the column at that place, for SQL that must not depend on the user's names. */
+    /** The name of the column at that index, for SQL that must not depend on the user's names. */
     public static String positional(int column) {
         return "c" + column;
     }
@@ -41,27 +41,28 @@ public final class SqlText {
                 .collect(joining(", "));
     }
 
-    /** The names, with those changed that SQL cannot tell apart or cannot spell. */
+    /** The names, changed where they are empty, hold a NUL or are duplicates to SQL. */
     public static List<String> distinctNames(List<String> names) {
-        Set<String> given = names.stream().map(SqlText::folded).collect(Collectors.toSet());
+        Set<String> given = names.stream().map(SqlText::foldCase).collect(Collectors.toSet());
         Set<String> taken = new HashSet<>();
         List<String> distinct = new ArrayList<>();
         for (String name : names) {
             String stem = name.isEmpty() ? "column" + distinct.size() : name.replace('\0', ' ');
             String candidate = stem;
             for (int n = 1;
-                    taken.contains(folded(candidate)) || (!candidate.equals(name) && given.contains(folded(candidate)));
+                    taken.contains(foldCase(candidate))
+                            || (!candidate.equals(name) && given.contains(foldCase(candidate)));
                     n++) {
                 candidate = stem + "_" + n;
             }
-            taken.add(folded(candidate));
+            taken.add(foldCase(candidate));
             distinct.add(candidate);
         }
         return distinct;
     }
 
     /** DuckDB ignores the case of ASCII letters, and of no others. */
-    private static String folded(String name) {
+    private static String foldCase(String name) {
         char[] letters = name.toCharArray();
         for (int i = 0; i < letters.length; i++) {
             letters[i] = letters[i] < 128 ? Character.toLowerCase(letters[i]) : letters[i];

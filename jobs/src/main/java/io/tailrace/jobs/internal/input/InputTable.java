@@ -14,10 +14,10 @@ public interface InputTable {
     /** The columns' names, as the first file has them, and then those of its {@code key=value} folders. */
     List<String> names();
 
-    /** A collective step, which settles the columns' types. */
+    /** A collective step, which resolves the columns' types. */
     TableScan scan(Worker worker, TableScan.Needs needs) throws Exception;
 
-    /** The layout in which to write rows of this table, which may say more of their types than they travel with. */
+    /** The schema in which to write this table's rows. It may have durations, zones and metadata that the scan's lacks. */
     default RowSchema forOutput(TableScan scan) {
         return scan.rowSchema();
     }
@@ -26,13 +26,13 @@ public interface InputTable {
         return input().first().format();
     }
 
-    /** The place of the column that the user names. */
+    /** The index of the column that the user names. */
     @CanIgnoreReturnValue
     default int column(String name) {
         return ColumnNames.find(names(), name, input().first().path());
     }
 
-    /** The same on workers that see the same files. */
+    /** A text that is equal on workers that see the same files. */
     default String identity() {
         return input().identity();
     }

@@ -32,7 +32,6 @@ import org.apache.parquet.format.Util;
  * use, while Arrow's readers take a column's categories and their order from these pages.
  */
 final class DictionaryPageRewriter {
-    
 
     /** New pages by the offset of the page that they replace. */
     private final TreeMap<Long, Replacement> replacements = new TreeMap<>();
@@ -49,7 +48,8 @@ final class DictionaryPageRewriter {
             throws IOException {
         for (RowGroup group : footer.getRow_groups()) {
             for (ColumnChunk chunk : group.getColumns()) {
-                List<String> values = categories.get(chunk.getMeta_data().getPath_in_schema().get(0));
+                List<String> values =
+                        categories.get(chunk.getMeta_data().getPath_in_schema().get(0));
                 if (values != null) {
                     complete(file, group, chunk.getMeta_data(), plain(values));
                 }
@@ -115,14 +115,13 @@ final class DictionaryPageRewriter {
             return Zstd.compress(body);
         }
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-        try (OutputStream out =
-                switch (codec) {
-                    case UNCOMPRESSED -> bytes;
-                    case SNAPPY -> new SnappyCompressorOutputStream(bytes, body.length);
-                    case GZIP -> new GZIPOutputStream(bytes);
-                    case LZ4_RAW -> new BlockLZ4CompressorOutputStream(bytes);
-                    default -> throw new IllegalArgumentException("There is no encoder for " + codec + ".");
-                }) {
+        try (OutputStream out = switch (codec) {
+            case UNCOMPRESSED -> bytes;
+            case SNAPPY -> new SnappyCompressorOutputStream(bytes, body.length);
+            case GZIP -> new GZIPOutputStream(bytes);
+            case LZ4_RAW -> new BlockLZ4CompressorOutputStream(bytes);
+            default -> throw new IllegalArgumentException("There is no encoder for " + codec + ".");
+        }) {
             out.write(body);
         }
         return bytes.toByteArray();
@@ -155,6 +154,4 @@ final class DictionaryPageRewriter {
         }
         FileRangeStream.copy(source, start, ParquetFooter.offset(source), target, keepAlive);
     }
-
-    
 }

@@ -82,7 +82,8 @@ final class ParquetCopyOptions {
             }
         }
         if (!changed.isEmpty()) {
-            context.note("These columns keep their values but not their exact type: " + String.join(", ", changed) + ".");
+            context.note(
+                    "These columns keep their values but not their exact type: " + String.join(", ", changed) + ".");
         }
         if (declared != null) {
             declared.notes().forEach(context::note);
@@ -96,7 +97,9 @@ final class ParquetCopyOptions {
             return rowSchema.sqlTypes();
         }
         try (DuckDbSession session = context.duckDb().session()) {
-            return session.texts("DESCRIBE " + session.register(noRows(rowSchema.schema(), context), rowSchema)).stream()
+            return session
+                    .texts("DESCRIBE " + session.register(noRows(rowSchema.schema(), context), rowSchema))
+                    .stream()
                     .map(column -> column.get(1))
                     .toList();
         }
@@ -128,13 +131,15 @@ final class ParquetCopyOptions {
      * The dictionary that a reader is told to build. It takes the values from the file's dictionary pages, so they are in
      * order, and sure to fit a narrow index, only if all of them are known beforehand.
      */
-    private @Nullable DictionaryEncoding dictionary(int column, DictionaryEncoding original, @Nullable Categories known) {
+    private @Nullable DictionaryEncoding dictionary(
+            int column, DictionaryEncoding original, @Nullable Categories known) {
         if (!List.of("VARCHAR", "BLOB").contains(types.get(column).name())) {
             return null;
         }
         ArrowType.Int index = original.getIndexType();
         int valueBits = index.getBitWidth() - (index.getIsSigned() ? 1 : 0);
-        boolean fits = index.getBitWidth() >= Integer.SIZE || (known != null && known.values().size() <= 1 << valueBits);
+        boolean fits = index.getBitWidth() >= Integer.SIZE
+                || (known != null && known.values().size() <= 1 << valueBits);
         boolean ordered = false;
         if (known != null
                 && DictionaryPageRewriter.supports(codec)
@@ -151,11 +156,13 @@ final class ParquetCopyOptions {
         KeyValueMetadata metadata = new KeyValueMetadata();
         metadata.add(rowSchema.schema().getCustomMetadata());
         if (!names.equals(rowSchema.names())) {
-            context.note("Columns with no name, or the same name as another, were renamed: " + String.join(", ", names) + ".");
+            context.note("Columns with no name, or the same name as another, were renamed: " + String.join(", ", names)
+                    + ".");
             metadata.dropSchemas();
             metadata.drop("pandas");
         }
-        // DuckDB takes the keys as a struct's names, and a value that is not UTF-8 was already changed when it was read.
+        // DuckDB takes the keys as a struct's names, and a value that is not UTF-8 was already changed when it was
+        // read.
         List<String> keys = List.copyOf(metadata.entries().keySet());
         List<String> spelled = SqlText.distinctNames(keys);
         metadata.entries().forEach((key, value) -> {
@@ -168,7 +175,8 @@ final class ParquetCopyOptions {
         Map<String, String> entries = metadata.entries();
         if (columns.stream().anyMatch(ParquetOutputField::needsArrowSchema)
                 || fields.stream().anyMatch(field -> field.getDictionary() != null)) {
-            entries.put(ParquetArrowSchema.KEY, base64.encodeToString(new Schema(fields, entries).serializeAsMessage()));
+            entries.put(
+                    ParquetArrowSchema.KEY, base64.encodeToString(new Schema(fields, entries).serializeAsMessage()));
         }
         StringJoiner option = new StringJoiner(", ", ", KV_METADATA {", "}").setEmptyValue("");
         entries.forEach((key, value) -> option.add(SqlText.literal(key) + ": from_base64('"
@@ -192,7 +200,8 @@ final class ParquetCopyOptions {
             List<String> categories = enums.get(names.get(i));
             DuckDbType cast = categories == null
                     ? column.castType()
-                    : DuckDbType.scalar(categories.stream().map(SqlText::literal).collect(joining(", ", "ENUM(", ")")));
+                    : DuckDbType.scalar(
+                            categories.stream().map(SqlText::literal).collect(joining(", ", "ENUM(", ")")));
             String name = SqlText.identifier(names.get(i));
             String position = "#" + (i + 1);
             String value = column.conversion()

@@ -58,7 +58,8 @@ record ParquetOutputField(
             Field decoded = new Field(declared.getName(), values.getFieldType(), values.getChildren());
             return of(decoded, type, fromParquet).inexact();
         }
-        if (type.children().isEmpty() || type.children().size() != declared.getChildren().size()) {
+        if (type.children().isEmpty()
+                || type.children().size() != declared.getChildren().size()) {
             return scalar(declared, type);
         }
         List<ParquetOutputField> children = new ArrayList<>();
@@ -67,8 +68,10 @@ record ParquetOutputField(
             children.add(child.getDictionary() == null ? written : written.inexact());
         }
         ArrowType original = DuckDbTypeSupport.storageType(declared);
-        // Parquet has no lists of a fixed size. Arrow cannot read a null one back, so only an input's own claim is repeated.
-        ArrowType written = original instanceof ArrowType.FixedSizeList && !fromParquet ? ArrowType.List.INSTANCE : original;
+        // Parquet has no lists of a fixed size. Arrow cannot read a null one back, so only an input's own claim is
+        // repeated.
+        ArrowType written =
+                original instanceof ArrowType.FixedSizeList && !fromParquet ? ArrowType.List.INSTANCE : original;
         DuckDbType cast = new DuckDbType(
                 type.isList() ? "[]" : type.name(),
                 type.labels(),
@@ -78,12 +81,14 @@ record ParquetOutputField(
         if (written instanceof ArrowType.Map) {
             Field entries = fields.get(0);
             List<Field> pair = entries.getChildren();
-            fields = List.of(required(entries, List.of(required(pair.get(0), pair.get(0).getChildren()), pair.get(1))));
+            fields = List.of(required(
+                    entries, List.of(required(pair.get(0), pair.get(0).getChildren()), pair.get(1))));
         }
         return new ParquetOutputField(
                 field(declared, written, exact, fields),
                 cast,
-                value -> cast.mapChildren(value, (i, child) -> children.get(i).conversion.apply(child)),
+                value -> cast.mapChildren(
+                        value, (i, child) -> children.get(i).conversion.apply(child)),
                 null,
                 exact,
                 children);
@@ -98,15 +103,18 @@ record ParquetOutputField(
         if (type.name().equals("HUGEINT") || type.name().equals("UHUGEINT")) {
             // DuckDB would round these to doubles. The cast fails for a value of 39 digits.
             cast = DuckDbType.scalar("DECIMAL(38,0)");
-        } else if (original instanceof ArrowType.Duration duration && type.name().equals("INTERVAL")) {
+        } else if (original instanceof ArrowType.Duration duration
+                && type.name().equals("INTERVAL")) {
             conversion = value -> count(value, duration.getUnit());
         } else if (original instanceof ArrowType.Timestamp timestamp) {
             if (timestamp.getUnit() == TimeUnit.SECOND) {
                 written = new ArrowType.Timestamp(TimeUnit.MICROSECOND, timestamp.getTimezone());
-            } else if (timestamp.getUnit() == TimeUnit.MILLISECOND && !type.name().equals("TIMESTAMP_MS")) {
+            } else if (timestamp.getUnit() == TimeUnit.MILLISECOND
+                    && !type.name().equals("TIMESTAMP_MS")) {
                 conversion = value -> count(value, TimeUnit.MILLISECOND);
                 annotation = element -> element.setConverted_type(ConvertedType.TIMESTAMP_MILLIS)
-                        .setLogicalType(LogicalType.TIMESTAMP(new TimestampType(timestamp.getTimezone() != null, millis())));
+                        .setLogicalType(
+                                LogicalType.TIMESTAMP(new TimestampType(timestamp.getTimezone() != null, millis())));
             }
         } else if (original instanceof ArrowType.Time time) {
             if (time.getUnit() == TimeUnit.SECOND) {
@@ -114,9 +122,11 @@ record ParquetOutputField(
             } else if (time.getUnit() == TimeUnit.MILLISECOND) {
                 conversion = value -> "CAST(" + count(value, TimeUnit.MILLISECOND) + " AS INTEGER)";
                 annotation = element -> element.setConverted_type(ConvertedType.TIME_MILLIS)
-                        .setLogicalType(LogicalType.TIME(new TimeType(!type.name().equals("TIME"), millis())));
+                        .setLogicalType(
+                                LogicalType.TIME(new TimeType(!type.name().equals("TIME"), millis())));
             }
-        } else if (original instanceof ArrowType.FixedSizeBinary fixed && type.name().equals("BLOB")) {
+        } else if (original instanceof ArrowType.FixedSizeBinary fixed
+                && type.name().equals("BLOB")) {
             if (fixed.getByteWidth() == UUID_BYTES) {
                 cast = DuckDbType.scalar("UUID");
                 annotation = SchemaElement::unsetLogicalType;
@@ -133,7 +143,12 @@ record ParquetOutputField(
             written = new ArrowType.FixedSizeBinary(UUID_BYTES);
         }
         return new ParquetOutputField(
-                field(declared, written, exact, declared.getChildren()), cast, conversion, annotation, exact, List.of());
+                field(declared, written, exact, declared.getChildren()),
+                cast,
+                conversion,
+                annotation,
+                exact,
+                List.of());
     }
 
     /** The value as a number of that unit, which it is a multiple of since the input had it so. */
@@ -168,17 +183,16 @@ record ParquetOutputField(
 
     /** Whether Parquet's own schema would lose something of this field. */
     boolean needsArrowSchema() {
-        boolean describable =
-                switch (field.getType().getTypeID()) {
-                    case Duration, LargeUtf8, LargeBinary, Utf8View, BinaryView -> false;
-                    case LargeList, FixedSizeList, ListView, LargeListView -> false;
-                    case Timestamp ->
-                        Objects.requireNonNullElse(((ArrowType.Timestamp) field.getType()).getTimezone(), "UTC")
-                                .equals("UTC");
-                    case Decimal -> ((ArrowType.Decimal) field.getType()).getBitWidth() == 128;
-                    case Map -> !((ArrowType.Map) field.getType()).getKeysSorted();
-                    default -> true;
-                };
+        boolean describable = switch (field.getType().getTypeID()) {
+            case Duration, LargeUtf8, LargeBinary, Utf8View, BinaryView -> false;
+            case LargeList, FixedSizeList, ListView, LargeListView -> false;
+            case Timestamp ->
+                Objects.requireNonNullElse(((ArrowType.Timestamp) field.getType()).getTimezone(), "UTC")
+                        .equals("UTC");
+            case Decimal -> ((ArrowType.Decimal) field.getType()).getBitWidth() == 128;
+            case Map -> !((ArrowType.Map) field.getType()).getKeysSorted();
+            default -> true;
+        };
         return !describable
                 || !field.getMetadata().keySet().stream().allMatch(DeclaredSchema.FIELD_ID::equals)
                 || children.stream().anyMatch(ParquetOutputField::needsArrowSchema);

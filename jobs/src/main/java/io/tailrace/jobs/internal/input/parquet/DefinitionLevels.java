@@ -30,7 +30,8 @@ final class DefinitionLevels {
         }
         try (DataInputStream in = new DataInputStream(page.open(windowBytes))) {
             skipToLevels(in, page.header(), leaf);
-            // parquet-column has a decoder of this hybrid of runs and bit packing, but needs Hadoop and visits every value.
+            // parquet-column has a decoder of this hybrid of runs and bit packing, but needs Hadoop and visits every
+            // value.
             int width = Integer.SIZE - Integer.numberOfLeadingZeros(leaf.definitionLevel());
             for (long left = page.values(); left > 0; ) {
                 long header = readVarint(in);
@@ -49,8 +50,6 @@ final class DefinitionLevels {
         }
         return levels;
     }
-
-    
 
     private static void skipToLevels(DataInputStream in, PageHeader header, ParquetNode leaf) throws IOException {
         if (header.isSetData_page_header_v2()) {

@@ -36,7 +36,11 @@ final class Int96UnitDetector {
      *
      * @param paths gives the path from which a file's values are read
      */
-    static String detect(Worker worker, InputFiles input, Function<InputFile, ParquetColumns> columns, Function<InputFile, Path> paths)
+    static String detect(
+            Worker worker,
+            InputFiles input,
+            Function<InputFile, ParquetColumns> columns,
+            Function<InputFile, Path> paths)
             throws Exception {
         WorkerContext context = worker.context();
         List<Split> files =
@@ -49,10 +53,12 @@ final class Int96UnitDetector {
                         find(session, share, columns, paths, MICROS, "year(%s) NOT BETWEEN 1678 AND 2261"));
             }
         });
-        Optional<String> needsNanos =
-                findings.stream().flatMap(found -> Stream.ofNullable(found.needsNanos())).findFirst();
-        Optional<String> needsMicros =
-                findings.stream().flatMap(found -> Stream.ofNullable(found.needsMicros())).findFirst();
+        Optional<String> needsNanos = findings.stream()
+                .flatMap(found -> Stream.ofNullable(found.needsNanos()))
+                .findFirst();
+        Optional<String> needsMicros = findings.stream()
+                .flatMap(found -> Stream.ofNullable(found.needsMicros()))
+                .findFirst();
         if (needsNanos.isPresent() && needsMicros.isPresent()) {
             throw JobException.refused("The INT96 timestamps cannot be kept, because column " + needsNanos.get()
                     + " has nanoseconds and column " + needsMicros.get()
@@ -65,16 +71,23 @@ final class Int96UnitDetector {
     private static @Nullable String find(
             DuckDbSession session,
             List<Split> files,
-            Function<InputFile, ParquetColumns> columns, Function<InputFile, Path> paths, String unit,
+            Function<InputFile, ParquetColumns> columns,
+            Function<InputFile, Path> paths,
+            String unit,
             String condition) {
         for (Split split : files) {
             Path path = split.file().path();
             ParquetColumns stored = columns.apply(split.file());
             for (int column : stored.int96()) {
                 ParquetNode node = stored.nodes().get(column);
-                String test = any(stored.readTypes().get(column), "#" + (column + 1), node.leaves().iterator(), condition);
+                String test = any(
+                        stored.readTypes().get(column),
+                        "#" + (column + 1),
+                        node.leaves().iterator(),
+                        condition);
                 // An aggregate, since statistics could skip the rows of a filter.
-                String select = "SELECT bool_or(" + test + ") FROM read_parquet(" + SqlText.files(List.of(paths.apply(split.file())))
+                String select = "SELECT bool_or(" + test + ") FROM read_parquet("
+                        + SqlText.files(List.of(paths.apply(split.file())))
                         + ", hive_partitioning = false, int96_as = '" + unit + "')";
                 if (session.texts(select).get(0).contains("true")) {
                     return "'" + node.element().getName() + "' of " + path;
@@ -95,7 +108,8 @@ final class Int96UnitDetector {
         }
         StringJoiner tests = new StringJoiner(" OR ", "(", ")");
         for (int i = 0; i < type.children().size(); i++) {
-            tests.add(any(type.children().get(i), "struct_extract_at(" + value + ", " + (i + 1) + ")", leaves, condition));
+            tests.add(any(
+                    type.children().get(i), "struct_extract_at(" + value + ", " + (i + 1) + ")", leaves, condition));
         }
         return tests.toString();
     }

@@ -25,7 +25,8 @@ public final class KeyValueMetadata {
             List.of(SparkMetadata.SCHEMA, "parquet.avro.schema", "avro.schema", "iceberg.schema");
 
     /** These describe one file's rows or pages. */
-    private static final List<String> PER_FILE_PREFIXES = List.of("hoodie_", "org.apache.hudi.", "content_defined_chunking");
+    private static final List<String> PER_FILE_PREFIXES =
+            List.of("hoodie_", "org.apache.hudi.", "content_defined_chunking");
 
     private final Map<String, String> kept = new LinkedHashMap<>();
     private final Set<String> dropped = new LinkedHashSet<>();
@@ -130,7 +131,8 @@ public final class KeyValueMetadata {
     /** The index and the dtypes must agree, but for a column that has no values in one of the files. */
     private static boolean mergePandas(ObjectNode merged, ObjectNode next) {
         Map<String, JsonNode> columns = new HashMap<>();
-        next.path("columns").forEach(column -> columns.put(column.path("field_name").asText(), column));
+        next.path("columns")
+                .forEach(column -> columns.put(column.path("field_name").asText(), column));
         for (JsonNode column : merged.path("columns")) {
             if (!(column instanceof ObjectNode own)
                     || !(columns.get(column.path("field_name").asText()) instanceof ObjectNode other)) {
@@ -138,7 +140,8 @@ public final class KeyValueMetadata {
             }
             if (own.path("pandas_type").asText().equals("empty")) {
                 own.setAll(other);
-            } else if (!other.path("pandas_type").asText().equals("empty") && !dtype(own).equals(dtype(other))) {
+            } else if (!other.path("pandas_type").asText().equals("empty")
+                    && !dtype(own).equals(dtype(other))) {
                 return false;
             }
         }

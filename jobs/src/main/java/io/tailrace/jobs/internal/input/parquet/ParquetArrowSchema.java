@@ -56,7 +56,8 @@ public final class ParquetArrowSchema {
     /** The fields that have no children, depth first. */
     static List<Field> leaves(List<Field> fields) {
         return fields.stream()
-                .flatMap(field -> (field.getChildren().isEmpty() ? List.of(field) : leaves(field.getChildren())).stream())
+                .flatMap(field ->
+                        (field.getChildren().isEmpty() ? List.of(field) : leaves(field.getChildren())).stream())
                 .toList();
     }
 
@@ -99,8 +100,9 @@ public final class ParquetArrowSchema {
         ConvertedType converted = node.element().getConverted_type();
         boolean millis = converted == ConvertedType.TIMESTAMP_MILLIS
                 || converted == ConvertedType.TIME_MILLIS
-                || node.isAnnotated(type -> (type.isSetTIMESTAMP() && type.getTIMESTAMP().getUnit().isSetMILLIS())
-                        || (type.isSetTIME() && type.getTIME().getUnit().isSetMILLIS()));
+                || node.isAnnotated(type ->
+                        (type.isSetTIMESTAMP() && type.getTIMESTAMP().getUnit().isSetMILLIS())
+                                || (type.isSetTIME() && type.getTIME().getUnit().isSetMILLIS()));
         if (millis && read instanceof ArrowType.Timestamp timestamp) {
             return new ArrowType.Timestamp(TimeUnit.MILLISECOND, timestamp.getTimezone());
         }
@@ -123,19 +125,18 @@ public final class ParquetArrowSchema {
                 && zoned.getTimezone() != null) {
             return new ArrowType.Timestamp(instant.getUnit(), zoned.getTimezone());
         }
-        boolean fits =
-                switch (stored.getTypeID()) {
-                    case Duration -> parquet.equals(new ArrowType.Int(Long.SIZE, true));
-                    case LargeUtf8, Utf8View -> parquet instanceof ArrowType.Utf8;
-                    case LargeBinary, BinaryView -> parquet instanceof ArrowType.Binary;
-                    case LargeList, FixedSizeList, ListView, LargeListView -> parquet instanceof ArrowType.List;
-                    case Map -> parquet instanceof ArrowType.Map;
-                    case Decimal ->
-                        parquet instanceof ArrowType.Decimal decimal
-                                && decimal.getPrecision() == ((ArrowType.Decimal) stored).getPrecision()
-                                && decimal.getScale() == ((ArrowType.Decimal) stored).getScale();
-                    default -> false;
-                };
+        boolean fits = switch (stored.getTypeID()) {
+            case Duration -> parquet.equals(new ArrowType.Int(Long.SIZE, true));
+            case LargeUtf8, Utf8View -> parquet instanceof ArrowType.Utf8;
+            case LargeBinary, BinaryView -> parquet instanceof ArrowType.Binary;
+            case LargeList, FixedSizeList, ListView, LargeListView -> parquet instanceof ArrowType.List;
+            case Map -> parquet instanceof ArrowType.Map;
+            case Decimal ->
+                parquet instanceof ArrowType.Decimal decimal
+                        && decimal.getPrecision() == ((ArrowType.Decimal) stored).getPrecision()
+                        && decimal.getScale() == ((ArrowType.Decimal) stored).getScale();
+            default -> false;
+        };
         return fits ? stored : parquet;
     }
 
@@ -151,7 +152,9 @@ public final class ParquetArrowSchema {
         Map<String, String> metadata = new LinkedHashMap<>(one.getMetadata());
         metadata.entrySet().retainAll(other.getMetadata().entrySet());
         String parameters = ArrowType.ExtensionType.EXTENSION_METADATA_KEY_METADATA;
-        if (!same || !Objects.equals(one.getMetadata().get(parameters), other.getMetadata().get(parameters))) {
+        if (!same
+                || !Objects.equals(
+                        one.getMetadata().get(parameters), other.getMetadata().get(parameters))) {
             dropExtension(metadata);
         }
         List<Field> children = IntStream.range(0, read.getChildren().size())
@@ -185,10 +188,11 @@ public final class ParquetArrowSchema {
 
     /** The field that DuckDB yields, with the declared durations and time zones. The values' bytes are the same. */
     static Field label(Field read, Field declared) {
-        boolean labels = declared.getType() instanceof ArrowType.Duration
-                || declared.getType() instanceof ArrowType.Timestamp;
+        boolean labels =
+                declared.getType() instanceof ArrowType.Duration || declared.getType() instanceof ArrowType.Timestamp;
         List<Field> children = IntStream.range(0, read.getChildren().size())
-                .mapToObj(i -> label(read.getChildren().get(i), declared.getChildren().get(i)))
+                .mapToObj(i ->
+                        label(read.getChildren().get(i), declared.getChildren().get(i)))
                 .toList();
         ArrowType type = labels ? refined(read.getType(), declared.getType()) : read.getType();
         return new Field(read.getName(), new FieldType(read.isNullable(), type, read.getDictionary()), children);

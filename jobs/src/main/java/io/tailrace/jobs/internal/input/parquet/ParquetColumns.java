@@ -40,7 +40,9 @@ record ParquetColumns(List<ParquetNode> nodes, List<DuckDbType> readTypes, BitSe
             DuckDbSession session, InputFile file, List<ParquetNode> nodes, BitSet int96Instants, String options) {
         nodes.forEach(node -> check(node, "Column '" + node.element().getName() + "' of " + file.path()));
         List<DuckDbType> types =
-                session.texts("DESCRIBE FROM read_parquet(" + SqlText.files(List.of(file.path())) + options + ")").stream()
+                session
+                        .texts("DESCRIBE FROM read_parquet(" + SqlText.files(List.of(file.path())) + options + ")")
+                        .stream()
                         .map(column -> DuckDbType.parse(column.get(1)))
                         .toList();
         if (types.size() != nodes.size()) {
@@ -143,7 +145,8 @@ record ParquetColumns(List<ParquetNode> nodes, List<DuckDbType> readTypes, BitSe
                         "CASE WHEN isfinite(%1$s) THEN make_timestamptz(epoch_us(%1$s)) ELSE CAST(%1$s AS TIMESTAMPTZ) END"
                                 .formatted(value.sql()),
                         DuckDbType.scalar("TIMESTAMP WITH TIME ZONE"));
-            case "TIMESTAMP_NS" -> new Value("timezone('UTC', " + value.sql() + ")", DuckDbType.scalar("TIMESTAMPTZ_NS"));
+            case "TIMESTAMP_NS" ->
+                new Value("timezone('UTC', " + value.sql() + ")", DuckDbType.scalar("TIMESTAMPTZ_NS"));
             default -> value;
         };
     }

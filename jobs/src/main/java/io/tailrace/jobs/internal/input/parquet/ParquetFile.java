@@ -49,7 +49,6 @@ import org.jspecify.annotations.Nullable;
  * mislead, DuckDB reads a copy without them. The copy is sparse, and keeps the minimums and maximums.
  */
 final class ParquetFile {
-    
 
     private final InputFile file;
     private final List<Split> rowGroups;
@@ -194,7 +193,8 @@ final class ParquetFile {
         try (FileChannel channel = FileChannel.open(file.path())) {
             rowGroupsOf(all)
                     .filter(group -> IntStream.range(0, leaves.size())
-                            .anyMatch(leaf -> misleads(channel, chunks().get(group).get(leaf), leaves.get(leaf), false)))
+                            .anyMatch(leaf ->
+                                    misleads(channel, chunks().get(group).get(leaf), leaves.get(leaf), false)))
                     .forEach(misleading::add);
         } catch (IOException e) {
             throw InputFile.unreadable(file.path(), e);
@@ -212,8 +212,9 @@ final class ParquetFile {
         } catch (IOException e) {
             context.keepAlive();
             throw JobException.failed(
-                    "The statistics of " + file.path() + " cannot be trusted, and a copy without them cannot be written ("
-                            + JobErrors.reason(e) + "): make room in --temp.",
+                    "The statistics of " + file.path()
+                            + " cannot be trusted, and a copy without them cannot be written (" + JobErrors.reason(e)
+                            + "): make room in --temp.",
                     e);
         }
     }

@@ -77,9 +77,11 @@ public record ParquetFooter(List<SchemaElement> schema, Map<String, String> meta
     /** The column chunks of each row group. */
     static List<List<ParquetChunk>> readChunks(InputFile file) {
         List<List<ParquetChunk>> groups = new ArrayList<>();
-        var unused = stream(file, start -> group -> groups.add(group.getColumns().stream()
-                .map(chunk -> ParquetChunk.of(chunk.getMeta_data()))
-                .toList()));
+        var unused = stream(
+                file,
+                start -> group -> groups.add(group.getColumns().stream()
+                        .map(chunk -> ParquetChunk.of(chunk.getMeta_data()))
+                        .toList()));
         return groups;
     }
 

@@ -46,7 +46,8 @@ public record ParquetNode(SchemaElement element, List<ParquetNode> children, int
                 throw JobException.refused("Column '" + name + "' of " + file + " is nested deeper than the limit of "
                         + MAX_DEPTH + " levels: flatten it, or save it as JSON.");
             }
-            int level = definitionLevel + (repeated || child.getRepetition_type() == FieldRepetitionType.OPTIONAL ? 1 : 0);
+            int level =
+                    definitionLevel + (repeated || child.getRepetition_type() == FieldRepetitionType.OPTIONAL ? 1 : 0);
             ParquetNode node = new ParquetNode(child, new ArrayList<>(), level, repeated ? level : elementLevel);
             node.children.addAll(node.readChildren(elements, file, name, childDepth));
             nodes.add(node);

@@ -139,9 +139,7 @@ public final class ParquetPageReader {
         InputStream body = body(bodyStart, PEEK_BYTES);
         return switch (header.isSetData_page_header_v2() ? CompressionCodec.UNCOMPRESSED : chunk.codec()) {
             case UNCOMPRESSED -> body;
-            case SNAPPY ->
-                new SnappyCompressorInputStream(
-                        body, windowBytes);
+            case SNAPPY -> new SnappyCompressorInputStream(body, windowBytes);
             case GZIP -> new GZIPInputStream(body);
             case LZ4_RAW -> new BlockLZ4CompressorInputStream(body);
             case ZSTD -> new ZstdInputStreamNoFinalizer(body(bodyStart, BULK_BYTES));

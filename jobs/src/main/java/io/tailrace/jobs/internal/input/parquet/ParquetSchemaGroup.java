@@ -55,7 +55,8 @@ final class ParquetSchemaGroup {
 
     /** The index of the column's first chunk in a row group. */
     int firstLeaf(int column) {
-        return ParquetNode.leaves(columns.nodes().subList(0, indexes.get(column))).size();
+        return ParquetNode.leaves(columns.nodes().subList(0, indexes.get(column)))
+                .size();
     }
 
     /** The leaves of these columns, or all leaves if no column is given. A partition folder's column has none. */

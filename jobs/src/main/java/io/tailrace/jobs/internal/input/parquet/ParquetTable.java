@@ -54,8 +54,6 @@ public final class ParquetTable implements InputTable {
     private final List<String> storedNames;
     private final HivePartitionColumns partitionColumns;
 
-    
-
     public ParquetTable(InputFiles input, WorkerContext context) {
         this.input = input;
         this.context = context;
@@ -84,13 +82,21 @@ public final class ParquetTable implements InputTable {
         BitSet instants = ParquetColumns.int96Instants(leaves, footer.metadata(), arrow);
         ParquetSchemaGroup group = distinctGroups.computeIfAbsent(List.of(footer.schema(), instants), unseen -> {
             ParquetColumns columns = readColumns(file, nodes, instants, READ_OPTIONS);
-            List<String> names = (groups.isEmpty() ? columns : groupOf(input.first()).columns()).names();
-            return new ParquetSchemaGroup(file, columns, ColumnNames.align(names, input.first(), columns.names(), file));
+            List<String> names =
+                    (groups.isEmpty() ? columns : groupOf(input.first()).columns()).names();
+            return new ParquetSchemaGroup(
+                    file, columns, ColumnNames.align(names, input.first(), columns.names(), file));
         });
         group.addArrowSchema(arrow);
         groups.put(file, group);
         // The group's nodes are shared by all its files.
-        files.put(file, new ParquetFile(file, footer.rowGroups(), ParquetNode.leaves(group.columns().nodes()), context));
+        files.put(
+                file,
+                new ParquetFile(
+                        file,
+                        footer.rowGroups(),
+                        ParquetNode.leaves(group.columns().nodes()),
+                        context));
         Map<String, String> entries = new LinkedHashMap<>(footer.metadata());
         arrow.getCustomMetadata().forEach(entries::putIfAbsent);
         spark.extract(entries, leaves);
@@ -148,7 +154,10 @@ public final class ParquetTable implements InputTable {
     /** A collective step, which returns the options that read INT96 in that unit. */
     private String chooseInt96Unit(Worker worker) throws Exception {
         String unit = Int96UnitDetector.detect(
-                worker, input, file -> groupOf(file).columns(), file -> fileOf(file).pathForAllValues());
+                worker,
+                input,
+                file -> groupOf(file).columns(),
+                file -> fileOf(file).pathForAllValues());
         String options = READ_OPTIONS + ", int96_as = " + SqlText.literal(unit);
         for (ParquetSchemaGroup group : distinctGroups.values()) {
             ParquetColumns columns = group.columns();
@@ -193,13 +202,10 @@ public final class ParquetTable implements InputTable {
                 new DeclaredSchema(declared, () -> readCategories(declared), notes));
     }
 
-    
-
     private Map<Integer, Categories> readCategories(List<Field> declared) {
         Map<Integer, Categories> found = new HashMap<>();
         for (int column = 0; column < storedNames.size(); column++) {
-            if (declared.get(column).getDictionary() != null
-                    && DuckDbTypeSupport.isText(declared.get(column))) {
+            if (declared.get(column).getDictionary() != null && DuckDbTypeSupport.isText(declared.get(column))) {
                 ParquetCategories categories = new ParquetCategories();
                 for (InputFile file : input.files()) {
                     context.keepAlive();
@@ -252,7 +258,9 @@ public final class ParquetTable implements InputTable {
         List<String> values = new ArrayList<>();
         for (ParquetColumns.Value value : groupOf(split.file()).values()) {
             values.add(
-                    value.type().equals(DuckDbType.NULL) ? DuckDbScan.typedNull(types.get(values.size())) : value.sql());
+                    value.type().equals(DuckDbType.NULL)
+                            ? DuckDbScan.typedNull(types.get(values.size()))
+                            : value.sql());
         }
         for (int i = 0; i < partitionColumns.names().size(); i++) {
             values.add(partitionColumns.literal(split.file(), i, partitionColumns.type(i)));

@@ -53,8 +53,8 @@ final class SparkMetadata {
     private static boolean isRebased(ParquetNode leaf) {
         ConvertedType converted = leaf.element().getConverted_type();
         return leaf.element().isSetLogicalType()
-                ? leaf.isAnnotated(type ->
-                        type.isSetDATE() || (type.isSetTIMESTAMP() && type.getTIMESTAMP().isIsAdjustedToUTC()))
+                ? leaf.isAnnotated(type -> type.isSetDATE()
+                        || (type.isSetTIMESTAMP() && type.getTIMESTAMP().isIsAdjustedToUTC()))
                 : converted == ConvertedType.DATE
                         || converted == ConvertedType.TIMESTAMP_MILLIS
                         || converted == ConvertedType.TIMESTAMP_MICROS;
@@ -63,8 +63,9 @@ final class SparkMetadata {
     /** Adds the marks that hold for all the files, or else a line for the summary. */
     void addTo(Map<String, String> metadata, List<String> notes) {
         if (calendars.size() > 1) {
-            notes.add("The input mixes Spark's legacy calendar with another calendar or zone, so the output has no calendar"
-                    + " mark: Spark may shift its dates before 1582 and its timestamps before 1900.");
+            notes.add(
+                    "The input mixes Spark's legacy calendar with another calendar or zone, so the output has no calendar"
+                            + " mark: Spark may shift its dates before 1582 and its timestamps before 1900.");
         } else if (version != null && allHaveVersion) {
             metadata.put(VERSION, version);
             calendars.forEach(marks -> metadata.putAll(new TreeMap<>(marks)));

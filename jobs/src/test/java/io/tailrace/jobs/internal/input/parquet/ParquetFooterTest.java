@@ -47,7 +47,8 @@ class ParquetFooterTest {
             damaged[at] ^= (byte) 0xff;
             Files.write(path, damaged);
             try {
-                assertThat(ParquetFooter.read(file).rowGroups()).allMatch(group -> group.rows() >= 0 && group.bytes() >= 0);
+                assertThat(ParquetFooter.read(file).rowGroups())
+                        .allMatch(group -> group.rows() >= 0 && group.bytes() >= 0);
             } catch (JobException e) {
                 assertThat(e).matches(JobException::isRefusal).hasMessageContainingAll(path.toString(), "footer");
                 refused++;
