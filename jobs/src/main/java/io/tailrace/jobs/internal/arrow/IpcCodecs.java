@@ -70,9 +70,8 @@ final class IpcCodecs implements CompressionCodec.Factory {
             }
             ArrowBuf plain = allocator.buffer(length);
             try {
-                decoder.decode(
-                        packed.nioBuffer(SIZE_OF_UNCOMPRESSED_LENGTH, (int) frameBytes),
-                        plain.nioBuffer(0, (int) length));
+                decoder.decode(packed.nioBuffer(SIZE_OF_UNCOMPRESSED_LENGTH, (int) frameBytes), plain.nioBuffer(0, (int)
+                        length));
                 return plain.writerIndex(length);
             } catch (LZ4Exception | BufferUnderflowException | IllegalArgumentException e) {
                 plain.close();

@@ -105,7 +105,8 @@ public final class IpcWriter implements AutoCloseable {
     public void finish() {
         try {
             writeHeaderOnce();
-            List<ArrowBlock> dictionaries = unifier == null ? List.of() : writeDictionaries(out, unifier.dictionaries());
+            List<ArrowBlock> dictionaries =
+                    unifier == null ? List.of() : writeDictionaries(out, unifier.dictionaries());
             ArrowStreamWriter.writeEndOfStream(out, IpcOption.DEFAULT);
             if (unifier != null) {
                 out.writeIntLittleEndian((int) out.write(new ArrowFooter(schema, dictionaries, batches), false));

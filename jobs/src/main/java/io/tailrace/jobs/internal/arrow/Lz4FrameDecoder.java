@@ -12,7 +12,8 @@ import net.jpountz.xxhash.XXHashFactory;
  * writes, and that of Commons Compress is several times slower. Not thread-safe.
  */
 final class Lz4FrameDecoder {
-    private static final LZ4SafeDecompressor BLOCKS = LZ4Factory.fastestInstance().safeDecompressor();
+    private static final LZ4SafeDecompressor BLOCKS =
+            LZ4Factory.fastestInstance().safeDecompressor();
     private static final int MAGIC = 0x184D2204;
     private static final int VERSION_1 = 0x40;
     private static final int INDEPENDENT_BLOCKS = 0x20;

@@ -150,7 +150,8 @@ public final class DuckDbScan implements TableScan {
      * keeping one copy gives the same rows in smaller vectors, and repeats only references to the strings.
      */
     private String inSlices(String select, Split split) {
-        if (split.vectorBytes() <= MAX_UNSLICED_BYTES || split.rowBytes() / rowSchema().sqlNames().size() < MIN_SLICED_VALUE_BYTES) {
+        if (split.vectorBytes() <= MAX_UNSLICED_BYTES
+                || split.rowBytes() / rowSchema().sqlNames().size() < MIN_SLICED_VALUE_BYTES) {
             return select;
         }
         String columns = IntStream.rangeClosed(1, rowSchema().sqlNames().size())

@@ -132,7 +132,9 @@ public final class ShuffleProgram implements WorkerProgram {
         int writers = (int) Math.max(1, Math.min(files.size(), Math.min(MAX_OPEN_FILES / inProcess, maxWriters)));
         // Each of DuckDB's threads may scan a row group, and fill one for every open file.
         int threads = context.resources().threads();
-        if (writers >= threads || (long) writers * threads > maxWriters || readers + threads > footprint.maxReaders(memory)) {
+        if (writers >= threads
+                || (long) writers * threads > maxWriters
+                || readers + threads > footprint.maxReaders(memory)) {
             threads = 1;
         }
         context.duckDb().useThreads(threads);

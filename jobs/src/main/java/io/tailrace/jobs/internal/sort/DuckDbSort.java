@@ -52,8 +52,8 @@ final class DuckDbSort implements LocalSort {
 
     /** How many threads DuckDB can sort these rows on, which is 0 if the memory is too small for one. */
     static int threadsFor(WorkerResources resources, ScanFootprint footprint) {
-        long bytesPerThread = Math.max(
-                BYTES_PER_THREAD, VECTORS_PER_THREAD * footprint.fullVectorBytes() + footprint.readerBytes());
+        long bytesPerThread =
+                Math.max(BYTES_PER_THREAD, VECTORS_PER_THREAD * footprint.fullVectorBytes() + footprint.readerBytes());
         return (int) Math.min(resources.threads(), resources.duckDbBytes() / bytesPerThread);
     }
 

@@ -108,14 +108,19 @@ public final class SortProgram implements WorkerProgram {
             merge(worker, merge, sort, parts);
         } else {
             Partitioning ranges = Partitioning.range(splitPoints(worker, scan, order));
-            range(worker, scan, exchange(worker, scan, bufferBytes).partitioning(ranges).build(), sort, parts);
+            range(
+                    worker,
+                    scan,
+                    exchange(worker, scan, bufferBytes).partitioning(ranges).build(),
+                    sort,
+                    parts);
         }
     }
 
     /** Every worker must give a receiver the same buffer, so the one with the least memory decides. */
     private long bufferBytes(Worker worker) throws Exception {
-        long memory =
-                Collections.min(worker.collectives().allGather("memory", Long.class, context.resources()::exchangeBytes));
+        long memory = Collections.min(
+                worker.collectives().allGather("memory", Long.class, context.resources()::exchangeBytes));
         return Math.min(MAX_BUFFER_BYTES, memory / 4);
     }
 
@@ -183,8 +188,7 @@ public final class SortProgram implements WorkerProgram {
         sink.finish();
     }
 
-    private SplitPoints splitPoints(Worker worker, TableScan scan, List<SortKey> order)
-            throws Exception {
+    private SplitPoints splitPoints(Worker worker, TableScan scan, List<SortKey> order) throws Exception {
         context.progress().enter("sampling the keys");
         RangeSampler sampler = RangeSampler.of(scan.rowSchema().schema(), order, context.workers());
         List<Split> share = scan.share(context.rank(), context.workers());
@@ -193,7 +197,8 @@ public final class SortProgram implements WorkerProgram {
                 sample(scan.open(split), sampler);
             }
         } else {
-            String columns = order.stream().map(key -> SqlText.identifier(key.column())).collect(joining(", "));
+            String columns =
+                    order.stream().map(key -> SqlText.identifier(key.column())).collect(joining(", "));
             try (DuckDbSession session = context.duckDb().session()) {
                 String select = "SELECT " + columns + " FROM (" + scan.select("keys", share) + ")";
                 sample(session.query(select, scan.footprint().batchRows()), sampler);
@@ -225,7 +230,8 @@ public final class SortProgram implements WorkerProgram {
                 (sorted, count) -> new SortedFileSplitter(sorted, exchange, context).write(parts, first, files, count));
     }
 
-    private void shuffle(Worker worker, TableScan scan, Exchange exchange, StageTimer receive, LocalSort.RowConsumer consumer) {
+    private void shuffle(
+            Worker worker, TableScan scan, Exchange exchange, StageTimer receive, LocalSort.RowConsumer consumer) {
         Query query = worker.query();
         StageTimer read = new StageTimer("read");
         Source range = query.openReceiver(exchange, context.rank()).source(0);

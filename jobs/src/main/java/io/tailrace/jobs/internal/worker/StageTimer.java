@@ -39,7 +39,8 @@ public final class StageTimer {
 
     /** Reports the drivers that have ended as the readers of an exchange. */
     public void reportReading(Query query, String exchange) {
-        reportReading(query, exchange, query.profile().exchange(exchange).total().get(Counter.WAIT_NANOS));
+        reportReading(
+                query, exchange, query.profile().exchange(exchange).total().get(Counter.WAIT_NANOS));
     }
 
     /** For drivers that read several lanes each, and so have timed their own waits. */

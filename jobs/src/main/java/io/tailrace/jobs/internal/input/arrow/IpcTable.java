@@ -201,8 +201,8 @@ public final class IpcTable implements InputTable, TableScan {
                     + " WHERE false");
         }
         for (Split split : splits) {
-            try (ValidatingBatchCopier copies =
-                            new ValidatingBatchCopier(open(split), rowSchema.schema(), footprint.batchRows(), context.allocator());
+            try (ValidatingBatchCopier copies = new ValidatingBatchCopier(
+                            open(split), rowSchema.schema(), footprint.batchRows(), context.allocator());
                     DuckDbSession session = context.duckDb().session()) {
                 session.execute("INSERT INTO " + table + " "
                         + session.register(

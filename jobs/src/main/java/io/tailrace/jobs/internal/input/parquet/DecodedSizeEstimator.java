@@ -47,7 +47,8 @@ final class DecodedSizeEstimator {
         for (int column = 0; column < Math.min(leaves.size(), group.getColumnsSize()); column++) {
             ColumnMetaData chunk = group.getColumns().get(column).getMeta_data();
             if (chunk != null) {
-                bytes += Math.max((double) chunk.getTotal_uncompressed_size(), chunk.getNum_values() * valueBytes(column, chunk));
+                bytes += Math.max(
+                        (double) chunk.getTotal_uncompressed_size(), chunk.getNum_values() * valueBytes(column, chunk));
             }
         }
         return (long) Math.max(0, Math.min(MAX_GROUP_BYTES, bytes));
