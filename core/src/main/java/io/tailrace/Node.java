@@ -254,8 +254,7 @@ public final class Node implements AutoCloseable {
             Preconditions.checkListenAddress(listen, insecure || secret != null || tls != null);
             Tls contexts = tls == null ? null : tls.get();
             return start(
-                    new SystemClock(),
-                    (clock, meters) -> new NettyTransport(eventLoops, ioThreads, contexts, clock, meters));
+                    new SystemClock(), (clock, meters) -> new NettyTransport(eventLoops, ioThreads, contexts, meters));
         }
 
         /** Starts on any clock and transport, which the node then owns. */

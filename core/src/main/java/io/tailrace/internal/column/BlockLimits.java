@@ -8,8 +8,8 @@ import io.tailrace.spec.Exchange;
  * @param exchange its name, for messages
  * @param bytes only a block of one row may be larger, up to {@code rowBytes}
  */
-record BlockLimits(String exchange, int rows, int bytes, int rowBytes) {
-    static BlockLimits of(Exchange exchange, int bytes) {
+public record BlockLimits(String exchange, int rows, int bytes, int rowBytes) {
+    public static BlockLimits of(Exchange exchange, int bytes) {
         return new BlockLimits(exchange.name(), exchange.batchRows(), bytes, exchange.maxRowBytes());
     }
 

@@ -68,7 +68,7 @@ public final class Splitter implements AutoCloseable {
         this(layout, BlockLimits.of(exchange, blockBytes), exchange.partitioning(), lanes(exchange), output);
     }
 
-    Splitter(Layout layout, BlockLimits limits, @Nullable Partitioning partitioning, int lanes, Output output) {
+    public Splitter(Layout layout, BlockLimits limits, @Nullable Partitioning partitioning, int lanes, Output output) {
         if (limits.bytes() < layout.minimumBlockBytes()) {
             throw new IllegalArgumentException(
                     "A block needs at least " + layout.minimumBlockBytes() + " bytes, not " + limits.bytes() + ".");

@@ -93,6 +93,16 @@ final class Watchdog {
     }
 
     private void tick() {
+        try {
+            check();
+        } finally {
+            if (!stopped) {
+                tickLater();
+            }
+        }
+    }
+
+    private void check() {
         ticks++;
         boolean advanced = advancedElsewhere || advancedHere;
         advancedElsewhere = false;
@@ -110,9 +120,6 @@ final class Watchdog {
             options.stallTimeout().ifPresent(limit -> checkStall(advanced, limit));
         } else if (ticks * tickNanos >= options.startTimeout().toNanos()) {
             failForAbsence(absent);
-        }
-        if (!stopped) {
-            tickLater();
         }
     }
 

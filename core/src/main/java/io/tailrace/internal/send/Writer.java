@@ -2,6 +2,7 @@ package io.tailrace.internal.send;
 
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.Block;
+import io.tailrace.internal.column.BlockLimits;
 import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.column.Selector;
 import io.tailrace.internal.column.Splitter;
@@ -10,6 +11,7 @@ import io.tailrace.internal.transport.Clock;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
@@ -53,9 +55,32 @@ public final class Writer {
         this.outbox = outbox;
         clock = outbox.port.clock();
         packer = new Packer(outbox, exchange, layout);
-        splitter = new Splitter(layout, exchange, outbox.size.blockBytes(), packer);
+        splitter = new Splitter(
+                layout,
+                BlockLimits.of(exchange, outbox.size.blockBytes()),
+                withoutLock(exchange.partitioning()),
+                Splitter.lanes(exchange),
+                packer);
         timer = new FlushTimer(clock, this::timerFired);
         delays = FlushDelays.of(exchange);
+    }
+
+    /**
+     * Releases the lock while a user's function runs. Meanwhile staged rows may be flushed, and a failure may end the
+     * writer, so it takes the batch on only afterwards.
+     */
+    private Partitioning withoutLock(Partitioning partitioning) {
+        if (!(partitioning instanceof Partitioning.Custom custom)) {
+            return partitioning;
+        }
+        return Partitioning.custom(custom.name(), (rows, dictionaries, partitions, out) -> {
+            try {
+                unlock();
+                custom.function().partition(rows, dictionaries, partitions, out);
+            } finally {
+                lock.lock();
+            }
+        });
     }
 
     /**
@@ -72,32 +97,30 @@ public final class Writer {
             if (!beginFiltered(rows, dictionaries)) {
                 splitter.begin(rows, dictionaries, null, 0);
             }
-            splitting = true;
-            return true;
+            splitting = !over;
+            return splitting;
         });
     }
 
-    /** Starts on a batch, and takes ownership of it unless the result is false. Follow it with {@link #advance}. */
+    /** Starts on a batch, and takes ownership of it if the result is true. Follow it with {@link #advance}. */
     public boolean begin(Batch batch) {
         return locked(() -> {
             if (!drive()) {
                 return false;
             }
-            owned = batch;
             count(batch.rowCount());
-            splitting = beginFiltered(batch.root(), batch.dictionaries());
-            if (splitting) {
-                return true;
-            }
-            wrapped = packer.wrap(batch);
-            if (wrapped == null) {
+            if (!beginFiltered(batch.root(), batch.dictionaries())) {
+                wrapped = packer.wrap(batch);
+                if (wrapped != null) {
+                    batch.close();
+                    splitter.flush();
+                    return true;
+                }
                 splitter.begin(batch.root(), batch.dictionaries(), null, 0);
-                splitting = true;
-            } else {
-                closeOwned();
-                splitter.flush();
             }
-            return true;
+            splitting = !over;
+            owned = splitting ? batch : null;
+            return splitting;
         });
     }
 

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class Afterwards {
     private @Nullable Set<Route> routes;
     private @Nullable List<Runnable> actions;
+    private @Nullable Throwable failure;
 
     public void flush(Route route) {
         if (routes == null) {
@@ -33,13 +34,33 @@ public final class Afterwards {
         actions.add(action);
     }
 
-    /** Call with no lock held. */
+    /** Call with no lock held. Everything runs even if some of it throws, and the first failure is then rethrown. */
     public void run() {
         if (routes != null) {
-            routes.forEach(Route::flush);
+            for (Route route : routes) {
+                attempt(route::flush);
+            }
         }
         if (actions != null) {
-            actions.forEach(Runnable::run);
+            actions.forEach(this::attempt);
+        }
+        if (failure instanceof Error error) {
+            throw error;
+        } else if (failure != null) {
+            throw (RuntimeException) failure;
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // An exception cannot suppress itself.
+    private void attempt(Runnable action) {
+        try {
+            action.run();
+        } catch (RuntimeException | Error e) {
+            if (failure == null) {
+                failure = e;
+            } else if (failure != e) {
+                failure.addSuppressed(e);
+            }
         }
     }
 }

@@ -34,6 +34,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -45,7 +46,7 @@ public final class NettyTransport implements Transport {
     private final boolean ownsGroup;
     private final boolean epoll;
     private final @Nullable Tls tls;
-    private final Clock clock;
+    private final ExecutorService resolver = SystemClock.workerPool("tailrace-resolver");
     private final Meters meters;
     private final Set<NettyConnection> connections = ConcurrentHashMap.newKeySet();
 
@@ -56,9 +57,8 @@ public final class NettyTransport implements Transport {
     private volatile boolean closed;
 
     /** Runs on the given event loops or, given none, on {@code threads} of its own. */
-    public NettyTransport(@Nullable EventLoopGroup given, int threads, @Nullable Tls tls, Clock clock, Meters meters) {
+    public NettyTransport(@Nullable EventLoopGroup given, int threads, @Nullable Tls tls, Meters meters) {
         this.tls = tls;
-        this.clock = clock;
         this.meters = meters;
         ownsGroup = given == null;
         if (given == null) {
@@ -96,8 +96,8 @@ public final class NettyTransport implements Transport {
 
     @Override
     public void connect(Address address, Connection.Listener listener) {
-        // A name lookup can block for seconds, so it stays off the event loops.
-        clock.offload(() -> {
+        // A name lookup can block for seconds, so it stays off the event loops and the threads that spill and flush.
+        resolver.execute(() -> {
             try {
                 // A name may have several addresses, of which the peer listens on one.
                 InetAddress[] candidates = InetAddress.getAllByName(address.host());
@@ -164,6 +164,7 @@ public final class NettyTransport implements Transport {
     @Override
     public void close() {
         closed = true;
+        resolver.shutdownNow();
         Channel listening = server;
         if (listening != null) {
             listening.close().awaitUninterruptibly(5, SECONDS);

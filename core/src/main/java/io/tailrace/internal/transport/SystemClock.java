@@ -21,19 +21,25 @@ public final class SystemClock implements Clock {
 
     private final ScheduledThreadPoolExecutor timers = new ScheduledThreadPoolExecutor(
             1, new DefaultThreadFactory("tailrace-timer", true), new ThreadPoolExecutor.DiscardPolicy());
-    private final ThreadPoolExecutor workers = new ThreadPoolExecutor(
-            WORKERS,
-            WORKERS,
-            5,
-            SECONDS,
-            new LinkedBlockingQueue<>(),
-            new DefaultThreadFactory("tailrace-worker", true),
-            new ThreadPoolExecutor.DiscardPolicy());
+    private final ThreadPoolExecutor workers = workerPool("tailrace-worker");
 
     public SystemClock() {
         timers.setRemoveOnCancelPolicy(true);
         timers.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
-        workers.allowCoreThreadTimeOut(true);
+    }
+
+    /** A few daemon threads that exist only while there is work. Tasks that come after its shutdown are dropped. */
+    public static ThreadPoolExecutor workerPool(String name) {
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                WORKERS,
+                WORKERS,
+                5,
+                SECONDS,
+                new LinkedBlockingQueue<>(),
+                new DefaultThreadFactory(name, true),
+                new ThreadPoolExecutor.DiscardPolicy());
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
     }
 
     @Override
