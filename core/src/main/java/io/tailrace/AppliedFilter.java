@@ -3,6 +3,7 @@ package io.tailrace;
 import io.tailrace.internal.column.FilterKeys;
 import io.tailrace.internal.column.KeySet;
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.profile.FilterProfile;
 import io.tailrace.spec.Exchange;
 import java.util.List;
@@ -42,7 +43,7 @@ final class AppliedFilter {
     private long restRows;
 
     AppliedFilter(RuntimeFilter filter, Exchange exchange, List<String> names) {
-        FilterKeys.check(exchange, names);
+        ExchangeKernels.checkFilterable(exchange, names);
         this.filter = filter;
         this.exchange = exchange;
         this.names = List.copyOf(names);

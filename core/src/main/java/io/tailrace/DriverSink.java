@@ -3,6 +3,7 @@ package io.tailrace;
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.query.Member;
 import io.tailrace.internal.send.Outbox;
 import io.tailrace.internal.send.Writer;

@@ -5,6 +5,7 @@ import io.tailrace.data.Batch;
 import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockReader;
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.meter.Tally;
 import io.tailrace.internal.query.Member;
 import io.tailrace.internal.receive.Inbox;

@@ -1,8 +1,7 @@
 package io.tailrace;
 
 import io.tailrace.internal.column.Layout;
-import io.tailrace.spec.Address;
-import io.tailrace.spec.Exchange;
+import io.tailrace.internal.schema.ResolvedSchema;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
 import java.util.List;
@@ -14,9 +13,8 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Picks the key columns out of wider batches, and has them checked as an exchange's would be. */
+/** Picks the key columns out of wider batches, and checks them as an exchange's would be. */
 final class KeyColumns {
-    private static final Address NOWHERE = new Address("localhost", 1);
 
     private final List<String> names;
 
@@ -46,29 +44,26 @@ final class KeyColumns {
 
     /** The layout of what {@link #pick} returns, if the columns can be partitioned in this way. */
     Layout layout(Schema schema, DictionaryProvider dictionaries, Partitioning partitioning) {
-        int partitions = partitioning instanceof Partitioning.Range range
-                ? range.points().partitions()
-                : 1;
-        return Layout.of(describe(schema, dictionaries)
-                .partitioning(partitioning)
-                .driversPerReceiver(partitions)
-                .build());
+        ResolvedSchema picked = resolve(schema, dictionaries);
+        if (partitioning instanceof Partitioning.Range range) {
+            picked.checkRange(range.points().keySchema());
+        } else {
+            names.forEach(picked::checkHashKey);
+        }
+        return Layout.of(picked);
     }
 
     /** The layout of what {@link #pick} returns, if the columns can be ordered. */
-    Layout layout(Schema schema, @Nullable DictionaryProvider dictionaries, List<SortKey> keys) {
-        return Layout.of(describe(schema, dictionaries)
-                .partitioning(Partitioning.gather())
-                .mergeBy(keys)
-                .build());
+    Layout sortLayout(Schema schema, @Nullable DictionaryProvider dictionaries) {
+        ResolvedSchema picked = resolve(schema, dictionaries);
+        names.forEach(picked::checkSortKey);
+        return Layout.of(picked);
     }
 
-    private Exchange.Builder describe(Schema schema, @Nullable DictionaryProvider dictionaries) {
+    private ResolvedSchema resolve(Schema schema, @Nullable DictionaryProvider dictionaries) {
         List<Field> fields = schema.getFields();
-        Schema picked = new Schema(places(fields).stream().map(fields::get).toList());
-        Exchange.Builder builder =
-                Exchange.builder("keys", picked).senders(List.of(NOWHERE)).receivers(List.of(NOWHERE));
-        return dictionaries == null ? builder : builder.dictionaries(dictionaries);
+        return new ResolvedSchema(
+                new Schema(places(fields).stream().map(fields::get).toList()), dictionaries);
     }
 
     private List<Integer> places(List<Field> fields) {

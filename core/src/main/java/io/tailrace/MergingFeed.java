@@ -4,6 +4,7 @@ import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
 import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.column.Merger;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.meter.Tally;
 import io.tailrace.internal.receive.Taken;
 import io.tailrace.internal.wire.FrameSize;
@@ -31,7 +32,7 @@ final class MergingFeed implements Feed {
     MergingFeed(Exchange exchange, Layout layout, BlockMemory memory, Tally tally, IntFunction<Feed> lane) {
         this.tally = tally;
         lanes = IntStream.range(0, exchange.senders().size()).mapToObj(lane).toList();
-        merger = new Merger(layout, exchange, FrameSize.of(exchange, layout), memory);
+        merger = ExchangeKernels.merger(layout, exchange, FrameSize.of(exchange, layout), memory);
     }
 
     @Override

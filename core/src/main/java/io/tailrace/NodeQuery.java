@@ -1,6 +1,7 @@
 package io.tailrace;
 
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.query.Directory;
 import io.tailrace.internal.query.Member;
 import io.tailrace.internal.send.Outbox;

@@ -1,6 +1,7 @@
 package io.tailrace;
 
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.query.Member;
 import io.tailrace.internal.query.Work;
 import io.tailrace.internal.receive.Inbox;
@@ -8,7 +9,6 @@ import io.tailrace.profile.Counter;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 
 /** An {@link Inbox} and the sources of its drivers. */
@@ -56,8 +56,7 @@ final class NodeReceiver implements Receiver {
         return new Work(
                 inbox.name(),
                 () -> sources.stream().allMatch(DriverSource::isFinishedQuietly),
-                CompletableFuture.allOf(
-                        sources.stream().map(DriverSource::ended).toArray(CompletableFuture<?>[]::new)));
+                Waits.allOf(sources.stream().map(DriverSource::ended)));
     }
 
     @Override

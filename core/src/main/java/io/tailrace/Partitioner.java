@@ -1,12 +1,13 @@
 package io.tailrace;
 
 import io.tailrace.internal.column.Cuts;
-import io.tailrace.internal.column.Layout;
-import io.tailrace.internal.column.Routing;
+import io.tailrace.internal.column.Router;
+import io.tailrace.internal.column.Table;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
 import io.tailrace.spec.SplitPoints;
 import java.util.List;
+import java.util.Objects;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 
@@ -52,8 +53,7 @@ public final class Partitioner {
      */
     public static SplitPoints splitAt(List<SortKey> keys, VectorSchemaRoot points, DictionaryProvider dictionaries) {
         KeyColumns columns = KeyColumns.of(keys);
-        return Cuts.at(
-                columns.layout(points.getSchema(), dictionaries, keys), keys, columns.pick(points), dictionaries);
+        return Cuts.at(columns.sortLayout(points.getSchema(), dictionaries), keys, columns.pick(points), dictionaries);
     }
 
     /** Like {@link #partition(VectorSchemaRoot, DictionaryProvider)}, where no key is dictionary-encoded. */
@@ -67,7 +67,10 @@ public final class Partitioner {
      * @throws IllegalArgumentException naming a column that is missing, cannot be a key, or is not valid Arrow
      */
     public int[] partition(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
-        Layout layout = keys.layout(rows.getSchema(), dictionaries, partitioning);
-        return Routing.partition(layout, partitioning, partitions, keys.pick(rows), dictionaries);
+        Table table = new Table(keys.layout(rows.getSchema(), dictionaries, partitioning));
+        table.borrow(keys.pick(rows), dictionaries);
+        int[] out = new int[table.rows];
+        Objects.requireNonNull(Router.of(partitioning, partitions, table)).route(null, 0, table.rows, out);
+        return out;
     }
 }

@@ -46,7 +46,7 @@ public final class RangeSampler {
         }
         this.partitions = partitions;
         columns = KeyColumns.of(keys);
-        sample = new KeySample(columns.layout(schema, dictionaries, keys), keys, partitions);
+        sample = new KeySample(columns.sortLayout(schema, dictionaries), keys, partitions);
     }
 
     /**

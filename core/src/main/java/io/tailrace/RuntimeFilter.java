@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.column.FilterKeys;
 import io.tailrace.internal.column.KeySet;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.spec.Partitioning;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -164,7 +165,7 @@ public final class RuntimeFilter {
             pieces.add(query.allGatherAsync(
                     "tailrace.filter " + name + " #" + piece, Arrays.copyOfRange(bytes, from, to)));
         }
-        CompletableFuture.allOf(pieces.toArray(CompletableFuture<?>[]::new)).whenComplete((ignored, failure) -> {
+        Waits.allOf(pieces.stream()).whenComplete((ignored, failure) -> {
             if (failure == null && pieces.get(0).join().stream().allMatch(share -> share.length > 0)) {
                 merge(pieces.stream().map(CompletableFuture::join).toList());
             } else {

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.concurrent.Waits;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.HashMap;

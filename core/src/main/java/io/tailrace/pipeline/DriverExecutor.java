@@ -1,6 +1,7 @@
 package io.tailrace.pipeline;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.concurrent.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -75,21 +76,7 @@ public final class DriverExecutor implements AutoCloseable {
         running.forEach(run -> run.ended().join());
         stopping = true;
         threads.forEach(Thread::interrupt);
-        threads.forEach(DriverExecutor::join);
-    }
-
-    private static void join(Thread thread) {
-        boolean interrupted = false;
-        while (thread.isAlive()) {
-            try {
-                thread.join();
-            } catch (InterruptedException e) {
-                interrupted = true;
-            }
-        }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
-        }
+        threads.forEach(Waits::joinUninterruptibly);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.

@@ -3,6 +3,7 @@ package io.tailrace.pipeline;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.pipeline.Fragment.Stage;
 import io.tailrace.profile.StageProfile;
 import io.tailrace.profile.Statistics;
@@ -134,8 +135,7 @@ final class Instance {
         }
         if (last) {
             feeders.forEach(Driver::shortCircuit);
-            CompletableFuture.allOf(feeders.stream().map(Driver::ended).toArray(CompletableFuture[]::new))
-                    .thenRun(() -> end(sink, acknowledged));
+            Waits.allOf(feeders.stream().map(Driver::ended)).thenRun(() -> end(sink, acknowledged));
         } else {
             finish(sink, acknowledged);
         }
@@ -152,11 +152,11 @@ final class Instance {
             }
         });
         finish(last, acknowledged);
-        CompletableFuture<?>[] all;
+        CompletableFuture<Void> all;
         synchronized (this) {
-            all = acknowledgements.toArray(CompletableFuture[]::new);
+            all = Waits.allOf(acknowledgements.stream());
         }
-        CompletableFuture.allOf(all).thenRun(() -> ended.complete(last == null ? statistics : Statistics.NONE));
+        all.thenRun(() -> ended.complete(last == null ? statistics : Statistics.NONE));
     }
 
     private void finish(@Nullable Sink sink, CompletableFuture<Void> acknowledged) {

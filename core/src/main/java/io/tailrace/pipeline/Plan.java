@@ -3,7 +3,7 @@ package io.tailrace.pipeline;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Query;
 import io.tailrace.error.ExchangeException;
-import io.tailrace.internal.error.Rethrown;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.pipeline.Fragment.Stage;
 import io.tailrace.pipeline.Wiring.Declaration;
 import io.tailrace.pipeline.Wiring.FilterUse;
@@ -16,10 +16,8 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -73,13 +71,11 @@ public final class Plan {
     public Statistics run(Query query, DriverExecutor executor) throws InterruptedException {
         CompletableFuture<Statistics> result = start(query, executor);
         try {
-            return result.get();
+            return Waits.await(result);
         } catch (InterruptedException e) {
             query.cancel("The thread that ran the plan was interrupted.");
             result.handle((statistics, failure) -> null).join();
             throw e;
-        } catch (ExecutionException e) {
-            throw Rethrown.of((ExchangeException) Objects.requireNonNull(e.getCause()));
         }
     }
 

@@ -3,6 +3,8 @@ package io.tailrace.pipeline;
 import io.tailrace.Query;
 import io.tailrace.RuntimeFilter;
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.concurrent.Waits;
+import io.tailrace.internal.error.Rethrow;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Address;
 import java.util.ArrayList;
@@ -11,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
 /** One node's share of a plan, in one query. The query's failure is the only one: an operator's becomes the query's. */
@@ -52,7 +53,7 @@ final class PlanRun {
         });
         List<CompletableFuture<Statistics>> ends =
                 instances.stream().map(Instance::start).toList();
-        CompletableFuture.allOf(ends.toArray(CompletableFuture[]::new)).thenRun(() -> end(ends));
+        Waits.allOf(ends.stream()).thenRun(() -> end(ends));
         return result;
     }
 
@@ -83,7 +84,7 @@ final class PlanRun {
         if (failure == null) {
             return new ExchangeException(ExchangeException.Kind.CANCELLED, "The query ended while its plan ran.");
         }
-        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        return Rethrow.unwrap(failure);
     }
 
     void fail(Throwable cause) {

@@ -1,19 +1,13 @@
 package io.tailrace.pipeline;
 
 import io.tailrace.data.Batch;
-import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.column.RowCopier;
-import io.tailrace.spec.Address;
-import io.tailrace.spec.Exchange;
-import io.tailrace.spec.Partitioning;
-import java.util.List;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** Copies rows of one operator's input. Dictionary types that the schema lacks come from the first batch. */
 final class RowCopies {
-    private static final List<Address> NOWHERE = List.of(Address.loopback(1));
 
     private final Schema schema;
     private final BufferAllocator allocator;
@@ -31,16 +25,8 @@ final class RowCopies {
             return count == 0 ? null : batch;
         }
         if (copier == null) {
-            Exchange.Builder builder = Exchange.builder("rows", schema);
-            // The schema is the better witness where it has the types: a sparse union's vector forgets its type ids.
-            if (Schemas.hidesValueTypes(schema.getFields())) {
-                builder.dictionaries(batch.dictionaries());
-            }
-            Exchange shape = builder.partitioning(Partitioning.gather())
-                    .senders(NOWHERE)
-                    .receivers(NOWHERE)
-                    .build();
-            copier = new RowCopier(Layout.of(shape.schema(), shape.dictionaryFields()));
+            // Prefer the schema where it has the types: a sparse union's vector forgets its type ids.
+            copier = new RowCopier(schema, Schemas.hidesValueTypes(schema.getFields()) ? batch.dictionaries() : null);
         }
         return copier.copy(batch.root(), batch.dictionaries(), rows, 0, count, allocator);
     }

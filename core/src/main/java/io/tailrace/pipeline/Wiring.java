@@ -1,6 +1,6 @@
 package io.tailrace.pipeline;
 
-import io.tailrace.internal.column.FilterKeys;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.pipeline.Fragment.Stage;
 import io.tailrace.pipeline.Pipeline.AtExchange;
 import io.tailrace.pipeline.Pipeline.BuiltFilter;
@@ -188,7 +188,7 @@ final class Wiring {
                         "Filter '" + use.name() + "' has " + part.keys().size() + " keys, but is applied to "
                                 + use.columns());
             }
-            FilterKeys.check(exchange(use.exchange()), use.columns());
+            ExchangeKernels.checkFilterable(exchange(use.exchange()), use.columns());
         }
     }
 

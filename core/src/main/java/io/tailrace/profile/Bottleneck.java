@@ -7,6 +7,7 @@ import io.tailrace.profile.StageProfile.DriverProfile;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 
 /** Names what held a query up: from its stages where it has any, and otherwise from who waited at its exchanges. */
@@ -47,35 +48,26 @@ final class Bottleneck {
         if (straggling.isPresent()) {
             return straggling;
         }
-        long longest = stages.stream()
-                .mapToLong(Bottleneck::longestRunnableNanos)
-                .max()
-                .orElse(0);
+        long longest = max(stages, Bottleneck::longestRunnableNanos);
         return stages.stream()
                 .filter(stage -> working(stage) > 0 && longestRunnableNanos(stage) >= 0.7 * longest)
                 .max(comparingLong(Bottleneck::working));
     }
 
     private static long longestRunnableNanos(StageProfile stage) {
-        return stage.drivers().stream()
-                .mapToLong(driver -> driver.workingNanos() + driver.queuedNanos())
-                .max()
-                .orElse(0);
+        return max(stage.drivers(), driver -> driver.workingNanos() + driver.queuedNanos());
     }
 
     private static long longestWorkingNanos(StageProfile stage) {
-        return stage.drivers().stream()
-                .mapToLong(DriverProfile::workingNanos)
-                .max()
-                .orElse(0);
+        return max(stage.drivers(), DriverProfile::workingNanos);
     }
 
     private static long longestLifeNanos(List<StageProfile> stages) {
-        return stages.stream()
-                .flatMap(stage -> stage.drivers().stream())
-                .mapToLong(Bottleneck::lifeNanos)
-                .max()
-                .orElse(0);
+        return max(stages, stage -> max(stage.drivers(), Bottleneck::lifeNanos));
+    }
+
+    private static <T> long max(List<T> items, ToLongFunction<T> nanos) {
+        return items.stream().mapToLong(nanos).max().orElse(0);
     }
 
     private static long working(StageProfile stage) {

@@ -1,6 +1,7 @@
 package io.tailrace.spec;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.internal.schema.ResolvedSchema;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -20,12 +21,12 @@ public final class Exchange {
     private static final long MIN_BUFFER_BYTES = 4 << 10;
 
     private final Builder settings;
-    private final SchemaRules rules;
+    private final ResolvedSchema resolved;
     private final Partitioning partitioning;
 
-    private Exchange(Builder settings, SchemaRules rules, Partitioning partitioning) {
+    private Exchange(Builder settings, ResolvedSchema resolved, Partitioning partitioning) {
         this.settings = settings;
-        this.rules = rules;
+        this.resolved = resolved;
         this.partitioning = partitioning;
     }
 
@@ -44,12 +45,12 @@ public final class Exchange {
 
     /** The schema of the batches. A dictionary-encoded field has the type of its indexes here. */
     public Schema schema() {
-        return rules.schema();
+        return resolved.schema();
     }
 
     /** The field of each dictionary's values, by dictionary id. */
     public Map<Long, Field> dictionaryFields() {
-        return Collections.unmodifiableMap(rules.dictionaryFields());
+        return Collections.unmodifiableMap(resolved.dictionaryFields());
     }
 
     public Partitioning partitioning() {
@@ -150,17 +151,17 @@ public final class Exchange {
                 "has more than " + MAX_PARTITIONS + " drivers");
         require(!isMerging() || driversPerReceiver() == 1, "merges, so each receiver must have exactly one driver");
         require(isMerging() || (offset() == 0 && limit().isEmpty()), "has an offset or a limit, but does not merge");
-        mergeKeys().forEach(key -> rules.checkSortKey(key.column()));
+        mergeKeys().forEach(key -> resolved.checkSortKey(key.column()));
         if (partitioning instanceof Partitioning.Gather) {
             require(partitions() == 1, "gathers, so it must have one receiver with one lane");
         } else if (partitioning instanceof Partitioning.Hash hash) {
-            hash.columns().forEach(rules::checkHashKey);
+            hash.columns().forEach(resolved::checkHashKey);
         } else if (partitioning instanceof Partitioning.Range range) {
-            rules.checkRange(range.points());
+            resolved.checkRange(range.points().keySchema());
             int cut = range.points().partitions();
             require(cut == partitions(), "has " + partitions() + " partitions, but split points for " + cut);
         } else if (partitioning instanceof Partitioning.Bucket bucket) {
-            bucket.columns().forEach(rules::checkHashKey);
+            bucket.columns().forEach(resolved::checkHashKey);
             for (int partition : bucket.partitionOfBucket()) {
                 if (partition < 0 || partition >= partitions()) {
                     throw refusal("maps a bucket to partition " + partition + ", but has " + partitions());
@@ -183,7 +184,7 @@ public final class Exchange {
     public static final class Builder {
         private final String name;
         private final Schema schema;
-        private @Nullable SchemaRules rules;
+        private @Nullable ResolvedSchema resolved;
         private @Nullable Partitioning partitioning;
         private List<Address> senders = List.of();
         private List<Address> receivers = List.of();
@@ -209,7 +210,7 @@ public final class Exchange {
 
         private Builder(Builder other) {
             this(other.name, other.schema);
-            rules = other.rules;
+            resolved = other.resolved;
             partitioning = other.partitioning;
             senders = other.senders;
             receivers = other.receivers;
@@ -231,7 +232,7 @@ public final class Exchange {
         /** Takes the dictionaries' value types, not their contents, from {@code provider}, which is not kept. */
         @CanIgnoreReturnValue
         public Builder dictionaries(DictionaryProvider provider) {
-            rules = new SchemaRules(schema, provider);
+            resolved = new ResolvedSchema(schema, provider);
             return this;
         }
 
@@ -370,7 +371,7 @@ public final class Exchange {
                 throw new IllegalArgumentException("Exchange '" + name + "' has no partitioning.");
             }
             Exchange exchange = new Exchange(
-                    new Builder(this), rules == null ? new SchemaRules(schema, null) : rules, partitioning);
+                    new Builder(this), resolved == null ? new ResolvedSchema(schema, null) : resolved, partitioning);
             exchange.check();
             return exchange;
         }

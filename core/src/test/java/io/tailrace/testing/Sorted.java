@@ -1,8 +1,8 @@
 package io.tailrace.testing;
 
 import io.tailrace.data.Batch;
-import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.column.RowCopier;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.SortKey;
 import io.tailrace.testing.RandomSchemas.Use;
@@ -50,7 +50,7 @@ public final class Sorted {
             int from = 0;
             while (from < rows) {
                 int count = Math.min(rows - from, 1 + random.nextInt(mostAtOnce));
-                RowCopier copier = new RowCopier(Layout.of(exchange), random.nextInt(3) > 0 ? 1 << 16 : 0);
+                RowCopier copier = new RowCopier(ExchangeKernels.layout(exchange), random.nextInt(3) > 0 ? 1 << 16 : 0);
                 batches.add(copier.copy(batch.root(), batch.dictionaries(), sorted, from, count, allocator));
                 from += count;
             }

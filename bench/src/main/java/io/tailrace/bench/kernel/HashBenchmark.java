@@ -1,24 +1,29 @@
 package io.tailrace.bench.kernel;
 
 import io.tailrace.bench.input.Workload;
-import io.tailrace.internal.column.RowHasher;
-import java.util.List;
+import io.tailrace.internal.column.Column;
+import io.tailrace.internal.column.Digests;
 import org.openjdk.jmh.annotations.Benchmark;
 
 /** The 64-bit hash of each row's key, as runtime filters use it. It includes checking the batch. */
 @SuppressWarnings("NullAway.Init")
 public class HashBenchmark extends KernelBenchmark {
     private final long[] hashes = new long[Workload.BATCH_ROWS];
-    private RowHasher hasher;
+    private Table batch;
+    private Column[] keys;
+    private Digests hasher;
 
     @Override
     void prepare() {
-        hasher = new RowHasher(layout, List.of(workload.key()));
+        batch = new Table(layout);
+        keys = new Column[] {batch.column(workload.key())};
+        hasher = new Digests(layout);
     }
 
     @Benchmark
     public long[] hash() {
-        hasher.hash(nextBatch(), NO_DICTIONARIES, hashes);
+        batch.borrow(nextBatch(), NO_DICTIONARIES);
+        hasher.hash(keys, null, 0, batch.rows, hashes);
         return hashes;
     }
 }

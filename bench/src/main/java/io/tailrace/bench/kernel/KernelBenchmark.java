@@ -5,6 +5,7 @@ import io.tailrace.bench.input.Input;
 import io.tailrace.bench.input.Workload;
 import io.tailrace.internal.column.BufferPool;
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
@@ -52,7 +53,7 @@ public abstract class KernelBenchmark {
     public void readInput() throws IOException {
         String data = System.getProperty("bench.data", Settings.home() + "/target/data");
         input = Input.read(workload.file(Path.of(data)));
-        layout = Layout.of(exchange(1));
+        layout = ExchangeKernels.layout(exchange(1));
         pool.keepIdleBuffers(true);
         prepare();
     }

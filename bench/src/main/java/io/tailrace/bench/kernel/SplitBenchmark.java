@@ -1,7 +1,9 @@
 package io.tailrace.bench.kernel;
 
 import io.tailrace.internal.column.Block;
+import io.tailrace.internal.column.BlockLimits;
 import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.wire.FrameSize;
 import io.tailrace.spec.Exchange;
 import org.apache.arrow.memory.ArrowBuf;
@@ -20,7 +22,8 @@ public class SplitBenchmark extends KernelBenchmark implements Splitter.Output {
     void prepare() {
         Exchange exchange = exchange(lanes);
         long share = exchange.sinkBufferBytes() / 2 / lanes;
-        splitter = new Splitter(layout, exchange, (int) Math.min(share, FrameSize.of(exchange, layout)), this);
+        BlockLimits limits = ExchangeKernels.limits(exchange, (int) Math.min(share, FrameSize.of(exchange, layout)));
+        splitter = new Splitter(layout, limits, exchange.partitioning(), ExchangeKernels.lanes(exchange), this);
     }
 
     @Benchmark

@@ -28,7 +28,20 @@ public final class BlockFormat {
     /** Where a buffer's encoding tag is, from the start of its descriptor. */
     public static final int ENCODING_OFFSET = 4;
 
+    private static final int MIN_ROWS = 4;
+    private static final int MIN_BLOCK_BYTES = 256;
+
     private BlockFormat() {}
+
+    /** The smallest block that has room for its header and for a few short rows. */
+    public static int minBlockBytes(Layout layout) {
+        long bytes = headerBytes(layout);
+        for (BufferType buffer : layout.buffers()) {
+            int width = buffer.role() == BufferType.Role.DATA ? 8 : Math.min(buffer.width(), 32);
+            bytes += align(1 + MIN_ROWS * width);
+        }
+        return (int) Math.max(MIN_BLOCK_BYTES, bytes);
+    }
 
     /** Rounds up to the alignment of buffers. */
     public static long align(long bytes) {

@@ -1,8 +1,11 @@
 package io.tailrace.internal.column;
 
 import static org.apache.arrow.memory.util.MemoryUtil.getInt;
+import static org.apache.arrow.memory.util.MemoryUtil.getLong;
+import static org.apache.arrow.memory.util.MemoryUtil.getShort;
 
 import java.util.Objects;
+import org.apache.arrow.memory.util.Float16;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -93,6 +96,16 @@ final class Column {
     /** An integer or a dictionary index. An unsigned one of 64 bits keeps its bits. */
     long integer(int row) {
         return type.unsigned ? offset(row) & (-1L >>> (64 - 8 * type.width)) : offset(row);
+    }
+
+    /** A float of any width as a double, with -0.0 as 0.0. */
+    double floatAt(int row) {
+        double value = switch (type.width) {
+            case 2 -> Float16.toFloat(getShort(first + 2L * row));
+            case 4 -> Float.intBitsToFloat(getInt(first + 4L * row));
+            default -> Double.longBitsToDouble(getLong(first + 8L * row));
+        };
+        return value + 0.0;
     }
 
     /** The first child row of a list of any kind. */

@@ -1,5 +1,7 @@
 package io.tailrace.internal.column;
 
+import io.tailrace.internal.error.InvalidColumnException;
+import io.tailrace.internal.schema.ResolvedSchema;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.arrow.vector.types.UnionMode;
@@ -93,7 +95,7 @@ final class ColumnType {
         this.node = node;
         this.children = children;
         this.dictionary = dictionary;
-        storage = storage(field.getType());
+        storage = ResolvedSchema.storage(field.getType());
         kind = dictionary == NONE ? kindOf(storage) : Kind.DICTIONARY;
         width = widthOf(storage);
         meaning = meaningOf(kind, storage, width);
@@ -115,10 +117,6 @@ final class ColumnType {
             typeIds = new int[0];
             childOfTypeId = new byte[0];
         }
-    }
-
-    static ArrowType storage(ArrowType type) {
-        return type instanceof ArrowType.ExtensionType extension ? storage(extension.storageType()) : type;
     }
 
     /** The child of a union that a type id selects, or {@link #NONE}. */
@@ -152,8 +150,8 @@ final class ColumnType {
         return kind == Kind.LIST_VIEW ? length * width : kind == Kind.DENSE_UNION ? length * Integer.BYTES : 0;
     }
 
-    IllegalArgumentException invalid(String problem) {
-        return new IllegalArgumentException("Column '" + column + "' " + problem + ".");
+    InvalidColumnException invalid(String problem) {
+        return new InvalidColumnException(column, problem);
     }
 
     private static Kind kindOf(ArrowType type) {

@@ -1,11 +1,8 @@
 package io.tailrace.internal.column;
 
-import static org.apache.arrow.memory.util.MemoryUtil.getInt;
 import static org.apache.arrow.memory.util.MemoryUtil.getLong;
-import static org.apache.arrow.memory.util.MemoryUtil.getShort;
 
 import java.util.Arrays;
-import org.apache.arrow.memory.util.Float16;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.jspecify.annotations.Nullable;
 
@@ -98,19 +95,9 @@ final class Digests {
         }
     }
 
-    /** A float of any width as a double, with one zero. */
-    static double floatAt(Column column, int row) {
-        double value = switch (column.type.width) {
-            case 2 -> Float16.toFloat(getShort(column.first + 2L * row));
-            case 4 -> Float.intBitsToFloat(getInt(column.first + 4L * row));
-            default -> Double.longBitsToDouble(getLong(column.first + 8L * row));
-        };
-        return value + 0.0;
-    }
-
     private static void floats(Column column, int @Nullable [] rows, int from, int count, long[] out) {
         for (int i = 0; i < count; i++) {
-            out[i] = Double.doubleToLongBits(floatAt(column, Column.row(rows, from + i)));
+            out[i] = Double.doubleToLongBits(column.floatAt(Column.row(rows, from + i)));
         }
     }
 

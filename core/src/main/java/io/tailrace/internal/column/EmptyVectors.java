@@ -1,12 +1,15 @@
 package io.tailrace.internal.column;
 
+import io.tailrace.data.Batch;
 import java.util.List;
+import java.util.Map;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.complex.AbstractStructVector.ConflictPolicy;
 import org.apache.arrow.vector.complex.StructVector;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * Creates vectors that have all of a field's children. Left to itself, Arrow keeps one child of a struct for each name,
@@ -14,6 +17,13 @@ import org.apache.arrow.vector.types.pojo.Field;
  */
 public final class EmptyVectors {
     private EmptyVectors() {}
+
+    /**
+     * Vectors and dictionaries with no values, for an exchange's schema and dictionary fields. The caller owns them.
+     */
+    public static Batch batch(Schema schema, Map<Long, Field> dictionaryFields, BufferAllocator allocator) {
+        return Layout.of(schema, dictionaryFields).newBatch(allocator);
+    }
 
     /** A vector with no values, which the caller owns. */
     public static FieldVector create(Field field, BufferAllocator allocator) {

@@ -1,7 +1,5 @@
 package io.tailrace.internal.column;
 
-import io.tailrace.spec.Exchange;
-import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
 import java.math.RoundingMode;
 import java.util.ArrayList;
@@ -38,16 +36,6 @@ public final class FilterKeys {
         least = new long[keys.length];
         greatest = new long[keys.length];
         nulls = new boolean[keys.length];
-    }
-
-    /** Throws an {@link IllegalArgumentException} with the reason, if no filter can be applied to these columns. */
-    public static void check(Exchange exchange, List<String> columns) {
-        if (exchange.offset() > 0 || exchange.limit().isPresent()) {
-            throw new IllegalArgumentException("Exchange '" + exchange.name()
-                    + "' has an offset or a limit, and a runtime filter would change which rows they count.");
-        }
-        Exchange unused =
-                exchange.toBuilder().partitioning(Partitioning.hash(columns)).build();
     }
 
     /** Adds a batch of the layout. Several threads may fill one set, which is locked only to take what was computed. */

@@ -2,7 +2,7 @@ package io.tailrace.internal.column;
 
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.BufferType.Role;
-import io.tailrace.spec.Exchange;
+import io.tailrace.internal.schema.ResolvedSchema;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -20,8 +20,6 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** The physical shape of a schema: its nodes, dictionaries and buffers, in the order that a block has them. Immutable. */
 public final class Layout {
-    private static final int LEAST_ROWS = 4;
-    private static final int LEAST_BLOCK_BYTES = 256;
 
     /** The values of one dictionary id, with the encoding of the first field that uses it. */
     record DictionaryType(DictionaryEncoding encoding, ColumnType values) {}
@@ -38,7 +36,8 @@ public final class Layout {
     private final List<BufferType> buffers;
     private final Map<Long, Integer> dictionaryOfId = new HashMap<>();
 
-    private Layout(Schema schema, Map<Long, Field> dictionaryFields, int maxRows) {
+    /** Takes the results of a {@link ResolvedSchema}, and the most rows that a block from elsewhere may have. */
+    public Layout(Schema schema, Map<Long, Field> dictionaryFields, int maxRows) {
         this.schema = schema;
         this.maxRows = maxRows;
         for (Field field : schema.getFields()) {
@@ -48,11 +47,11 @@ public final class Layout {
         buffers = numberBuffers(nodes);
     }
 
-    public static Layout of(Exchange exchange) {
-        return new Layout(exchange.schema(), exchange.dictionaryFields(), exchange.batchRows());
+    public static Layout of(ResolvedSchema schema) {
+        return of(schema.schema(), schema.dictionaryFields());
     }
 
-    /** The arguments have the form of {@link Exchange#schema()} and {@link Exchange#dictionaryFields()}. */
+    /** A layout for blocks of any number of rows. */
     public static Layout of(Schema schema, Map<Long, Field> dictionaryFields) {
         return new Layout(schema, dictionaryFields, Integer.MAX_VALUE);
     }
@@ -62,17 +61,7 @@ public final class Layout {
         return buffers;
     }
 
-    /** The smallest block that has room for its header and for a few short rows. */
-    public int minimumBlockBytes() {
-        long bytes = BlockFormat.headerBytes(this);
-        for (BufferType buffer : buffers) {
-            int width = buffer.role() == Role.DATA ? 8 : Math.min(buffer.width(), 32);
-            bytes += BlockFormat.align(1 + LEAST_ROWS * width);
-        }
-        return (int) Math.max(LEAST_BLOCK_BYTES, bytes);
-    }
-
-    /** Empty vectors and dictionaries, which the caller owns and a {@link BlockReader} may load any number of times. */
+    /** Empty vectors and dictionaries, which the caller owns and a block reader may load any number of times. */
     public Batch newBatch(BufferAllocator allocator) {
         List<FieldVector> vectors = new ArrayList<>(columns.size());
         for (ColumnType column : columns) {

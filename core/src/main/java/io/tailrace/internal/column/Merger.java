@@ -1,7 +1,7 @@
 package io.tailrace.internal.column;
 
 import io.tailrace.error.ExchangeException;
-import io.tailrace.spec.Exchange;
+import io.tailrace.spec.SortKey;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -44,22 +44,10 @@ public final class Merger implements AutoCloseable {
     private @Nullable Cursor wanted;
     private int window;
     private long toSkip;
-    private long toYield;
+    private long toYield = Long.MAX_VALUE;
 
-    /** Merges by the exchange's keys, offset and limit, into blocks of at most {@code blockBytes} or of one row. */
-    public Merger(Layout layout, Exchange exchange, int blockBytes, BlockMemory memory) {
-        this(
-                layout,
-                new KeyOrder(layout, exchange.mergeKeys()),
-                exchange.senders().size(),
-                BlockLimits.of(exchange, blockBytes),
-                memory);
-        toSkip = exchange.offset();
-        toYield = exchange.limit().orElse(Long.MAX_VALUE);
-    }
-
-    Merger(Layout layout, KeyOrder order, int senders, BlockLimits limits, BlockMemory memory) {
-        this.order = order;
+    public Merger(Layout layout, List<SortKey> keys, int senders, BlockLimits limits, BlockMemory memory) {
+        order = new KeyOrder(layout, keys);
         this.senders = senders;
         this.memory = memory;
         step = limits.withSize(2 * limits.rows(), limits.bytes());
@@ -68,8 +56,13 @@ public final class Merger implements AutoCloseable {
         sort = new RowSort(order, reader.table);
         output = new BlockQueue(layout, limits, memory);
         window = Math.max(1, limits.rows() / Math.max(1, senders));
-        toYield = Long.MAX_VALUE;
         wantNextToStart();
+    }
+
+    /** Skips so many rows, and then yields at most {@code limit}. Call it before the first {@link #poll}. */
+    public void restrictTo(long offset, long limit) {
+        toSkip = offset;
+        toYield = limit;
     }
 
     /** The next block, which the caller owns; or null if it {@link #isFinished} or needs one from {@link #wanted}. */

@@ -79,7 +79,7 @@ final class Ordinals {
                         : column.integer(row);
             case BOOLEAN -> Bits.get(column.first, row);
             case FLOAT -> {
-                long bits = Double.doubleToLongBits(Digests.floatAt(column, row));
+                long bits = Double.doubleToLongBits(column.floatAt(row));
                 yield bits ^ ((bits >> 63) >>> 1);
             }
             case BYTES -> {

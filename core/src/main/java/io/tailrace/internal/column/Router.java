@@ -6,7 +6,7 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.jspecify.annotations.Nullable;
 
 /** Picks the partition of each row of a table. One thread at a time may use it. */
-interface Router {
+public interface Router {
     /** Returns null for a partitioning that deals whole blocks. */
     static @Nullable Router of(Partitioning partitioning, int partitions, Table table) {
         if (partitioning instanceof Partitioning.Hash hash) {

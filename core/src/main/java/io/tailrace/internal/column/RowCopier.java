@@ -1,10 +1,12 @@
 package io.tailrace.internal.column;
 
 import io.tailrace.data.Batch;
+import io.tailrace.internal.schema.ResolvedSchema;
 import java.util.Objects;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** Copies some rows of a batch of any type into a new one. One thread at a time may use it. */
@@ -15,6 +17,11 @@ public final class RowCopier {
     private final WholeDictionaries dictionaries;
     private final BlockReader reader;
     private final long wholeDictionaryBytes;
+
+    /** Without a provider to take it from, a dictionary-encoded field has the type of its values. */
+    public RowCopier(Schema schema, @Nullable DictionaryProvider provider) {
+        this(Layout.of(new ResolvedSchema(schema, provider)));
+    }
 
     public RowCopier(Layout layout) {
         this(layout, WholeDictionaries.LIMIT_BYTES);

@@ -1,13 +1,14 @@
 package io.tailrace.internal.column;
 
 import io.tailrace.data.Batch;
-import io.tailrace.spec.Exchange;
+import io.tailrace.internal.schema.ResolvedSchema;
 import io.tailrace.spec.SortKey;
 import java.util.ArrayDeque;
 import java.util.List;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +22,7 @@ public final class Sorter implements AutoCloseable {
     private static final int OUTPUT_BYTES = 1 << 20;
 
     private final Layout layout;
-    private final KeyOrder order;
+    private final List<SortKey> keys;
     private final BufferAllocator allocator;
     private final BlockMemory memory;
     private final BlockLimits limits;
@@ -35,22 +36,23 @@ public final class Sorter implements AutoCloseable {
     private long bytes;
     private @Nullable Merger merger;
 
-    /** The exchange gives the schema, the rows in a batch and the largest row. */
-    public Sorter(Exchange exchange, List<SortKey> keys, BufferAllocator allocator) {
-        this(exchange, keys, allocator, RUN_ROWS);
+    /** A dictionary-encoded field has the type of its values. Sorted batches have at most {@code batchRows} rows. */
+    public Sorter(Schema schema, List<SortKey> keys, int batchRows, int maxRowBytes, BufferAllocator allocator) {
+        this(Layout.of(new ResolvedSchema(schema, null)), keys, batchRows, maxRowBytes, allocator, RUN_ROWS);
     }
 
-    Sorter(Exchange exchange, List<SortKey> keys, BufferAllocator allocator, int runRows) {
+    Sorter(Layout layout, List<SortKey> keys, int batchRows, int maxRowBytes, BufferAllocator allocator, int runRows) {
+        this.layout = layout;
+        this.keys = keys;
         this.allocator = allocator;
-        layout = Layout.of(exchange);
-        order = new KeyOrder(layout, keys);
         BufferPool pool = new BufferPool(0);
         memory = size -> pool.allocate(allocator, size);
-        limits = BlockLimits.of(exchange, Math.max(OUTPUT_BYTES, layout.minimumBlockBytes()));
+        int blockBytes = Math.max(OUTPUT_BYTES, BlockFormat.minBlockBytes(layout));
+        limits = new BlockLimits("sort", batchRows, blockBytes, maxRowBytes);
         BlockLimits run = limits.withSize(runRows, Math.max(RUN_BYTES, limits.bytes()));
         input = new Table(layout);
         reader = new BlockReader(layout);
-        sort = new RowSort(order, reader.table);
+        sort = new RowSort(new KeyOrder(layout, keys), reader.table);
         unsorted = new BlockQueue(layout, run, memory);
         copier = new RowCopier(layout);
     }
@@ -79,7 +81,7 @@ public final class Sorter implements AutoCloseable {
         if (merger == null) {
             unsorted.flush();
             sortRuns();
-            merger = new Merger(layout, order, runs.size(), limits, memory);
+            merger = new Merger(layout, keys, runs.size(), limits, memory);
         }
         Block block = merger.poll();
         while (block == null && !merger.isFinished()) {

@@ -1,6 +1,5 @@
 package io.tailrace.internal.column;
 
-import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -14,9 +13,9 @@ import org.jspecify.annotations.Nullable;
  * batch -> chunk -> Router -> LaneQueue -> Gather, a column at a time for all lanes -> Stager -> Output
  * </pre>
  *
- * <p>It holds at most one slab for each lane, and one more while it moves rows to a larger one. A lane's rows keep their
- * order. Each block is one part, has from one to {@link Exchange#batchRows()} rows, and is larger than {@code
- * blockBytes} only if it is a single row. Once {@link #advance} has thrown, it can only be closed.
+ * <p>It holds at most one slab for each lane, and one more while it moves rows to a larger one. A lane's rows keep
+ * their order. Each block is one part, has from one to {@link BlockLimits#rows()} rows, and is larger than
+ * {@link BlockLimits#bytes()} only if it is a single row. Once {@link #advance} has thrown, it can only be closed.
  */
 public final class Splitter implements AutoCloseable {
     /** Enough rows that the cost of visiting a lane is spread thin, and few enough that a column stays in cache. */
@@ -64,14 +63,11 @@ public final class Splitter implements AutoCloseable {
     @SuppressWarnings("UnusedVariable")
     private int touched;
 
-    public Splitter(Layout layout, Exchange exchange, int blockBytes, Output output) {
-        this(layout, BlockLimits.of(exchange, blockBytes), exchange.partitioning(), lanes(exchange), output);
-    }
-
+    /** Without a partitioning that looks at rows, all rows go to lane 0. */
     public Splitter(Layout layout, BlockLimits limits, @Nullable Partitioning partitioning, int lanes, Output output) {
-        if (limits.bytes() < layout.minimumBlockBytes()) {
-            throw new IllegalArgumentException(
-                    "A block needs at least " + layout.minimumBlockBytes() + " bytes, not " + limits.bytes() + ".");
+        if (limits.bytes() < BlockFormat.minBlockBytes(layout)) {
+            throw new IllegalArgumentException("A block needs at least " + BlockFormat.minBlockBytes(layout)
+                    + " bytes, not " + limits.bytes() + ".");
         }
         this.output = output;
         table = new Table(layout);
@@ -82,15 +78,6 @@ public final class Splitter implements AutoCloseable {
         stager = new Stager(table, gather, limits, lanes, output);
         round = new Stager.Lane[Math.min(lanes, MAX_CHUNK_ROWS)];
         chunkRows = Math.max(MIN_CHUNK_ROWS, Math.min(MAX_CHUNK_ROWS, lanes * CHUNK_ROWS_PER_LANE));
-    }
-
-    /** One where the sink deals out whole blocks, and otherwise the exchange's partitions. */
-    public static int lanes(Exchange exchange) {
-        Partitioning partitioning = exchange.partitioning();
-        boolean deals = partitioning instanceof Partitioning.Gather
-                || partitioning instanceof Partitioning.Broadcast
-                || partitioning instanceof Partitioning.RoundRobin;
-        return deals ? 1 : exchange.partitions();
     }
 
     /**
@@ -138,7 +125,7 @@ public final class Splitter implements AutoCloseable {
      * Stages rows, emitting the blocks that fill.
      *
      * @return true when the batch is done with; false when the output refused memory, and this must be called again
-     * @throws io.tailrace.error.ExchangeException of kind MEMORY, for a row over {@link Exchange#maxRowBytes()}
+     * @throws io.tailrace.error.ExchangeException of kind MEMORY, for a row over {@link BlockLimits#rowBytes()}
      */
     public boolean advance() {
         long start = System.nanoTime();

@@ -4,14 +4,14 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 
 /** A {@link Column} for each node of a layout. It is pointed at one batch or block after another. */
-final class Table {
+public final class Table {
     final Layout layout;
     final Column[] nodes;
     final Column[] columns;
     final Column[] dictionaries;
-    int rows;
+    public int rows;
 
-    Table(Layout layout) {
+    public Table(Layout layout) {
         this.layout = layout;
         nodes = new Column[layout.nodes.size()];
         for (ColumnType type : layout.nodes) {
@@ -37,7 +37,7 @@ final class Table {
      *
      * @throws IllegalArgumentException naming the column that does not match the layout or is not valid Arrow
      */
-    void borrow(VectorSchemaRoot root, DictionaryProvider provider) {
+    public void borrow(VectorSchemaRoot root, DictionaryProvider provider) {
         new VectorBinder(this).bind(root, provider);
         ColumnCheck check = new ColumnCheck();
         for (Column column : columns) {

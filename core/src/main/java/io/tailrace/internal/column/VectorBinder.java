@@ -2,6 +2,7 @@ package io.tailrace.internal.column;
 
 import io.tailrace.internal.column.Column.Extent;
 import io.tailrace.internal.column.ColumnType.Kind;
+import io.tailrace.internal.schema.ResolvedSchema;
 import java.util.List;
 import java.util.Objects;
 import org.apache.arrow.memory.ArrowBuf;
@@ -130,7 +131,7 @@ final class VectorBinder {
     private void checkType(ColumnType type, FieldVector given, FieldVector vector) {
         boolean matches;
         if (type.children.isEmpty() && type.typeIds.length == 0) {
-            matches = ColumnType.storage(vector.getField().getType()).equals(type.storage);
+            matches = ResolvedSchema.storage(vector.getField().getType()).equals(type.storage);
         } else if (vector instanceof FixedSizeListVector list) {
             matches = type.kind == Kind.FIXED_LIST && list.getListSize() == type.width;
         } else {

@@ -1,4 +1,4 @@
-/** How a query's one failure reaches the many threads that meet it. */
+/** Exception types that callers tell apart, and what is needed to rethrow and word failures. */
 @NullMarked
 package io.tailrace.internal.error;
 

@@ -2,10 +2,10 @@ package io.tailrace.internal.query;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.error.Rethrow;
 import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.spec.Address;
-import java.util.concurrent.CompletionException;
 import org.apache.arrow.memory.OutOfMemoryException;
 
 /** How a query's failure is put into words, for this member and for the others. */
@@ -15,8 +15,7 @@ final class Failures {
     private Failures() {}
 
     static ExchangeException explain(Throwable thrown, String query, Address self, QueryMemory memory) {
-        Throwable cause =
-                thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
+        Throwable cause = Rethrow.unwrap(thrown);
         if (cause instanceof ExchangeException known) {
             return known;
         } else if (cause instanceof OutOfMemoryException) {

@@ -4,7 +4,8 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.Layout;
-import io.tailrace.internal.error.Rethrown;
+import io.tailrace.internal.concurrent.Waits;
+import io.tailrace.internal.error.Rethrow;
 import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.meter.Meters;
 import io.tailrace.internal.receive.Inbox;
@@ -171,15 +172,15 @@ public final class Member implements QueryPort {
     /** Nothing more will be opened. {@link #allDone} follows when every member is done. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     public void finish() {
-        CompletableFuture<?>[] awaited;
+        List<Work> awaited;
         synchronized (this) {
             if (finishing || ended) {
                 return;
             }
             finishing = true;
-            awaited = works.stream().map(Work::done).toArray(CompletableFuture<?>[]::new);
+            awaited = List.copyOf(works);
         }
-        CompletableFuture.allOf(awaited).thenRun(() -> {
+        Waits.allOf(awaited.stream().map(Work::done)).thenRun(() -> {
             Afterwards afterwards = new Afterwards();
             synchronized (this) {
                 announceDone(afterwards);
@@ -316,10 +317,7 @@ public final class Member implements QueryPort {
     }
 
     public void checkNotFailed() {
-        ExchangeException cause = failure;
-        if (cause != null) {
-            throw Rethrown.of(cause);
-        }
+        Rethrow.ifPresent(failure);
     }
 
     /** Do not complete it. */

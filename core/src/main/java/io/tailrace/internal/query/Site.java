@@ -1,6 +1,7 @@
 package io.tailrace.internal.query;
 
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.receive.Inbox;
 import io.tailrace.internal.send.Outbox;
 import io.tailrace.internal.transport.Endpoint;
@@ -24,7 +25,7 @@ final class Site {
 
     Site(Exchange exchange) {
         this.exchange = exchange;
-        layout = Layout.of(exchange);
+        layout = ExchangeKernels.layout(exchange);
         fingerprint = Fingerprint.of(exchange);
     }
 

@@ -4,7 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.Block;
-import io.tailrace.internal.error.Rethrown;
+import io.tailrace.internal.error.Rethrow;
 import io.tailrace.internal.memory.Reservation;
 import io.tailrace.internal.meter.Tally;
 import io.tailrace.internal.spill.SpillFolder;
@@ -180,7 +180,7 @@ public final class Inbox implements Endpoint {
         Afterwards afterwards = new Afterwards();
         Taken taken = null;
         synchronized (this) {
-            checkNotFailed();
+            Rethrow.ifPresent(failure);
             if (!lane.hasNext()) {
                 return null;
             }
@@ -304,13 +304,6 @@ public final class Inbox implements Endpoint {
             spiller.close();
         }
         port.meters().add(NodeMetric.OPEN_RECEIVERS, -1);
-    }
-
-    private void checkNotFailed() {
-        ExchangeException cause = failure;
-        if (cause != null) {
-            throw Rethrown.of(cause);
-        }
     }
 
     @Override

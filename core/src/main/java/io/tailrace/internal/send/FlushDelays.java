@@ -1,6 +1,6 @@
 package io.tailrace.internal.send;
 
-import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Exchange;
 
 /**
@@ -20,7 +20,7 @@ record FlushDelays(long quietNanos, long streamingNanos, long blockedNanos, long
     private static final long NANOS_PER_LANE = 20_000;
 
     static FlushDelays of(Exchange exchange) {
-        long fanOut = NANOS_PER_LANE * Math.min(Splitter.lanes(exchange), 2048);
+        long fanOut = NANOS_PER_LANE * Math.min(ExchangeKernels.lanes(exchange), 2048);
         long quiet = exchange.flushDelay().toNanos() + fanOut;
         long usual = USUAL_NANOS + fanOut;
         long streaming = quiet + 2 * Math.min(exchange.flushDelay().toNanos(), USUAL_NANOS);

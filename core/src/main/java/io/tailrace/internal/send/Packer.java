@@ -6,6 +6,7 @@ import io.tailrace.internal.column.BlockWrapper;
 import io.tailrace.internal.column.BufferPool;
 import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.memory.Reservation;
 import io.tailrace.internal.transport.Afterwards;
 import io.tailrace.internal.transport.Route;
@@ -51,7 +52,7 @@ final class Packer implements Splitter.Output {
         policy = new EncodingPolicy(exchange);
         encoder = new BlockEncoder(layout, reservation);
         broadcasts = exchange.partitioning() instanceof Partitioning.Broadcast;
-        deals = Splitter.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
+        deals = ExchangeKernels.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
     }
 
     @Override

@@ -4,7 +4,7 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.BufferPool;
 import io.tailrace.internal.column.Layout;
-import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.memory.Reservation;
 import io.tailrace.internal.wire.FrameSize;
@@ -39,7 +39,7 @@ record SinkSize(Reservation reservation, int blockBytes, long limitBytes, int wr
                             + ".");
         }
         Reservation reservation = memory.reserve(owner, Math.max(least, Math.min(USEFUL_BYTES, allowed)), allowed, 0);
-        long blocks = ((long) BLOCKS_PER_LANE * Splitter.lanes(exchange) + BLOCKS_FOR_ENCODING) * writers;
+        long blocks = ((long) BLOCKS_PER_LANE * ExchangeKernels.lanes(exchange) + BLOCKS_FOR_ENCODING) * writers;
         int share = BufferPool.capacityWithin(reservation.bytes() / blocks);
         int blockBytes = Math.max(leastBlock, Math.min(share, FrameSize.of(exchange, layout)));
         long limit = reservation.bytes() - (long) BLOCKS_FOR_ENCODING * writers * blockBytes;

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>opened --first credit--&gt; sending --last frame--&gt; ended --stop--&gt; over       (a stop may come at any time)</pre>
  */
-final class Stream {
+public final class Stream {
     /** A frame that waits for credit. Its charge is the memory that it will retain at the receiver. */
     record Queued(Parcel parcel, int lane, int charge, boolean urgent) {}
 

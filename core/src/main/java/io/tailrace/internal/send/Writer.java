@@ -2,10 +2,10 @@ package io.tailrace.internal.send;
 
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockLimits;
 import io.tailrace.internal.column.Layout;
 import io.tailrace.internal.column.Selector;
 import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.transport.Afterwards;
 import io.tailrace.internal.transport.Clock;
 import io.tailrace.profile.Counter;
@@ -57,9 +57,9 @@ public final class Writer {
         packer = new Packer(outbox, exchange, layout);
         splitter = new Splitter(
                 layout,
-                BlockLimits.of(exchange, outbox.size.blockBytes()),
+                ExchangeKernels.limits(exchange, outbox.size.blockBytes()),
                 withoutLock(exchange.partitioning()),
-                Splitter.lanes(exchange),
+                ExchangeKernels.lanes(exchange),
                 packer);
         timer = new FlushTimer(clock, this::timerFired);
         delays = FlushDelays.of(exchange);

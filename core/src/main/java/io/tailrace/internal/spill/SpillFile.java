@@ -5,6 +5,7 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockMemory;
+import io.tailrace.internal.wire.Protocol;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -15,8 +16,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.zip.CRC32C;
-import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -89,13 +88,8 @@ public final class SpillFile {
         ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES).putLong(next);
         header.putInt(block.rows()).putInt(block.bytes()).putInt(block.rawBytes());
         pieces.add(header);
-        CRC32C crc = new CRC32C();
-        for (ArrowBuf part : block.parts()) {
-            ByteBuffer bytes = part.nioBuffer(0, (int) part.capacity());
-            crc.update(bytes.duplicate());
-            pieces.add(bytes);
-        }
-        header.putInt((int) crc.getValue());
+        block.parts().forEach(part -> pieces.add(part.nioBuffer(0, (int) part.capacity())));
+        header.putInt(Protocol.checksum(block));
         header.putInt(seal(header, lane, place)).flip();
     }
 
@@ -134,7 +128,7 @@ public final class SpillFile {
             int bytes = header.getInt(12);
             try (Block block = Block.of(header.getInt(8), memory.allocate(bytes), bytes, header.getInt(16))) {
                 ByteBuffer body = read(block.parts().get(0).nioBuffer(0, bytes), chain.first + HEADER_BYTES);
-                verify(checksum(body) == header.getInt(20));
+                verify(Protocol.checksum(body) == header.getInt(20));
                 advance(lane, chain, header.getLong(0));
                 return block.share();
             }
@@ -169,13 +163,7 @@ public final class SpillFile {
 
     private static int seal(ByteBuffer header, int lane, long place) {
         ByteBuffer sealed = ByteBuffer.allocate(28).put(header.slice(8, 16));
-        return checksum(sealed.putInt(lane).putLong(place).flip());
-    }
-
-    private static int checksum(ByteBuffer bytes) {
-        CRC32C crc = new CRC32C();
-        crc.update(bytes);
-        return (int) crc.getValue();
+        return Protocol.checksum(sealed.putInt(lane).putLong(place).flip());
     }
 
     private static void verify(boolean intact) {

@@ -23,6 +23,7 @@ import io.netty.channel.unix.Errors;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.error.PortInUseException;
 import io.tailrace.internal.meter.Meters;
 import io.tailrace.spec.Address;
 import java.net.ConnectException;
@@ -83,12 +84,9 @@ public final class NettyTransport implements Transport {
                 .bind(new InetSocketAddress(address.host(), address.port()))
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
-            String reason = String.valueOf(bound.cause().getMessage());
+            Throwable cause = PortInUseException.classify(bound.cause());
             throw new ExchangeException(
-                    Kind.CONFIGURATION,
-                    "Cannot listen on " + address + ": "
-                            + (reason.contains("in use") ? "the port is already in use" : reason) + ".",
-                    bound.cause());
+                    Kind.CONFIGURATION, "Cannot listen on " + address + ": " + cause.getMessage() + ".", cause);
         }
         server = bound.channel();
         return new Address(address.host(), ((InetSocketAddress) bound.channel().localAddress()).getPort());

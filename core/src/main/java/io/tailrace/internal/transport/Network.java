@@ -2,6 +2,7 @@ package io.tailrace.internal.transport;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.meter.Meters;
 import io.tailrace.spec.Address;
 import java.util.LinkedHashMap;
@@ -79,7 +80,7 @@ public final class Network implements AutoCloseable {
 
     /** Completes when every peer has acknowledged everything, or cannot. */
     public CompletableFuture<Void> drain() {
-        return CompletableFuture.allOf(snapshot().stream().map(Link::drain).toArray(CompletableFuture<?>[]::new));
+        return Waits.allOf(snapshot().stream().map(Link::drain));
     }
 
     @Override

@@ -6,8 +6,6 @@ import io.netty.buffer.ByteBuf;
 import io.tailrace.internal.column.Block;
 import io.tailrace.profile.Statistics;
 import java.nio.ByteBuffer;
-import java.util.zip.CRC32C;
-import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a frame's prefix and header. The payload, a block, is not copied: it follows from its own buffers. */
@@ -32,17 +30,9 @@ public final class FrameEncoder {
         out.setInt(start, headerBytes);
         out.setInt(start + 4, payload == null ? 0 : payload.bytes());
         out.setInt(start + 8, Protocol.checksum(out.nioBuffer(start + Protocol.PREFIX_BYTES, headerBytes)));
-        out.setInt(start + 12, payload == null ? 0 : checksum(payload));
+        out.setInt(start + 12, payload == null ? 0 : Protocol.checksum(payload));
         out.setInt(start + 16, Protocol.checksum(out.nioBuffer(start, 16)));
         return payload;
-    }
-
-    private static int checksum(Block block) {
-        CRC32C crc = new CRC32C();
-        for (ArrowBuf part : block.parts()) {
-            crc.update(part.nioBuffer(0, (int) part.capacity()));
-        }
-        return (int) crc.getValue();
     }
 
     private void frame(Frame frame) {

@@ -1,5 +1,6 @@
 package io.tailrace.internal.wire;
 
+import io.tailrace.internal.column.BlockFormat;
 import io.tailrace.internal.column.BufferPool;
 import io.tailrace.internal.column.Layout;
 import io.tailrace.spec.Exchange;
@@ -24,6 +25,6 @@ public final class FrameSize {
 
     /** The smallest frame that is of any use for this schema. */
     public static int least(Layout layout) {
-        return BufferPool.capacityFor(layout.minimumBlockBytes());
+        return BufferPool.capacityFor(BlockFormat.minBlockBytes(layout));
     }
 }

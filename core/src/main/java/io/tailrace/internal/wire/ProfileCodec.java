@@ -23,8 +23,9 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
- * A member's profile as bytes, for its peers. Numbers are base-128 varints, and a list or a text starts with its length.
- * The counters' names come first, so a release that has more of them can talk to one that has fewer.
+ * A member's profile as bytes, for its peers. Numbers are base-128 varints, and a list or a text starts with its
+ * length. The counters' names come first, so a release that has more of them can talk to one that has fewer. It is not
+ * Jackson's JSON, in which the profile of many drivers would not fit an all-gather's value.
  */
 public final class ProfileCodec {
     private static final List<Counter> COUNTERS = List.of(Counter.values());

@@ -1,7 +1,9 @@
 package io.tailrace.internal.wire;
 
+import io.tailrace.internal.column.Block;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
+import org.apache.arrow.memory.ArrowBuf;
 
 /** The constants of the wire format, which docs/protocol.md specifies. All numbers are big-endian. */
 public final class Protocol {
@@ -51,8 +53,16 @@ public final class Protocol {
         return preamble.putInt(checksum(preamble.slice(0, 8))).array();
     }
 
+    public static int checksum(Block block) {
+        CRC32C crc = new CRC32C();
+        for (ArrowBuf part : block.parts()) {
+            crc.update(part.nioBuffer(0, (int) part.capacity()));
+        }
+        return (int) crc.getValue();
+    }
+
     /** Consumes the bytes. */
-    static int checksum(ByteBuffer bytes) {
+    public static int checksum(ByteBuffer bytes) {
         CRC32C crc = new CRC32C();
         crc.update(bytes);
         return (int) crc.getValue();

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Partitioner;
 import io.tailrace.data.Batch;
+import io.tailrace.internal.endpoint.ExchangeKernels;
+import io.tailrace.internal.schema.ResolvedSchema;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Columns;
@@ -288,7 +290,7 @@ class HashTest {
         if (value == null) {
             return 0xA0761D6478BD642FL;
         }
-        ArrowType type = ColumnType.storage(field.getType());
+        ArrowType type = ResolvedSchema.storage(field.getType());
         return switch (type.getTypeID()) {
             case RunEndEncoded -> digest(value, field.getChildren().get(1));
             case Bool -> (Boolean) value ? 1 : 0;
@@ -384,7 +386,9 @@ class HashTest {
                 .dictionaries(batch.dictionaries())
                 .build();
         long[] hashes = new long[batch.rowCount()];
-        new RowHasher(Layout.of(exchange), names(batch)).hash(batch.root(), batch.dictionaries(), hashes);
+        Table table = new Table(ExchangeKernels.layout(exchange));
+        table.borrow(batch.root(), batch.dictionaries());
+        new Digests(table.layout).hash(table.columns, null, 0, table.rows, hashes);
         return hashes;
     }
 }

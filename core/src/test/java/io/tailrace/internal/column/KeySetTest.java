@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.tailrace.data.Batch;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
@@ -64,7 +65,7 @@ class KeySetTest {
             for (int count = random.nextInt(4); parts.size() < count; ) {
                 KeySet part = new KeySet(bytes);
                 Batch batch = maker.batch(shape, random.nextInt(random.nextBoolean() ? 5 : 100));
-                new FilterKeys(Layout.of(shape), keys).addTo(part, batch.root(), batch.dictionaries());
+                new FilterKeys(ExchangeKernels.layout(shape), keys).addTo(part, batch.root(), batch.dictionaries());
                 built.addAll(Rows.of(batch));
                 batches.add(batch);
                 parts.add(part.encode());
@@ -74,7 +75,7 @@ class KeySetTest {
 
             for (Batch batch : batches) {
                 List<List<Object>> rows = Rows.of(batch);
-                Set<Integer> passed = passes(set, Layout.of(shape), keys, batch);
+                Set<Integer> passed = passes(set, ExchangeKernels.layout(shape), keys, batch);
                 IntStream.range(0, rows.size())
                         .filter(row -> built.contains(rows.get(row)))
                         .forEach(row ->
@@ -98,11 +99,11 @@ class KeySetTest {
                     try (Batch keys = maker.batch(build, 1 + random.nextInt(8));
                             Batch rows = maker.batch(probe, 30)) {
                         KeySet part = new KeySet(1024);
-                        new FilterKeys(Layout.of(build), K).addTo(part, keys.root(), keys.dictionaries());
+                        new FilterKeys(ExchangeKernels.layout(build), K).addTo(part, keys.root(), keys.dictionaries());
                         KeySet set = KeySet.merge(1024, List.of(part.encode()).iterator());
                         Set<Object> built = new HashSet<>(meanings(keys, buildType));
                         List<Object> probed = meanings(rows, probeType);
-                        Set<Integer> passed = passes(set, Layout.of(probe), K, rows);
+                        Set<Integer> passed = passes(set, ExchangeKernels.layout(probe), K, rows);
                         for (int row = 0; row < probed.size(); row++) {
                             if (built.contains(probed.get(row))) {
                                 assertThat(passed)

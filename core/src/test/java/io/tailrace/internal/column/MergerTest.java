@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
@@ -176,8 +177,8 @@ class MergerTest {
     /** Closes the senders' batches. Before each block that it offers it may pause, and flush as a receiver then would. */
     private void merge(
             Exchange exchange, List<List<Batch>> senders, int bytes, BooleanSupplier pauses, Consumer<Batch> reader) {
-        Layout layout = Layout.of(exchange);
-        int blockBytes = Math.max(bytes, layout.minimumBlockBytes());
+        Layout layout = ExchangeKernels.layout(exchange);
+        int blockBytes = Math.max(bytes, BlockFormat.minBlockBytes(layout));
         List<ArrayDeque<Block>> queues = new ArrayList<>();
         for (List<Batch> batches : senders) {
             try (Splitting splitting = new Splitting(allocator, exchange, blockBytes)) {
@@ -188,7 +189,7 @@ class MergerTest {
                         splitting.blocks.get(0).stream().map(Block::share).toList()));
             }
         }
-        try (Merger merger = new Merger(layout, exchange, blockBytes, allocator::buffer)) {
+        try (Merger merger = ExchangeKernels.merger(layout, exchange, blockBytes, allocator::buffer)) {
             while (!merger.isFinished()) {
                 Block block = merger.poll();
                 if (block != null) {

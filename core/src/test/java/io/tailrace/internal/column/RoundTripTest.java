@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.Partitioner;
 import io.tailrace.data.Batch;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.RandomBatches;
@@ -84,7 +85,7 @@ class RoundTripTest {
             Schema schema = new RandomSchemas(random).schema(4);
             Exchange exchange =
                     Splitting.exchange(schema, Partitioning.gather(), 1).build();
-            Layout layout = Layout.of(exchange);
+            Layout layout = ExchangeKernels.layout(exchange);
             RandomBatches batches = new RandomBatches(random, allocator);
             Batch batch = (random.nextBoolean() ? batches.tidy() : batches).batch(exchange, size(random));
             List<List<Object>> expected = Rows.of(batch);

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tailrace.data.Batch;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
@@ -74,7 +75,7 @@ class SorterTest {
             Exchange exchange = exchange(batch.root().getSchema());
             for (int limit = 0; limit < 75_000; limit += 3000) {
                 try (BufferAllocator small = allocator.newChildAllocator("small", 0, limit);
-                        Sorter sorter = new Sorter(exchange, List.of(SortKey.ascending("k")), small, 1000)) {
+                        Sorter sorter = newSorter(exchange, List.of(SortKey.ascending("k")), small, 1000)) {
                     assertThatThrownBy(() -> {
                                 sorter.add(batch.root(), batch.dictionaries());
                                 sorter.next().close();
@@ -85,10 +86,20 @@ class SorterTest {
         }
     }
 
+    private static Sorter newSorter(Exchange exchange, List<SortKey> keys, BufferAllocator allocator, int runRows) {
+        return new Sorter(
+                ExchangeKernels.layout(exchange),
+                keys,
+                exchange.batchRows(),
+                exchange.maxRowBytes(),
+                allocator,
+                runRows);
+    }
+
     private void check(Exchange exchange, List<SortKey> keys, List<Batch> batches, int runRows) {
         List<List<Object>> expected = new ArrayList<>();
         List<List<Object>> sorted = new ArrayList<>();
-        try (Sorter sorter = new Sorter(exchange, keys, allocator, runRows)) {
+        try (Sorter sorter = newSorter(exchange, keys, allocator, runRows)) {
             for (Batch batch : batches) {
                 expected.addAll(Rows.of(batch));
                 sorter.add(batch.root(), batch.dictionaries());

@@ -3,6 +3,7 @@ package io.tailrace.internal.column;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.data.Batch;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
@@ -38,10 +39,15 @@ final class Splitting implements Splitter.Output, AutoCloseable {
     Splitting(BufferAllocator allocator, Exchange exchange, int blockBytes) {
         this.allocator = allocator;
         this.exchange = exchange;
-        layout = Layout.of(exchange);
-        this.blockBytes = Math.max(blockBytes, layout.minimumBlockBytes());
-        splitter = new Splitter(layout, exchange, this.blockBytes, this);
-        skipped = new int[Splitter.lanes(exchange)];
+        layout = ExchangeKernels.layout(exchange);
+        this.blockBytes = Math.max(blockBytes, BlockFormat.minBlockBytes(layout));
+        splitter = new Splitter(
+                layout,
+                ExchangeKernels.limits(exchange, this.blockBytes),
+                exchange.partitioning(),
+                ExchangeKernels.lanes(exchange),
+                this);
+        skipped = new int[ExchangeKernels.lanes(exchange)];
         for (int lane = 0; lane < skipped.length; lane++) {
             blocks.add(new ArrayList<>());
         }

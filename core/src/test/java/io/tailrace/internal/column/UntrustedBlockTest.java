@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Columns;
@@ -47,7 +48,7 @@ class UntrustedBlockTest {
             try (Batch batch = new RandomBatches(random, allocator).batch(exchange, rows)) {
                 good = bytesOf(exchange, batch);
             }
-            BlockReader reader = new BlockReader(Layout.of(exchange));
+            BlockReader reader = new BlockReader(ExchangeKernels.layout(exchange));
             for (int attempt = 0; attempt < 40; attempt++) {
                 Batch read;
                 try {
@@ -108,7 +109,7 @@ class UntrustedBlockTest {
     private void refused(Batch batch, Consumer<ByteBuffer> change, String message) {
         Exchange exchange = Splitting.exchange(batch.root().getSchema(), Partitioning.gather(), 1)
                 .build();
-        Layout layout = Layout.of(exchange);
+        Layout layout = ExchangeKernels.layout(exchange);
         byte[] bytes = bytesOf(exchange, batch);
         change.accept(ByteBuffer.wrap(bytes)
                 .position(BlockFormat.headerBytes(layout))

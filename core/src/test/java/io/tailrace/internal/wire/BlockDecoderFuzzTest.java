@@ -11,6 +11,7 @@ import io.tailrace.internal.column.BlockMemory;
 import io.tailrace.internal.column.BlockReader;
 import io.tailrace.internal.column.BlockWrapper;
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
@@ -55,7 +56,7 @@ class BlockDecoderFuzzTest {
             .toList();
 
     private static final List<Layout> LAYOUTS =
-            EXCHANGES.stream().map(Layout::of).toList();
+            EXCHANGES.stream().map(ExchangeKernels::layout).toList();
 
     /** A valid block for each schema, raw or encoded, and the same with a byte changed. */
     static Stream<byte[]> seeds() {

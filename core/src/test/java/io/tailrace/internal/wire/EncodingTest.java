@@ -8,6 +8,7 @@ import io.tailrace.internal.column.Block;
 import io.tailrace.internal.column.BlockFormat;
 import io.tailrace.internal.column.BlockWrapper;
 import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
@@ -61,7 +62,7 @@ class EncodingTest {
         Set<BufferEncoding> seen = EnumSet.noneOf(BufferEncoding.class);
         Seeds.forEach(150, random -> {
             Exchange exchange = exchange(new RandomSchemas(random).schema(4));
-            Layout layout = Layout.of(exchange);
+            Layout layout = ExchangeKernels.layout(exchange);
             BlockEncoder encoder = new BlockEncoder(layout, this::allocate);
             for (int blocks = 0; blocks < 3; blocks++) {
                 try (Block raw = randomBlock(random, exchange);
@@ -168,7 +169,7 @@ class EncodingTest {
         int[] refused = {0};
         Seeds.forEach(100, random -> {
             Exchange exchange = exchange(new RandomSchemas(random).schema(3));
-            Layout layout = Layout.of(exchange);
+            Layout layout = ExchangeKernels.layout(exchange);
             BlockDecoder decoder = new BlockDecoder(layout, this::allocate);
             try (Block raw = randomBlock(random, exchange);
                     Block encoded = raw == null
@@ -277,7 +278,8 @@ class EncodingTest {
 
     private Block randomBlock(Random random, Exchange exchange) {
         return block(
-                Layout.of(exchange), new RandomBatches(random, allocator).tidy().batch(exchange, random.nextInt(400)));
+                ExchangeKernels.layout(exchange),
+                new RandomBatches(random, allocator).tidy().batch(exchange, random.nextInt(400)));
     }
 
     /** Closes the batch. Returns null if it cannot be a block as it is. */

@@ -3,7 +3,6 @@ package io.tailrace.flight.internal;
 import io.grpc.StatusRuntimeException;
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.EmptyVectors;
-import io.tailrace.internal.column.Layout;
 import io.tailrace.spec.Exchange;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -40,7 +39,7 @@ final class BatchDecoder implements AutoCloseable {
         this.allocator = allocator;
         dictionaryFields = exchange.dictionaryFields();
         pair(senders.getFields(), Schemas.withOwnDictionaryIds(senders).getFields());
-        vectors = Layout.of(exchange).newBatch(allocator);
+        vectors = EmptyVectors.batch(exchange.schema(), dictionaryFields, allocator);
         root = vectors.root();
     }
 

@@ -15,6 +15,7 @@ import io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.ProtoUtils;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.error.PortInUseException;
 import io.tailrace.spec.Address;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -50,11 +51,11 @@ public final class Listener implements AutoCloseable {
         try {
             server = builder.build().start();
         } catch (IOException e) {
+            Throwable root = Throwables.getRootCause(e);
             throw new ExchangeException(
                     Kind.CONFIGURATION,
-                    "Cannot listen on " + listen + " ("
-                            + Throwables.getRootCause(e).getMessage() + ").",
-                    e);
+                    "Cannot listen on " + listen + " (" + root.getMessage() + ").",
+                    PortInUseException.classify(root));
         }
         address = new Address(listen.host(), server.getPort());
     }

@@ -1,4 +1,4 @@
-package io.tailrace.spec;
+package io.tailrace.internal.schema;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,7 +18,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** A schema with its dictionaries' value types, and the rules for what can be carried and what can be a key. */
-final class SchemaRules {
+public final class ResolvedSchema {
     private static final int MAX_DEPTH = 64;
     private static final int MAX_FIELDS = 65_536;
 
@@ -27,7 +27,8 @@ final class SchemaRules {
     private final Schema schema;
     private int fields;
 
-    SchemaRules(Schema given, @Nullable DictionaryProvider provider) {
+    /** Without a provider, a dictionary-encoded field must have the type of its values. */
+    public ResolvedSchema(Schema given, @Nullable DictionaryProvider provider) {
         this.provider = provider;
         List<Field> columns = new ArrayList<>();
         for (Field field : given.getFields()) {
@@ -36,11 +37,11 @@ final class SchemaRules {
         schema = new Schema(columns, given.getCustomMetadata());
     }
 
-    Schema schema() {
+    public Schema schema() {
         return schema;
     }
 
-    Map<Long, Field> dictionaryFields() {
+    public Map<Long, Field> dictionaryFields() {
         return dictionaryFields;
     }
 
@@ -164,16 +165,17 @@ final class SchemaRules {
         return dictionary.getVector().getField();
     }
 
-    void checkHashKey(String column) {
+    public void checkHashKey(String column) {
         checkKey(column, column(column), false);
     }
 
-    void checkSortKey(String column) {
+    public void checkSortKey(String column) {
         checkKey(column, column(column), true);
     }
 
-    void checkRange(SplitPoints points) {
-        for (Field point : points.keySchema().getFields()) {
+    /** Checks that split points with these fields can partition the columns of the same names. */
+    public void checkRange(Schema points) {
+        for (Field point : points.getFields()) {
             checkSortKey(point.getName());
             String found = orderOf(column(point.getName()));
             if (!found.equals(orderOf(point))) {
@@ -235,7 +237,8 @@ final class SchemaRules {
         values.getChildren().forEach(child -> checkKey(column, child, ordered));
     }
 
-    private static ArrowType storage(ArrowType type) {
+    /** The type itself, or an extension type's storage. */
+    public static ArrowType storage(ArrowType type) {
         return type instanceof ArrowType.ExtensionType extension ? storage(extension.storageType()) : type;
     }
 }

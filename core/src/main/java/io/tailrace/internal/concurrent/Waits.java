@@ -1,0 +1,41 @@
+package io.tailrace.internal.concurrent;
+
+import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.error.Rethrow;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.Stream;
+
+/** Waits for futures and threads. */
+public final class Waits {
+    private Waits() {}
+
+    /** Waits for a future that fails only with an {@link ExchangeException}, and throws that with this thread's stack. */
+    public static <T> T await(CompletableFuture<T> future) throws InterruptedException {
+        try {
+            return future.get();
+        } catch (ExecutionException e) {
+            Rethrow.ifPresent(e.getCause() instanceof ExchangeException failure ? failure : null);
+            throw new IllegalStateException(e);
+        }
+    }
+
+    public static CompletableFuture<Void> allOf(Stream<? extends CompletableFuture<?>> futures) {
+        return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** Waits for the thread to end. An interrupt meanwhile is kept for the caller. */
+    public static void joinUninterruptibly(Thread thread) {
+        boolean interrupted = false;
+        while (thread.isAlive()) {
+            try {
+                thread.join();
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}
