@@ -14,16 +14,16 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One runtime filter at one sink or source. It is judged on each sample of rows, and if it passed most of them it is
- * rested before it is tried again. One thread at a time may use it, and any may read its counts.
+ * One runtime filter at one sink or source. Its selectivity is measured on each sample of rows. If most of them passed,
+ * it is suspended for a while and then tried again. One thread at a time may use it, and any may read its counts.
  */
 final class AppliedFilter {
     private static final int SAMPLE_ROWS = 8192;
 
-    /** So a useless filter looks at one row in 33. */
+    /** A filter that is not selective then tests only one row in 33. */
     private static final int REST_ROWS_PER_SAMPLED = 32;
 
-    /** Testing costs every row something, which dropping only a few does not repay. */
+    /** Above this share of passing rows, testing every row costs more than dropping the others saves. */
     private static final double MOST_PASSED = 0.75;
 
     private final RuntimeFilter filter;
@@ -35,7 +35,7 @@ final class AppliedFilter {
     private final AtomicLong unchecked = new AtomicLong();
 
     private boolean arrived;
-    /** Null until the filter has arrived, and for good if it says nothing about these columns. */
+    /** Null until the filter has arrived, and permanently if its keys are of another kind than these columns. */
     private @Nullable FilterKeys keys;
 
     private long sampledRows;

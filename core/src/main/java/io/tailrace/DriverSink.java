@@ -13,7 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 
-/** A {@link Writer} as its driver sees it: with waits, and with the query's failure thrown. */
+/** Implements {@link Sink} over a {@link Writer}: it adds the blocking calls, and throws the query's failure. */
 final class DriverSink implements Sink {
     private static final DictionaryProvider NO_DICTIONARIES = new DictionaryProvider.MapDictionaryProvider();
 

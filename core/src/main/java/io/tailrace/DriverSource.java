@@ -18,8 +18,9 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a feed's blocks into batches on the driver's thread. It is over once it is exhausted or closed, or its query has
- * failed. Any thread can end it, and if a read is in progress then, the reader frees the feed on its way out.
+ * Implements {@link Source}: turns blocks into batches on the driver's thread. It is over once it is exhausted or
+ * closed, or its query has failed. Any thread can end it, and if a read is in progress then, the reading thread closes
+ * the {@link Feed} as it returns.
  */
 final class DriverSource implements Source {
     private final Member member;
@@ -81,7 +82,7 @@ final class DriverSource implements Source {
         }
         try (Block block = taken.block()) {
             if (over) {
-                // Closed meanwhile: a merge would have taken its drained lanes for ended ones.
+                // Closed meanwhile: a merge may have mistaken its discarded lanes for ended ones.
                 tally.add(Counter.ROWS_DROPPED, block.rows());
                 return null;
             }
@@ -198,7 +199,7 @@ final class DriverSource implements Source {
         return new SourceReader(this, member.memory().allocator(), layout);
     }
 
-    /** Whether it is over or only has yet to notice. Safe under a lock, because it ends nothing. */
+    /** Like {@link #isFinished}, but with no side effect, so that it is safe under a lock. */
     synchronized boolean isFinishedQuietly() {
         return over || (!reading && feed.isExhausted());
     }

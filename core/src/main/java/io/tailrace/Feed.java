@@ -10,13 +10,13 @@ interface Feed extends AutoCloseable {
     @Nullable
     Taken next();
 
-    /** Whether every row has been yielded. It runs under a lock, so it takes nothing from the inbox. */
+    /** Whether every row has been yielded. It runs under a lock, so it takes nothing from the receiver. */
     boolean isExhausted();
 
-    /** Completes when {@link #next} or {@link #isExhausted} may have a new answer, or the inbox has closed. */
+    /** Completes when {@link #next} or {@link #isExhausted} may have a new result, or the receiver has closed. */
     CompletableFuture<Void> ready();
 
-    /** Frees what it holds. The source tells the inbox that its driver has left. */
+    /** Frees what it holds. The source tells the receiver that its driver has left. */
     @Override
     void close();
 }

@@ -19,7 +19,7 @@ final class FilterChain implements Selector {
     private int[] rows = new int[0];
     private long nanos;
 
-    /** {@code removed} is the counter of the rows that do not pass. */
+    /** {@code removed} counts the rows that do not pass. */
     FilterChain(Exchange exchange, Reports reports, Tally tally, Counter removed) {
         this.exchange = exchange;
         this.reports = reports;

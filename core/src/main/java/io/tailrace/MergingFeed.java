@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The merge of each sender's lane. It takes from a lane, and waits for one, only when the merge cannot go on without it. */
 final class MergingFeed implements Feed {
-    /** While it skips an offset, a poll gives its thread back after so many blocks, though more are waiting. */
+    /** While it skips an offset, a poll returns after this many blocks to let other drivers run. */
     private static final int MOST_BLOCKS_AT_ONCE = 64;
 
     private final List<Feed> lanes;
@@ -28,7 +28,7 @@ final class MergingFeed implements Feed {
     /** Rows taken from the lanes and not yielded. Those left at the end were skipped by the offset or cut off. */
     private long rowsHeld;
 
-    /** The function gives a sender's lane. */
+    /** {@code lane} maps a sender's index to its lane. */
     MergingFeed(Exchange exchange, Layout layout, BlockMemory memory, Tally tally, IntFunction<Feed> lane) {
         this.tally = tally;
         lanes = IntStream.range(0, exchange.senders().size()).mapToObj(lane).toList();
@@ -51,7 +51,9 @@ final class MergingFeed implements Feed {
         return merged == null ? null : new Taken(merged, true);
     }
 
-    /** Gives the merge its wanted sender's next block or end. Returns false if neither has come. */
+    /**
+     * Gives the merge the next block, or the end, of the sender that it waits for. Returns false if neither has come.
+     */
     private boolean supply() {
         Taken taken = wanted().next();
         if (taken != null) {

@@ -101,7 +101,10 @@ public final class Node implements AutoCloseable {
         }
     }
 
-    /** A peer that has not had this node's last word takes it for lost. Returns false if it was interrupted. */
+    /**
+     * Waits for peers to acknowledge the last messages, without which they would report this node as lost. Returns
+     * false if it was interrupted.
+     */
     private boolean linger() {
         try {
             services.clock().await(services.network().drain(), LINGER_NANOS);

@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.memory.BufferAllocator;
 
-/** A {@link Member} as its user sees it. */
+/** Implements {@link Query} over this node's {@link Member}. */
 final class NodeQuery implements Query {
     private static final int MAX_NAME_CHARS = 1024;
 

@@ -11,7 +11,7 @@ import io.tailrace.spec.Exchange;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** An {@link Inbox} and the sources of its drivers. */
+/** Implements {@link Receiver}: a {@link Inbox} and the sources of its drivers. */
 final class NodeReceiver implements Receiver {
     private final Member member;
     private final Inbox inbox;

@@ -9,7 +9,7 @@ import java.nio.Buffer;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 
-/** What must hold before a node starts. Each fault would otherwise show late, or never. */
+/** What must hold before a node starts. Each fault would otherwise be noticed late, or never. */
 final class Preconditions {
     private Preconditions() {}
 

@@ -32,14 +32,14 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
     /**
      * Opens a receiver that the exchange places on this node.
      *
-     * @throws io.tailrace.error.ExchangeException with the amount needed, if its least memory cannot be reserved
+     * @throws io.tailrace.error.ExchangeException with the amount needed, if its minimum memory cannot be reserved
      */
     Receiver openReceiver(Exchange exchange, int receiver);
 
     /**
      * Opens the only sink of a sender that the exchange places on this node.
      *
-     * @throws io.tailrace.error.ExchangeException with the amount needed, if its least memory cannot be reserved
+     * @throws io.tailrace.error.ExchangeException with the amount needed, if its minimum memory cannot be reserved
      */
     Sink openSink(Exchange exchange, int sender);
 
@@ -59,7 +59,7 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
     /** Waits for {@link #allGatherAsync}, and fails the query if that fails. */
     List<byte[]> allGather(String name, byte[] value) throws InterruptedException;
 
-    /** Says that work outside the exchanges is advancing, so that members who wait for it are not taken for stalled. */
+    /** Says that work outside the exchanges is advancing, so that members who wait for it do not report a stall. */
     void reportProgress();
 
     /** This member's counters so far. */
@@ -75,7 +75,7 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
     void reportStage(StageProfile stage);
 
     /**
-     * Completes normally when this member has finished or closed the query in good order, and otherwise with the
+     * Completes normally when this member has finished or closed the query with no failure, and otherwise with the
      * query's {@link io.tailrace.error.ExchangeException}. Use it to stop work that Tailrace cannot wake.
      */
     CompletableFuture<Void> outcome();

@@ -14,9 +14,9 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds split points that give even partitions under {@link Partitioning#range}. Each member of a query shows a sampler
- * its rows, or a random sample of them, and then all call {@link #gather}. A sampler holds a bounded sample on the heap,
- * and no Arrow memory. Thread-safe.
+ * Finds split points that give even partitions under {@link Partitioning#range}. Each member of a query gives a sampler
+ * its rows, or a random sample of them, and then all call {@link #gather}. A sampler holds a bounded sample on the
+ * heap, and no Arrow memory. Thread-safe.
  */
 public final class RangeSampler {
     private static final int MAX_PARTITIONS = 1 << 20;
@@ -29,7 +29,7 @@ public final class RangeSampler {
     public enum FrequentKeys {
         /** Equal keys always go to one partition. */
         KEEP_TOGETHER,
-        /** Its rows are dealt to neighbouring partitions, which read in turn are still in order. */
+        /** Its rows are spread over neighbouring partitions. Read one after another, those are still in order. */
         SPREAD
     }
 

@@ -9,7 +9,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** What one member's profile has beside its exchanges, and the gathering of all members' profiles. Thread-safe. */
+/** Collects the stages and filters of one member's profile, and gathers the profiles of all members. Thread-safe. */
 final class Reports {
     private final Queue<StageProfile> stages = new ConcurrentLinkedQueue<>();
     private final Queue<AppliedFilter> filters = new ConcurrentLinkedQueue<>();

@@ -22,12 +22,13 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The keys of a join's build side, as a Bloom filter with each column's minimum, maximum and null flag, with which sinks
- * and sources drop probe rows that cannot match. It is built in {@linkplain Part parts} on any members, and applies once
- * every part on every member has finished. Until then, or if that never happens, all rows pass. Thread-safe.
+ * The keys of a join's build side, as a Bloom filter with each column's minimum, maximum and null flag, with which
+ * sinks and sources drop probe rows that cannot match. It is built in {@linkplain Part parts} on any members, and
+ * applies once every part on every member has finished. Until then, or if that never happens, all rows pass.
+ * Thread-safe.
  *
- * <p>Keys match as they meet under {@link Partitioning#hash}: by value, whatever their width or encoding, and null with
- * null. Columns whose equal values do not meet, such as integers and floats, pass unchecked.
+ * <p>Keys match as they do under {@link Partitioning#hash}: by value, whatever their width or encoding, and null with
+ * null. Columns whose equal values hash differently, such as integers and floats, pass unchecked.
  */
 public final class RuntimeFilter {
     private static final int DEFAULT_MAX_BYTES = 2 << 20;
@@ -143,7 +144,7 @@ public final class RuntimeFilter {
         publish();
     }
 
-    /** No bytes stand for a share that was cut short. */
+    /** This member's encoded keys, or an empty array if a part was closed unfinished. */
     private synchronized byte[] takeLocal() {
         KeySet keys = local;
         local = null;

@@ -9,9 +9,9 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
 
-/** A feed without the rows that its source's runtime filters remove. */
+/** Removes from another supplier's blocks the rows that the source's runtime filters reject. */
 final class SiftedFeed implements Feed {
-    /** A poll gives its thread back after so many blocks with no row left, though more are waiting. */
+    /** A poll returns after this many blocks in which no row passed, to let other drivers run. */
     private static final int MOST_BLOCKS_AT_ONCE = 16;
 
     private final Feed feed;

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Source extends AutoCloseable permits DriverSource {
     /**
      * Decodes the next batch on the calling thread, or returns null if none is there now. The caller owns the batch,
-     * which is never empty and is charged to the query until it is closed. Its vectors may lie over memory that others
-     * share, so do not change them.
+     * which is never empty and is charged to the query until it is closed. Its vectors may point into memory that
+     * others share, so do not change them.
      */
     @Nullable
     Batch poll();
@@ -42,7 +42,10 @@ public sealed interface Source extends AutoCloseable permits DriverSource {
     /** Like {@link Sink#addFilter}, but for rows as they are taken, which catches those sent before the filter came. */
     void addFilter(RuntimeFilter filter, List<String> columns);
 
-    /** Says that this driver has had enough. Its lane is discarded and the senders stop filling it. This is no error. */
+    /**
+     * Says that this driver wants no more rows. Its lane is discarded and the senders stop filling it. This is no
+     * error.
+     */
     @Override
     void close();
 }

@@ -3,7 +3,7 @@ package io.tailrace.pipeline;
 import io.tailrace.data.Batch;
 import java.util.function.Consumer;
 
-/** See {@link SinkOperator#of}. */
+/** Lends each batch to a callback. See {@link SinkOperator#of}. */
 final class ConsumerSink implements SinkOperator {
     private final Consumer<Batch> consumer;
     private boolean finished;

@@ -5,7 +5,7 @@ import java.util.function.Function;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** See {@link Pipeline.Builder#filter}. */
+/** Keeps the rows that pass a condition. See {@link Pipeline.Builder#filter}. */
 final class Filter extends Transform {
     private final Function<Batch, IntPredicate> condition;
     private final RowCopies copies;

@@ -76,7 +76,10 @@ final class Instance {
         }
     }
 
-    /** The future yields the statistics that go no further. It never fails: ask the run whether it was aborted. */
+    /**
+     * The future yields the statistics that no sink takes downstream. It never fails: ask the run whether it was
+     * aborted.
+     */
     CompletableFuture<Statistics> start() {
         for (int number = 0; number < mains.size(); number++) {
             Sink sink = ports.sink(number);
@@ -107,7 +110,7 @@ final class Instance {
         }
     }
 
-    /** Statistics go on while the rows do, so that the root has most of them even if it stops early. */
+    /** Statistics are forwarded while rows still flow, so that the root has most of them even if it stops early. */
     private void sliceEnded(long cpuNanos, @Nullable Sink sink) {
         report(new Statistics(0, 0, cpuNanos, 0, 0));
         long now = System.nanoTime();

@@ -5,7 +5,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** See {@link Pipeline.Builder#limit}. */
+/** Passes rows until the instance's limit is reached. See {@link Pipeline.Builder#limit}. */
 final class Limit extends Transform {
     /** The rows that the drivers of one instance may still pass. */
     static final class Allowance {
@@ -44,7 +44,7 @@ final class Limit extends Transform {
         return allowance.left.get() == 0;
     }
 
-    /** A driver that is waiting for input must hear that another has reached the limit. */
+    /** A driver that is waiting for input must be woken when another has reached the limit. */
     @Override
     public CompletableFuture<?> ready() {
         return allowance.spent;

@@ -132,7 +132,7 @@ final class OperatorChain {
         }
     }
 
-    /** Once is no fault: what the operator waited for may have come between the step and the question. */
+    /** Once is allowed: what the operator waited for may have come between the step and the call of ready(). */
     private void checkNotStuck() {
         if (++fruitlessWaits > 1) {
             throw new IllegalStateException(
@@ -141,7 +141,7 @@ final class OperatorChain {
         }
     }
 
-    /** Whether the last step ended at the sink, rather than for want of input. */
+    /** Whether the last step ended at the sink, rather than for lack of input. */
     boolean waitsForOutput() {
         return obstacle == factories.size() - 1;
     }

@@ -146,7 +146,8 @@ public final class Plan {
         /**
          * Joins the parts.
          *
-         * @throws IllegalArgumentException naming a cycle, a loose end, or a column on which two ends disagree
+         * @throws IllegalArgumentException naming a cycle, an exchange or filter that is not connected at both ends, or
+         *     a column on which two ends disagree
          */
         public Plan build() {
             for (String fed : feeders.keySet()) {

@@ -88,7 +88,7 @@ final class PlanRun {
     }
 
     void fail(Throwable cause) {
-        // In this order, so that no driver closes a source and lets a short result pass for a LIMIT.
+        // In this order, so that no driver closes a source first, which would make a short result look like a LIMIT.
         query.fail(cause);
         aborted = true;
     }

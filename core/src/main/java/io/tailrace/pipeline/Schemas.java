@@ -7,7 +7,7 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** Finds columns in schemas, and where two schemas part. */
+/** Finds columns in schemas, and the first difference between two schemas. */
 final class Schemas {
     private Schemas() {}
 
@@ -23,7 +23,7 @@ final class Schemas {
         return columns.stream().mapToInt(names::indexOf).toArray();
     }
 
-    /** Why rows of one schema cannot be taken for rows of another, if they cannot. Metadata does not count. */
+    /** Why rows of one schema cannot be used as rows of another, if they cannot. Metadata does not count. */
     static Optional<String> mismatch(Schema given, Schema expected) {
         List<Field> givenFields = given.getFields();
         List<Field> expectedFields = expected.getFields();

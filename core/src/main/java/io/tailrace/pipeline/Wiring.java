@@ -134,7 +134,7 @@ final class Wiring {
                 "Exchange '" + name + "' gives '" + reader.stage().name() + "'");
         Exchange.Builder builder = Exchange.builder(name, declaration.schema());
         declaration.settings().accept(builder);
-        // The senders depend on whether the exchange keeps order, which only a built one tells.
+        // The senders depend on whether the exchange keeps order, which only a built exchange can say.
         Exchange draft = builder.senders(writers.get(0).nodes())
                 .receivers(reader.fragment().nodes())
                 .driversPerReceiver(reader.stage().pipeline().drivers)

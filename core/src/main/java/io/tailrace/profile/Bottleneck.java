@@ -88,7 +88,7 @@ final class Bottleneck {
                 + " of " + ProfileText.time(lifeNanos(busiest)) + ".";
     }
 
-    /** A link is to blame only if no driver was busy for even half of the time. */
+    /** A link is the bottleneck only if no driver was busy for even half of the time. */
     private static Optional<String> slowLink(Profile profile) {
         long life = longestLifeNanos(profile.stages());
         if (profile.stages().stream().anyMatch(stage -> longestRunnableNanos(stage) > life / 2)) {
@@ -109,7 +109,7 @@ final class Bottleneck {
                 + ProfileText.time(leastWaitNanos(exchange)) + " for rows.";
     }
 
-    /** Both ends waited, for about as long as each other, and not for want of credit. */
+    /** Both ends waited, for about as long as each other, and not for lack of credit. */
     private static boolean isHeldByLink(ExchangeProfile exchange) {
         long blocked = blockedNanos(exchange);
         long waited = leastWaitNanos(exchange);

@@ -7,7 +7,8 @@ package io.tailrace.profile;
  * @param exchange the exchange's name
  * @param rowsChecked rows that were tested
  * @param rowsDropped those of them that were removed
- * @param rowsUnchecked rows that passed untested, because the filter had not arrived or was resting
+ * @param rowsUnchecked rows that passed untested, because the filter had not arrived or was suspended for passing most
+ *     rows
  */
 public record FilterProfile(String name, String exchange, long rowsChecked, long rowsDropped, long rowsUnchecked) {
     FilterProfile plus(FilterProfile other) {

@@ -6,14 +6,14 @@ package io.tailrace.profile;
  * @param rowsScanned rows read from storage
  * @param bytesScanned bytes read from storage
  * @param cpuNanos CPU time
- * @param spilledBytes bytes written to disk for want of memory
+ * @param spilledBytes bytes written to disk for lack of memory
  * @param peakMemoryBytes the sum of the reporters' peaks
  */
 public record Statistics(long rowsScanned, long bytesScanned, long cpuNanos, long spilledBytes, long peakMemoryBytes) {
     /** No work. */
     public static final Statistics NONE = new Statistics(0, 0, 0, 0, 0);
 
-    /** So much has been read from storage. */
+    /** Statistics of rows and bytes read from storage. */
     public static Statistics scanned(long rows, long bytes) {
         return new Statistics(rows, bytes, 0, 0, 0);
     }

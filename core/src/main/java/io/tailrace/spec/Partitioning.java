@@ -18,7 +18,7 @@ public sealed interface Partitioning {
         return new Broadcast();
     }
 
-    /** Batches are dealt to the partitions in turn. */
+    /** Whole batches go to the partitions in turn. */
     static Partitioning roundRobin() {
         return new RoundRobin();
     }
@@ -38,7 +38,7 @@ public sealed interface Partitioning {
         return new Bucket(columns, partitionOfBucket);
     }
 
-    /** Each partition takes one stretch of an order, and partition 0 the first. */
+    /** Each partition takes one contiguous range of an order, and partition 0 the first. */
     static Partitioning range(SplitPoints points) {
         return new Range(points);
     }

@@ -60,7 +60,7 @@ final class Bits {
         }
     }
 
-    /** The same, from a bitmap that has been spread. */
+    /** The same, from a bitmap that has been expanded to bytes. */
     static void append(SpreadBits source, int[] rows, int from, int count, long target, long at) {
         int done = 0;
         while (done < count) {

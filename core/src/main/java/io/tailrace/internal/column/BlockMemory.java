@@ -2,7 +2,7 @@ package io.tailrace.internal.column;
 
 import org.apache.arrow.memory.ArrowBuf;
 
-/** Where a kernel gets a buffer that it cannot go on without. */
+/** Allocates buffers for blocks. It never asks the caller to wait: it succeeds or throws. */
 @FunctionalInterface
 public interface BlockMemory {
     /**

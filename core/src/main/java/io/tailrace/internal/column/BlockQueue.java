@@ -4,7 +4,7 @@ import java.util.ArrayDeque;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
-/** Packs rows into blocks, in the order given, and keeps the blocks until they are taken. */
+/** Coalesces rows into full blocks, in the order given, and keeps the blocks until they are taken. */
 final class BlockQueue implements AutoCloseable {
     private final ArrayDeque<Block> blocks = new ArrayDeque<>();
     private final Splitter splitter;
@@ -42,7 +42,7 @@ final class BlockQueue implements AutoCloseable {
         splitter.advance();
     }
 
-    /** Makes a block of the rows that wait for more. */
+    /** Emits the partly filled block. */
     void flush() {
         splitter.flush();
     }

@@ -131,7 +131,7 @@ public final class BlockReader {
         return all;
     }
 
-    /** A null vector has no allocator to give. */
+    /** The allocator of the first vector that has one. A vector of the null type does not. */
     private BufferAllocator allocator(Block raw, List<FieldVector> vectors) {
         for (int i = 0; i < vectors.size(); i++) {
             if (table.columns[i].type.kind != Kind.NULL) {

@@ -4,7 +4,7 @@ import io.tailrace.data.Batch;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
 
-/** Removes rows from raw blocks. One thread at a time may use it. */
+/** Removes from raw blocks the rows that a {@link Selector} rejects. One thread at a time may use it. */
 public final class BlockSieve {
     private final BlockReader reader;
     private final RowCopier copier;

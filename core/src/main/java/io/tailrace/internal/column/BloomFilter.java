@@ -5,14 +5,14 @@ import java.util.stream.LongStream;
 /**
  * A split-block Bloom filter over 64-bit hashes. A hash picks one block of 32 bytes, and sets one bit in each of the
  * block's eight 32-bit halves of a word, so a test costs one cache miss. The low bits pick the block, and the number of
- * blocks is a power of two, so a filter can be halved by laying one half over the other.
+ * blocks is a power of two, so a filter can be halved by OR-ing its two halves.
  */
 final class BloomFilter {
     static final int BLOCK_BYTES = 32;
 
     private static final int BLOCK_WORDS = BLOCK_BYTES / Long.BYTES;
 
-    /** It moves the bits that partitioning uses, which are much alike on one receiver, in among the others. */
+    /** Mixes the bits that partitioning uses, which vary little on one receiver, with the others. */
     private static final long SPREAD = 0xD6E8FEB86659FD93L;
 
     /** Every word with one bit in each half. A load from here is quicker than two shifts by a variable. */

@@ -88,7 +88,7 @@ public final class BufferPool {
                     idleBytes -= capacity;
                     return addresses.pop();
                 }
-                // A pool that is nearly full of other sizes belongs to work that has ended.
+                // A pool that is nearly full of other sizes was filled by work that has ended.
                 if (idleBytes > idleLimitBytes - idleLimitBytes / 8) {
                     freeIdle();
                 }

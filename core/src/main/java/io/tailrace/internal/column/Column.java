@@ -9,8 +9,8 @@ import org.apache.arrow.memory.util.Float16;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where one node's values are in memory, which it borrows. Kernels read it unchecked, so whoever points it at memory
- * has {@link ColumnCheck} look at the contents first, unless a kernel wrote them.
+ * The addresses of one field's buffers, whose memory it borrows. Kernels read it unchecked, so whoever points it at
+ * memory has {@link ColumnCheck} look at the contents first, unless a kernel wrote them.
  *
  * <p>Kernels pick rows with {@code (rows, from, count)}: the rows listed in that part of the array or, where the array
  * is null, the rows {@code from} to {@code from + count - 1} themselves.
@@ -146,7 +146,7 @@ final class Column {
         return type.kind == ColumnType.Kind.FIXED ? type.width : getInt(view(row));
     }
 
-    /** The run that holds a row of a run-end encoded column. It is quickest when that is {@code guess} or the next. */
+    /** The run that holds a row of a run-end encoded column. It is fastest when that is {@code guess} or the next. */
     int runOf(int row, int guess) {
         Column ends = children[0];
         int low = 0;

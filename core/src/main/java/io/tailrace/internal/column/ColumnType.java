@@ -16,7 +16,10 @@ final class ColumnType {
     static final int VIEW_BYTES = 16;
     static final int INLINE_VIEW_BYTES = 12;
 
-    /** Each comment lists the first and second buffer after the validity, and what {@link #width} measures. */
+    /**
+     * The physical layouts. Each comment lists the first and second buffer after the validity, and what {@link #width}
+     * measures.
+     */
     enum Kind {
         NULL,
         /** Bits. */
@@ -43,7 +46,7 @@ final class ColumnType {
         RUN_END
     }
 
-    /** What a value is, whatever its layout. */
+    /** The logical type, which decides how values compare. */
     enum Meaning {
         /** Up to 64 bits, such as a date, a time or a number of months. */
         INTEGER,
@@ -54,7 +57,7 @@ final class ColumnType {
         BYTES,
         DAY_TIME,
         MONTH_DAY_NANO,
-        /** It stands for one of {@link Column#values()}. */
+        /** A dictionary index or a run, which refers to one of {@link Column#values()}. */
         ENCODED,
         LIST,
         STRUCT,

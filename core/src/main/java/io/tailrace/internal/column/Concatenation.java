@@ -3,8 +3,8 @@ package io.tailrace.internal.column;
 import java.util.List;
 
 /**
- * Lays rows of several tables end to end in one block. A small dictionary that is the same in all is carried as it is,
- * and of any other the entries in use are joined.
+ * Concatenates rows of several batches into one block. A small dictionary that is the same in all is copied whole. Of
+ * any other, the entries in use are concatenated.
  */
 final class Concatenation {
     private final Layout layout;
@@ -17,7 +17,10 @@ final class Concatenation {
         draft = new Draft(layout);
     }
 
-    /** The bytes that the cursors' current rows would add to an empty block, or the greatest long if none holds them. */
+    /**
+     * The bytes that the cursors' current rows would add to an empty block, or {@code Long.MAX_VALUE} if no block can
+     * hold them.
+     */
     long measure(List<Cursor> parts) {
         Cursor first = parts.get(0);
         boolean[] whole = new boolean[layout.dictionaries.size()];

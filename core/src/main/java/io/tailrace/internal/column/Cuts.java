@@ -10,12 +10,12 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** The split points that Tailrace makes. */
+/** Implements {@link SplitPoints} as encoded keys, which hold no Arrow memory. */
 public final class Cuts implements SplitPoints {
     /**
      * A boundary between two partitions.
      *
-     * @param shareBelow from 0 to 1: how many of the rows with this very key go before it
+     * @param shareBelow from 0 to 1: the share of the rows with exactly this key that go to the earlier partition
      */
     record Cut(Key key, double shareBelow) {}
 
@@ -32,7 +32,7 @@ public final class Cuts implements SplitPoints {
     }
 
     /**
-     * Cuts before each row of a batch of the layout.
+     * Makes a split point of each row of a batch of the layout.
      *
      * @throws IllegalArgumentException if the rows are out of order
      */

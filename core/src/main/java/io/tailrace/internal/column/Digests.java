@@ -7,7 +7,7 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reduces values to 64 bits that depend on the value and not on its layout. This is a stored format, specified in
+ * Hashes values to 64 bits that depend on the value and not on its layout. This is a stored format, specified in
  * {@code docs/format.md}: no result may ever change. One thread at a time may use it.
  */
 final class Digests {

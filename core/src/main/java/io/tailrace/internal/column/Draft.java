@@ -10,7 +10,7 @@ import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A block being filled, inside the slab that will be sent.
+ * Builds a block in place, inside the slab (the one buffer) that will be sent.
  *
  * <pre>
  * | header | buffer 0 ... room | buffer 1 ... room | ... |
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Rows are added by an <em>attempt</em>, which ends with {@link #commit} or {@link #rollBack}. Once a buffer has
  * outgrown its room, the attempt writes nothing more but goes on counting, so a failed attempt yields the exact sizes
- * that it needs and there is no separate pass to measure. A draft with no slab only counts.
+ * that it needs and there is no separate pass to measure. A builder with no slab only counts.
  */
 final class Draft {
     /** The address that a kernel gets when it must not write. */
@@ -63,7 +63,7 @@ final class Draft {
         return (int) committed[counts.length - 1];
     }
 
-    /** The rows with those of the attempt, like every other count but {@link #rows()}. */
+    /** The committed rows and the attempt's. Every count but {@link #rows()} includes the attempt. */
     long attemptedRows() {
         return counts[counts.length - 1];
     }
@@ -89,7 +89,7 @@ final class Draft {
         return !overflowed;
     }
 
-    /** Whether the attempt passed the range of a length, a run end or an index, which no room would mend. */
+    /** Whether the attempt overflowed a length, a run end or an index, so that a larger slab would not help. */
     boolean isUnrepresentable() {
         return unrepresentable;
     }
@@ -130,7 +130,7 @@ final class Draft {
         return start == NOWHERE ? NOWHERE : start + before;
     }
 
-    /** The size to which a buffer can grow. A kernel may scribble on all of it that is past the buffer's end. */
+    /** The size to which a buffer can grow. A kernel may overwrite all of it that is past the buffer's end. */
     int room(int buffer) {
         return starts[buffer + 1] - starts[buffer];
     }
@@ -146,7 +146,7 @@ final class Draft {
     }
 
     /**
-     * Ends the attempt, and gives each buffer the room listed in the slab that the draft has.
+     * Ends the attempt, and gives each buffer the room listed in the slab that the builder has.
      *
      * @param rooms multiples of eight, none less than its buffer's committed size, that fit the slab with the header
      */
@@ -154,7 +154,9 @@ final class Draft {
         arrange(Objects.requireNonNull(slab), capacity, rooms);
     }
 
-    /** Like {@link #arrange(int[])}, but in a slab that the draft then owns. It returns the old one, if another. */
+    /**
+     * Like {@link #arrange(int[])}, but in a slab that the builder then owns. Returns the old slab, if it was replaced.
+     */
     @Nullable
     ArrowBuf arrange(ArrowBuf target, int bytes, int[] rooms) {
         long to = target.memoryAddress();
@@ -187,7 +189,7 @@ final class Draft {
         return old;
     }
 
-    /** Empties a draft that has only counted, and gives it a slab with exactly the room that it counted. */
+    /** Empties a builder that has only counted, and gives it a slab with exactly the room that it counted. */
     void fit(BlockMemory memory) {
         int bytes = Math.toIntExact(bytes());
         int[] rooms = new int[buffers];
@@ -196,7 +198,7 @@ final class Draft {
         arrange(memory.allocate(bytes), bytes, rooms);
     }
 
-    /** Closes the gaps and hands the slab to the block, leaving the draft empty. No attempt may be open. */
+    /** Closes the gaps and hands the slab to the block, leaving the builder empty. No attempt may be open. */
     Block seal() {
         if (overflowed) {
             throw new IllegalStateException("The rows did not fit their slab.");
@@ -239,7 +241,7 @@ final class Draft {
         return taken;
     }
 
-    /** Forgets what a draft with no slab has counted. */
+    /** Forgets what a builder with no slab has counted. */
     void clear() {
         Arrays.fill(committed, 0);
         for (ColumnType type : layout.nodes) {

@@ -12,8 +12,9 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
- * Creates vectors that have all of a field's children. Left to itself, Arrow keeps one child of a struct for each name,
- * so a struct that repeats a name is created bare and is given its children once it has been told to keep them all.
+ * Creates vectors that have all of a field's children. By default Arrow keeps one child of a struct for each name, so a
+ * struct that repeats a name is created without children and is given its children once it has been told to keep them
+ * all.
  */
 public final class EmptyVectors {
     private EmptyVectors() {}

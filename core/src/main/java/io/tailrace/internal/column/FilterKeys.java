@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the key columns of batches, to add them to a {@link KeySet} or test them against one. Not thread-safe. */
 public final class FilterKeys {
-    /** Few enough that hashes and ordinals stay in the first-level cache. */
+    /** Few enough that hashes and sort prefixes stay in the first-level cache. */
     private static final int ROWS_AT_ONCE = 1024;
 
-    /** Nulls get the least ordinal, so only rows that have it need a second look. */
+    /** Nulls get the lowest sort prefix, so only rows with that prefix need a null check. */
     private static final SortKey ORDER = new SortKey("key", false, true);
 
     private final Table table;
@@ -38,7 +38,7 @@ public final class FilterKeys {
         nulls = new boolean[keys.length];
     }
 
-    /** Adds a batch of the layout. Several threads may fill one set, which is locked only to take what was computed. */
+    /** Adds a batch of the layout. Several threads may fill one set, which is locked only to add the results. */
     public void addTo(KeySet set, VectorSchemaRoot root, DictionaryProvider dictionaries) {
         table.borrow(root, dictionaries);
         if (table.rows == 0) {
@@ -82,8 +82,8 @@ public final class FilterKeys {
     }
 
     /**
-     * Readies {@link #narrow} for a merged set. Returns false if these columns hold another kind of value than the set,
-     * such as floats for integers: equal values would not hash alike, so the set says nothing about them.
+     * Prepares {@link #narrow} for a merged set. Returns false if these columns hold another kind of value than the
+     * set, such as floats for integers: equal values would not hash alike, so the set says nothing about them.
      *
      * @throws IllegalArgumentException if the set has another number of keys
      */

@@ -3,12 +3,12 @@ package io.tailrace.internal.column;
 import io.tailrace.internal.column.ColumnType.Kind;
 
 /**
- * How many bytes a row will add to each buffer, learned from the rows so far, and from that how to share out a slab.
+ * Estimates from the rows so far how many bytes a row adds to each buffer, and divides a slab among the buffers.
  * Top-level buffers of fixed width get exactly their room, so a block that reaches its planned rows is sealed without
- * moving them. A wrong forecast costs time, never rows.
+ * moving them. A wrong estimate costs time, never rows.
  */
 final class Forecast {
-    /** The past counts as this many rows, so that one small block does not upset the rates. */
+    /** Earlier observations weigh as much as this many rows, so that one small block does not skew the rates. */
     private static final double PAST_ROWS = 32;
 
     private static final double MARGIN = 1.04;
@@ -81,9 +81,7 @@ final class Forecast {
         return rooms;
     }
 
-    /**
-     * Shares out a slab that is large enough for the draft's attempt, and returns how many rows in all should fit.
-     */
+    /** Divides a slab that is large enough for the builder's attempt, and returns how many rows in all should fit. */
     int plan(Draft draft, int slabBytes, int maxRows) {
         long free = slabBytes - draft.bytes();
         long promised = 0;

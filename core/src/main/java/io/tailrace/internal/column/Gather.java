@@ -9,8 +9,8 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Appends picked rows of checked columns to a draft. An attempt is one {@link #column} for each column and then {@link
- * #finish}. Attempts on several drafts may be interleaved only while {@link #carriesAllWhole()}.
+ * Appends picked rows of checked columns to a {@link Draft}. An attempt is one {@link #column} for each column and then
+ * {@link #finish}. Attempts on several builders may be interleaved only while {@link #carriesAllWhole()}.
  */
 final class Gather {
     private final Layout layout;
@@ -27,7 +27,7 @@ final class Gather {
     }
 
     /**
-     * Says whether a dictionary is copied whole, by a draft's first attempt, and keeps its indexes. Otherwise each
+     * Says whether a dictionary is copied whole, by a builder's first attempt, and keeps its indexes. Otherwise each
      * attempt appends the entries that its rows use.
      */
     void carryWhole(int dictionary, boolean isWhole) {
@@ -43,7 +43,7 @@ final class Gather {
         return true;
     }
 
-    /** Whether a second attempt on one draft would spoil the order of an ordered dictionary. */
+    /** Whether a second attempt on one builder would spoil the order of an ordered dictionary. */
     boolean prunesOrdered() {
         for (int i = 0; i < whole.length; i++) {
             if (!whole[i] && layout.dictionaries.get(i).encoding().isOrdered()) {
@@ -235,7 +235,7 @@ final class Gather {
 
         private final int[] rows = new int[CAPACITY + LONG_RANGE + 2 * STRIDE];
         private int count;
-        /** The child's length in the draft once these are drained. */
+        /** The child's length in the builder once these are drained. */
         long length;
 
         void add(Column child, int start, int size, Draft out) {
@@ -275,7 +275,7 @@ final class Gather {
             return i;
         }
 
-        /** Writing too many spares a short list a mispredicted exit from a loop. */
+        /** Always writes a whole stride, which saves a short list the mispredicted exit from a loop. */
         private static void writeStride(int[] picked, int at, int first) {
             picked[at] = first;
             picked[at + 1] = first + 1;

@@ -13,7 +13,7 @@ import org.apache.arrow.memory.ArrowBuf;
  *
  * <pre>
  * [i64 the first value, if DIFFERENCES]
- * for each group: [u8 digits, if DECIMALS]  u8 bits, i64 base, the values less the base
+ * for each group: [u8 digits, if DECIMALS]  u8 bits, i64 base, the values minus the base
  * 8 zeros, so that every value can be read with one load
  * </pre>
  */

@@ -2,7 +2,10 @@ package io.tailrace.internal.column;
 
 import java.util.Arrays;
 
-/** A row's keys apart from its batch: the first key's {@linkplain Ordinals ordinal}, and the {@link KeyBytes} of all. */
+/**
+ * A row's sort keys, independent of its batch: the first key's {@linkplain Ordinals prefix}, and the bytes that
+ * {@link KeyBytes} makes of all.
+ */
 final class Key implements Comparable<Key> {
     final long ordinal;
     final byte[] bytes;

@@ -7,8 +7,8 @@ import io.tailrace.spec.SortKey;
 import java.util.Arrays;
 
 /**
- * Spells a row's keys as bytes that sort as {@link KeyOrder} does, whatever the layout, so that a key can outlive its
- * batch. No spelling is the start of another, and one that is cut short at the limit still marks a place in the order.
+ * Encodes a row's keys as bytes that sort as {@link KeyOrder} does, whatever the layout, so that a key can outlive its
+ * batch. No encoding is a prefix of another, and one that is truncated at the limit still marks a place in the order.
  */
 final class KeyBytes {
     private static final int END = 0;

@@ -8,7 +8,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** Compares rows of tables of one layout, as {@code docs/ordering.md} specifies. Immutable. */
+/** Compares rows of batches of one layout, as {@code docs/ordering.md} specifies. Immutable. */
 final class KeyOrder {
     private final SortKey[] keys;
     private final int[] nodes;

@@ -6,8 +6,8 @@ import java.io.IOException;
 import java.math.BigDecimal;
 
 /**
- * What a runtime filter knows of one key column. The bounds are on the {@link KeyScale} that all types of one family
- * share, so that keys of one width can be tested against keys of another.
+ * What a runtime filter knows of one key column. {@link KeyScale} converts the bounds to numbers that all types of one
+ * family share, so that keys of one width can be tested against keys of another.
  *
  * @param family equal values of two columns hash alike only if the columns have the same one
  * @param least no value is less; it is above {@code greatest} if there are only nulls
@@ -16,7 +16,7 @@ record KeyRange(long family, BigDecimal least, BigDecimal greatest, boolean hasN
     /** Beyond every value of every type. */
     static final BigDecimal INFINITY = new BigDecimal("1E+300");
 
-    /** The family of columns that have different ones, which equals no column's. */
+    /** The family of a union of ranges whose families differ. It equals no column's. */
     static final long MIXED = 0;
 
     KeyRange union(KeyRange other) {

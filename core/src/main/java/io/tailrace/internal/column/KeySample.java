@@ -14,7 +14,7 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
  * stride. One thread at a time may use it.
  */
 public final class KeySample {
-    /** A longer key is cut short. */
+    /** A longer key is truncated. */
     static final int MAX_KEY_BYTES = 1024;
 
     private static final int KEYS_PER_PARTITION = 1024;

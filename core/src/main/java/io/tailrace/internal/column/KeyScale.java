@@ -8,9 +8,9 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Converts between one column's {@linkplain Ordinals ordinals} and numbers that mean the same for every type of its
- * family: the value itself for exact numbers, and seconds for times. Ordinals saturate, so the extreme ones are read as
- * no bound at all.
+ * Converts between one column's {@linkplain Ordinals sort prefixes} and numbers that mean the same for every type of
+ * its family: the value itself for exact numbers, and seconds for times. Prefixes saturate, so the extreme ones are
+ * read as no bound at all.
  */
 final class KeyScale {
     private static final BigDecimal LEAST = BigDecimal.valueOf(Long.MIN_VALUE);
@@ -35,7 +35,7 @@ final class KeyScale {
         return unit != null;
     }
 
-    /** The range of a column's values, from their least and greatest ordinals. */
+    /** The range of a column's values, from their least and greatest prefixes. */
     KeyRange range(long least, long greatest, boolean hasNull) {
         BigDecimal top = KeyRange.INFINITY;
         if (unit == null) {
@@ -55,7 +55,7 @@ final class KeyScale {
                 hasNull);
     }
 
-    /** The ordinal of a bound, rounded towards the values that it admits. */
+    /** The prefix of a bound, rounded towards the values that it admits. */
     long ordinal(BigDecimal bound, RoundingMode inwards) {
         BigDecimal units = bound.divide(unit == null ? BigDecimal.ONE : unit, 0, inwards);
         return units.subtract(shift).max(LEAST).min(GREATEST).longValueExact();

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * but once {@linkplain #merge merged} it no longer changes.
  */
 public final class KeySet {
-    /** A Bloom filter that passes more strangers than this is given up. */
+    /** A Bloom filter with a higher false-positive rate than this is dropped. */
     private static final double WORST_RATE = 0.018;
 
     /** A merged filter is made as small as this allows, so that it stays in cache. */

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 final class LaneQueue {
     private static final int FEW_LANES = 16;
 
-    /** Keeps the lanes' places from all falling in one set of the cache. */
+    /** Padding, so that the lanes' write positions do not all map to one set of the cache. */
     private static final int STAGGER = 16;
 
     private final int[] next;

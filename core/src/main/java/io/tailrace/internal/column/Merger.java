@@ -8,12 +8,12 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Merges sorted senders' blocks into sorted blocks, and never waits: when it needs a block it says whose. One thread at
- * a time may use it, and once it has thrown it can only be closed.
+ * Merges sorted senders' blocks into sorted blocks, and never waits: when it needs a block it says from which sender.
+ * One thread at a time may use it, and once it has thrown it can only be closed.
  *
  * <p>It has no heap and makes no choice row by row. Each step looks a window ahead in every sender's block. The least
- * of the rows found there is the <em>bound</em>: no row still to come is before it, so all rows up to it can go. If they
- * are one sender's they are copied as a run. Otherwise they are laid end to end, ordered by {@link RowSort}, and
+ * of the rows found there is the <em>bound</em>: no row still to come is before it, so all rows up to it can go. If
+ * they are one sender's they are copied as a run. Otherwise they are laid end to end, ordered by {@link RowSort}, and
  * gathered a column at a time.
  *
  * <p>It holds a block for each sender, and up to {@link #WORKING_BLOCKS} more.
@@ -86,7 +86,7 @@ public final class Merger implements AutoCloseable {
         return !hasMore() && output.isEmpty() && !output.hasStaged();
     }
 
-    /** Whether it has nothing to yield, even if flushed, until it hears of {@link #wanted}. */
+    /** Whether it has nothing to yield, even if flushed, until it gets a block or the end of {@link #wanted}. */
     public boolean isWaiting() {
         return wanted != null && hasMore() && output.isEmpty() && !output.hasStaged();
     }
@@ -141,7 +141,7 @@ public final class Merger implements AutoCloseable {
         }
     }
 
-    /** A cursor keeps its spent block until the next has come, for the sake of the first comparison here. */
+    /** A cursor keeps its consumed block until the next has come, so that the rows on either side can be compared. */
     private void checkOrder(Cursor cursor, Table next) {
         Table last = cursor.table;
         if (last.rows > 0 && order.compare(0, last, last.rows - 1, next, 0) > 0) {
@@ -160,7 +160,7 @@ public final class Merger implements AutoCloseable {
         }
     }
 
-    /** The next ordinal that does not ascend. A loop with no call in it keeps its values in registers. */
+    /** The next prefix that does not ascend. A loop with no call in it keeps its values in registers. */
     private int nextDoubt(int from, int count) {
         long[] values = ordinals;
         for (int i = from; i < count; i++) {
@@ -244,7 +244,7 @@ public final class Merger implements AutoCloseable {
         return rows;
     }
 
-    /** The first probe is the cursor's next row, which settles it for a sender whose rows come later. */
+    /** The first probe is the cursor's next row, which ends the search for a sender whose rows come later. */
     private int firstAfter(Cursor cursor, Cursor bound) {
         int boundRow = lastInWindow(bound);
         int tie = cursor.sender < bound.sender ? 1 : 0;

@@ -9,8 +9,9 @@ import io.tailrace.spec.SortKey;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reduces values to signed 64-bit numbers in the same order, so that most comparisons need not look at a column. A
- * lesser ordinal means an earlier value. Equal ordinals mean equal values only where {@link #decides} says so.
+ * Sort prefixes (normalized keys): signed 64-bit numbers in the same order as the values, so that most comparisons need
+ * not look at a column. A lower prefix means an earlier value. Equal prefixes mean equal values only where
+ * {@link #decides} says so.
  */
 final class Ordinals {
     private static final long MILLIS_PER_DAY = 86_400_000L;
@@ -19,7 +20,7 @@ final class Ordinals {
 
     private Ordinals() {}
 
-    /** Whether all values of the column that have this ordinal are equal. Nulls and huge decimals share the extremes. */
+    /** Whether all values of the column that have this prefix are equal. Nulls and huge decimals share the extremes. */
     static boolean decides(Column column, long ordinal) {
         return ordinal != Long.MIN_VALUE && ordinal != Long.MAX_VALUE && isExact(column);
     }
@@ -33,7 +34,7 @@ final class Ordinals {
     }
 
     /**
-     * Writes the ordinal of each picked row, from the start of {@code out}.
+     * Writes the prefix of each picked row, from the start of {@code out}.
      *
      * @param skipBytes how many leading bytes all the strings are known to share
      */
@@ -70,7 +71,7 @@ final class Ordinals {
         }
     }
 
-    /** The ascending ordinal of a value that is not null. */
+    /** The ascending prefix of a value that is not null. */
     static long of(Column column, int row, long skipBytes) {
         return switch (column.type.meaning) {
             case INTEGER ->
@@ -98,7 +99,7 @@ final class Ordinals {
         };
     }
 
-    /** What an interval of months, days and nanoseconds has beyond its ordinal, which counts whole days. */
+    /** What an interval of months, days and nanoseconds has beyond its prefix, which counts whole days. */
     static long nanosOfDay(Column column, int row) {
         return Math.floorMod(getLong(column.bytesAddress(row) + 8), NANOS_PER_DAY);
     }

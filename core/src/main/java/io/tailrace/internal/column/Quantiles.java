@@ -8,9 +8,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Keys, each with the number of rows that it stands for: what members exchange, and what cuts are chosen from. */
+/**
+ * Keys, each with the number of rows that it stands for: what members exchange, and what split points are chosen from.
+ */
 final class Quantiles {
-    /** A weight, an ordinal and a length. */
+    /** A weight, a sort prefix and a length. */
     private static final int ENTRY_BYTES = 20;
 
     /** A key with less than this share of a partition is not worth spreading over two. */
@@ -35,7 +37,7 @@ final class Quantiles {
                         .sum();
     }
 
-    /** The number {@code terms} stands for all that writer and reader must agree on. */
+    /** {@code terms} is a hash of the settings that writer and reader must agree on. */
     byte[] write(int terms) {
         ByteBuffer out = ByteBuffer.allocate((int) bytes()).putInt(terms);
         weights.forEach((key, weight) -> out.putDouble(weight)
@@ -45,7 +47,7 @@ final class Quantiles {
         return out.array();
     }
 
-    /** Adds what {@link #write} wrote. Returns false for anything else, or for other terms. */
+    /** Adds what {@link #write} wrote. Returns false for anything else, or for other settings. */
     boolean read(byte[] written, int terms) {
         ByteBuffer in = ByteBuffer.wrap(written);
         if (in.remaining() < Integer.BYTES || in.getInt() != terms) {
@@ -65,7 +67,10 @@ final class Quantiles {
         return !in.hasRemaining();
     }
 
-    /** Each cut aims at its share of what the last one left, so a key that overfills a partition empties no other. */
+    /**
+     * Each split point aims at its share of the rows after the previous one, so a key that overfills a partition
+     * empties no other.
+     */
     List<Cut> cuts(int[] shares, boolean spread) {
         int partitions = shares.length;
         long sharesLeft = Arrays.stream(shares).asLongStream().sum();

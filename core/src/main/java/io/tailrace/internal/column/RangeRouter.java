@@ -5,7 +5,10 @@ import io.tailrace.spec.SplitPoints;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** Routes by split points: a search on the first key's ordinal, and a closer look at rows that tie with a point. */
+/**
+ * Routes by split points: a binary search on the first key's sort prefix, and a full comparison for rows that tie with
+ * a point.
+ */
 final class RangeRouter implements Router {
     private static final int ROWS_AT_ONCE = 1024;
 
@@ -16,11 +19,11 @@ final class RangeRouter implements Router {
     private final KeyOrder order;
     private final KeyBytes speller;
     private final Cut[] cuts;
-    /** The cuts' ordinals, padded with the greatest to a power of two that is more than their number. */
+    /** The cuts' prefixes, padded with the greatest to a power of two that is more than their number. */
     private final long[] bounds;
-    /** For the first cut with each ordinal, the place after the last. */
+    /** For the first cut with each prefix, the index after the last. */
     private final int[] ends;
-    /** For the first cut with each key, where its last row fell from 0 to 1. */
+    /** For the first cut with each key, the position from 0 to 1 that was given to the last row with that key. */
     private final double[] turns;
 
     private final long[] ordinals = new long[ROWS_AT_ONCE];
@@ -57,7 +60,7 @@ final class RangeRouter implements Router {
         }
     }
 
-    /** Counts the bounds below each ordinal. One step for all rows at a time leaves no branch and no chain of loads. */
+    /** Counts the bounds below each prefix. One step for all rows at a time leaves no branch and no chain of loads. */
     private void search(int count, int[] out, int at) {
         Arrays.fill(out, at, at + count, 0);
         for (int step = bounds.length / 2; step > 0; step /= 2) {
@@ -70,7 +73,7 @@ final class RangeRouter implements Router {
         }
     }
 
-    /** The partition of a row that has the ordinal of this cut, and of no earlier one. */
+    /** The partition of a row that has the prefix of this cut, and of no earlier one. */
     private int settle(int firstCut, int row) {
         int low = firstCut;
         int high = ends[firstCut];
@@ -96,7 +99,7 @@ final class RangeRouter implements Router {
         return low;
     }
 
-    /** The first cut to which the spelled row compares as less than {@code least}. */
+    /** The first cut to which the encoded row compares as less than {@code least}. */
     private int firstAfter(int from, int to, int least) {
         int low = from;
         int high = to;

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The digests of exact numbers and of times: the value modulo the prime 2^61 - 1. Ten has an inverse there, so a scale
- * or a unit is one multiplication, and equal values meet with no division, normal form or overflow.
+ * or a unit is one multiplication, and equal values hash alike with no division, normal form or overflow.
  */
 final class Residues {
     private static final long PRIME = (1L << 61) - 1;

@@ -5,9 +5,9 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.jspecify.annotations.Nullable;
 
-/** Picks the partition of each row of a table. One thread at a time may use it. */
+/** Picks the partition of each row of a batch. One thread at a time may use it. */
 public interface Router {
-    /** Returns null for a partitioning that deals whole blocks. */
+    /** Returns null for a partitioning that distributes whole blocks. */
     static @Nullable Router of(Partitioning partitioning, int partitions, Table table) {
         if (partitioning instanceof Partitioning.Hash hash) {
             return new HashRouter(table, hash.columns(), partitions);
@@ -33,7 +33,7 @@ public interface Router {
         return null;
     }
 
-    /** Called once the table points at these vectors, with the rows that will be routed. */
+    /** Called once the view points at these vectors, with the rows that will be routed. */
     default void begin(VectorSchemaRoot root, DictionaryProvider dictionaries, int @Nullable [] rows, int count) {}
 
     /** Writes the partition of each picked row, from the start of {@code out}. */

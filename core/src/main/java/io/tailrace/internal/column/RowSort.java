@@ -3,9 +3,10 @@ package io.tailrace.internal.column;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Orders the rows of one table, keeping equal rows as they were, and fastest when they are a few sorted runs. It sorts
- * longs that hold an {@linkplain Ordinals ordinal} above a row number. Rows that tie are sorted again by what comes next:
- * the ordinal's lower bits, the bytes after a string's shared start, or the next key. One thread at a time may use it.
+ * Orders the rows of one batch, keeping equal rows as they were, and fastest when they are a few sorted runs. It sorts
+ * longs that hold a {@linkplain Ordinals sort prefix} above a row number. Rows that tie are sorted again by what comes
+ * next: the prefix's lower bits, the bytes after a string's shared start, or the next key. One thread at a time may use
+ * it.
  */
 final class RowSort {
     /** Up to so many rows are cheaper to compare one by one. */
@@ -30,7 +31,7 @@ final class RowSort {
         this.table = table;
     }
 
-    /** The numbers of the rows that the table has now, in order, from the start of an array that is reused. */
+    /** The numbers of the rows that the batch has now, in order, from the start of an array that is reused. */
     int[] sort() {
         int count = table.rows;
         if (rows.length < count) {
@@ -107,7 +108,7 @@ final class RowSort {
         }
     }
 
-    /** Sorts rows that all have one ordinal. */
+    /** Sorts rows that all have one prefix. */
     private void sortTied(int from, int to, int key, long skipBytes, boolean decided, int depth) {
         int equal = decided ? to : from + 1;
         while (equal < to && order.compareKey(key, table, rows[from], table, rows[equal]) == 0) {

@@ -3,14 +3,17 @@ package io.tailrace.internal.column;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 
-/** Says which rows of each batch go on. Every batch is shown to {@link #letsThrough}, and to {@link #select} if that says no. */
+/**
+ * Selects the rows of each batch that pass. {@link #letsThrough} is called for every batch, and then {@link #select} if
+ * it returned false.
+ */
 public interface Selector {
-    /** Whether the next batch, of so many rows, goes on whole without being looked at. */
+    /** Whether the next batch, of so many rows, passes whole without being tested. */
     boolean letsThrough(int rows);
 
-    /** Borrows a batch, and returns how many of its rows go on. */
-    int select(VectorSchemaRoot root, DictionaryProvider dictionaries);
+    /** Borrows a batch, and returns how many of its rows pass. */
+int select(VectorSchemaRoot root, DictionaryProvider dictionaries);
 
-    /** Begins with the rows that the last {@link #select} kept, ascending, until the next. */
+    /** An array that starts with the rows that the last {@link #select} kept, ascending. The next call reuses it. */
     int[] rows();
 }

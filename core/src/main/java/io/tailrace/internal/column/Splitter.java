@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * {@link BlockLimits#bytes()} only if it is a single row. Once {@link #advance} has thrown, it can only be closed.
  */
 public final class Splitter implements AutoCloseable {
-    /** Enough rows that the cost of visiting a lane is spread thin, and few enough that a column stays in cache. */
+    /** Enough rows to amortize the cost of visiting a lane, and few enough that a column stays in cache. */
     private static final int CHUNK_ROWS_PER_LANE = 256;
 
     private static final int MIN_CHUNK_ROWS = 4096;
@@ -26,7 +26,10 @@ public final class Splitter implements AutoCloseable {
 
     /** Where slabs come from and blocks go. Its methods must not call the splitter. */
     public interface Output {
-        /** A buffer of at least this size, with any contents, which the splitter then owns; or null for not now. */
+        /**
+         * A buffer of at least this size, with any contents, which the splitter then owns; or null if there is no room
+         * yet.
+         */
         @Nullable
         ArrowBuf tryAllocate(int bytes);
 
@@ -110,7 +113,7 @@ public final class Splitter implements AutoCloseable {
         routed = 0;
     }
 
-    /** Borrows picked rows of a checked table, in any order. The splitter must have one lane. */
+    /** Borrows picked rows of a checked batch, in any order. The splitter must have one lane. */
     void begin(Table source, int @Nullable [] rows, int from, int picked) {
         table.pointAt(source);
         if (picked > 0) {

@@ -6,11 +6,11 @@ import java.util.List;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
-/** A splitter's drafts: when each gets a slab, how many rows it is offered, and when it becomes a block. */
+/** The block being built for each lane: when it gets a slab, how many rows it is offered, and when it is emitted. */
 final class Stager {
     private static final int SAMPLE_ROWS = 256;
 
-    /** One lane's draft, and the piece of the input that is being added to it. */
+    /** One lane's builder, and the piece of the input that is being added to it. */
     static final class Lane {
         final int number;
         final Draft draft;
@@ -59,7 +59,7 @@ final class Stager {
         spare = new WholeDictionaries(table.layout);
     }
 
-    /** Looks at a new batch, to which the table points. */
+    /** Looks at a new batch, to which the view points. */
     void begin(int @Nullable [] rows, int from, int count) {
         spare.read(table, (blockBytes - BlockFormat.headerBytes(table.layout)) / 2);
         if (dictionaryVersion == 0 || !spare.sameAs(dictionaries)) {
@@ -92,7 +92,7 @@ final class Stager {
         return lane;
     }
 
-    /** Readies the lane for an attempt at a piece of the waiting rows. Returns false if it was refused a slab. */
+    /** Prepares the lane for an attempt at a piece of the waiting rows. Returns false if it was refused a slab. */
     boolean prepare(Lane lane, int from, int waiting) {
         Draft draft = lane.draft;
         if (draft.rows() > 0 && lane.dictionaryVersion != dictionaryVersion) {
@@ -144,7 +144,7 @@ final class Stager {
         return true;
     }
 
-    /** Moves to a larger slab, because the rows have proved longer than was forecast. */
+    /** Moves to a larger slab, because the rows have proved longer than was estimated. */
     private boolean grow(Lane lane, long needed) {
         if (needed > blockBytes) {
             lane.draft.rollBack();
@@ -228,7 +228,7 @@ final class Stager {
         }
     }
 
-    /** Lets go of a lane that is no longer wanted. */
+    /** Releases the slab of a lane that is no longer wanted. */
     void abandon(int number) {
         Lane lane = lanes[number];
         if (lane != null) {

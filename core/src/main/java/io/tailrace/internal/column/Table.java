@@ -45,7 +45,7 @@ public final class Table {
         }
     }
 
-    /** Points at the memory that another table of the layout points at. */
+    /** Points at the memory that another view of the layout points at. */
     void pointAt(Table other) {
         rows = other.rows;
         for (int i = 0; i < nodes.length; i++) {

@@ -24,7 +24,9 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.jspecify.annotations.Nullable;
 
-/** Points a table at Arrow vectors, checking their types and sizes but not their contents. It changes no vector. */
+/**
+ * Points a {@link Table} at Arrow vectors, checking their types and sizes but not their contents. It changes no vector.
+ */
 final class VectorBinder {
     private final Table table;
     private final @Nullable ArrowBuf[] buffers;
@@ -58,7 +60,10 @@ final class VectorBinder {
         }
     }
 
-    /** Columns match by position, and may be renamed. But one with another column's name would be taken for it unseen. */
+    /**
+     * Columns match by position, and may be renamed. But one with another column's name has most likely moved, which
+     * would go unnoticed.
+     */
     private boolean hasMovedColumn(List<FieldVector> vectors) {
         for (int i = 0; i < vectors.size(); i++) {
             String name = vectors.get(i).getName();

@@ -1,9 +1,9 @@
 package io.tailrace.internal.memory;
 
 /**
- * What has been promised out of one limit. Every sender and receiver gets its minimum or is refused. Beyond that each gets
- * a share of at most a quarter of the limit, so that early ones cannot starve later ones, and consumers have room for
- * the batches that they keep. Not thread-safe.
+ * The bytes reserved out of one memory limit. Every sender and receiver gets its minimum or is refused. Beyond that
+ * each gets a share of at most a quarter of the limit, so that early ones cannot starve later ones, and consumers have
+ * room for the batches that they keep. Not thread-safe.
  */
 final class Promises {
     private final long limitBytes;

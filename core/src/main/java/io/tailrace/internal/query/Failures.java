@@ -8,7 +8,7 @@ import io.tailrace.internal.wire.Message;
 import io.tailrace.spec.Address;
 import org.apache.arrow.memory.OutOfMemoryException;
 
-/** How a query's failure is put into words, for this member and for the others. */
+/** Turns whatever was thrown into the query's failure, and into the message that tells the other members. */
 final class Failures {
     private static final int MAX_TEXT_CHARS = 4000;
 

@@ -11,8 +11,8 @@ import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Hands what arrives for an open query to the part that it concerns, once it is known to come from the member that it
- * names. Whatever goes wrong fails this query, and neither the connection nor another query. Thread-safe.
+ * Dispatches an open query's incoming messages, after checking that each comes from the member that it names. Whatever
+ * goes wrong fails this query, and neither the connection nor another query. Thread-safe.
  */
 final class Mail {
     private final Member member;

@@ -104,7 +104,7 @@ public final class Member implements QueryPort {
         afterwards.run();
     }
 
-    /** Opens a receiver, and has {@code user} make what reads it. That runs under a lock, so it calls nothing back. */
+    /** Opens a receiver, and wraps it with {@code user}, which runs under a lock and so must call nothing back. */
     public <T> T openReceiver(Exchange exchange, int index, BiFunction<Inbox, Layout, T> user, Function<T, Work> work) {
         return open(exchange, work, afterwards -> {
             Layout layout = registry.describe(exchange);

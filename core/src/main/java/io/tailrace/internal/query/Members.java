@@ -56,7 +56,7 @@ final class Members {
         return peers.get(member);
     }
 
-    /** The peer of a rank that came off the network. */
+    /** The member with a rank that was read from the network, and so may be out of range. */
     @Nullable
     Peer peer(int claimedRank) {
         return claimedRank < addresses.size() ? peers.get(addresses.get(claimedRank)) : null;

@@ -36,7 +36,7 @@ final class Peer implements Route {
     @GuardedBy("this")
     private final List<Message> held = new ArrayList<>();
 
-    /** Hears when the member is lost. Null once this member has left, so that the query can be collected. */
+    /** Called when the member is lost. Null once this member has left, so that the query can be collected. */
     private volatile @Nullable Consumer<ExchangeException> loss;
 
     private volatile @Nullable Link link;
@@ -50,7 +50,7 @@ final class Peer implements Route {
         this.loss = loss;
     }
 
-    /** Says that this member has opened the query. */
+    /** Sends JOIN, which says that this member has opened the query. */
     synchronized void greet(Afterwards afterwards) {
         send(new Message.Join(sender.members(), false), afterwards);
     }
@@ -77,7 +77,10 @@ final class Peer implements Route {
         return true;
     }
 
-    /** A member that restarted before it joined has missed nothing, and one that is done is not missed. */
+    /**
+     * A member that restarted before it joined has missed nothing, so it gets a new link. The loss of one that is done
+     * is no failure.
+     */
     private void linkEnded(ExchangeException cause) {
         Afterwards afterwards = new Afterwards();
         Consumer<ExchangeException> listener = loss;

@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds a query's senders and receivers, which it remembers for as long as the query lives. Finding one takes no lock.
- * Opening one does, and replays under it what came early: a sender's greeting, or a receiver's stop. Thread-safe.
+ * Opening one does, and replays under it what came early: a sender's OPEN, or a receiver's STOP. Thread-safe.
  */
 final class Registry {
     static final int MAX_EARLY_MESSAGES = 1 << 18;

@@ -16,14 +16,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Ends a query's waits: for a member or a receiver that never comes, in a stall, and at its deadline. It also tells the
- * other members of this one's progress. Time is counted in ticks, so that a pause of this process blames nobody. The
- * plain fields belong to the clock's timer thread.
+ * other members of this one's progress. Time is counted in ticks, so that a pause of this process does not count
+ * against other members. The plain fields belong to the clock's timer thread.
  */
 final class Watchdog {
     private static final long LONGEST_TICK_NANOS = 1_000_000_000;
     private static final long SHORTEST_TICK_NANOS = 1_000_000;
 
-    /** A member that sees only an effect of a stall waits this much longer, for one that sees its cause to speak. */
+    /**
+     * A member that sees only an effect of a stall waits this much longer, so that one that sees its cause reports
+     * first.
+     */
     private static final int TICKS_OF_DEFERENCE = 3;
 
     private final Member member;

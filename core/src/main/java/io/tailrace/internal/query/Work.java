@@ -4,7 +4,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
 /**
- * A sender or a receiver, which must be done before its member is.
+ * The completion of a sender or a receiver, which must be done before its member is.
  *
  * @param name such as "sender 0 of exchange 'orders'"
  * @param isDone true from the moment that its user can tell that it is done

@@ -6,7 +6,7 @@ import io.tailrace.internal.transport.QueryPort;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.NodeMetric;
 
-/** Keeps a receiver's credit and its counters in step as blocks come and go. Not thread-safe. */
+/** Updates a receiver's credit and counters as blocks enter and leave its buffer. Not thread-safe. */
 final class Buffer {
     private final QueryPort port;
     private final CreditLedger ledger;
@@ -47,7 +47,7 @@ final class Buffer {
         }
     }
 
-    /** Returns false if no honest sender would ask for that. */
+    /** Returns false if the demand breaks the protocol. */
     boolean demand(int sender, long position, int oversizedBytes, Afterwards afterwards) {
         boolean honest = ledger.demand(sender, position, oversizedBytes, afterwards);
         if (ledger.isWaiting(sender)) {

@@ -6,7 +6,7 @@ import java.util.ArrayDeque;
 import java.util.Iterator;
 
 /**
- * Who may send how much to one receiver. Not thread-safe.
+ * Credit-based flow control: how much each sender may send to one receiver. Not thread-safe.
  *
  * <p>For each sender, {@code freed <= arrived <= granted} are totals that only grow. The sum of {@code granted - freed}
  * never passes the capacity, and that is the receiver's bound. If the capacity holds a frame for every sender, each has
@@ -79,7 +79,7 @@ final class CreditLedger {
         grant(sender, windowBytes, afterwards);
     }
 
-    /** Returns false if no honest sender would ask for that. */
+    /** Returns false if the demand breaks the protocol. */
     boolean demand(int sender, long position, int oversizedBytes, Afterwards afterwards) {
         Account account = accounts[sender];
         if (position - account.granted > largestFrameBytes) {

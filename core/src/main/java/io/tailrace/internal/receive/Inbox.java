@@ -135,7 +135,7 @@ public final class Inbox implements Endpoint {
         statistics = statistics.plus(label.statistics());
         lanes.add(lane, queued, label.urgent(), afterwards);
         port.progress();
-        // Drivers still waiting are woken soon: the batch may stay small, or the one that was woken may not come.
+        // A timer wakes the drivers that still wait: no more rows may come, or the woken driver may not poll.
         if (!wakeTimerSet && waiters.isAwaited(lane)) {
             wakeTimerSet = true;
             port.clock().schedule(this::wakeFed, Waiters.PATIENCE_NANOS);
@@ -240,7 +240,7 @@ public final class Inbox implements Endpoint {
                 : waiters.await(lane, driver);
     }
 
-    /** The driver has had enough. Call it once for each driver. */
+    /** The driver wants no more rows. Call it once for each driver. */
     public void leave(int driver) {
         Afterwards afterwards = new Afterwards();
         synchronized (this) {
@@ -265,7 +265,7 @@ public final class Inbox implements Endpoint {
         afterwards.run();
     }
 
-    /** Tells every sender that has not been told. A member does so before it says that it is done. */
+    /** Sends STOP to every sender that has not had it. A member does so before it sends DONE. */
     public synchronized void stopSenders(Afterwards afterwards) {
         if (!closed) {
             senders.stopAll(afterwards);

@@ -10,7 +10,10 @@ import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import org.apache.arrow.memory.ArrowBuf;
 
-/** Checks what a sender claims about a block against its credit, and gives the block memory. Not thread-safe. */
+/**
+ * Checks an incoming frame against its sender's credit and the exchange's limits, and allocates its memory. Not
+ * thread-safe.
+ */
 final class Intake {
     private final Exchange exchange;
     private final Reservation reservation;
@@ -30,7 +33,7 @@ final class Intake {
     ArrowBuf allocate(Address from, DataHeader header) {
         int capacity = BufferPool.capacityFor(header.bytes());
         check(from, header.label(), header.rows(), header.rawBytes());
-        // Frames that overtook others have not been charged yet, so the allocator is asked as well as the ledger.
+        // Frames that overtook others have not been charged yet, so check the allocator as well as the ledger.
         senders.require(
                 capacity <= header.label().charge() && reservation.allocatedBytes() + capacity <= ledger.allowedBytes(),
                 from,

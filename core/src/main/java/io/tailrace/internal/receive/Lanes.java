@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * How a receiver's queues are laid out, and when each is over. A merging receiver has a lane for each sender, one with
+ * A receiver's queues, and the rule for when each has ended. A merging receiver has a lane for each sender, one with
  * driver-level shuffle a lane for each driver, and any other one lane for all. Not thread-safe.
  */
 final class Lanes {
@@ -75,7 +75,7 @@ final class Lanes {
         }
     }
 
-    /** Discards what the lane holds, for good, and returns its credit. */
+    /** Discards what the lane holds, permanently, and returns its credit. */
     void drain(Lane lane, Afterwards afterwards) {
         lane.readers = 0;
         while (!lane.queue.isEmpty()) {

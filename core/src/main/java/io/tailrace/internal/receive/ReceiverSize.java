@@ -7,7 +7,7 @@ import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.memory.Reservation;
 import io.tailrace.spec.Exchange;
 
-/** How much memory a receiver needs. */
+/** Works out how much memory a receiver needs, and reserves it. */
 final class ReceiverSize {
     /** Room is kept for this many drivers to hold a batch each. More may, out of what the query has free. */
     private static final int DRIVERS_PROVIDED_FOR = 4;

@@ -13,7 +13,9 @@ import java.util.List;
 import java.util.OptionalInt;
 import java.util.stream.IntStream;
 
-/** One receiver's view of its senders: who has opened, what came from each, and who is over. Not thread-safe. */
+/**
+ * One receiver's view of its senders: which have opened, what came from each, and which have ended. Not thread-safe.
+ */
 final class Senders {
     private final QueryPort port;
     private final List<Address> addresses;

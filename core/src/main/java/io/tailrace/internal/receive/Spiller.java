@@ -55,7 +55,10 @@ final class Spiller {
         file = new SpillFile(folder);
     }
 
-    /** Under the lock, whenever the receiver may have become full or has gained a block while full. */
+    /**
+     * Starts a spill if the lane is due. Call it under the lock, whenever the receiver may have become full or has
+     * gained a block while full.
+     */
     void consider(Lane lane) {
         if (buffer.isFull() && !running) {
             if (!atQuota && isIdle(lane, port.clock().nanoTime())) {
@@ -66,7 +69,7 @@ final class Spiller {
         }
     }
 
-    /** Under the lock. */
+    /** The same for any lane that is due. */
     void consider() {
         long now = port.clock().nanoTime();
         consider(
@@ -190,7 +193,10 @@ final class Spiller {
         port.clock().offload(() -> file.drop(lane.index));
     }
 
-    /** Under the lock. The file may be busy, and the caller may be an I/O thread. */
+    /**
+     * Under the lock. It closes the file in the background, because the file may be busy and the caller may be an I/O
+     * thread.
+     */
     void close() {
         port.clock().offload(file::close);
     }

@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** The drivers that wait on one receiver's lanes, and the rule for when to wake them. Not thread-safe. */
 final class Waiters {
-    /** How long small batches may wait for company. */
+    /** How long a driver's wake-up is delayed, so that it finds several small batches. */
     static final long PATIENCE_NANOS = 2_000_000;
 
     private static final int ENOUGH_BLOCKS = 16;
@@ -74,7 +74,7 @@ final class Waiters {
         }
     }
 
-    /** Wakes everyone who has something to take. */
+    /** Wakes the drivers whose lanes have a block. */
     void wakeFed(Afterwards afterwards) {
         byLane.keySet().stream().filter(Lane::hasNext).toList().forEach(lane -> wakeAll(lane, afterwards));
     }

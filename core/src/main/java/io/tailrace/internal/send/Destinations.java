@@ -33,7 +33,7 @@ final class Destinations {
                 * (int) streams.stream()
                         .filter(stream -> stream.route.isLocal())
                         .count();
-        // Senders start their turns apart, so that many short ones do not all feed partition 0.
+        // Senders start their round-robin at different partitions, so that many short ones do not all feed partition 0.
         turn = (int) ((long) sender * partitions / exchange.senders().size());
     }
 

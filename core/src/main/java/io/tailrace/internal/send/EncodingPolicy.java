@@ -7,7 +7,7 @@ import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 
-/** How much CPU an exchange's settings spend on a block, given the state of its link. Immutable. */
+/** Chooses a block's encoding from the exchange's settings and the load on its link. Immutable. */
 final class EncodingPolicy {
     private final Compression compression;
     private final ColumnEncoding columns;
@@ -29,7 +29,7 @@ final class EncodingPolicy {
         } else if (load == LinkLoad.VERY_SLOW) {
             return new Encoding(columns, Compression.ZSTD);
         }
-        // Columns that gain by LZ4 get it one by one, which spares it those that do not.
+        // Column encoding applies LZ4 only to the columns that gain by it, which is cheaper than to the whole block.
         return new Encoding(columns, columns == ColumnEncoding.OFF ? Compression.LZ4 : Compression.NONE);
     }
 }

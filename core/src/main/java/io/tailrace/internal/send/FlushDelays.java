@@ -7,11 +7,11 @@ import io.tailrace.spec.Exchange;
  * How long partly filled blocks may wait for more rows.
  *
  * @param quietNanos after the driver's last write
- * @param streamingNanos the same, for a driver that has been filling whole blocks. Its pause is most likely a wait for a
- *     core, and a flush would cost a short frame for every lane
- * @param blockedNanos while the budget is full. That is routine, but the receiver that holds the writer up may be waiting
+ * @param streamingNanos the same, for a driver that has been filling whole blocks. Its pause is most likely a wait for
+ *     a core, and a flush would cost a short frame for every lane
+ * @param blockedNanos while the budget is full. That is normal, but the receiver that blocks the writer may be waiting
  *     for what it has staged
- * @param busyNanos while writes keep coming, for the sake of a lane that seldom gets a row
+ * @param busyNanos while writes keep coming, so that a lane that seldom gets a row is still flushed
  */
 record FlushDelays(long quietNanos, long streamingNanos, long blockedNanos, long busyNanos) {
     private static final long USUAL_NANOS = 2_000_000;

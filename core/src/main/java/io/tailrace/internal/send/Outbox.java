@@ -62,7 +62,7 @@ public final class Outbox implements Endpoint {
 
     private volatile boolean aborted;
 
-    /** Reserves the sender's memory. Nothing is said to any receiver until {@link #open}. */
+    /** Reserves the sender's memory. No message is sent until {@link #open}. */
     public Outbox(QueryPort port, Exchange exchange, Layout layout, int index, int drivers) {
         this.port = port;
         this.index = index;
@@ -86,7 +86,7 @@ public final class Outbox implements Endpoint {
         port.meters().add(NodeMetric.OPEN_SENDERS, 1);
     }
 
-    /** Presents the exchange's fingerprint to every receiver. */
+    /** Sends OPEN, with the exchange's fingerprint, to every receiver. */
     public synchronized void open(Digest fingerprint, Afterwards afterwards) {
         for (Stream stream : destinations.streams()) {
             stream.route.post(new Message.Open(stream.id, fingerprint), afterwards);
@@ -109,7 +109,7 @@ public final class Outbox implements Endpoint {
         return aborted ? CompletableFuture.completedFuture(null) : budget.roomFor(bytes);
     }
 
-    /** The largest charge that no receiver takes for oversized. */
+    /** The largest charge that is not oversized for any receiver. */
     synchronized int largestFrameBytes() {
         int largest = Integer.MAX_VALUE;
         for (Stream stream : destinations.streams()) {
@@ -118,7 +118,7 @@ public final class Outbox implements Endpoint {
         return largest;
     }
 
-    /** Queues one copy of a parcel whose bytes have been taken from the budget. */
+    /** Queues one copy of a block whose bytes have been taken from the budget. */
     synchronized void send(int partition, Parcel parcel, boolean urgent, Afterwards afterwards) {
         Stream stream = destinations.streamOf(partition);
         boolean changesOwner = stream.route.isLocal() && !sharesBlocks;

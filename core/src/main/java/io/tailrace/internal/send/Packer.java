@@ -19,8 +19,8 @@ import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One writer's way into the outbox. It gives the splitter slabs out of the budget, and trims, encodes and addresses the
- * blocks that come back. It runs under the writer's lock, so it only collects what must happen afterwards.
+ * Allocates a writer's slabs out of the sender's budget. It trims and encodes the finished blocks, and queues them for
+ * their partitions. It runs under the writer's lock, so it only collects what must happen afterwards.
  */
 final class Packer implements Splitter.Output {
     /** A batch smaller than this is better coalesced with its neighbours than sent as it is. */
@@ -178,7 +178,7 @@ final class Packer implements Splitter.Output {
         }
     }
 
-    /** What the route that most needs encoding wants. */
+    /** The encoding for the slowest route. */
     private Encoding encodingForAll() {
         Route slowest = destinations.streams().get(0).route;
         for (Stream stream : destinations.streams()) {
@@ -189,7 +189,7 @@ final class Packer implements Splitter.Output {
         return policy.choose(slowest);
     }
 
-    /** A single huge row is left alone: the memory set aside for encoding would not hold it. */
+    /** A single huge row is not encoded: the memory set aside for encoding would not hold it. */
     private @Nullable Block encode(Block block, Encoding encoding) {
         if (encoding.isNone() || block.bytes() > outbox.size.blockBytes()) {
             return null;
@@ -220,7 +220,10 @@ final class Packer implements Splitter.Output {
         return refusedBytes;
     }
 
-    /** Whether there are more lanes than the budget has slabs for, so that waiting would not bring room. */
+    /**
+     * Whether there are more lanes than the budget has slabs for, so that only a flush can free room, and waiting would
+     * not.
+     */
     boolean hoards() {
         return stagedBytes > outbox.size.limitBytes() / 2 / outbox.size.writers();
     }

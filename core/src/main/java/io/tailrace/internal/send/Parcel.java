@@ -13,7 +13,7 @@ final class Parcel {
     private int undealt;
     private int unsettled;
 
-    /** Takes ownership of the block, to deal it out exactly {@code copies} times. */
+    /** Takes ownership of the block, to hand it out exactly {@code copies} times. */
     Parcel(Block block, int copies) {
         this.block = block;
         rows = block.rows();

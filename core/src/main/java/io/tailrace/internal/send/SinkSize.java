@@ -19,7 +19,7 @@ import io.tailrace.spec.Exchange;
  * @param writers how many drivers share it
  */
 record SinkSize(Reservation reservation, int blockBytes, long limitBytes, int writers) {
-    /** Below this a sender works, but in blocks too small to be worth having. */
+    /** Below this a sender works, but its blocks are too small to be efficient. */
     private static final long USEFUL_BYTES = 256 << 10;
 
     /** For each lane, one block being filled and one on its way. */

@@ -12,7 +12,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One sender's frames for one receiver, and the credit that lets them go. Not thread-safe.
+ * One sender's frames for one receiver, and the credit for sending them. Not thread-safe.
  *
  * <pre>opened --first credit--&gt; sending --last frame--&gt; ended --stop--&gt; over       (a stop may come at any time)</pre>
  */

@@ -22,9 +22,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * One driver's part of a sender: the batch that it is working through, and the rows that it has staged. It never waits.
  *
- * <p>The driver does the work on its own thread. A background thread steps in only when the driver has gone quiet, to
- * send what is staged and the rest of a batch that the writer owns. Whoever holds the lock when the query fails frees
- * the memory on the way out, so that a failure never waits for a batch to be split.
+ * <p>The driver does the work on its own thread. A background thread takes over only when the driver has stopped
+ * writing, to send what is staged and the rest of a batch that the writer owns. Whoever holds the lock when the query
+ * fails frees the memory as it unlocks, so that a failure never waits for a batch to be split.
  */
 public final class Writer {
     private final Outbox outbox;
@@ -67,7 +67,7 @@ public final class Writer {
 
     /**
      * Releases the lock while a user's function runs. Meanwhile staged rows may be flushed, and a failure may end the
-     * writer, so it takes the batch on only afterwards.
+     * writer, so it starts to own the batch only afterwards.
      */
     private Partitioning withoutLock(Partitioning partitioning) {
         if (!(partitioning instanceof Partitioning.Custom custom)) {
@@ -84,9 +84,10 @@ public final class Writer {
     }
 
     /**
-     * Starts on rows that the caller keeps, and must leave alone until {@link #advance} returns true or the query fails.
+     * Starts on rows that the caller keeps, and must leave alone until {@link #advance} returns true or the query
+     * fails.
      *
-     * @return false if the last batch is still in the way
+     * @return false if the previous batch is still waiting for room
      */
     public boolean begin(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
         return locked(() -> {
@@ -291,7 +292,7 @@ public final class Writer {
         flushedBlocks = packer.emittedBlocks();
     }
 
-    /** If the lock is held, its holder sets the timer again on the way out. */
+    /** If the lock is held, its holder sets the timer again as it unlocks. */
     private void timerFired() {
         if (!lock.isLocked() && (hasStaged || ownsRest)) {
             clock.offload(() -> inBackground(this::tend));
@@ -312,7 +313,7 @@ public final class Writer {
         try {
             locked(action);
         } catch (RuntimeException e) {
-            // The query has failed with it, and the driver hears of that at its next call.
+            // The query has failed with it, and the driver's next call throws that.
         }
     }
 

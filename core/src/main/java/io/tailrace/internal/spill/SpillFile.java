@@ -20,13 +20,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One receiver's queues on disk: a single file, in which each lane's records form a linked list. So any number of lanes
- * needs one descriptor, and two offsets each in memory. The file only grows until every lane is empty, and then it goes.
- * Thread-safe; every method may block on the disk.
+ * needs one descriptor, and two offsets each in memory. The file only grows until every lane is empty, and then it
+ * goes. Thread-safe; every method may block on the disk.
  *
  * <pre>record:  next offset (8) | rows (4) | bytes (4) | raw bytes (4) | block's CRC32C (4) | seal (4) | block</pre>
  *
- * The next offset is rewritten when a lane grows, so no checksum covers it. Instead the seal, a CRC32C of the four
- * fields before it, also covers the lane and the record's place in the lane: a wrong link leads to a wrong seal.
+ * The next offset is rewritten when a lane grows, so no checksum covers it. Instead the seal, which is a CRC32C of the
+ * four fields before it, also covers the lane and the record's place in the lane: a wrong link leads to a wrong seal.
  */
 public final class SpillFile {
     private static final int HEADER_BYTES = 28;

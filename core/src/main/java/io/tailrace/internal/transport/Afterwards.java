@@ -8,8 +8,9 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a state machine decides under its lock and does after it: flushing routes and waking waiters. Both may run other
- * state machines or the user's callbacks on this thread, so neither may happen under a lock. One thread uses it, once.
+ * Actions that a state machine collects under its lock and runs after releasing it: flushing routes and waking waiters.
+ * Both may run other state machines or the user's callbacks on this thread, so neither may happen under a lock. One
+ * thread uses it, once.
  */
 public final class Afterwards {
     private @Nullable Set<Route> routes;

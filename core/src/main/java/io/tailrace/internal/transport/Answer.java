@@ -106,7 +106,7 @@ final class Answer implements Connection.Listener {
         }
     }
 
-    /** Any thread: the line is this connection's now, and no other is reading from it. */
+    /** Any thread: this connection now reads the link, and no other does. */
     void welcome(Switchboard.Line granted, long deliveredSoFar) {
         connection().execute(() -> {
             if (!over) {
@@ -136,7 +136,7 @@ final class Answer implements Connection.Listener {
         }
     }
 
-    /** Credit bounds the rows that can wait here. Nothing bounds these, so they are sent again in order. */
+    /** Credit bounds the rows that wait out of order, but not these, so the peer must resend them in order. */
     private static boolean isLargeControl(@Nullable Envelope envelope) {
         Message message = envelope == null ? null : envelope.message();
         return message instanceof Message.Mismatch
@@ -146,7 +146,7 @@ final class Answer implements Connection.Listener {
     }
 
     private void deliver(@Nullable Envelope envelope, Origin origin) {
-        // Only rows hold memory at the sender, so other acknowledgements wait for company or for a heartbeat.
+        // Only rows hold memory at the sender, so other messages are acknowledged with later ones or at a heartbeat.
         acknowledgementDue |= envelope == null
                 || envelope.message() instanceof Message.Data
                 || delivered - acknowledged >= MAX_UNACKNOWLEDGED;
@@ -194,7 +194,7 @@ final class Answer implements Connection.Listener {
         });
     }
 
-    /** Any thread: ends the peer's link for good. */
+    /** Any thread: ends the peer's link permanently. */
     void dismiss(String clause) {
         connection().execute(() -> {
             if (!over) {

@@ -14,7 +14,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The messages that a link has yet to see acknowledged. Not thread-safe.
+ * A link's messages, from when they are posted until they are acknowledged. Not thread-safe.
  *
  * <pre>
  * control ----------------+
@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
  * exchange 2's rows --+---+       ^------------+  after a broken connection
  * </pre>
  *
- * A message gets its number only when it is about to be written. So control goes first and exchanges take turns, however
- * much one of them has queued.
+ * A message gets its number only when it is about to be written. So control goes first and exchanges take turns,
+ * however much one of them has queued.
  */
 final class Backlog {
     private record Flow(Digest query, long exchange) {}
@@ -104,7 +104,7 @@ final class Backlog {
         return entry;
     }
 
-    /** Frees everything up to this number, and returns whether that was news. */
+    /** Frees everything up to this number, and returns whether any of it was still unacknowledged. */
     boolean acknowledge(long sequence, Afterwards afterwards) {
         if (sequence > numbered) {
             throw WireException.damaged("it acknowledged a frame that was never sent");

@@ -14,7 +14,7 @@ public interface Connection {
 
     void flush();
 
-    /** False while much is queued. The listener hears when that ends. */
+    /** False while much is queued. {@link Listener#writable} is called when that ends. */
     boolean isWritable();
 
     /** The peer's address, for messages. */
@@ -23,7 +23,7 @@ public interface Connection {
     /** Closes it later, on its thread. */
     void close();
 
-    /** Hears of one connection, on its thread. A method that throws closes the connection. */
+    /** Receives one connection's events, on its thread. A method that throws closes the connection. */
     interface Listener extends FrameDecoder.Handler {
         void opened(Connection connection);
 

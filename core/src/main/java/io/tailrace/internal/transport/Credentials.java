@@ -29,7 +29,7 @@ public final class Credentials {
         key = secret == null ? null : new SecretKeySpec(secret, ALGORITHM);
     }
 
-    /** Differs for every start of a node, so that a restarted peer is not taken for the old one. */
+    /** Differs for every start of a node, so that a restarted peer is not mistaken for the old one. */
     long incarnation() {
         return incarnation;
     }
@@ -60,7 +60,7 @@ public final class Credentials {
         }
     }
 
-    /** What is wrong with the peer's proof, in words that hold on both sides. */
+    /** What is wrong with the peer's proof, worded so that it is true on both nodes. */
     Optional<String> check(ByteBuffer proof, Role role, Frame.Hello hello, Frame.Challenge challenge) {
         byte[] given = new byte[proof.remaining()];
         proof.duplicate().get(given);

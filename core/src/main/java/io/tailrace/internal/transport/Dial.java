@@ -52,7 +52,7 @@ final class Dial implements Connection.Listener {
 
     @Override
     public boolean isAuthenticated() {
-        return false; // A listener never has cause to send more than a stranger may.
+        return false; // A listener sends only frames within the limits for unauthenticated peers.
     }
 
     @Override

@@ -5,7 +5,7 @@ import io.tailrace.internal.wire.Envelope;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
-/** Where the network hands what arrives. It is called on I/O threads with no lock held, and does not throw. */
+/** Receives the messages of all inbound links. It is called on I/O threads with no lock held, and does not throw. */
 public interface Dispatcher {
     /** A buffer for a payload, charged to its query, or null if nobody wants it. */
     @Nullable

@@ -15,7 +15,7 @@ public interface Endpoint {
     void receive(Address from, Message.OfStream message, Afterwards afterwards);
 
     /**
-     * That member has said all that it will.
+     * That member will send nothing more.
      *
      * @throws ExchangeException if this endpoint still needs it
      */
@@ -28,7 +28,7 @@ public interface Endpoint {
     Optional<Wait> waiting();
 
     /**
-     * A part of a stall.
+     * One wait, for the message that reports a stall.
      *
      * @param clause who waits for what
      * @param explains whether it is likely to be the cause, rather than an effect

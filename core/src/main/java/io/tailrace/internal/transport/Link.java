@@ -29,7 +29,7 @@ public final class Link {
     private static final long LONGEST_RETRY_NANOS = 250_000_000;
     private static final int FOREIGN_REPLIES_TO_GIVE_UP = 5;
 
-    /** A peer can make this node reply, so one that never acknowledges must not be borne with for long. */
+    /** A peer can make this node reply, so the replies that it leaves unacknowledged must be limited. */
     private static final int MAX_UNACKNOWLEDGED = 1 << 20;
 
     private final Network network;
@@ -97,7 +97,7 @@ public final class Link {
         backlog = new Backlog(gauge);
     }
 
-    /** Returns false if the link has ended. Otherwise the user hears if it does. */
+    /** Returns false if the link has ended. Otherwise the callback is called if it ends later. */
     synchronized boolean addUser(Consumer<ExchangeException> user) {
         if (!ended) {
             users.add(user);
@@ -135,7 +135,7 @@ public final class Link {
         backlog.withdrawRows(query, afterwards);
     }
 
-    /** Has what is queued written, connecting first if need be. */
+    /** Starts to write what is queued, connecting first if necessary. */
     public synchronized void flush() {
         if (!started) {
             started = true;

@@ -3,11 +3,11 @@ package io.tailrace.internal.transport;
 import java.util.function.LongSupplier;
 
 /**
- * Judges from acknowledgements whether a link is the bottleneck. Guarded by the link's lock, but for {@link #load}.
+ * Estimates from acknowledgements whether a link is the bottleneck. Guarded by the link's lock, but for {@link #load}.
  *
- * <p>A link that always has rows waiting may be slow, or its threads may be short of CPU, and then encoding makes matters
- * worse. The mean rate is low either way, but a starved link is fast whenever its threads do run. So the gauge looks at
- * the <em>peak</em> rate of each period: the most that was delivered, per second, during any one frame's flight.
+ * <p>A link that always has rows waiting may be slow, or its threads may be short of CPU, and then encoding makes
+ * matters worse. The mean rate is low either way, but a starved link is fast whenever its threads do run. So this looks
+ * at the <em>peak</em> rate of each period: the most that was delivered, per second, during any one frame's flight.
  */
 final class LinkGauge {
     private static final long PERIOD_NANOS = 20_000_000;
@@ -20,7 +20,10 @@ final class LinkGauge {
     private static final double SATURATED_SHARE = 0.95;
     private static final double SLACK_SHARE = 0.5;
 
-    /** How many periods in a row must agree. A shaped link lets a burst through after a pause, which proves nothing. */
+    /**
+     * How many periods in a row must agree. A rate-limited link lets a burst through after a pause, so one period is
+     * not enough.
+     */
     private static final int PERIODS_TO_SLOW = 3;
 
     private static final int PERIODS_TO_VERY_SLOW = 10;
@@ -84,7 +87,7 @@ final class LinkGauge {
     private void judge(double busyShare) {
         boolean saturated = busyShare > SATURATED_SHARE;
         if (load == LinkLoad.VERY_SLOW) {
-            // Any pause means that Zstandard is what the link waits for.
+            // If the link is ever idle, Zstandard has become the bottleneck.
             if (!saturated || peakBytesPerNano > 2 * HEAVY_BYTES_PER_NANO) {
                 moveTo(LinkLoad.SLOW);
             }

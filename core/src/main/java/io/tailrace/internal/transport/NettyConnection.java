@@ -226,7 +226,7 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored") // The listener hears of the close.
+    @SuppressWarnings("FutureReturnValueIgnored") // The listener is told of the close.
     public void close() {
         execute(() -> channel.close());
     }

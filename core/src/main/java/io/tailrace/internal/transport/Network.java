@@ -52,7 +52,7 @@ public final class Network implements AutoCloseable {
         return bound;
     }
 
-    /** The link to a peer. Until it is removed, the user hears, with no lock held, if the link ends. */
+    /** The link to a peer. Until it is removed, the callback is called, with no lock held, if the link ends. */
     public synchronized Link link(Address peer, Consumer<ExchangeException> user) {
         Link link = links.get(peer);
         while (link == null || !link.addUser(user)) {

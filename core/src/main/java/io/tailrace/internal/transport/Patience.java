@@ -3,8 +3,8 @@ package io.tailrace.internal.transport;
 import java.time.Duration;
 
 /**
- * A node's time limits for peers, in heartbeats. Silence is counted in beats, not read off the clock, so that a node
- * that was itself paused does not blame its peers.
+ * A node's time limits for peers, in heartbeats. Silence is counted in beats, not in elapsed time, so that a node that
+ * was itself paused does not blame its peers.
  *
  * @param timeout how long a peer may be silent
  */
@@ -30,7 +30,7 @@ public record Patience(Duration timeout) {
         return HANDSHAKE_NANOS / beatNanos();
     }
 
-    /** A duration as messages give it. */
+    /** Formats a duration for a message. */
     public static String inWords(Duration duration) {
         long millis = duration.toMillis();
         return millis % 1000 == 0 ? millis / 1000 + " s" : millis + " ms";

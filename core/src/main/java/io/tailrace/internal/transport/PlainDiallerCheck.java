@@ -9,8 +9,8 @@ import io.tailrace.internal.wire.Protocol;
 import io.tailrace.internal.wire.WireException;
 
 /**
- * Stands before TLS, and tells a node that dials without it why it is turned away. TLS alone would just hang up, which
- * the dialler cannot tell from a port that is not ready yet.
+ * Precedes the TLS handler, and tells a node that connects without TLS why it is rejected. TLS alone would just close,
+ * which the dialler cannot tell from a port that is not ready yet.
  */
 final class PlainDiallerCheck extends ChannelInboundHandlerAdapter {
     private static final String REASON = "only one side uses TLS";

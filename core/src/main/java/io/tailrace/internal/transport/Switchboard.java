@@ -14,7 +14,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The listening side of all links: strangers that have yet to authenticate, and for each peer's link, how far it has
+ * The listening side of all links: connections that have yet to authenticate, and for each peer's link, how far it has
  * been delivered. One connection at a time reads a link. A newer one waits until the older has closed, so that no frame
  * is ever read, or charged for, twice at once. Thread-safe.
  */
@@ -23,7 +23,7 @@ final class Switchboard {
     private static final int MAX_STRANGERS = 512;
     private static final int MAX_LINES = 16_384;
 
-    /** One peer's link to this node. Its plain fields are guarded by the switchboard. */
+    /** One peer's link to this node. Its plain fields are guarded by the enclosing instance. */
     static final class Line {
         final Origin origin;
         final AtomicLong silentBeats = new AtomicLong();
@@ -59,7 +59,10 @@ final class Switchboard {
         this.meters = meters;
     }
 
-    /** At the limit the oldest stranger goes, so that idle connections cannot lock real peers out. */
+    /**
+     * At the limit the oldest unauthenticated connection is closed, so that idle connections cannot lock real peers
+     * out.
+     */
     synchronized void admitStranger(Answer answer) {
         if (strangers.size() >= MAX_STRANGERS) {
             Answer oldest = strangers.keySet().iterator().next();
@@ -134,7 +137,7 @@ final class Switchboard {
                 }
             });
             for (Line line : lines.values()) {
-                // One beat more than the dialling side waits, which can say more about why.
+                // One beat longer than the dialling side waits, because its message gives a better reason.
                 if (line.silentBeats.incrementAndGet() > patience.beatsToGiveUp() + 1) {
                     lost.add(line.origin);
                     dismiss(line, "it gave this node up for lost");

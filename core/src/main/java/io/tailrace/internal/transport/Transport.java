@@ -3,7 +3,7 @@ package io.tailrace.internal.transport;
 import io.tailrace.spec.Address;
 import java.util.function.Supplier;
 
-/** Makes connections. They may delay, repeat, reorder, damage or cut frames: links mend all of that. */
+/** Makes connections. They may delay, repeat, reorder, damage or cut frames: links recover from all of that. */
 public interface Transport extends AutoCloseable {
     /**
      * Returns the address with its real port.
@@ -18,7 +18,7 @@ public interface Transport extends AutoCloseable {
      */
     void connect(Address address, Connection.Listener listener);
 
-    /** Closes the port and every connection, and returns when their listeners have heard of it. */
+    /** Closes the port and every connection, and returns when their listeners have been told. */
     @Override
     void close();
 }

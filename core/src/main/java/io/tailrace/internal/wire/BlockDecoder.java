@@ -11,7 +11,7 @@ import io.tailrace.spec.Compression;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
-/** Undoes {@link BlockEncoder}, whatever the bytes. One thread at a time. */
+/** Reverses {@link BlockEncoder}. It is safe on untrusted bytes. One thread at a time. */
 public final class BlockDecoder {
     private static final int RAW = 0;
     private static final int COLUMNS = 1 << (Byte.SIZE * ColumnEncoder.FLAG_OFFSET);

@@ -8,7 +8,7 @@ enum BufferEncoding {
     RAW(0),
     /** One element, which all the others equal. */
     CONSTANT(1),
-    /** Integers less their group's least. */
+    /** Integers minus their group's minimum, bit-packed. */
     PACKED(2),
     /** The differences between neighbours, packed. */
     DELTA(3),

@@ -6,7 +6,7 @@ import io.tailrace.internal.column.BlockFormat;
 import io.tailrace.internal.column.Layout;
 import org.apache.arrow.memory.ArrowBuf;
 
-/** Undoes {@link ColumnEncoder}, whatever the bytes. One thread at a time. */
+/** Reverses {@link ColumnEncoder}. It is safe on untrusted bytes. One thread at a time. */
 final class ColumnDecoder {
     private static final BufferEncoding[] BY_TAG = BufferEncoding.values();
 

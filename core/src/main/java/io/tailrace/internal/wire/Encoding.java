@@ -4,7 +4,7 @@ import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 
 /**
- * What to do to one block.
+ * How one block is encoded and compressed.
  *
  * @param columns how its buffers' encodings are chosen
  * @param frame what compresses the result, which is never {@link Compression#AUTO}

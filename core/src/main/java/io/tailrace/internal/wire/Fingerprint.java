@@ -9,8 +9,8 @@ import org.apache.arrow.vector.types.pojo.Field;
  * All that nodes must agree on about an exchange. Only the digest travels unless two differ, and then the lines say
  * how. So no node ever parses a schema from a peer.
  *
- * @param digest stands for all the lines, uncut
- * @param lines one aspect each, cut to a bounded number and length
+ * @param digest the digest of all the lines, before they are truncated
+ * @param lines one setting or column each, truncated to a bounded number and length
  */
 public record Fingerprint(Digest digest, List<String> lines) {
     static final int MAX_LINES = 2048;

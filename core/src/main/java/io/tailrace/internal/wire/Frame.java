@@ -20,7 +20,7 @@ public sealed interface Frame {
     /** Listener: the dialler's credentials are not accepted. */
     record Reject(String reason) implements Frame {}
 
-    /** Listener: this link is over for good. */
+    /** Listener: this link has ended permanently. */
     record Bye(String reason) implements Frame {}
 
     /** Either side: asks for an {@link Ack}. */

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 public final class FrameDecoder implements AutoCloseable {
     private static final int SMALL_HEADER_BYTES = 256;
 
-    /** Takes what the decoder finds. */
+    /** Receives the decoded frames. */
     public interface Handler {
         /** Whether the peer may send large headers and payloads yet. */
         boolean isAuthenticated();

@@ -47,7 +47,7 @@ public final class Protocol {
 
     private Protocol() {}
 
-    /** What each side sends first. It has a checksum, so that a flipped bit is not taken for another version. */
+    /** What each side sends first. It has a checksum, so that a flipped bit is not mistaken for another version. */
     public static byte[] preamble(int version) {
         ByteBuffer preamble = ByteBuffer.allocate(PREAMBLE_BYTES).putInt(MAGIC).putInt(version);
         return preamble.putInt(checksum(preamble.slice(0, 8))).array();

@@ -41,7 +41,7 @@ final class Arrival extends ServerStreamTracer {
         };
     }
 
-    /** That of the call which is starting on this thread. */
+    /** The tracer of the call that is starting on this thread. */
     static Arrival current(Runnable onBegin, Consumer<Status> onRefusal) {
         Arrival arrival = requireNonNull(OF_CALL.get());
         arrival.onBegin = onBegin;

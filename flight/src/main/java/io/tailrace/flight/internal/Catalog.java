@@ -15,7 +15,7 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * The exchanges by name. One that succeeds is forgotten at once. One that fails is remembered for the idle timeout, so
- * that a client who comes late hears the cause, unless its name or its room is needed. Thread-safe.
+ * that a client who comes late is told the cause, unless its name or its room is needed. Thread-safe.
  */
 public final class Catalog implements AutoCloseable {
     private static final int MOST_EXCHANGES = 10_000;
@@ -62,7 +62,7 @@ public final class Catalog implements AutoCloseable {
         return exchange;
     }
 
-    /** Returns an exchange that has not failed, or throws what the client should hear. */
+    /** Returns an exchange that has not failed, or throws the status for the client. */
     HostedExchange find(String name) {
         HostedExchange exchange = findEvenIfFailed(name);
         if (hasFailed(exchange)) {

@@ -11,8 +11,8 @@ import org.apache.arrow.flight.impl.Flight.Ticket;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One partition's DoGet. It takes a batch only when the last has left for the client. A reader that goes away has had
- * enough, and the rest of its partition is discarded; if it had been sent no rows yet, another may take its place.
+ * One partition's DoGet. It takes a batch only when the last has left for the client. A reader that disconnects wants
+ * no more, and the rest of its partition is discarded; if it had been sent no rows yet, another may take its place.
  */
 final class Get extends StreamCall<Ticket, FlightData> {
 

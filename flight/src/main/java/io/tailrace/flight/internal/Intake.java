@@ -49,7 +49,7 @@ public final class Intake implements AutoCloseable {
         allocator.close();
     }
 
-    /** One sender's claim on the memory. Only its own thread uses it. */
+    /** One sender's reservation of the memory. Only its own thread uses it. */
     final class Turn implements AutoCloseable {
         private final HostedExchange exchange;
         private final Runnable wake;
@@ -72,7 +72,7 @@ public final class Intake implements AutoCloseable {
             }
         }
 
-        /** Whether any sender of this one's exchange has a turn. */
+        /** Whether any sender of this one's exchange holds a reservation. */
         boolean isHeldForItsExchange() {
             synchronized (Intake.this) {
                 return holders.stream().anyMatch(holder -> holder.exchange.equals(exchange));

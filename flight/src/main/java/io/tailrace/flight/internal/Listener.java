@@ -23,7 +23,7 @@ import java.util.Set;
 import org.apache.arrow.flight.impl.Flight.PutResult;
 import org.apache.arrow.flight.impl.FlightServiceGrpc;
 
-/** The gateway's port. gRPC's callbacks run on its event loops, and none of them waits. */
+/** The gateway's gRPC server. gRPC's callbacks run on its event loops, and none of them waits. */
 public final class Listener implements AutoCloseable {
     private static final long PING_SECONDS = 30;
     private static final long LINGER_SECONDS = 3;
@@ -42,7 +42,7 @@ public final class Listener implements AutoCloseable {
                 .maxInboundMessageSize(Integer.MAX_VALUE)
                 .decompressorRegistry(DecompressorRegistry.emptyInstance())
                 .flowControlWindow(budget.streamBytes())
-                // Pings find the client whose host has gone without a word.
+                // Pings find the client whose host has vanished without closing its connection.
                 .keepAliveTime(PING_SECONDS, SECONDS)
                 .keepAliveTimeout(PING_SECONDS, SECONDS)
                 .permitKeepAliveTime(1, SECONDS)
@@ -103,7 +103,7 @@ public final class Listener implements AutoCloseable {
         return address;
     }
 
-    /** Gives clients a few seconds to hear how their calls ended. */
+    /** Gives clients a few seconds to receive the status of their calls. */
     @Override
     @SuppressWarnings("CheckReturnValue") // Either way, nothing more can be done.
     public void close() {

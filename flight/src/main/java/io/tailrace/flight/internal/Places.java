@@ -5,7 +5,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** The numbered places of an exchange's senders, or of its readers. Each is filled once. Not thread-safe. */
+/** The numbered slots of an exchange's senders, or of its readers. Each is filled once. Not thread-safe. */
 final class Places {
     private final String role;
     private final String call;
@@ -51,7 +51,7 @@ final class Places {
         return completed() == count;
     }
 
-    /** Clauses that name the first few who are awaited. */
+    /** Clauses that name the first few slots that are not done. */
     List<String> awaited() {
         return IntStream.range(0, count)
                 .filter(place -> !done.get(place))

@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One sender's DoPut. It asks for a message only when the last is in the sink, so a full exchange closes the stream's
- * window and the client's write waits. Once the call has taken a sender's place, any end but a clean one fails the
+ * window and the client's write waits. Once the call has taken a sender's slot, any end but a clean one fails the
  * exchange.
  */
 final class Put extends StreamCall<InputStream, PutResult> {
     /** A message that has been written begins to arrive at once. After this long, the sender has none yet. */
     private static final long QUIET_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
-    /** How long a sender waits before it asks whether waiting can help. */
+    /** How long a sender waits for memory before it checks for a deadlock. */
     private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private record Place(HostedExchange exchange, int sender) {}
@@ -72,7 +72,7 @@ final class Put extends StreamCall<InputStream, PutResult> {
         }
     }
 
-    /** Takes the sender's place, and returns its schema. A client may send the two apart. */
+    /** Claims the sender's slot, and returns its schema. The descriptor and the schema may be separate messages. */
     private Schema readIntroduction(BufferAllocator memory) throws InterruptedException {
         awaitFirstMessage(this::hasMessage);
         while (awaitMessage()) {
@@ -214,7 +214,7 @@ final class Put extends StreamCall<InputStream, PutResult> {
         wake();
     }
 
-    /** After a clean end all the rows are here, whether or not the client stays for the answer. */
+    /** After a clean end all the rows are here, whether or not the client stays for the response. */
     @Override
     public void onCancel() {
         super.onCancel();

@@ -24,7 +24,7 @@ final class Reset extends ServerStreamTracer {
 
     private volatile Context.@Nullable CancellableContext parent;
 
-    /** That of the call which is starting on this thread. */
+    /** The instance for the call that is starting on this thread. */
     static Reset current() {
         return requireNonNull(OF_CALL.get());
     }

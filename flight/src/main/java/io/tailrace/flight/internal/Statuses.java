@@ -6,7 +6,7 @@ import io.tailrace.error.ExchangeException;
 import java.util.concurrent.CompletionException;
 import org.apache.arrow.memory.OutOfMemoryException;
 
-/** How failures are told to clients. */
+/** Turns failures into gRPC statuses for clients. */
 final class Statuses {
     static final Status SHUTTING_DOWN = Status.UNAVAILABLE.withDescription("The gateway is shutting down.");
 

@@ -12,9 +12,9 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A call that is served by a thread of its own. gRPC's callbacks note what happened and wake that thread, whose every wait
- * also ends when the client goes or the exchange fails. Before the call has an exchange, and after it has been closed,
- * no exchange's expiry can end it, so then it has the idle timeout to itself.
+ * A call that is served by a thread of its own. gRPC's callbacks note what happened and wake that thread, whose every
+ * wait also ends when the client goes or the exchange fails. Before the call has an exchange, and after it has been
+ * closed, no exchange's expiry can end it, so then the idle timeout applies to the call itself.
  */
 abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     protected final ServerCall<I, O> call;

@@ -1,12 +1,12 @@
 /**
- * The gateway's calls, and the exchanges that they meet in.
+ * The gateway's calls, and the exchanges that they share.
  *
  * <pre>
  *   DoPut: Arrival -> Envelope -> BatchDecoder -> Sink  ==  Source -> BatchEncoder -> DoGet
  * </pre>
  *
  * It serves Flight's protocol on gRPC directly. Arrow's {@code FlightServer} sends a stream's dictionaries only once,
- * takes a dictionary delta for a replacement, and reads ahead with no regard to memory.
+ * mistakes a dictionary delta for a replacement, and reads ahead with no regard to memory.
  */
 @NullMarked
 package io.tailrace.flight.internal;
