@@ -1,9 +1,9 @@
 package io.tailrace;
 
-import io.tailrace.internal.column.FilterKeys;
-import io.tailrace.internal.column.KeySet;
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.endpoint.ExchangeKernels;
+import io.tailrace.internal.filter.FilterKernel;
+import io.tailrace.internal.filter.FilterKeySet;
 import io.tailrace.profile.FilterProfile;
 import io.tailrace.spec.Exchange;
 import java.util.List;
@@ -21,10 +21,10 @@ final class AppliedFilter {
     private static final int SAMPLE_ROWS = 8192;
 
     /** A filter that is not selective then tests only one row in 33. */
-    private static final int REST_ROWS_PER_SAMPLED = 32;
+    private static final int SKIPPED_PER_SAMPLED = 32;
 
     /** Above this share of passing rows, testing every row costs more than dropping the others saves. */
-    private static final double MOST_PASSED = 0.75;
+    private static final double MAX_PASS_RATE = 0.75;
 
     private final RuntimeFilter filter;
     private final Exchange exchange;
@@ -36,11 +36,11 @@ final class AppliedFilter {
 
     private boolean arrived;
     /** Null until the filter has arrived, and permanently if its keys are of another kind than these columns. */
-    private @Nullable FilterKeys keys;
+    private @Nullable FilterKernel keys;
 
     private long sampledRows;
     private long sampledPasses;
-    private long restRows;
+    private long rowsToSkip;
 
     AppliedFilter(RuntimeFilter filter, Exchange exchange, List<String> names) {
         ExchangeKernels.checkFilterable(exchange, names);
@@ -51,20 +51,20 @@ final class AppliedFilter {
     }
 
     boolean isActive() {
-        KeySet set = arrived ? null : filter.keys();
+        FilterKeySet set = arrived ? null : filter.keys();
         if (set != null) {
             arrived = true;
-            aimAt(set);
+            bindTo(set);
         }
-        return keys != null && restRows <= 0;
+        return keys != null && rowsToSkip <= 0;
     }
 
-    private void aimAt(KeySet set) {
+    private void bindTo(FilterKeySet set) {
         Schema schema = new Schema(
                 names.stream().distinct().map(exchange.schema()::findField).toList());
-        FilterKeys aimed = new FilterKeys(Layout.of(schema, exchange.dictionaryFields()), names);
+        FilterKernel kernel = new FilterKernel(BlockLayout.of(schema, exchange.dictionaryFields()), names);
         try {
-            keys = aimed.aimAt(set) ? aimed : null;
+            keys = kernel.bindTo(set) ? kernel : null;
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException(
                     "Filter '" + filter.name() + "' does not fit exchange '" + exchange.name() + "'. " + e.getMessage(),
@@ -74,7 +74,7 @@ final class AppliedFilter {
 
     void skip(int rows) {
         unchecked.addAndGet(rows);
-        restRows = Math.max(0, restRows - rows);
+        rowsToSkip = Math.max(0, rowsToSkip - rows);
     }
 
     /** Keeps, in place, those of the first {@code count} rows listed that pass, and returns how many. */
@@ -89,7 +89,7 @@ final class AppliedFilter {
         sampledRows += count;
         sampledPasses += kept;
         if (sampledRows >= SAMPLE_ROWS) {
-            restRows = sampledPasses > MOST_PASSED * sampledRows ? REST_ROWS_PER_SAMPLED * sampledRows : 0;
+            rowsToSkip = sampledPasses > MAX_PASS_RATE * sampledRows ? SKIPPED_PER_SAMPLED * sampledRows : 0;
             sampledRows = 0;
             sampledPasses = 0;
         }

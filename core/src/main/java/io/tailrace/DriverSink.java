@@ -4,29 +4,29 @@ import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.concurrent.Waits;
-import io.tailrace.internal.query.Member;
-import io.tailrace.internal.send.Outbox;
-import io.tailrace.internal.send.Writer;
+import io.tailrace.internal.query.LocalMember;
+import io.tailrace.internal.send.SenderEndpoint;
+import io.tailrace.internal.send.SinkWriter;
 import io.tailrace.profile.Statistics;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 
-/** Implements {@link Sink} over a {@link Writer}: it adds the blocking calls, and throws the query's failure. */
+/** Implements {@link Sink} over a {@link SinkWriter}: it adds the blocking calls, and throws the query's failure. */
 final class DriverSink implements Sink {
     private static final DictionaryProvider NO_DICTIONARIES = new DictionaryProvider.MapDictionaryProvider();
 
-    private final Member member;
-    private final Outbox outbox;
-    private final Writer writer;
-    private final FilterChain filters;
+    private final LocalMember member;
+    private final SenderEndpoint endpoint;
+    private final SinkWriter writer;
+    private final RuntimeFilterChain filters;
 
     private volatile boolean finished;
 
-    DriverSink(Member member, Outbox outbox, Writer writer, FilterChain filters) {
+    DriverSink(LocalMember member, SenderEndpoint endpoint, SinkWriter writer, RuntimeFilterChain filters) {
         this.member = member;
-        this.outbox = outbox;
+        this.endpoint = endpoint;
         this.writer = writer;
         this.filters = filters;
     }
@@ -99,7 +99,7 @@ final class DriverSink implements Sink {
     private void checkWritable() {
         member.checkNotFailed();
         if (finished) {
-            throw new IllegalStateException("This sink of " + outbox.name() + " has finished.");
+            throw new IllegalStateException("This sink of " + endpoint.name() + " has finished.");
         }
     }
 
@@ -110,12 +110,12 @@ final class DriverSink implements Sink {
 
     @Override
     public boolean wantsInput() {
-        return outbox.wantsInput();
+        return endpoint.wantsInput();
     }
 
     @Override
     public CompletableFuture<Void> stopped() {
-        return outbox.stopped().copy();
+        return endpoint.stopped().copy();
     }
 
     @Override
@@ -132,7 +132,7 @@ final class DriverSink implements Sink {
 
     @Override
     public void report(Statistics delta) {
-        outbox.report(delta);
+        endpoint.report(delta);
     }
 
     @Override
@@ -146,7 +146,7 @@ final class DriverSink implements Sink {
             }
         }
         // A member succeeds only after its senders are done, so its outcome can only come first as a failure.
-        return outbox.done().runAfterEither(member.outcome(), () -> {}).thenRun(member::checkNotFailed);
+        return endpoint.done().runAfterEither(member.outcome(), () -> {}).thenRun(member::checkNotFailed);
     }
 
     @Override
@@ -160,7 +160,7 @@ final class DriverSink implements Sink {
             member.fail(new ExchangeException(
                     Kind.FAILED,
                     "Query '" + member.id() + "' failed on "
-                            + member.addresses().get(member.rank()) + ": a sink of " + outbox.name()
+                            + member.addresses().get(member.rank()) + ": a sink of " + endpoint.name()
                             + " was closed before it had finished."));
         }
     }

@@ -2,14 +2,14 @@ package io.tailrace;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.data.Batch;
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockReader;
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockReader;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.Waits;
-import io.tailrace.internal.meter.Tally;
-import io.tailrace.internal.query.Member;
-import io.tailrace.internal.receive.Inbox;
-import io.tailrace.internal.receive.Taken;
+import io.tailrace.internal.meter.LiveCounters;
+import io.tailrace.internal.query.LocalMember;
+import io.tailrace.internal.receive.ReceivedBlock;
+import io.tailrace.internal.receive.ReceiverEndpoint;
 import io.tailrace.profile.Counter;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -20,16 +20,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * Implements {@link Source}: turns blocks into batches on the driver's thread. It is over once it is exhausted or
  * closed, or its query has failed. Any thread can end it, and if a read is in progress then, the reading thread closes
- * the {@link Feed} as it returns.
+ * the {@link BlockSupplier} as it returns.
  */
 final class DriverSource implements Source {
-    private final Member member;
-    private final Inbox inbox;
+    private final LocalMember member;
+    private final ReceiverEndpoint endpoint;
     private final int driver;
-    private final Layout layout;
-    private final Feed feed;
-    private final FilterChain filters;
-    private final Tally tally;
+    private final BlockLayout layout;
+    private final BlockSupplier supplier;
+    private final RuntimeFilterChain filters;
+    private final LiveCounters counters;
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
 
     private @Nullable BlockReader reader;
@@ -39,14 +39,21 @@ final class DriverSource implements Source {
 
     private volatile boolean over;
 
-    DriverSource(Member member, Inbox inbox, int driver, Layout layout, Feed feed, FilterChain filters) {
+    DriverSource(
+            LocalMember member,
+            ReceiverEndpoint endpoint,
+            int driver,
+            BlockLayout layout,
+            BlockSupplier supplier,
+            RuntimeFilterChain filters) {
         this.member = member;
-        this.inbox = inbox;
+        this.endpoint = endpoint;
         this.driver = driver;
         this.layout = layout;
-        this.feed = new SiftedFeed(feed, filters, layout, member.memory().allocator());
+        this.supplier = new FilteringBlockSupplier(
+                supplier, filters, layout, member.memory().allocator());
         this.filters = filters;
-        tally = inbox.tally(driver);
+        counters = endpoint.counters(driver);
         member.memory().retain();
     }
 
@@ -76,14 +83,14 @@ final class DriverSource implements Source {
 
     private @Nullable Batch read(Supplier<Batch> vectors) {
         long start = System.nanoTime() - filters.nanos();
-        Taken taken = feed.next();
+        ReceivedBlock taken = supplier.next();
         if (taken == null) {
             return null;
         }
         try (Block block = taken.block()) {
             if (over) {
                 // Closed meanwhile: a merge may have mistaken its discarded lanes for ended ones.
-                tally.add(Counter.ROWS_DROPPED, block.rows());
+                counters.add(Counter.ROWS_DROPPED, block.rows());
                 return null;
             }
             if (reader == null) {
@@ -96,16 +103,16 @@ final class DriverSource implements Source {
                 batch.close();
                 throw e;
             }
-            tally.add(Counter.ROWS_RECEIVED, block.rows());
-            tally.add(Counter.BATCHES_RECEIVED, 1);
-            tally.add(Counter.DECODE_NANOS, System.nanoTime() - filters.nanos() - start);
+            counters.add(Counter.ROWS_RECEIVED, block.rows());
+            counters.add(Counter.BATCHES_RECEIVED, 1);
+            counters.add(Counter.DECODE_NANOS, System.nanoTime() - filters.nanos() - start);
             return batch;
         }
     }
 
     private synchronized boolean beginReading() {
         if (reading) {
-            throw new IllegalStateException("Only one thread at a time may read a source of " + inbox.name() + ".");
+            throw new IllegalStateException("Only one thread at a time may read a source of " + endpoint.name() + ".");
         }
         reading = !over;
         return reading;
@@ -127,7 +134,7 @@ final class DriverSource implements Source {
     /** Any thread. */
     void endIfExhausted() {
         synchronized (this) {
-            if (over || reading || !feed.isExhausted()) {
+            if (over || reading || !supplier.isExhausted()) {
                 return;
             }
             over = true;
@@ -153,12 +160,12 @@ final class DriverSource implements Source {
     }
 
     private void free() {
-        feed.close();
+        supplier.close();
         member.memory().close();
     }
 
     private void leave() {
-        inbox.leave(driver);
+        endpoint.leave(driver);
         ended.complete(null);
     }
 
@@ -172,8 +179,8 @@ final class DriverSource implements Source {
     @Override
     public CompletableFuture<Void> ready() {
         synchronized (this) {
-            if (!over && !reading && !feed.isExhausted()) {
-                return feed.ready();
+            if (!over && !reading && !supplier.isExhausted()) {
+                return supplier.ready();
             }
         }
         return CompletableFuture.completedFuture(null);
@@ -196,12 +203,12 @@ final class DriverSource implements Source {
 
     @Override
     public ArrowReader asReader() {
-        return new SourceReader(this, member.memory().allocator(), layout);
+        return new SourceArrowReader(this, member.memory().allocator(), layout);
     }
 
     /** Like {@link #isFinished}, but with no side effect, so that it is safe under a lock. */
-    synchronized boolean isFinishedQuietly() {
-        return over || (!reading && feed.isExhausted());
+    synchronized boolean peekFinished() {
+        return over || (!reading && supplier.isExhausted());
     }
 
     /** Completes once it is over and its receiver knows. */

@@ -1,6 +1,6 @@
 package io.tailrace;
 
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.schema.ResolvedSchema;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
@@ -43,21 +43,21 @@ final class KeyColumns {
     }
 
     /** The layout of what {@link #pick} returns, if the columns can be partitioned in this way. */
-    Layout layout(Schema schema, DictionaryProvider dictionaries, Partitioning partitioning) {
+    BlockLayout layout(Schema schema, DictionaryProvider dictionaries, Partitioning partitioning) {
         ResolvedSchema picked = resolve(schema, dictionaries);
         if (partitioning instanceof Partitioning.Range range) {
             picked.checkRange(range.points().keySchema());
         } else {
             names.forEach(picked::checkHashKey);
         }
-        return Layout.of(picked);
+        return BlockLayout.of(picked);
     }
 
     /** The layout of what {@link #pick} returns, if the columns can be ordered. */
-    Layout sortLayout(Schema schema, @Nullable DictionaryProvider dictionaries) {
+    BlockLayout sortLayout(Schema schema, @Nullable DictionaryProvider dictionaries) {
         ResolvedSchema picked = resolve(schema, dictionaries);
         names.forEach(picked::checkSortKey);
-        return Layout.of(picked);
+        return BlockLayout.of(picked);
     }
 
     private ResolvedSchema resolve(Schema schema, @Nullable DictionaryProvider dictionaries) {

@@ -3,19 +3,19 @@ package io.tailrace;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
+import io.tailrace.internal.concurrent.Clock;
+import io.tailrace.internal.concurrent.SystemClock;
 import io.tailrace.internal.memory.NodeMemory;
-import io.tailrace.internal.meter.Meters;
-import io.tailrace.internal.query.Directory;
-import io.tailrace.internal.query.Services;
+import io.tailrace.internal.meter.NodeMeters;
+import io.tailrace.internal.query.NodeServices;
+import io.tailrace.internal.query.QueryRegistry;
 import io.tailrace.internal.spill.SpillFolder;
-import io.tailrace.internal.transport.Clock;
-import io.tailrace.internal.transport.Credentials;
-import io.tailrace.internal.transport.NettyTransport;
-import io.tailrace.internal.transport.Network;
-import io.tailrace.internal.transport.Patience;
-import io.tailrace.internal.transport.SystemClock;
-import io.tailrace.internal.transport.Tls;
+import io.tailrace.internal.transport.HeartbeatTimeouts;
+import io.tailrace.internal.transport.LinkManager;
+import io.tailrace.internal.transport.NodeCredentials;
 import io.tailrace.internal.transport.Transport;
+import io.tailrace.internal.transport.netty.NettyTransport;
+import io.tailrace.internal.transport.netty.TlsContexts;
 import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.QueryOptions;
@@ -32,13 +32,13 @@ import org.jspecify.annotations.Nullable;
 public final class Node implements AutoCloseable {
     private static final long LINGER_NANOS = 5_000_000_000L;
 
-    private final Services services;
-    private final Directory directory;
+    private final NodeServices services;
+    private final QueryRegistry registry;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private Node(Services services, Directory directory) {
+    private Node(NodeServices services, QueryRegistry registry) {
         this.services = services;
-        this.directory = directory;
+        this.registry = registry;
     }
 
     public static Builder builder() {
@@ -64,7 +64,7 @@ public final class Node implements AutoCloseable {
      * @throws IllegalArgumentException if the id has been used here, or the members are not as described
      */
     public Query openQuery(String id, List<Address> members, QueryOptions options) {
-        return new NodeQuery(directory, directory.open(services, id, members, options));
+        return new NodeQuery(registry, registry.open(services, id, members, options));
     }
 
     /** The present value of a metric. */
@@ -88,7 +88,7 @@ public final class Node implements AutoCloseable {
         if (closed.compareAndSet(false, true)) {
             boolean interrupted = Thread.interrupted();
             try {
-                directory.close();
+                registry.close();
                 interrupted |= !linger();
                 services.network().close();
                 services.clock().close();
@@ -123,7 +123,7 @@ public final class Node implements AutoCloseable {
         private @Nullable EventLoopGroup eventLoops;
         private int ioThreads = Math.max(1, Math.min(8, Runtime.getRuntime().availableProcessors() / 4));
         private byte @Nullable [] secret;
-        private @Nullable Supplier<Tls> tls;
+        private @Nullable Supplier<TlsContexts> tls;
         private boolean insecure;
         private boolean passThrough = true;
         private Duration peerTimeout = Duration.ofSeconds(30);
@@ -188,14 +188,14 @@ public final class Node implements AutoCloseable {
         /** Mutual TLS from PEM files: this node's certificate chain and PKCS#8 key, and the authorities that it trusts. */
         @CanIgnoreReturnValue
         public Builder tls(Path certificate, Path privateKey, Path authorities) {
-            tls = () -> Tls.fromPem(certificate, privateKey, authorities);
+            tls = () -> TlsContexts.fromPem(certificate, privateKey, authorities);
             return this;
         }
 
         /** Mutual TLS from the caller's contexts. Client certificates and host names are checked whatever they say. */
         @CanIgnoreReturnValue
         public Builder tls(SslContext server, SslContext client) {
-            Tls given = new Tls(server, client);
+            TlsContexts given = new TlsContexts(server, client);
             tls = () -> given;
             return this;
         }
@@ -253,18 +253,18 @@ public final class Node implements AutoCloseable {
          * @throws io.tailrace.error.ExchangeException of kind {@code CONFIGURATION}, in one sentence, if it cannot start
          */
         public Node start() {
-            Preconditions.checkArrowCanRun();
-            Preconditions.checkListenAddress(listen, insecure || secret != null || tls != null);
-            Tls contexts = tls == null ? null : tls.get();
+            NodeStartChecks.checkArrowCanRun();
+            NodeStartChecks.checkListenAddress(listen, insecure || secret != null || tls != null);
+            TlsContexts contexts = tls == null ? null : tls.get();
             return start(
                     new SystemClock(), (clock, meters) -> new NettyTransport(eventLoops, ioThreads, contexts, meters));
         }
 
         /** Starts on any clock and transport, which the node then owns. */
-        Node start(Clock clock, BiFunction<Clock, Meters, Transport> transports) {
-            Meters meters = new Meters();
-            Directory directory = new Directory();
-            Network network = null;
+        Node start(Clock clock, BiFunction<Clock, NodeMeters, Transport> transports) {
+            NodeMeters meters = new NodeMeters();
+            QueryRegistry registry = new QueryRegistry();
+            LinkManager network = null;
             NodeMemory memory = null;
             try {
                 SpillFolder spill =
@@ -274,10 +274,16 @@ public final class Node implements AutoCloseable {
                         parent == null ? memoryLimitBytes : Math.min(memoryLimitBytes, parent.getLimit()),
                         clock::schedule);
                 Transport transport = transports.apply(clock, meters);
-                network = new Network(
-                        transport, clock, new Credentials(secret), new Patience(peerTimeout), meters, directory);
+                network = new LinkManager(
+                        transport,
+                        clock,
+                        new NodeCredentials(secret),
+                        new HeartbeatTimeouts(peerTimeout),
+                        meters,
+                        registry);
                 Address address = advertised(network.listen(listen));
-                return new Node(new Services(address, network, clock, memory, meters, spill, passThrough), directory);
+                return new Node(
+                        new NodeServices(address, network, clock, memory, meters, spill, passThrough), registry);
             } catch (RuntimeException | Error e) {
                 if (network != null) {
                     network.close();

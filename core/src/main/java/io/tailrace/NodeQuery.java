@@ -2,9 +2,9 @@ package io.tailrace;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.concurrent.Waits;
-import io.tailrace.internal.query.Directory;
-import io.tailrace.internal.query.Member;
-import io.tailrace.internal.send.Outbox;
+import io.tailrace.internal.query.LocalMember;
+import io.tailrace.internal.query.QueryRegistry;
+import io.tailrace.internal.send.SenderEndpoint;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Profile;
 import io.tailrace.profile.StageProfile;
@@ -14,16 +14,16 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.memory.BufferAllocator;
 
-/** Implements {@link Query} over this node's {@link Member}. */
+/** Implements {@link Query} over this node's {@link LocalMember}. */
 final class NodeQuery implements Query {
     private static final int MAX_NAME_CHARS = 1024;
 
-    private final Directory directory;
-    private final Member member;
-    private final Reports reports = new Reports();
+    private final QueryRegistry registry;
+    private final LocalMember member;
+    private final ProfileCollector collector = new ProfileCollector();
 
-    NodeQuery(Directory directory, Member member) {
-        this.directory = directory;
+    NodeQuery(QueryRegistry registry, LocalMember member) {
+        this.registry = registry;
         this.member = member;
     }
 
@@ -52,8 +52,8 @@ final class NodeQuery implements Query {
         NodeReceiver receiver = member.openReceiver(
                 exchange,
                 index,
-                (inbox, layout) -> new NodeReceiver(member, exchange, inbox, layout, reports),
-                NodeReceiver::work);
+                (endpoint, layout) -> new NodeReceiver(member, exchange, endpoint, layout, collector),
+                NodeReceiver::completion);
         receiver.watch();
         return receiver;
     }
@@ -72,13 +72,13 @@ final class NodeQuery implements Query {
             throw new IllegalArgumentException(
                     "Exchange '" + exchange.name() + "' keeps order, so each sender must have exactly one sink.");
         }
-        Outbox outbox = member.openSender(exchange, sender, drivers);
-        return outbox.writers().stream()
+        SenderEndpoint endpoint = member.openSender(exchange, sender, drivers);
+        return endpoint.writers().stream()
                 .<Sink>map(writer -> new DriverSink(
                         member,
-                        outbox,
+                        endpoint,
                         writer,
-                        new FilterChain(exchange, reports, outbox.tally, Counter.ROWS_FILTERED_AT_SINK)))
+                        new RuntimeFilterChain(exchange, collector, endpoint.counters, Counter.ROWS_FILTERED_AT_SINK)))
                 .toList();
     }
 
@@ -109,17 +109,17 @@ final class NodeQuery implements Query {
 
     @Override
     public Profile profile() {
-        return reports.profile(member.profile());
+        return collector.profile(member.profile());
     }
 
     @Override
     public Profile gatherProfile() throws InterruptedException {
-        return reports.gather(this);
+        return collector.gather(this);
     }
 
     @Override
     public void reportStage(StageProfile stage) {
-        reports.add(stage);
+        collector.add(stage);
     }
 
     @Override
@@ -150,6 +150,6 @@ final class NodeQuery implements Query {
 
     @Override
     public void close() {
-        directory.leave(member);
+        registry.leave(member);
     }
 }

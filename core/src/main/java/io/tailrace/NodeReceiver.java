@@ -1,61 +1,67 @@
 package io.tailrace;
 
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.Waits;
-import io.tailrace.internal.query.Member;
-import io.tailrace.internal.query.Work;
-import io.tailrace.internal.receive.Inbox;
+import io.tailrace.internal.query.EndpointCompletion;
+import io.tailrace.internal.query.LocalMember;
+import io.tailrace.internal.receive.ReceiverEndpoint;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Implements {@link Receiver}: a {@link Inbox} and the sources of its drivers. */
+/** Implements {@link Receiver}: a {@link ReceiverEndpoint} and the sources of its drivers. */
 final class NodeReceiver implements Receiver {
-    private final Member member;
-    private final Inbox inbox;
+    private final LocalMember member;
+    private final ReceiverEndpoint endpoint;
     private final List<DriverSource> sources;
 
-    NodeReceiver(Member member, Exchange exchange, Inbox inbox, Layout layout, Reports reports) {
+    NodeReceiver(
+            LocalMember member,
+            Exchange exchange,
+            ReceiverEndpoint endpoint,
+            BlockLayout layout,
+            ProfileCollector collector) {
         this.member = member;
-        this.inbox = inbox;
+        this.endpoint = endpoint;
         sources = IntStream.range(0, exchange.driversPerReceiver())
                 .mapToObj(driver -> new DriverSource(
                         member,
-                        inbox,
+                        endpoint,
                         driver,
                         layout,
-                        feed(exchange, layout, driver),
-                        new FilterChain(exchange, reports, inbox.tally(driver), Counter.ROWS_FILTERED_AT_SOURCE)))
+                        supplier(exchange, layout, driver),
+                        new RuntimeFilterChain(
+                                exchange, collector, endpoint.counters(driver), Counter.ROWS_FILTERED_AT_SOURCE)))
                 .toList();
     }
 
-    private Feed feed(Exchange exchange, Layout layout, int driver) {
+    private BlockSupplier supplier(Exchange exchange, BlockLayout layout, int driver) {
         if (exchange.isMerging()) {
-            return new MergingFeed(
+            return new MergingBlockSupplier(
                     exchange,
                     layout,
                     member.memory(),
-                    inbox.tally(0),
-                    sender -> new LaneFeed(inbox, sender, driver, layout, member.memory()));
+                    endpoint.counters(0),
+                    sender -> new LaneBlockSupplier(endpoint, sender, driver, layout, member.memory()));
         }
-        return new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, layout, member.memory());
+        return new LaneBlockSupplier(endpoint, exchange.isDriverLevel() ? driver : 0, driver, layout, member.memory());
     }
 
     /** Sources end with their rows or their query, even if no driver looks at them again. Call with no lock held. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callbacks do not throw.
     void watch() {
-        inbox.done().thenRun(() -> sources.forEach(DriverSource::endIfExhausted));
+        endpoint.done().thenRun(() -> sources.forEach(DriverSource::endIfExhausted));
         sources.forEach(DriverSource::endIfExhausted);
         member.outcome().whenComplete((succeeded, failure) -> close());
     }
 
     /** A receiver is done only when its drivers are, because decoding or merging its last block can still fail. */
-    Work work() {
-        return new Work(
-                inbox.name(),
-                () -> sources.stream().allMatch(DriverSource::isFinishedQuietly),
+    EndpointCompletion completion() {
+        return new EndpointCompletion(
+                endpoint.name(),
+                () -> sources.stream().allMatch(DriverSource::peekFinished),
                 Waits.allOf(sources.stream().map(DriverSource::ended)));
     }
 
@@ -63,14 +69,14 @@ final class NodeReceiver implements Receiver {
     public Source source(int driver) {
         if (driver < 0 || driver >= sources.size()) {
             throw new IllegalArgumentException(
-                    "There is no driver " + driver + ": " + inbox.name() + " has " + sources.size() + ".");
+                    "There is no driver " + driver + ": " + endpoint.name() + " has " + sources.size() + ".");
         }
         return sources.get(driver);
     }
 
     @Override
     public Statistics takeStatistics() {
-        return inbox.takeStatistics();
+        return endpoint.takeStatistics();
     }
 
     @Override

@@ -1,8 +1,8 @@
 package io.tailrace;
 
-import io.tailrace.internal.column.Cuts;
-import io.tailrace.internal.column.Router;
-import io.tailrace.internal.column.Table;
+import io.tailrace.internal.column.BatchView;
+import io.tailrace.internal.partition.EncodedSplitPoints;
+import io.tailrace.internal.partition.RowRouter;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
 import io.tailrace.spec.SplitPoints;
@@ -53,7 +53,8 @@ public final class Partitioner {
      */
     public static SplitPoints splitAt(List<SortKey> keys, VectorSchemaRoot points, DictionaryProvider dictionaries) {
         KeyColumns columns = KeyColumns.of(keys);
-        return Cuts.at(columns.sortLayout(points.getSchema(), dictionaries), keys, columns.pick(points), dictionaries);
+        return EncodedSplitPoints.at(
+                columns.sortLayout(points.getSchema(), dictionaries), keys, columns.pick(points), dictionaries);
     }
 
     /** Like {@link #partition(VectorSchemaRoot, DictionaryProvider)}, where no key is dictionary-encoded. */
@@ -67,10 +68,10 @@ public final class Partitioner {
      * @throws IllegalArgumentException naming a column that is missing, cannot be a key, or is not valid Arrow
      */
     public int[] partition(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
-        Table table = new Table(keys.layout(rows.getSchema(), dictionaries, partitioning));
+        BatchView table = new BatchView(keys.layout(rows.getSchema(), dictionaries, partitioning));
         table.borrow(keys.pick(rows), dictionaries);
         int[] out = new int[table.rows];
-        Objects.requireNonNull(Router.of(partitioning, partitions, table)).route(null, 0, table.rows, out);
+        Objects.requireNonNull(RowRouter.of(partitioning, partitions, table)).route(null, 0, table.rows, out);
         return out;
     }
 }

@@ -1,7 +1,7 @@
 package io.tailrace;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import io.tailrace.internal.column.KeySample;
+import io.tailrace.internal.partition.KeySampler;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
@@ -23,7 +23,7 @@ public final class RangeSampler {
     private static final double MAX_WEIGHT = 1e15;
 
     /** The most that all members together send to each. */
-    private static final int GATHERED_BYTES = 16 << 20;
+    private static final int MAX_GATHERED_BYTES = 16 << 20;
 
     /** What becomes of a key that has too many rows for the partitions to be even. */
     public enum FrequentKeys {
@@ -37,7 +37,7 @@ public final class RangeSampler {
     private final int partitions;
 
     @GuardedBy("this")
-    private final KeySample sample;
+    private final KeySampler sample;
 
     private RangeSampler(Schema schema, @Nullable DictionaryProvider dictionaries, List<SortKey> keys, int partitions) {
         if (partitions < 1 || partitions > MAX_PARTITIONS) {
@@ -46,7 +46,7 @@ public final class RangeSampler {
         }
         this.partitions = partitions;
         columns = KeyColumns.of(keys);
-        sample = new KeySample(columns.sortLayout(schema, dictionaries), keys, partitions);
+        sample = new KeySampler(columns.sortLayout(schema, dictionaries), keys, partitions);
     }
 
     /**
@@ -106,13 +106,13 @@ public final class RangeSampler {
                     "Each of the " + partitions + " partitions needs a share, none negative and "
                             + "not all zero, but the shares are " + Arrays.toString(shares) + ".");
         }
-        int bytes = Math.min(GATHERED_BYTES / query.members().size(), Query.MAX_GATHER_BYTES);
+        int bytes = Math.min(MAX_GATHERED_BYTES / query.members().size(), Query.MAX_GATHER_BYTES);
         return cut(query.allGather(name, summary(bytes)), shares, frequentKeys);
     }
 
     /** The points for the rows of this sampler alone. */
     public SplitPoints splitPoints(FrequentKeys frequentKeys) {
-        return cut(List.of(summary(GATHERED_BYTES)), evenShares(), frequentKeys);
+        return cut(List.of(summary(MAX_GATHERED_BYTES)), evenShares(), frequentKeys);
     }
 
     private int[] evenShares() {

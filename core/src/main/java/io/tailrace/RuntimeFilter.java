@@ -2,9 +2,9 @@ package io.tailrace;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
-import io.tailrace.internal.column.FilterKeys;
-import io.tailrace.internal.column.KeySet;
 import io.tailrace.internal.concurrent.Waits;
+import io.tailrace.internal.filter.FilterKernel;
+import io.tailrace.internal.filter.FilterKeySet;
 import io.tailrace.spec.Partitioning;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -33,20 +33,20 @@ import org.jspecify.annotations.Nullable;
 public final class RuntimeFilter {
     private static final int DEFAULT_MAX_BYTES = 2 << 20;
 
-    private static final int LEAST_BYTES = 32;
-    private static final int MOST_BYTES = 16 << 20;
+    private static final int MIN_BYTES = 32;
+    private static final int MAX_BYTES = 16 << 20;
 
     /** Each member holds every member's share until it merges them. */
-    private static final int MOST_BYTES_OF_ALL_MEMBERS = 256 << 20;
+    private static final int MAX_TOTAL_BYTES = 256 << 20;
 
     private final Query query;
     private final String name;
     private final int parts;
     private final int maxBytes;
-    private final CompletableFuture<Optional<KeySet>> merged = new CompletableFuture<>();
+    private final CompletableFuture<Optional<FilterKeySet>> merged = new CompletableFuture<>();
 
     @GuardedBy("this")
-    private @Nullable KeySet local;
+    private @Nullable FilterKeySet local;
 
     @GuardedBy("this")
     private int partsBegun;
@@ -62,7 +62,7 @@ public final class RuntimeFilter {
         this.name = name;
         this.parts = parts;
         this.maxBytes = maxBytes;
-        local = new KeySet(maxBytes);
+        local = new FilterKeySet(maxBytes);
     }
 
     /** Like {@link #open(Query, String, int, int)}, with 2 MiB, which is enough for about 1.8 million distinct keys. */
@@ -80,15 +80,15 @@ public final class RuntimeFilter {
      */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     public static RuntimeFilter open(Query query, String name, int parts, int maxBytes) {
-        if (parts < 0 || maxBytes < LEAST_BYTES || maxBytes > MOST_BYTES) {
-            throw new IllegalArgumentException("Filter '" + name + "' needs zero or more parts and from " + LEAST_BYTES
-                    + " to " + MOST_BYTES + " bytes, not " + parts + " and " + maxBytes + ".");
+        if (parts < 0 || maxBytes < MIN_BYTES || maxBytes > MAX_BYTES) {
+            throw new IllegalArgumentException("Filter '" + name + "' needs zero or more parts and from " + MIN_BYTES
+                    + " to " + MAX_BYTES + " bytes, not " + parts + " and " + maxBytes + ".");
         }
         RuntimeFilter filter = new RuntimeFilter(
                 query,
                 name,
                 parts,
-                Math.min(maxBytes, MOST_BYTES_OF_ALL_MEMBERS / query.members().size()));
+                Math.min(maxBytes, MAX_TOTAL_BYTES / query.members().size()));
         query.outcome().whenComplete((ignored, failure) -> filter.giveUp());
         if (parts == 0) {
             filter.publish();
@@ -130,7 +130,7 @@ public final class RuntimeFilter {
 
     /** Null until the whole filter is here. */
     @Nullable
-    KeySet keys() {
+    FilterKeySet keys() {
         return merged.getNow(Optional.empty()).orElse(null);
     }
 
@@ -146,7 +146,7 @@ public final class RuntimeFilter {
 
     /** This member's encoded keys, or an empty array if a part was closed unfinished. */
     private synchronized byte[] takeLocal() {
-        KeySet keys = local;
+        FilterKeySet keys = local;
         local = null;
         return keys == null || cutShort ? new byte[0] : keys.encode();
     }
@@ -177,7 +177,7 @@ public final class RuntimeFilter {
 
     private void merge(List<List<byte[]>> pieces) {
         try {
-            merged.complete(Optional.of(KeySet.merge(
+            merged.complete(Optional.of(FilterKeySet.merge(
                     maxBytes,
                     IntStream.range(0, query.members().size())
                             .mapToObj(rank -> join(pieces, rank))
@@ -203,10 +203,10 @@ public final class RuntimeFilter {
     public final class Part implements AutoCloseable {
         private final Partitioning.Hash keys;
         private final KeyColumns columns;
-        private @Nullable KeySet target;
-        private @Nullable FilterKeys reader;
+        private @Nullable FilterKeySet target;
+        private @Nullable FilterKernel reader;
 
-        private Part(Partitioning.Hash keys, KeySet target) {
+        private Part(Partitioning.Hash keys, FilterKeySet target) {
             this.keys = keys;
             this.target = target;
             columns = new KeyColumns(keys.columns());
@@ -227,7 +227,7 @@ public final class RuntimeFilter {
                 throw new IllegalStateException("This part of filter '" + name + "' has finished.");
             }
             if (reader == null) {
-                reader = new FilterKeys(columns.layout(rows.getSchema(), dictionaries, keys), keys.columns());
+                reader = new FilterKernel(columns.layout(rows.getSchema(), dictionaries, keys), keys.columns());
             }
             reader.addTo(target, columns.pick(rows), dictionaries);
         }

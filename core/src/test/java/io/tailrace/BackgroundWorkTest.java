@@ -6,13 +6,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.transport.Clock;
-import io.tailrace.internal.transport.NettyTransport;
-import io.tailrace.internal.transport.SystemClock;
+import io.tailrace.internal.concurrent.Clock;
+import io.tailrace.internal.concurrent.SystemClock;
+import io.tailrace.internal.transport.netty.NettyTransport;
 import io.tailrace.profile.Counter;
+import io.tailrace.simulation.EventSimulator;
+import io.tailrace.simulation.NetworkFaults;
 import io.tailrace.simulation.SimulatedNetwork;
-import io.tailrace.simulation.Weather;
-import io.tailrace.simulation.World;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
@@ -33,9 +33,9 @@ import org.junit.jupiter.api.Test;
 class BackgroundWorkTest {
     @Test
     void timeLimitsStillHoldAfterOneCheckOfThemHasThrown() {
-        World world = new World(new Random(1));
-        FailingClock clock = new FailingClock(world.newClock(), new AtomicBoolean());
-        SimulatedNetwork.Host host = new SimulatedNetwork(world, Weather.calm()).newHost();
+        EventSimulator simulator = new EventSimulator(new Random(1));
+        FailingClock clock = new FailingClock(simulator.newClock(), new AtomicBoolean());
+        SimulatedNetwork.Host host = new SimulatedNetwork(simulator, NetworkFaults.none()).newHost();
         try (Node node = Node.builder().listen(new Address("node", 1)).start(clock, (unused, meters) -> host)) {
             QueryOptions options =
                     QueryOptions.builder().startTimeout(Duration.ofSeconds(5)).build();
@@ -43,9 +43,10 @@ class BackgroundWorkTest {
             query.openSink(local(node, Partitioning.gather()), 0);
 
             clock.failsOnce().set(true);
-            assertThatThrownBy(() -> world.runUntil(() -> false, World.SECOND)).hasMessage("the clock failed");
+            assertThatThrownBy(() -> simulator.runUntil(() -> false, EventSimulator.SECOND))
+                    .hasMessage("the clock failed");
 
-            assertThat(world.runUntil(query.outcome()::isDone, 10 * World.SECOND))
+            assertThat(simulator.runUntil(query.outcome()::isDone, 10 * EventSimulator.SECOND))
                     .isTrue();
             assertThat(failureOf(query.outcome()).kind()).isEqualTo(Kind.TIMED_OUT);
         }
@@ -74,13 +75,13 @@ class BackgroundWorkTest {
 
     @Test
     void earlierRowsAreFlushedWhileAPartitionFunctionRuns() {
-        try (SimulatedCluster cluster = new SimulatedCluster(new Random(1), Weather.calm())) {
+        try (SimulatedCluster cluster = new SimulatedCluster(new Random(1), NetworkFaults.none())) {
             Node node = cluster.add(settings -> {});
             Query query = node.openQuery("q", cluster.addresses());
             AtomicBoolean flushed = new AtomicBoolean();
             Exchange exchange = local(node, calling(rows -> {
                 if (rows == 2) {
-                    flushed.set(cluster.world.runUntil(() -> rowsSent(query) == 1, World.SECOND));
+                    flushed.set(cluster.simulator.runUntil(() -> rowsSent(query) == 1, EventSimulator.SECOND));
                 }
             }));
             query.openReceiver(exchange, 0);
@@ -95,7 +96,7 @@ class BackgroundWorkTest {
 
     @Test
     void aCancelDoesNotFreeTheBatchThatAPartitionFunctionIsReading() {
-        try (SimulatedCluster cluster = new SimulatedCluster(new Random(1), Weather.calm())) {
+        try (SimulatedCluster cluster = new SimulatedCluster(new Random(1), NetworkFaults.none())) {
             Node node = cluster.add(settings -> {});
             Query query = node.openQuery("q", cluster.addresses());
             Batch batch = keys(cluster, 3);

@@ -13,9 +13,9 @@ import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.testing.Proxy;
-import io.tailrace.testing.Proxy.Verdict;
+import io.tailrace.testing.ClusterFixture;
+import io.tailrace.testing.FaultyProxy;
+import io.tailrace.testing.FaultyProxy.Verdict;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -27,8 +27,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** Real connections that are cut, damaged or silent. */
-class BadNetworkTest extends OnCluster {
-    private final Proxy proxy = new Proxy();
+class BadNetworkTest extends ClusterFixture {
+    private final FaultyProxy proxy = new FaultyProxy();
 
     @AfterEach
     void stopProxy() throws IOException {

@@ -8,11 +8,13 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.tailrace.spec.Exchange;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.util.MemoryUtil;
@@ -24,17 +26,28 @@ class LayeringTest {
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
             .importPackages("io.tailrace");
 
-    private static final List<String> VALUES = List.of(".spec", ".data", ".profile", ".error");
-
     private static final List<List<String>> LAYERS = List.of(
             List.of(".pipeline"),
             List.of(""),
             List.of(".internal.query"),
             List.of(".internal.send", ".internal.receive"),
+            List.of(".internal.endpoint", ".internal.transport.netty"),
             List.of(".internal.transport", ".internal.spill"),
-            List.of(".internal.wire", ".internal.memory", ".internal.meter", ".internal.error"),
+            List.of(".internal.wire", ".internal.memory", ".internal.meter", ".internal.concurrent"),
+            List.of(".internal.sort", ".internal.filter"),
+            List.of(".internal.partition"),
+            List.of(".internal.gather", ".internal.hash", ".internal.order"),
+            List.of(".internal.block"),
             List.of(".internal.column"),
-            VALUES);
+            List.of(".spec", ".data", ".profile", ".internal.error"),
+            List.of(".error", ".internal.schema"));
+
+    private static final String[] KERNELS = Stream.of(
+                    "sort", "filter", "partition", "gather", "hash", "order", "block", "column")
+            .map(name -> "io.tailrace.internal." + name)
+            .toArray(String[]::new);
+
+    private static final int MAX_CLASSES_PER_PACKAGE = 25;
 
     private static int layerOf(JavaClass type) {
         String name = type.getPackageName().substring("io.tailrace".length());
@@ -93,10 +106,35 @@ class LayeringTest {
     }
 
     @Test
+    void theKernelsKnowNoExchange() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(KERNELS)
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(Exchange.class)
+                .check(CLASSES);
+    }
+
+    @Test
+    void anInternalPackageIsSmallAndNoTwoClassesShareAName() {
+        List<JavaClass> types = CLASSES.stream()
+                .filter(type -> type.isTopLevelClass() && !type.getSimpleName().equals("package-info"))
+                .toList();
+
+        assertThat(types).map(JavaClass::getSimpleName).doesNotHaveDuplicates();
+        assertThat(types.stream()
+                        .map(JavaClass::getPackageName)
+                        .filter(name -> name.contains(".internal"))
+                        .collect(Collectors.groupingBy(name -> name, Collectors.counting())))
+                .allSatisfy((name, count) -> assertThat(count).as(name).isLessThanOrEqualTo(MAX_CLASSES_PER_PACKAGE));
+    }
+
+    @Test
     void onlyTheKernelsTouchRawMemory() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("io.tailrace.internal.column")
+                .resideOutsideOfPackages(KERNELS)
                 .should()
                 .dependOnClassesThat()
                 .belongToAnyOf(MemoryUtil.class)

@@ -14,13 +14,13 @@ import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
-import io.tailrace.testing.OnCluster;
+import io.tailrace.testing.ClusterFixture;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class LongRunTest extends OnCluster {
+class LongRunTest extends ClusterFixture {
     private record Usage(long heapBytes, long directBytes, long threads, long descriptors) {
         static Usage now() {
             System.gc();

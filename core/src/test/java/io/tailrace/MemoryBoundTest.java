@@ -19,8 +19,8 @@ import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.QueryOptions;
 import io.tailrace.testing.Cluster;
+import io.tailrace.testing.ClusterFixture;
 import io.tailrace.testing.Columns;
-import io.tailrace.testing.OnCluster;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -40,7 +40,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Ways in which other exchanges have outgrown their memory, or leaked it. */
-class MemoryBoundTest extends OnCluster {
+class MemoryBoundTest extends ClusterFixture {
     private static final long MIB = 1 << 20;
     private static final long ENDLESS = Long.MAX_VALUE;
 

@@ -15,8 +15,8 @@ import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
+import io.tailrace.testing.ClusterFixture;
 import io.tailrace.testing.Columns;
-import io.tailrace.testing.OnCluster;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -31,7 +31,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Ways in which other exchanges have hung. */
-class NoHangTest extends OnCluster {
+class NoHangTest extends ClusterFixture {
     private static final long ENDLESS = Long.MAX_VALUE;
 
     private static Exchange smallest(Exchange.Builder exchange) {

@@ -15,7 +15,7 @@ import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
-import io.tailrace.testing.OnCluster;
+import io.tailrace.testing.ClusterFixture;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,7 +25,7 @@ import org.apache.arrow.memory.ArrowBuf;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class NodeStartTest extends OnCluster {
+class NodeStartTest extends ClusterFixture {
     /** Runs in a JVM of its own. */
     static final class Starter {
         public static void main(String[] arguments) {

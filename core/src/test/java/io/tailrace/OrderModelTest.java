@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.RangeSampler.FrequentKeys;
 import io.tailrace.data.Batch;
-import io.tailrace.simulation.Weather;
-import io.tailrace.simulation.World;
+import io.tailrace.simulation.EventSimulator;
+import io.tailrace.simulation.NetworkFaults;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
@@ -14,7 +14,7 @@ import io.tailrace.spec.SortKey;
 import io.tailrace.testing.RandomSchemas;
 import io.tailrace.testing.Rows;
 import io.tailrace.testing.Seeds;
-import io.tailrace.testing.Sorted;
+import io.tailrace.testing.SortedBatches;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,22 +44,22 @@ class OrderModelTest {
     @Test
     void severalKeysOfNestedAndEncodedTypesMergeAsASortDoes() {
         Seeds.forEach(120, random -> {
-            List<SortKey> keys = Sorted.keys(random);
-            check(random, Sorted.schema(random, keys, 2), keys, 1);
+            List<SortKey> keys = SortedBatches.keys(random);
+            check(random, SortedBatches.schema(random, keys, 2), keys, 1);
         });
     }
 
     @Test
     void rangesThatAreEachMergedAndReadInTurnAreASort() {
         Seeds.forEach(80, random -> {
-            List<SortKey> keys = Sorted.keys(random);
-            check(random, Sorted.schema(random, keys, 2), keys, 2 + random.nextInt(3));
+            List<SortKey> keys = SortedBatches.keys(random);
+            check(random, SortedBatches.schema(random, keys, 2), keys, 2 + random.nextInt(3));
         });
     }
 
     private static void check(Random random, Schema schema, List<SortKey> keys, int receivers) throws Exception {
         try (SimulatedCluster cluster =
-                new SimulatedCluster(random, new Weather(World.MILLISECOND, 0.3, 0.2, 0.02, 3))) {
+                new SimulatedCluster(random, new NetworkFaults(EventSimulator.MILLISECOND, 0.3, 0.2, 0.02, 3))) {
             for (int i = 0; i < NODES; i++) {
                 cluster.add(node -> node.passThrough(random.nextBoolean()));
             }
@@ -70,7 +70,7 @@ class OrderModelTest {
             List<List<Object>> all = new ArrayList<>();
             while (inputs.size() < gathering.senders().size()) {
                 int rows = random.nextInt(5) == 0 ? 0 : random.nextInt(100);
-                List<Batch> batches = Sorted.batches(random, cluster.allocator, gathering, keys, rows, 40);
+                List<Batch> batches = SortedBatches.batches(random, cluster.allocator, gathering, keys, rows, 40);
                 batches.forEach(batch -> all.addAll(Rows.of(batch)));
                 batches.forEach(batch -> sampler.add(batch.root(), batch.dictionaries()));
                 inputs.add(new ArrayDeque<>(batches));
@@ -119,7 +119,7 @@ class OrderModelTest {
                 cluster.nodes.stream().map(node -> node.openQuery("q", members)).toList();
         for (int sender = 0; sender < inputs.size(); sender++) {
             Query member = query.get(members.indexOf(exchange.senders().get(sender)));
-            write(cluster.world, member.openSink(exchange, sender), inputs.get(sender));
+            write(cluster.simulator, member.openSink(exchange, sender), inputs.get(sender));
         }
         List<List<List<Object>>> outputs = new ArrayList<>();
         for (Address place : exchange.receivers()) {
@@ -127,11 +127,11 @@ class OrderModelTest {
                     .openReceiver(exchange, outputs.size())
                     .source(0);
             outputs.add(new ArrayList<>());
-            read(cluster.world, source, outputs.get(outputs.size() - 1));
+            read(cluster.simulator, source, outputs.get(outputs.size() - 1));
         }
         CompletableFuture<Void> finished =
                 CompletableFuture.allOf(query.stream().map(Query::finishAsync).toArray(CompletableFuture<?>[]::new));
-        assertThat(cluster.world.runUntil(finished::isDone, 60 * World.SECOND))
+        assertThat(cluster.simulator.runUntil(finished::isDone, 60 * EventSimulator.SECOND))
                 .as("finished")
                 .isTrue();
         finished.get();
@@ -139,7 +139,7 @@ class OrderModelTest {
         return outputs.stream().flatMap(List::stream).toList();
     }
 
-    private static void write(World world, Sink sink, Queue<Batch> batches) {
+    private static void write(EventSimulator simulator, Sink sink, Queue<Batch> batches) {
         if (batches.isEmpty()) {
             var unused = sink.finishAsync();
             return;
@@ -147,22 +147,22 @@ class OrderModelTest {
         if (sink.offer(batches.element())) {
             batches.remove();
         }
-        when(world, sink.ready(), () -> write(world, sink, batches));
+        when(simulator, sink.ready(), () -> write(simulator, sink, batches));
     }
 
-    private static void read(World world, Source source, List<List<Object>> rows) {
+    private static void read(EventSimulator simulator, Source source, List<List<Object>> rows) {
         try (Batch batch = source.poll()) {
             if (batch != null) {
                 rows.addAll(Rows.of(batch));
             }
         }
         if (!source.isFinished()) {
-            when(world, source.ready(), () -> read(world, source, rows));
+            when(simulator, source.ready(), () -> read(simulator, source, rows));
         }
     }
 
     /** Nothing but the future wakes a driver, so a lost wake-up leaves the query unfinished. */
-    private static void when(World world, CompletableFuture<Void> ready, Runnable step) {
-        var unused = ready.thenRun(() -> world.after(world.jitter(5 * World.MILLISECOND), step));
+    private static void when(EventSimulator simulator, CompletableFuture<Void> ready, Runnable step) {
+        var unused = ready.thenRun(() -> simulator.after(simulator.jitter(5 * EventSimulator.MILLISECOND), step));
     }
 }

@@ -8,10 +8,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BufferPool;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BufferPool;
 import io.tailrace.internal.wire.Digest;
-import io.tailrace.internal.wire.Fingerprint;
+import io.tailrace.internal.wire.ExchangeFingerprint;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.internal.wire.StreamId;
 import io.tailrace.profile.NodeMetric;
@@ -19,8 +19,8 @@ import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.testing.Proxy;
+import io.tailrace.testing.ClusterFixture;
+import io.tailrace.testing.FaultyProxy;
 import io.tailrace.testing.RawPeer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -34,7 +34,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A member that has authenticated, and then breaks the rules. It fails its own query, and holds no more than the limits. */
-class PeerLimitsTest extends OnCluster {
+class PeerLimitsTest extends ClusterFixture {
     private static final StreamId STREAM = new StreamId(StreamId.exchangeKey("x"), 0, 0);
 
     private RawPeer peer;
@@ -44,7 +44,7 @@ class PeerLimitsTest extends OnCluster {
     @BeforeEach
     void joinAndOpenAStream() throws IOException {
         start(1);
-        List<Address> members = List.of(cluster.node(0).address(), Proxy.freeAddress());
+        List<Address> members = List.of(cluster.node(0).address(), FaultyProxy.freeAddress());
         Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0)
                 .senders(members.subList(1, 2))
                 .receiverBufferBytes(64 << 10)
@@ -53,7 +53,7 @@ class PeerLimitsTest extends OnCluster {
         source = query.openReceiver(exchange, 0).source(0);
         peer = new RawPeer(cluster.node(0).address()).greeted();
         say(new Message.Join(Digest.of(members.toString()), false));
-        say(new Message.Open(STREAM, Fingerprint.of(exchange).digest()));
+        say(new Message.Open(STREAM, ExchangeFingerprint.of(exchange).digest()));
     }
 
     @AfterEach
@@ -141,7 +141,7 @@ class PeerLimitsTest extends OnCluster {
     @Test
     void valuesForAllGathersThatAreNeverCalledAreLimitedInSize() throws IOException {
         for (int name = 0; name < 17; name++) {
-            say(new Message.Gather("v" + name, ByteBuffer.allocate(Query.MAX_GATHER_BYTES)));
+            say(new Message.AllGather("v" + name, ByteBuffer.allocate(Query.MAX_GATHER_BYTES)));
         }
 
         checkRefused(Kind.MEMORY, "all-gathers that");

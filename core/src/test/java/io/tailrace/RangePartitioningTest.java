@@ -16,7 +16,7 @@ import io.tailrace.testing.Columns;
 import io.tailrace.testing.RandomBatches;
 import io.tailrace.testing.Rows;
 import io.tailrace.testing.Seeds;
-import io.tailrace.testing.Sorted;
+import io.tailrace.testing.SortedBatches;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -52,11 +52,12 @@ class RangePartitioningTest {
     @Test
     void aRowsPartitionIsTheNumberOfGivenPointsThatAreNotAfterIt() {
         Seeds.forEach(500, random -> {
-            List<SortKey> keys = Sorted.keys(random);
-            Exchange exchange = exchange(Sorted.schema(random, keys, 1), Partitioning.gather())
+            List<SortKey> keys = SortedBatches.keys(random);
+            Exchange exchange = exchange(SortedBatches.schema(random, keys, 1), Partitioning.gather())
                     .build();
             Comparator<List<Object>> order = Rows.order(exchange.schema(), keys);
-            List<Batch> given = Sorted.batches(random, allocator, exchange, keys, 1 + random.nextInt(20), 1 << 30);
+            List<Batch> given =
+                    SortedBatches.batches(random, allocator, exchange, keys, 1 + random.nextInt(20), 1 << 30);
             try (Batch points = given.get(0);
                     Batch other = new RandomBatches(random, allocator).batch(exchange, 60)) {
                 Partitioner partitioner =
@@ -79,8 +80,8 @@ class RangePartitioningTest {
     @Test
     void sampledPartitionsAreInOrderAndShareAKeyOnlyIfAskedTo() {
         Seeds.forEach(200, random -> {
-            List<SortKey> keys = Sorted.keys(random);
-            Schema schema = Sorted.schema(random, keys, 1);
+            List<SortKey> keys = SortedBatches.keys(random);
+            Schema schema = SortedBatches.schema(random, keys, 1);
             Exchange exchange = exchange(schema, Partitioning.gather()).build();
             Comparator<List<Object>> order = Rows.order(schema, keys);
             FrequentKeys frequent = random.nextBoolean() ? SPREAD : KEEP_TOGETHER;

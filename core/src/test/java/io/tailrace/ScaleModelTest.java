@@ -6,8 +6,8 @@ import io.tailrace.data.Batch;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Counters;
 import io.tailrace.profile.NodeMetric;
-import io.tailrace.simulation.Weather;
-import io.tailrace.simulation.World;
+import io.tailrace.simulation.EventSimulator;
+import io.tailrace.simulation.NetworkFaults;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
@@ -31,7 +31,7 @@ class ScaleModelTest {
     private static final long RECEIVER_BYTES = 10 << 20;
     private static final int BATCH_ROWS = 4096;
 
-    private final SimulatedCluster cluster = new SimulatedCluster(new Random(1), Weather.calm());
+    private final SimulatedCluster cluster = new SimulatedCluster(new Random(1), NetworkFaults.none());
     private long written;
 
     @AfterEach
@@ -61,7 +61,7 @@ class ScaleModelTest {
         Sink sink = query.get(0).openSink(exchange, 0);
         pass(10);
         while (written * Long.BYTES < SINK_BYTES) {
-            assertThat(cluster.world.runUntil(() -> sink.ready().isDone(), World.SECOND))
+            assertThat(cluster.simulator.runUntil(() -> sink.ready().isDone(), EventSimulator.SECOND))
                     .isTrue();
             offer(sink);
             assertThat(cluster.nodes.get(0).metric(NodeMetric.MEMORY_BYTES)).isLessThanOrEqualTo(SINK_BYTES);
@@ -120,6 +120,6 @@ class ScaleModelTest {
     }
 
     private void pass(long millis) {
-        cluster.world.runUntil(() -> false, millis * World.MILLISECOND);
+        cluster.simulator.runUntil(() -> false, millis * EventSimulator.MILLISECOND);
     }
 }

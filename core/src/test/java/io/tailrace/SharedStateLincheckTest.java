@@ -4,7 +4,7 @@ import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.f
 
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
-import io.tailrace.internal.transport.Clock;
+import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.transport.Connection;
 import io.tailrace.internal.transport.Transport;
 import io.tailrace.spec.Address;
@@ -224,8 +224,8 @@ class SharedStateLincheckTest {
         }
 
         /** Lincheck cannot trace AssertJ's objects. */
-        private static void require(boolean promise, String breach) {
-            if (!promise) {
+        private static void require(boolean addToLedgers, String breach) {
+            if (!addToLedgers) {
                 throw new AssertionError(breach);
             }
         }

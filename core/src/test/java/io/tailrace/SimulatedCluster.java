@@ -3,9 +3,9 @@ package io.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.profile.NodeMetric;
+import io.tailrace.simulation.EventSimulator;
+import io.tailrace.simulation.NetworkFaults;
 import io.tailrace.simulation.SimulatedNetwork;
-import io.tailrace.simulation.Weather;
-import io.tailrace.simulation.World;
 import io.tailrace.spec.Address;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,19 +16,19 @@ import org.apache.arrow.memory.RootAllocator;
 
 /**
  * Real nodes on a simulated clock and network, all on the caller's thread. Use only the non-blocking API, and let time
- * pass with {@link World#runUntil}. Closing it checks that nothing is left.
+ * pass with {@link EventSimulator#runUntil}. Closing it checks that nothing is left.
  */
 public final class SimulatedCluster implements AutoCloseable {
-    public final World world;
+    public final EventSimulator simulator;
     public final BufferAllocator allocator = new RootAllocator();
     public final List<Node> nodes = new ArrayList<>();
     public final List<SimulatedNetwork.Host> hosts = new ArrayList<>();
 
     private final SimulatedNetwork network;
 
-    public SimulatedCluster(Random random, Weather weather) {
-        world = new World(random);
-        network = new SimulatedNetwork(world, weather);
+    public SimulatedCluster(Random random, NetworkFaults faults) {
+        simulator = new EventSimulator(random);
+        network = new SimulatedNetwork(simulator, faults);
     }
 
     /** Starts a node, at the address node-N:1 unless the settings say otherwise. */
@@ -36,7 +36,7 @@ public final class SimulatedCluster implements AutoCloseable {
         Node.Builder builder = Node.builder().allocator(allocator).listen(new Address("node-" + nodes.size(), 1));
         settings.accept(builder);
         SimulatedNetwork.Host host = network.newHost();
-        Node node = builder.start(world.newClock(), (clock, meters) -> host);
+        Node node = builder.start(simulator.newClock(), (clock, meters) -> host);
         hosts.add(host);
         nodes.add(node);
         return node;

@@ -15,7 +15,7 @@ import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.QueryOptions;
 import io.tailrace.testing.Cluster;
-import io.tailrace.testing.OnCluster;
+import io.tailrace.testing.ClusterFixture;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Drivers that read in an order which bounded buffers alone cannot serve. */
-class SpillTest extends OnCluster {
+class SpillTest extends ClusterFixture {
     private static final int ROWS = 300_000;
     private static final QueryOptions IMPATIENT =
             QueryOptions.builder().stallTimeout(Duration.ofMillis(400)).build();

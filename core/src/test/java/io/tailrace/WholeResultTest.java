@@ -16,9 +16,9 @@ import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
+import io.tailrace.testing.ClusterFixture;
 import io.tailrace.testing.Columns;
-import io.tailrace.testing.OnCluster;
-import io.tailrace.testing.Proxy;
+import io.tailrace.testing.FaultyProxy;
 import io.tailrace.testing.Rows;
 import java.io.IOException;
 import java.time.Duration;
@@ -46,7 +46,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Ways in which other exchanges have lost rows, or passed a short result off as a whole one. */
-class WholeResultTest extends OnCluster {
+class WholeResultTest extends ClusterFixture {
     @ParameterizedTest
     @ValueSource(ints = {0, 10_000})
     void aStreamThatEndsBeforeItsReceiverOpensArrivesWhole(int rows) throws Exception {
@@ -71,7 +71,7 @@ class WholeResultTest extends OnCluster {
     @Test
     void aSenderThatStartsBeforeItsPeerListensLosesNothing() throws Exception {
         start(1);
-        Address late = Proxy.freeAddress();
+        Address late = FaultyProxy.freeAddress();
         List<Address> members = List.of(cluster.node(0).address(), late);
         Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0)
                 .receivers(List.of(late))

@@ -7,27 +7,27 @@ import static io.tailrace.bench.input.Workload.WIDE;
 import static io.tailrace.spec.Compression.AUTO;
 import static io.tailrace.spec.Compression.NONE;
 
-import io.tailrace.bench.exchange.LatencyRig;
+import io.tailrace.bench.exchange.ExchangeLatencyFixture;
 import io.tailrace.bench.exchange.Link;
-import io.tailrace.bench.exchange.MergeRig;
-import io.tailrace.bench.exchange.OpenCloseRig;
-import io.tailrace.bench.exchange.ShuffleRig;
+import io.tailrace.bench.exchange.MergeFixture;
+import io.tailrace.bench.exchange.OpenCloseFixture;
+import io.tailrace.bench.exchange.ShuffleFixture;
 import io.tailrace.bench.exchange.SlowLink;
-import io.tailrace.bench.exchange.StreamRig;
+import io.tailrace.bench.exchange.StreamFixture;
 import io.tailrace.bench.exchange.TlsLink;
 import io.tailrace.bench.files.FileJob;
+import io.tailrace.bench.harness.Candidate;
 import io.tailrace.bench.harness.Case;
-import io.tailrace.bench.harness.Contender;
-import io.tailrace.bench.harness.InMemory;
-import io.tailrace.bench.harness.Jvm;
-import io.tailrace.bench.harness.Rig;
+import io.tailrace.bench.harness.Fixture;
+import io.tailrace.bench.harness.InMemoryCandidate;
+import io.tailrace.bench.harness.JvmLauncher;
 import io.tailrace.bench.input.Workload;
-import io.tailrace.bench.peer.FlightLatencyRig;
-import io.tailrace.bench.peer.FlightShuffleRig;
-import io.tailrace.bench.peer.FlightStreamRig;
-import io.tailrace.bench.peer.PriorityQueueRig;
-import io.tailrace.bench.peer.TcpLatencyRig;
-import io.tailrace.bench.peer.TcpStreamRig;
+import io.tailrace.bench.peer.FlightLatencyFixture;
+import io.tailrace.bench.peer.FlightShuffleFixture;
+import io.tailrace.bench.peer.FlightStreamFixture;
+import io.tailrace.bench.peer.PriorityQueueFixture;
+import io.tailrace.bench.peer.TcpLatencyFixture;
+import io.tailrace.bench.peer.TcpStreamFixture;
 import io.tailrace.bench.tpch.TpchCase;
 import io.tailrace.spec.Compression;
 import java.util.List;
@@ -45,7 +45,8 @@ final class Cases {
                     "shuffle-mixed",
                     "NARROW between 2 nodes that both send and receive, so half of the rows stay",
                     shuffle("tailrace", NARROW, 2, 8),
-                    new InMemory("flink", Jvm.FLINK, NARROW, "io.tailrace.bench.flink.FlinkShuffleRig")),
+                    new InMemoryCandidate(
+                            "flink", JvmLauncher.FLINK, NARROW, "io.tailrace.bench.flink.FlinkShuffleFixture")),
             stream("stream-narrow", NARROW),
             stream("stream-wide", WIDE),
             Case.of(
@@ -67,18 +68,18 @@ final class Cases {
             Case.of(
                     "merge",
                     "8 sorted NARROW senders into one sorted stream, with no network",
-                    plain("tailrace", SORTED, MergeRig::new),
-                    new RigContender("baseline", Jvm.UNCHECKED_ARROW, SORTED, PriorityQueueRig::new)),
+                    plain("tailrace", SORTED, MergeFixture::new),
+                    new ClassPathCandidate("baseline", JvmLauncher.UNCHECKED_ARROW, SORTED, PriorityQueueFixture::new)),
             Case.of(
                     "latency",
                     "16 rows and a flush, there and back",
-                    plain("tailrace", NARROW, LatencyRig::new),
-                    plain("tcp", NARROW, TcpLatencyRig::new),
-                    flight(NARROW, FlightLatencyRig::new)),
+                    plain("tailrace", NARROW, ExchangeLatencyFixture::new),
+                    plain("tcp", NARROW, TcpLatencyFixture::new),
+                    flight(NARROW, FlightLatencyFixture::new)),
             Case.of(
                     "open-close",
                     "open a query and an exchange on 2 connected nodes, send 16 rows, finish and close",
-                    plain("tailrace", NARROW, OpenCloseRig::new)),
+                    plain("tailrace", NARROW, OpenCloseFixture::new)),
             FileJob.SHUFFLE.asCase(),
             FileJob.SORT.asCase(),
             TpchCase.asCase());
@@ -97,33 +98,33 @@ final class Cases {
                 name,
                 workload + " by hash from 2 senders to 2 receivers of 4 drivers, every row crossing TCP",
                 shuffle("tailrace", workload, 4, 8),
-                flight(workload, input -> new FlightShuffleRig(input, workload.key())));
+                flight(workload, input -> new FlightShuffleFixture(input, workload.key())));
     }
 
     private static Case stream(String name, Workload workload) {
         return Case.of(
                 name,
                 workload + " in whole batches from one sender to one receiver",
-                plain("tailrace", workload, StreamRig::new),
-                plain("tcp", workload, TcpStreamRig::new),
-                flight(workload, FlightStreamRig::new));
+                plain("tailrace", workload, StreamFixture::new),
+                plain("tcp", workload, TcpStreamFixture::new),
+                flight(workload, FlightStreamFixture::new));
     }
 
-    private static Contender shuffle(String system, Workload workload, int nodes, int lanes) {
-        ShuffleRig.Shape shape = new ShuffleRig.Shape(workload.key(), nodes, lanes, AUTO);
-        return plain(system, workload, input -> new ShuffleRig(input, shape, Link.LOOPBACK));
+    private static Candidate shuffle(String system, Workload workload, int nodes, int lanes) {
+        ShuffleFixture.Shape shape = new ShuffleFixture.Shape(workload.key(), nodes, lanes, AUTO);
+        return plain(system, workload, input -> new ShuffleFixture(input, shape, Link.LOOPBACK));
     }
 
-    private static Contender wideShuffle(String system, Compression compression, Callable<Link> link) {
-        ShuffleRig.Shape shape = new ShuffleRig.Shape(WIDE.key(), 4, 8, compression);
-        return plain(system, WIDE, input -> new ShuffleRig(input, shape, link.call()));
+    private static Candidate wideShuffle(String system, Compression compression, Callable<Link> link) {
+        ShuffleFixture.Shape shape = new ShuffleFixture.Shape(WIDE.key(), 4, 8, compression);
+        return plain(system, WIDE, input -> new ShuffleFixture(input, shape, link.call()));
     }
 
-    private static Contender plain(String system, Workload workload, Rig.Factory rig) {
-        return new RigContender(system, Jvm.PLAIN, workload, rig);
+    private static Candidate plain(String system, Workload workload, Fixture.Factory fixture) {
+        return new ClassPathCandidate(system, JvmLauncher.PLAIN, workload, fixture);
     }
 
-    private static Contender flight(Workload workload, Rig.Factory rig) {
-        return new RigContender("flight", Jvm.UNCHECKED_ARROW, workload, rig);
+    private static Candidate flight(Workload workload, Fixture.Factory fixture) {
+        return new ClassPathCandidate("flight", JvmLauncher.UNCHECKED_ARROW, workload, fixture);
     }
 }

@@ -1,12 +1,12 @@
 package io.tailrace.bench;
 
+import io.tailrace.bench.harness.Candidate;
 import io.tailrace.bench.harness.Case;
-import io.tailrace.bench.harness.Contender;
+import io.tailrace.bench.harness.LaunchSettings;
 import io.tailrace.bench.harness.Measurement;
-import io.tailrace.bench.harness.Settings;
-import io.tailrace.bench.report.Chart;
+import io.tailrace.bench.report.MarkdownTable;
 import io.tailrace.bench.report.Result;
-import io.tailrace.bench.report.Table;
+import io.tailrace.bench.report.SvgChart;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -47,7 +47,7 @@ public final class Main implements Callable<Integer> {
     private double seconds = 2;
 
     @Option(names = "--data", paramLabel = "DIR", description = "Keeps generated input. Default: bench/target/data.")
-    private Path data = Settings.home().resolve("target/data");
+    private Path data = LaunchSettings.home().resolve("target/data");
 
     @Option(names = "--jvm-arg", paramLabel = "FLAG", description = "For the launched JVMs: a profiler's, say.")
     private List<String> jvmArguments = new ArrayList<>();
@@ -87,12 +87,12 @@ public final class Main implements Callable<Integer> {
         if (saved.isEmpty()) {
             cases.forEach(each -> results.addAll(run(each)));
         }
-        System.out.print(Table.of(results));
+        System.out.print(MarkdownTable.of(results));
         if (json != null) {
             Result.write(results, json);
         }
         if (chart != null) {
-            Files.writeString(chart, Chart.of(results));
+            Files.writeString(chart, SvgChart.of(results));
         }
         return failed ? 1 : 0;
     }
@@ -118,29 +118,29 @@ public final class Main implements Callable<Integer> {
     }
 
     private static List<String> systemsOf(Case benchmark) {
-        return benchmark.contenders().stream().map(Contender::system).toList();
+        return benchmark.candidates().stream().map(Candidate::system).toList();
     }
 
     /** A system that fails once has no result, and the others go on. */
     private List<Result> run(Case benchmark) {
-        Settings settings = new Settings(data.toAbsolutePath(), seconds, jvmArguments);
-        Map<Contender, List<Measurement>> measured = new LinkedHashMap<>();
-        benchmark.contenders().stream()
-                .filter(contender -> systems.isEmpty() || systems.contains(contender.system()))
-                .forEach(contender -> measured.put(contender, new ArrayList<>()));
+        LaunchSettings settings = new LaunchSettings(data.toAbsolutePath(), seconds, jvmArguments);
+        Map<Candidate, List<Measurement>> measured = new LinkedHashMap<>();
+        benchmark.candidates().stream()
+                .filter(candidate -> systems.isEmpty() || systems.contains(candidate.system()))
+                .forEach(candidate -> measured.put(candidate, new ArrayList<>()));
         for (int launch = 0; launch < launches; launch++) {
-            List<Contender> order = new ArrayList<>(measured.keySet());
+            List<Candidate> order = new ArrayList<>(measured.keySet());
             Collections.rotate(order, launch);
-            for (Contender contender : order) {
-                String label = benchmark.name() + ", " + contender.system() + ", launch " + (launch + 1);
+            for (Candidate candidate : order) {
+                String label = benchmark.name() + ", " + candidate.system() + ", launch " + (launch + 1);
                 try {
-                    Measurement measurement = contender.launch(benchmark.name(), settings);
-                    measured.computeIfAbsent(contender, unused -> new ArrayList<>())
+                    Measurement measurement = candidate.launch(benchmark.name(), settings);
+                    measured.computeIfAbsent(candidate, unused -> new ArrayList<>())
                             .add(measurement);
                     System.err.printf("%s: %,.0f rows/s%n", label, measurement.rowsPerSecond());
                 } catch (Exception e) {
                     System.err.println(label + " FAILED: " + e);
-                    measured.remove(contender);
+                    measured.remove(candidate);
                     failed = true;
                 }
             }

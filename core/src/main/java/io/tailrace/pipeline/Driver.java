@@ -31,7 +31,7 @@ final class Driver implements Runnable {
         ENDED
     }
 
-    private final PlanRun run;
+    private final PlanExecution run;
     private final OperatorChain chain;
     private final LongConsumer onSliceEnd;
     private final Runnable waker = this::wake;
@@ -52,7 +52,7 @@ final class Driver implements Runnable {
     private volatile boolean shortCircuited;
 
     /** {@code onSliceEnd} gets the CPU time of each slice. */
-    Driver(PlanRun run, OperatorChain chain, LongConsumer onSliceEnd) {
+    Driver(PlanExecution run, OperatorChain chain, LongConsumer onSliceEnd) {
         this.run = run;
         this.chain = chain;
         this.onSliceEnd = onSliceEnd;

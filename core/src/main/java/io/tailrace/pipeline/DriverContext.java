@@ -9,12 +9,12 @@ import org.apache.arrow.memory.BufferAllocator;
 
 /** Where one driver stands in a running plan. Thread-safe. */
 public final class DriverContext {
-    private final Instance instance;
+    private final FragmentInstance instance;
     private final int driver;
     private final int drivers;
     private final List<RuntimeFilter.Part> filterParts;
 
-    DriverContext(Instance instance, int driver, int drivers, List<RuntimeFilter.Part> filterParts) {
+    DriverContext(FragmentInstance instance, int driver, int drivers, List<RuntimeFilter.Part> filterParts) {
         this.instance = instance;
         this.driver = driver;
         this.drivers = drivers;

@@ -23,7 +23,7 @@ public final class DriverExecutor implements AutoCloseable {
     private final List<Thread> threads = new ArrayList<>();
 
     @GuardedBy("this")
-    private final Set<PlanRun> runs = new HashSet<>();
+    private final Set<PlanExecution> runs = new HashSet<>();
 
     @GuardedBy("this")
     private boolean closed;
@@ -67,7 +67,7 @@ public final class DriverExecutor implements AutoCloseable {
         if (threads.contains(Thread.currentThread())) {
             throw new IllegalStateException("An executor cannot be closed from one of its own threads.");
         }
-        List<PlanRun> running;
+        List<PlanExecution> running;
         synchronized (this) {
             closed = true;
             running = List.copyOf(runs);
@@ -80,7 +80,7 @@ public final class DriverExecutor implements AutoCloseable {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
-    synchronized void admit(PlanRun run) {
+    synchronized void admit(PlanExecution run) {
         if (closed) {
             throw new IllegalStateException("The executor is closed.");
         }
@@ -88,7 +88,7 @@ public final class DriverExecutor implements AutoCloseable {
         run.ended().thenRun(() -> forget(run));
     }
 
-    private synchronized void forget(PlanRun run) {
+    private synchronized void forget(PlanExecution run) {
         runs.remove(run);
     }
 

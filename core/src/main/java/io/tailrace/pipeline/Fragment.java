@@ -13,9 +13,9 @@ import java.util.stream.Stream;
  * @param main the pipeline that gives the fragment's output, under the fragment's name
  * @param feeders pipelines that serve it within each instance
  */
-record Fragment(List<Address> nodes, Stage main, List<Stage> feeders) {
+record Fragment(List<Address> nodes, NamedPipeline main, List<NamedPipeline> feeders) {
     /** A pipeline, with the name that it has in messages and in the profile. */
-    record Stage(String name, Pipeline pipeline) {
+    record NamedPipeline(String name, Pipeline pipeline) {
         Optional<AtExchange<?>> input() {
             return pipeline.source instanceof AtExchange<?> end ? Optional.of(end) : Optional.empty();
         }
@@ -30,7 +30,7 @@ record Fragment(List<Address> nodes, Stage main, List<Stage> feeders) {
     }
 
     /** Feeders come first, as their work does. */
-    List<Stage> stages() {
+    List<NamedPipeline> stages() {
         return Stream.concat(feeders.stream(), Stream.of(main)).toList();
     }
 

@@ -27,7 +27,7 @@ final class OperatorChain {
 
     private int first;
     private int obstacle;
-    private int fruitlessWaits;
+    private int emptyWaits;
 
     OperatorChain(String stage, List<Operator.Factory<?>> factories, DriverContext context) {
         this.stage = stage;
@@ -46,7 +46,7 @@ final class OperatorChain {
             operators.add(factories.get(operators.size()).create(context));
         }
         boolean moved = retireFinished() || moveBatch();
-        fruitlessWaits = moved ? 0 : fruitlessWaits;
+        emptyWaits = moved ? 0 : emptyWaits;
         return moved;
     }
 
@@ -111,14 +111,14 @@ final class OperatorChain {
                 }
             } else if (ready.isDone()) {
                 ready.join();
-                fruitlessWaits = 0;
+                emptyWaits = 0;
                 return false;
             } else if (ready != awaited[i]) {
                 awaited[i] = ready;
                 ready.whenComplete((ignored, failure) -> wake.run());
             }
         }
-        fruitlessWaits = 0;
+        emptyWaits = 0;
         return true;
     }
 
@@ -134,7 +134,7 @@ final class OperatorChain {
 
     /** Once is allowed: what the operator waited for may have come between the step and the call of ready(). */
     private void checkNotStuck() {
-        if (++fruitlessWaits > 1) {
+        if (++emptyWaits > 1) {
             throw new IllegalStateException(
                     "Operator " + operators.get(obstacle).getClass().getName() + " of '" + stage
                             + "' is not finished, can make no progress, and gives no future to wait for from ready().");

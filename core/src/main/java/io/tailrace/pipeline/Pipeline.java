@@ -14,22 +14,22 @@ import org.apache.arrow.vector.types.pojo.Schema;
 /** A source, any number of processors, and a sink. Each of its drivers gets operators of its own. Immutable. */
 public final class Pipeline {
     /** One end of a pipeline. */
-    sealed interface End<T extends Operator> {}
+    sealed interface Terminal<T extends Operator> {}
 
-    record Custom<T extends Operator>(Operator.Factory<? extends T> factory) implements End<T> {}
+    record AtOperator<T extends Operator>(Operator.Factory<? extends T> factory) implements Terminal<T> {}
 
-    record AtExchange<T extends Operator>(String name, Schema schema) implements End<T> {}
+    record AtExchange<T extends Operator>(String name, Schema schema) implements Terminal<T> {}
 
     /** A runtime filter that a pipeline builds from these columns. */
     record BuiltFilter(String name, List<String> keys) {}
 
-    final End<SourceOperator> source;
+    final Terminal<SourceOperator> source;
     final List<Operator.Factory<? extends Processor>> processors;
-    final End<SinkOperator> sink;
+    final Terminal<SinkOperator> sink;
     final List<BuiltFilter> filters;
     final int drivers;
 
-    private Pipeline(Builder builder, End<SinkOperator> sink) {
+    private Pipeline(Builder builder, Terminal<SinkOperator> sink) {
         source = builder.source;
         processors = List.copyOf(builder.processors);
         filters = List.copyOf(builder.filters);
@@ -39,7 +39,7 @@ public final class Pipeline {
 
     /** Starts at a source of the caller's, which yields this schema. */
     public static Builder from(Schema schema, Operator.Factory<? extends SourceOperator> source) {
-        return new Builder(schema, new Custom<>(source));
+        return new Builder(schema, new AtOperator<>(source));
     }
 
     /** Starts at the plan's exchange of that name, plain or merging, which must have this schema. */
@@ -49,13 +49,13 @@ public final class Pipeline {
 
     /** Collects a pipeline's steps, in order. Not thread-safe. All drivers call its functions and factories at once. */
     public static final class Builder {
-        private final End<SourceOperator> source;
+        private final Terminal<SourceOperator> source;
         private final List<Operator.Factory<? extends Processor>> processors = new ArrayList<>();
         private final List<BuiltFilter> filters = new ArrayList<>();
         private Schema schema;
         private int drivers = 1;
 
-        private Builder(Schema schema, End<SourceOperator> source) {
+        private Builder(Schema schema, Terminal<SourceOperator> source) {
             this.schema = schema;
             this.source = source;
         }
@@ -82,13 +82,14 @@ public final class Pipeline {
         @CanIgnoreReturnValue
         public Builder filter(Function<Batch, IntPredicate> condition) {
             Schema rows = schema;
-            return then(rows, context -> new Filter(condition, new RowCopies(rows, context.allocator())));
+            return then(
+                    rows, context -> new FilterOperator(condition, new SelectedRowCopier(rows, context.allocator())));
         }
 
         /** Keeps these columns, in this order, with no copy. */
         @CanIgnoreReturnValue
         public Builder project(String... columns) {
-            int[] places = Schemas.places(schema, List.of(columns));
+            int[] places = SchemaChecks.places(schema, List.of(columns));
             if (Arrays.stream(places).distinct().count() < places.length) {
                 throw new IllegalArgumentException(
                         "A projection may list a column only once, not as in " + List.of(columns) + ".");
@@ -96,7 +97,7 @@ public final class Pipeline {
             List<Field> fields = schema.getFields();
             return then(
                     new Schema(Arrays.stream(places).mapToObj(fields::get).toList()),
-                    context -> new Projection(places, fields.size()));
+                    context -> new ProjectOperator(places, fields.size()));
         }
 
         /**
@@ -106,7 +107,7 @@ public final class Pipeline {
          */
         @CanIgnoreReturnValue
         public Builder map(Schema output, UnaryOperator<Batch> function) {
-            return then(output, context -> new Transform() {
+            return then(output, context -> new TransformOperator() {
                 @Override
                 Batch apply(Batch batch) {
                     return function.apply(batch);
@@ -124,26 +125,27 @@ public final class Pipeline {
             Object step = new Object();
             return then(
                     input,
-                    context -> new Limit(
-                            context.shared(step, Limit.Allowance.class, () -> new Limit.Allowance(rows)),
-                            new RowCopies(input, context.allocator())));
+                    context -> new LimitOperator(
+                            context.shared(
+                                    step, LimitOperator.Allowance.class, () -> new LimitOperator.Allowance(rows)),
+                            new SelectedRowCopier(input, context.allocator())));
         }
 
         /** Builds a runtime filter, for {@link Plan.Builder#applyFilter}, from these columns of the rows that pass. */
         @CanIgnoreReturnValue
         public Builder buildFilter(String name, String... columns) {
             List<String> keys = List.of(columns);
-            if (Schemas.places(schema, keys).length == 0) {
+            if (SchemaChecks.places(schema, keys).length == 0) {
                 throw new IllegalArgumentException("Filter '" + name + "' needs at least one column.");
             }
             int place = filters.size();
             filters.add(new BuiltFilter(name, keys));
-            return then(schema, context -> new FilterBuild(context.filterPart(place)));
+            return then(schema, context -> new RuntimeFilterBuildOperator(context.filterPart(place)));
         }
 
         /** Ends at a sink of the caller's. */
         public Pipeline to(Operator.Factory<? extends SinkOperator> sink) {
-            return new Pipeline(this, new Custom<>(sink));
+            return new Pipeline(this, new AtOperator<>(sink));
         }
 
         /** Ends at the plan's exchange of that name, which must have the schema of the last step. */

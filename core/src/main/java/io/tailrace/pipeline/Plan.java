@@ -4,9 +4,9 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Query;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.concurrent.Waits;
-import io.tailrace.pipeline.Fragment.Stage;
-import io.tailrace.pipeline.Wiring.Declaration;
-import io.tailrace.pipeline.Wiring.FilterUse;
+import io.tailrace.pipeline.Fragment.NamedPipeline;
+import io.tailrace.pipeline.PlanGraph.Declaration;
+import io.tailrace.pipeline.PlanGraph.FilterUse;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
@@ -27,10 +27,10 @@ import org.apache.arrow.vector.types.pojo.Schema;
  * then does its own share. Immutable, and it may be run in any number of queries.
  */
 public final class Plan {
-    private final Wiring wiring;
+    private final PlanGraph graph;
 
-    private Plan(Wiring wiring) {
-        this.wiring = wiring;
+    private Plan(PlanGraph graph) {
+        this.graph = graph;
     }
 
     public static Builder builder() {
@@ -39,7 +39,7 @@ public final class Plan {
 
     /** The exchange of that name, with the senders, receivers and drivers that follow from the fragments. */
     public Exchange exchange(String name) {
-        return wiring.exchange(name);
+        return graph.exchange(name);
     }
 
     /**
@@ -51,7 +51,7 @@ public final class Plan {
      * @throws IllegalArgumentException before anything starts, if a fragment is placed outside the query's members
      */
     public CompletableFuture<Statistics> start(Query query, DriverExecutor executor) {
-        for (Fragment fragment : wiring.fragments()) {
+        for (Fragment fragment : graph.fragments()) {
             for (Address node : fragment.nodes()) {
                 if (!query.members().contains(node)) {
                     throw new IllegalArgumentException("Fragment '" + fragment.name() + "' is placed on " + node
@@ -59,7 +59,7 @@ public final class Plan {
                 }
             }
         }
-        return new PlanRun(wiring, query, executor).start();
+        return new PlanExecution(graph, query, executor).start();
     }
 
     /**
@@ -83,7 +83,7 @@ public final class Plan {
     public static final class Builder {
         private final Map<String, Declaration> exchanges = new LinkedHashMap<>();
         private final List<Fragment> fragments = new ArrayList<>();
-        private final Map<String, List<Stage>> feeders = new LinkedHashMap<>();
+        private final Map<String, List<NamedPipeline>> feeders = new LinkedHashMap<>();
         private final List<FilterUse> filters = new ArrayList<>();
         private final Set<String> names = new HashSet<>();
 
@@ -160,14 +160,14 @@ public final class Plan {
                             fragment.nodes(),
                             fragment.main(),
                             List.copyOf(feeders.getOrDefault(fragment.name(), List.of()))));
-            return new Plan(new Wiring(List.copyOf(exchanges.values()), whole.toList(), List.copyOf(filters)));
+            return new Plan(new PlanGraph(List.copyOf(exchanges.values()), whole.toList(), List.copyOf(filters)));
         }
 
-        private Stage stage(String name, Pipeline pipeline) {
+        private NamedPipeline stage(String name, Pipeline pipeline) {
             if (!names.add(name)) {
                 throw new IllegalArgumentException("The plan has two fragments or feeders named '" + name + "'.");
             }
-            return new Stage(name, pipeline);
+            return new NamedPipeline(name, pipeline);
         }
     }
 }

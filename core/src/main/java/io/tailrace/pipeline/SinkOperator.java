@@ -7,7 +7,7 @@ import java.util.function.Consumer;
 public interface SinkOperator extends Operator {
     /** A sink that lends each batch to {@code consumer}, and then closes it. */
     static SinkOperator of(Consumer<Batch> consumer) {
-        return new ConsumerSink(consumer);
+        return new ConsumerSinkOperator(consumer);
     }
 
     /** Whether {@link #push} may be called now. */

@@ -66,7 +66,7 @@ public final class Profile {
 
     /** A sentence or two that name what held the query up, and any skew behind it. The wording may change. */
     public String bottleneck() {
-        return Bottleneck.of(this);
+        return BottleneckAnalyzer.of(this);
     }
 
     /** The profile as a JSON object. Later releases may add fields. */

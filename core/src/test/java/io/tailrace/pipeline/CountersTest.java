@@ -22,7 +22,7 @@ class CountersTest extends PlanFixture {
     void aProfileNamesBucketPartitioningWithoutItsMap() throws Exception {
         Outcome outcome = run(Plan.builder()
                 .exchange("x", KEYS, x -> x.partitioning(Partitioning.bucket(List.of("k"), List.of(0, 0))))
-                .fragment("scan", first, Counting.rows(1).toExchange("x"))
+                .fragment("scan", first, CountingSource.rows(1).toExchange("x"))
                 .fragment("use", first, read("x").to(this::collect)));
 
         assertThat(outcome.profile().exchange("x").partitioning()).isEqualTo("bucket(k)");
@@ -30,7 +30,7 @@ class CountersTest extends PlanFixture {
 
     @Test
     void theRootsStatisticsAreTheSumOfTheLeavesWhateverTheFanOut() throws Exception {
-        Pipeline.Builder scan = Pipeline.from(KEYS, context -> new Counting(context, 50_000) {
+        Pipeline.Builder scan = Pipeline.from(KEYS, context -> new CountingSource(context, 50_000) {
             @Override
             public void close() {
                 context.report(new Statistics(0, 0, 1L << 50, 7, 11));
@@ -41,7 +41,8 @@ class CountersTest extends PlanFixture {
                 .exchange("b", KEYS, HASH)
                 .exchange("c", KEYS, GATHER)
                 .fragment("scan", all, scan.drivers(2).toExchange("a"))
-                .fragment("more", cluster.addresses(1), Counting.rows(1234).toExchange("b"))
+                .fragment(
+                        "more", cluster.addresses(1), CountingSource.rows(1234).toExchange("b"))
                 .fragment("spread", all, read("a").drivers(2).toExchange("b"))
                 .fragment(
                         "none",
@@ -64,12 +65,12 @@ class CountersTest extends PlanFixture {
                 .fragment(
                         "main",
                         all,
-                        Pipeline.from(KEYS, context -> new Counting(context, 10, fed(context)))
+                        Pipeline.from(KEYS, context -> new CountingSource(context, 10, fed(context)))
                                 .toExchange("a"))
                 .feeder(
                         "side",
                         "main",
-                        Counting.rows(100)
+                        CountingSource.rows(100)
                                 .to(context ->
                                         SinkOperator.of(batch -> fed(context).complete(null))))
                 .fragment("root", first, read("a").to(this::collect)));
@@ -83,14 +84,14 @@ class CountersTest extends PlanFixture {
 
     @Test
     void everyRowWrittenIsFilteredReceivedOrDroppedAndTheJsonSaysTheSame() throws Exception {
-        Pipeline evens = Counting.rows(200_000)
+        Pipeline evens = CountingSource.rows(200_000)
                 .filter(batch -> row -> ((BigIntVector) batch.root().getVector(0)).get(row) % 2 == 0)
                 .buildFilter("evens", "k")
                 .to(context -> SinkOperator.of(batch -> {}));
         Outcome outcome = run(Plan.builder()
                 .exchange("x", KEYS, HASH)
                 .fragment("keys", all, evens)
-                .fragment("scan", all, Counting.rows(500_000).drivers(2).toExchange("x"))
+                .fragment("scan", all, CountingSource.rows(500_000).drivers(2).toExchange("x"))
                 .fragment("some", all, read("x").drivers(2).limit(120_000).to(this::collect))
                 .applyFilter("evens", "x", List.of("k"), Duration.ZERO));
 

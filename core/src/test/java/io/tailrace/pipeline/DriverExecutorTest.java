@@ -32,7 +32,7 @@ class DriverExecutorTest extends PlanFixture {
         Operator.Factory<Processor> watched = context -> {
             begun.countDown();
             threads.add(Thread.currentThread());
-            return new Transform() {
+            return new TransformOperator() {
                 @Override
                 Batch apply(Batch batch) {
                     threads.add(Thread.currentThread());
@@ -40,7 +40,7 @@ class DriverExecutorTest extends PlanFixture {
                 }
             };
         };
-        Pipeline.Builder scan = Pipeline.from(KEYS, context -> new Counting(context, 400, gate));
+        Pipeline.Builder scan = Pipeline.from(KEYS, context -> new CountingSource(context, 400, gate));
         Plan plan = Plan.builder()
                 .exchange("a", KEYS, HASH)
                 .exchange("b", KEYS, HASH)
@@ -80,7 +80,7 @@ class DriverExecutorTest extends PlanFixture {
         Query busy = cluster.query().get(0);
         CompletableFuture<Statistics> endless = endless(4).start(busy, executor);
 
-        run(Plan.builder().fragment("short", first, Counting.rows(10_000).to(this::collect)));
+        run(Plan.builder().fragment("short", first, CountingSource.rows(10_000).to(this::collect)));
 
         assertThat(collectedInOrder()).isEqualTo(upTo(10_000));
         assertThat(endless.cancel(false)).isTrue();
@@ -105,11 +105,11 @@ class DriverExecutorTest extends PlanFixture {
                 .fragment(
                         "rude",
                         first,
-                        Counting.rows(1)
+                        CountingSource.rows(1)
                                 .drivers(10)
                                 .to(context -> SinkOperator.of(
                                         batch -> Thread.currentThread().interrupt()))));
-        run(Plan.builder().fragment("next", first, Counting.rows(5).to(this::collect)));
+        run(Plan.builder().fragment("next", first, CountingSource.rows(5).to(this::collect)));
 
         assertThat(collected).hasSize(5);
     }
@@ -146,9 +146,9 @@ class DriverExecutorTest extends PlanFixture {
                 .fragment(
                         "hungry",
                         first,
-                        Pipeline.from(KEYS, context -> new Counting(context, 1, input))
+                        Pipeline.from(KEYS, context -> new CountingSource(context, 1, input))
                                 .to(this::collect))
-                .fragment("held", first, Counting.rows(1).to(context -> slow))
+                .fragment("held", first, CountingSource.rows(1).to(context -> slow))
                 .build();
         List<Query> query = cluster.query();
         List<CompletableFuture<Statistics>> runs = start(plan, query);
@@ -174,7 +174,9 @@ class DriverExecutorTest extends PlanFixture {
                 .fragment(
                         "endless",
                         all,
-                        Counting.rows(Counting.ENDLESS).drivers(drivers).to(context -> SinkOperator.of(batch -> {})))
+                        CountingSource.rows(CountingSource.ENDLESS)
+                                .drivers(drivers)
+                                .to(context -> SinkOperator.of(batch -> {})))
                 .build();
     }
 }

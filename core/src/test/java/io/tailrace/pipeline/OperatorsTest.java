@@ -83,7 +83,7 @@ class OperatorsTest extends PlanFixture {
 
     @Test
     void aMappingYieldsItsOwnBatches() throws Exception {
-        Pipeline doubled = Counting.rows(5000)
+        Pipeline doubled = CountingSource.rows(5000)
                 .map(KEYS, batch -> {
                     BigIntVector keys = (BigIntVector) batch.root().getVector(0);
                     return Columns.batch(
@@ -106,7 +106,7 @@ class OperatorsTest extends PlanFixture {
                         GATHER.andThen(exchange -> exchange.mergeBy(List.of(SortKey.ascending("k")))
                                 .receiverBufferBytes(256 << 10)
                                 .sinkBufferBytes(64 << 10)))
-                .fragment("runs", all, Counting.rows(50_000).drivers(3).toExchange("sorted"))
+                .fragment("runs", all, CountingSource.rows(50_000).drivers(3).toExchange("sorted"))
                 .fragment("merge", first, read("sorted").to(this::collect)));
 
         assertThat(collected.stream().mapToLong(Long::longValue).toArray()).isEqualTo(upTo(450_000));
@@ -123,7 +123,7 @@ class OperatorsTest extends PlanFixture {
                         "b",
                         KEYS,
                         GATHER.andThen(x -> x.receiverBufferBytes(16 << 10).sinkBufferBytes(64 << 10)))
-                .fragment("scan", all, Counting.rows(50_000).drivers(2).toExchange("a"))
+                .fragment("scan", all, CountingSource.rows(50_000).drivers(2).toExchange("a"))
                 .fragment("relay", all, read("a").drivers(2).toExchange("b"))
                 .fragment("root", first, read("b").drivers(2).to(this::collect)));
 
@@ -135,7 +135,7 @@ class OperatorsTest extends PlanFixture {
     @Test
     void writersStartWithoutAFilterOnceTheyHaveWaitedLongEnough() throws Exception {
         CompletableFuture<Void> allCame = new CompletableFuture<>();
-        Pipeline late = Pipeline.from(KEYS, context -> new Counting(context, 1, allCame))
+        Pipeline late = Pipeline.from(KEYS, context -> new CountingSource(context, 1, allCame))
                 .buildFilter("late", "k")
                 .to(context -> SinkOperator.of(batch -> {}));
         var query = cluster.query();
@@ -143,7 +143,7 @@ class OperatorsTest extends PlanFixture {
                 Plan.builder()
                         .exchange("x", KEYS, HASH)
                         .fragment("keys", first, late)
-                        .fragment("scan", all, Counting.rows(1000).toExchange("x"))
+                        .fragment("scan", all, CountingSource.rows(1000).toExchange("x"))
                         .fragment("read", all, read("x").to(this::collect))
                         .applyFilter("late", "x", List.of("k"), Duration.ofMillis(20))
                         .build(),

@@ -32,7 +32,9 @@ class PlanFailureTest extends PlanFixture {
                     .fragment(
                             "scan",
                             all,
-                            Counting.rows(Counting.ENDLESS).then(KEYS, faulty).toExchange("a"))
+                            CountingSource.rows(CountingSource.ENDLESS)
+                                    .then(KEYS, faulty)
+                                    .toExchange("a"))
                     .fragment(
                             "relay",
                             all,
@@ -100,7 +102,7 @@ class PlanFailureTest extends PlanFixture {
 
     @Test
     void aFailureInClosingFailsTheRun() {
-        Pipeline.Builder source = Pipeline.from(KEYS, context -> new Counting(context, 10) {
+        Pipeline.Builder source = Pipeline.from(KEYS, context -> new CountingSource(context, 10) {
             @Override
             public void close() throws IOException {
                 throw new IOException("cannot close");
@@ -113,25 +115,27 @@ class PlanFailureTest extends PlanFixture {
     @Test
     void aFutureThatFailsFailsTheRun() {
         CompletableFuture<Void> read = new CompletableFuture<>();
-        Pipeline.Builder source = Pipeline.from(KEYS, context -> new Counting(context, 10, new CompletableFuture<>()) {
-            @Override
-            public CompletableFuture<?> ready() {
-                read.completeExceptionally(new IOException("read failed"));
-                return read;
-            }
-        });
+        Pipeline.Builder source =
+                Pipeline.from(KEYS, context -> new CountingSource(context, 10, new CompletableFuture<>()) {
+                    @Override
+                    public CompletableFuture<?> ready() {
+                        read.completeExceptionally(new IOException("read failed"));
+                        return read;
+                    }
+                });
 
         assertThatThrownBy(() -> runAlone(source)).hasMessageContaining("read failed");
     }
 
     @Test
     void anOperatorThatNothingCouldWakeIsAnErrorAndNotAHang() {
-        Pipeline.Builder source = Pipeline.from(KEYS, context -> new Counting(context, 10, new CompletableFuture<>()) {
-            @Override
-            public CompletableFuture<?> ready() {
-                return null;
-            }
-        });
+        Pipeline.Builder source =
+                Pipeline.from(KEYS, context -> new CountingSource(context, 10, new CompletableFuture<>()) {
+                    @Override
+                    public CompletableFuture<?> ready() {
+                        return null;
+                    }
+                });
 
         assertThatThrownBy(() -> runAlone(source))
                 .isInstanceOf(ExchangeException.class)
@@ -153,7 +157,7 @@ class PlanFailureTest extends PlanFixture {
         Plan plan = Plan.builder()
                 .exchange("x", KEYS, HASH.andThen(exchange -> exchange.sinkBufferBytes(4096)))
                 .fragment("read", all, read("x").to(this::collect))
-                .fragment("scan", first, Counting.rows(10).drivers(100).toExchange("x"))
+                .fragment("scan", first, CountingSource.rows(10).drivers(100).toExchange("x"))
                 .build();
 
         for (CompletableFuture<Statistics> run : start(plan, cluster.query())) {
@@ -165,7 +169,10 @@ class PlanFailureTest extends PlanFixture {
     void anInterruptCancelsTheQuery() {
         List<Query> query = cluster.query();
         Plan plan = Plan.builder()
-                .fragment("endless", first, Counting.rows(Counting.ENDLESS).to(c -> SinkOperator.of(b -> {})))
+                .fragment(
+                        "endless",
+                        first,
+                        CountingSource.rows(CountingSource.ENDLESS).to(c -> SinkOperator.of(b -> {})))
                 .build();
 
         Thread.currentThread().interrupt();

@@ -28,8 +28,11 @@ class PlanTest {
     @Test
     void sendersReceiversAndDriversFollowFromTheFragments() {
         Plan plan = Plan.builder()
-                .fragment("left", List.of(A, B, B), Counting.rows(1).drivers(4).toExchange("x"))
-                .fragment("right", ONE, Counting.rows(1).toExchange("x"))
+                .fragment(
+                        "left",
+                        List.of(A, B, B),
+                        CountingSource.rows(1).drivers(4).toExchange("x"))
+                .fragment("right", ONE, CountingSource.rows(1).toExchange("x"))
                 .fragment("middle", List.of(B, A), read("x").drivers(2).toExchange("ordered"))
                 .fragment("root", ONE, read("ordered").to(DISCARD))
                 .exchange("x", KEYS, HASH)
@@ -49,7 +52,7 @@ class PlanTest {
                 Plan.builder()
                         .exchange("x", KEYS, HASH)
                         .exchange("y", KEYS, HASH)
-                        .fragment("a", ONE, Counting.rows(1).toExchange("x"))
+                        .fragment("a", ONE, CountingSource.rows(1).toExchange("x"))
                         .fragment("b", ONE, read("x").toExchange("y"))
                         .fragment("c", ONE, read("y").toExchange("x")));
         refuses(
@@ -70,12 +73,12 @@ class PlanTest {
                 whole().fragment("other", ONE, read("x").to(DISCARD)));
         refuses(
                 "A feeder serves fragment 'join', which the plan lacks.",
-                whole().feeder("side", "join", Counting.rows(1).to(DISCARD)));
+                whole().feeder("side", "join", CountingSource.rows(1).to(DISCARD)));
     }
 
     @Test
     void aFilterThatIsNotBothBuiltAndAppliedAlikeIsRefused() {
-        Pipeline keys = Counting.rows(1).buildFilter("f", "k").to(DISCARD);
+        Pipeline keys = CountingSource.rows(1).buildFilter("f", "k").to(DISCARD);
         refuses("No pipeline builds filter 'f'.", whole().applyFilter("f", "x", List.of("k"), Duration.ZERO));
         refuses("Filter 'f' is applied to no exchange.", whole().fragment("keys", ONE, keys));
         refuses(
@@ -106,7 +109,9 @@ class PlanTest {
         refuses(
                 "'other' gives exchange 'x' k: Utf8 where k: Int(64, true) is expected.",
                 whole().fragment(
-                                "other", ONE, Counting.rows(1).map(text, b -> b).toExchange("x")));
+                                "other",
+                                ONE,
+                                CountingSource.rows(1).map(text, b -> b).toExchange("x")));
         refuses(
                 "Exchange 'x' gives 'root' the columns [k] where [j] are expected.",
                 written()
@@ -136,7 +141,7 @@ class PlanTest {
     private static Plan.Builder written() {
         return Plan.builder()
                 .exchange("x", KEYS, HASH)
-                .fragment("scan", ONE, Counting.rows(1).toExchange("x"));
+                .fragment("scan", ONE, CountingSource.rows(1).toExchange("x"));
     }
 
     private static Plan.Builder whole() {

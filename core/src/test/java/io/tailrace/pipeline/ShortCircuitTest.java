@@ -37,8 +37,8 @@ class ShortCircuitTest extends PlanFixture {
         Pipeline.Builder oneBatchAndSilence = Pipeline.from(
                 KEYS,
                 context -> context.instance() + context.driver() == 0
-                        ? new Counting(context, 100)
-                        : new Counting(context, 100, new CompletableFuture<>()));
+                        ? new CountingSource(context, 100)
+                        : new CountingSource(context, 100, new CompletableFuture<>()));
 
         run(threeStages(oneBatchAndSilence, 10));
 
@@ -62,7 +62,7 @@ class ShortCircuitTest extends PlanFixture {
                         "keys",
                         all,
                         endless(CompletableFuture.completedFuture(null)).toExchange("build"))
-                .fragment("rows", all, Counting.rows(100).toExchange("probe"))
+                .fragment("rows", all, CountingSource.rows(100).toExchange("probe"))
                 .fragment("join", all, read("probe").limit(0).to(this::collect))
                 .feeder("table", "join", read("build").buildFilter("f", "k").to(context -> SinkOperator.of(b -> {})))
                 .applyFilter("f", "probe", List.of("k"), Duration.ofHours(1)));
@@ -83,7 +83,7 @@ class ShortCircuitTest extends PlanFixture {
         run(Plan.builder()
                 .exchange("probe", KEYS, HASH)
                 .fragment("keys", first, keys)
-                .fragment("rows", all, Counting.rows(100).toExchange("probe"))
+                .fragment("rows", all, CountingSource.rows(100).toExchange("probe"))
                 .fragment("join", all, read("probe").to(this::collect))
                 .applyFilter("f", "probe", List.of("k"), Duration.ofHours(1)));
 
@@ -102,7 +102,7 @@ class ShortCircuitTest extends PlanFixture {
     private Pipeline.Builder endless(CompletableFuture<?> gate) {
         return Pipeline.from(KEYS, context -> {
             openSources.incrementAndGet();
-            return new Counting(context, Counting.ENDLESS, gate) {
+            return new CountingSource(context, CountingSource.ENDLESS, gate) {
                 @Override
                 public void close() {
                     openSources.decrementAndGet();

@@ -17,8 +17,8 @@ import java.util.Random;
 final class SimulatedConnection implements Connection {
     private static final int WINDOW_BYTES = 16 << 10;
 
-    private final World world;
-    private final Weather weather;
+    private final EventSimulator simulator;
+    private final NetworkFaults faults;
     private final SimulatedNetwork.Host host;
     private final Listener listener;
     private final FrameDecoder decoder;
@@ -31,9 +31,9 @@ final class SimulatedConnection implements Connection {
     private int bytesInFlight;
     private boolean closed;
 
-    SimulatedConnection(World world, Weather weather, SimulatedNetwork.Host host, Listener listener) {
-        this.world = world;
-        this.weather = weather;
+    SimulatedConnection(EventSimulator simulator, NetworkFaults faults, SimulatedNetwork.Host host, Listener listener) {
+        this.simulator = simulator;
+        this.faults = faults;
         this.host = host;
         this.listener = listener;
         decoder = new FrameDecoder(listener);
@@ -49,7 +49,7 @@ final class SimulatedConnection implements Connection {
     @Override
     public void execute(Runnable task) {
         tasks.add(task);
-        world.after(world.jitter(200 * World.MICROSECOND), this::runTask);
+        simulator.after(simulator.jitter(200 * EventSimulator.MICROSECOND), this::runTask);
     }
 
     private void runTask() {
@@ -76,16 +76,16 @@ final class SimulatedConnection implements Connection {
 
     @Override
     public void flush() {
-        Random random = world.random;
+        Random random = simulator.random;
         for (byte[] frame : closed ? List.<byte[]>of() : unflushed) {
-            long arrival = Math.max(inOrderNanos, world.now() + world.jitter(weather.delayNanos));
+            long arrival = Math.max(inOrderNanos, simulator.now() + simulator.jitter(faults.delayNanos));
             inOrderNanos = arrival;
-            if (random.nextDouble() < weather.reorder) {
-                arrival += world.jitter(4 * weather.delayNanos);
+            if (random.nextDouble() < faults.reorder) {
+                arrival += simulator.jitter(4 * faults.delayNanos);
             }
             at(arrival, () -> arrive(frame, frame.length));
-            if (random.nextDouble() < weather.repeat) {
-                at(arrival + world.jitter(4 * weather.delayNanos), () -> arrive(frame, 0));
+            if (random.nextDouble() < faults.repeat) {
+                at(arrival + simulator.jitter(4 * faults.delayNanos), () -> arrive(frame, 0));
             }
         }
         unflushed.clear();
@@ -93,15 +93,15 @@ final class SimulatedConnection implements Connection {
 
     private void at(long nanos, Runnable task) {
         latestNanos = Math.max(latestNanos, nanos);
-        world.after(nanos - world.now(), task);
+        simulator.after(nanos - simulator.now(), task);
     }
 
     private void arrive(byte[] frame, int windowBytes) {
         if (host.unplugged || other.host.unplugged) {
             return;
         }
-        Random random = world.random;
-        if (!weather.breaks(random)) {
+        Random random = simulator.random;
+        if (!faults.breaks(random)) {
             other.read(ByteBuffer.wrap(frame));
         } else if (random.nextBoolean()) {
             byte[] damaged = frame.clone();
@@ -157,7 +157,7 @@ final class SimulatedConnection implements Connection {
             host.connections.remove(this);
             decoder.close();
             listener.closed(cause);
-            at(Math.max(latestNanos, world.now()) + world.jitter(weather.delayNanos), () -> {
+            at(Math.max(latestNanos, simulator.now()) + simulator.jitter(faults.delayNanos), () -> {
                 if (!host.unplugged && !other.host.unplugged) {
                     other.shut(null);
                 }

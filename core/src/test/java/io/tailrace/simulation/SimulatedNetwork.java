@@ -12,15 +12,15 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 
-/** Hosts that reach each other through {@link Weather}. */
+/** Hosts that reach each other through {@link NetworkFaults}. */
 public final class SimulatedNetwork {
-    private final World world;
-    private final Weather weather;
+    private final EventSimulator simulator;
+    private final NetworkFaults faults;
     private final Map<Address, Host> listening = new HashMap<>();
 
-    public SimulatedNetwork(World world, Weather weather) {
-        this.world = world;
-        this.weather = weather;
+    public SimulatedNetwork(EventSimulator simulator, NetworkFaults faults) {
+        this.simulator = simulator;
+        this.faults = faults;
     }
 
     public Host newHost() {
@@ -44,7 +44,7 @@ public final class SimulatedNetwork {
 
         @Override
         public void connect(Address address, Connection.Listener listener) {
-            world.after(world.jitter(weather.delayNanos), () -> {
+            simulator.after(simulator.jitter(faults.delayNanos), () -> {
                 Host target = listening.get(address);
                 if (closed) {
                     return;
@@ -52,11 +52,13 @@ public final class SimulatedNetwork {
                     // The system words this in its own language.
                     listener.closed(new ConnectException("Verbindungsaufbau abgelehnt"));
                 } else if (unplugged || target.unplugged) {
-                    world.after(
-                            World.SECOND, () -> listener.closed(new SocketTimeoutException("connection timed out")));
+                    simulator.after(
+                            EventSimulator.SECOND,
+                            () -> listener.closed(new SocketTimeoutException("connection timed out")));
                 } else {
-                    SimulatedConnection near = new SimulatedConnection(world, weather, this, listener);
-                    SimulatedConnection far = new SimulatedConnection(world, weather, target, target.listeners.get());
+                    SimulatedConnection near = new SimulatedConnection(simulator, faults, this, listener);
+                    SimulatedConnection far =
+                            new SimulatedConnection(simulator, faults, target, target.listeners.get());
                     far.open(near);
                     near.open(far);
                 }

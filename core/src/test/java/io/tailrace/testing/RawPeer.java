@@ -5,14 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
-import io.tailrace.internal.column.Block;
+import io.tailrace.internal.block.Block;
 import io.tailrace.internal.wire.DataHeader;
 import io.tailrace.internal.wire.Digest;
-import io.tailrace.internal.wire.Envelope;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
 import io.tailrace.internal.wire.FrameEncoder;
 import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.MessageEnvelope;
 import io.tailrace.internal.wire.Protocol;
 import io.tailrace.spec.Address;
 import java.io.ByteArrayOutputStream;
@@ -68,7 +68,7 @@ public final class RawPeer implements AutoCloseable {
 
     /** Takes ownership of the message. */
     public void send(String query, int rank, Message message) throws IOException {
-        write(new Frame.Numbered(++sequence, new Envelope(Digest.of(query), rank, message)));
+        write(new Frame.Numbered(++sequence, new MessageEnvelope(Digest.of(query), rank, message)));
     }
 
     private void write(Frame frame) throws IOException {

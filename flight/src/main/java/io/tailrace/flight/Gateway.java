@@ -4,10 +4,10 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Node;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.flight.internal.Access;
-import io.tailrace.flight.internal.Budget;
-import io.tailrace.flight.internal.Listener;
-import io.tailrace.flight.internal.Services;
+import io.tailrace.flight.internal.AccessControl;
+import io.tailrace.flight.internal.GatewayBudget;
+import io.tailrace.flight.internal.GatewayServices;
+import io.tailrace.flight.internal.GrpcServer;
 import io.tailrace.spec.Address;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -21,13 +21,13 @@ import org.jspecify.annotations.Nullable;
  * path {@code [name, I]}, and partition P is read by DoGet with the ticket {@code name/P}. Thread-safe.
  */
 public final class Gateway implements AutoCloseable {
-    private final Services services;
-    private final Listener listener;
+    private final GatewayServices services;
+    private final GrpcServer server;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private Gateway(Services services, Listener listener) {
+    private Gateway(GatewayServices services, GrpcServer server) {
         this.services = services;
-        this.listener = listener;
+        this.server = server;
     }
 
     public static Builder builder() {
@@ -36,7 +36,7 @@ public final class Gateway implements AutoCloseable {
 
     /** Where clients connect, with the real port if it listens on port 0. */
     public Address address() {
-        return listener.address();
+        return server.address();
     }
 
     /** The node that runs the exchanges, for its metrics. It belongs to the gateway: do not close it. */
@@ -49,11 +49,11 @@ public final class Gateway implements AutoCloseable {
         return switch (metric) {
             case OPEN_EXCHANGES -> services.catalog().openCount();
             case OPEN_STREAMS -> services.streams().open();
-            case INCOMING_BYTES -> services.intake().allocator().getAllocatedMemory();
-            case TOTAL_ROWS_PUT -> services.totals().rowsPut().sum();
-            case TOTAL_ROWS_GOT -> services.totals().rowsGot().sum();
-            case TOTAL_FAILED_EXCHANGES -> services.totals().failedExchanges().sum();
-            case TOTAL_REFUSED_CALLS -> services.totals().refusedCalls().sum();
+            case INCOMING_BYTES -> services.incoming().allocator().getAllocatedMemory();
+            case TOTAL_ROWS_PUT -> services.counters().rowsPut().sum();
+            case TOTAL_ROWS_GOT -> services.counters().rowsGot().sum();
+            case TOTAL_FAILED_EXCHANGES -> services.counters().failedExchanges().sum();
+            case TOTAL_REFUSED_CALLS -> services.counters().refusedCalls().sum();
         };
     }
 
@@ -63,7 +63,7 @@ public final class Gateway implements AutoCloseable {
         if (closed.compareAndSet(false, true)) {
             try (services) {
                 services.catalog().close();
-                listener.close();
+                server.close();
             }
         }
     }
@@ -74,12 +74,12 @@ public final class Gateway implements AutoCloseable {
         private static final Duration SPILL_DELAY = Duration.ofSeconds(1);
 
         private Address listen = Address.loopback(0);
-        private Budget budget = new Budget(1L << 30);
+        private GatewayBudget budget = new GatewayBudget(1L << 30);
         private Duration idleTimeout = Duration.ofMinutes(10);
         private @Nullable Path spillFolder;
         private long spillQuotaBytes;
         private @Nullable String token;
-        private Access.@Nullable Tls tls;
+        private AccessControl.@Nullable TlsFiles tls;
         private boolean insecure;
 
         private Builder() {}
@@ -94,7 +94,7 @@ public final class Gateway implements AutoCloseable {
         /** The most off-heap memory for all rows. A client's batch may take a quarter of it. Default 1 GiB. */
         @CanIgnoreReturnValue
         public Builder memoryLimitBytes(long bytes) {
-            budget = new Budget(bytes);
+            budget = new GatewayBudget(bytes);
             return this;
         }
 
@@ -133,14 +133,14 @@ public final class Gateway implements AutoCloseable {
         /** TLS from PEM files: the gateway's certificate chain and its PKCS#8 key. */
         @CanIgnoreReturnValue
         public Builder tls(Path certificate, Path privateKey) {
-            tls = new Access.Tls(certificate, privateKey, null);
+            tls = new AccessControl.TlsFiles(certificate, privateKey, null);
             return this;
         }
 
         /** Mutual TLS: each client must also show a certificate that one of the authorities has signed. */
         @CanIgnoreReturnValue
         public Builder tls(Path certificate, Path privateKey, Path authorities) {
-            tls = new Access.Tls(certificate, privateKey, authorities);
+            tls = new AccessControl.TlsFiles(certificate, privateKey, authorities);
             return this;
         }
 
@@ -157,18 +157,18 @@ public final class Gateway implements AutoCloseable {
          * @throws ExchangeException of kind {@code CONFIGURATION}, in one sentence, if it cannot start
          */
         public Gateway start() {
-            Access access = new Access(token, tls);
+            AccessControl access = new AccessControl(token, tls);
             checkAddress(access);
-            Services services = Services.start(startNode(), budget, idleTimeout);
+            GatewayServices services = GatewayServices.start(startNode(), budget, idleTimeout);
             try {
-                return new Gateway(services, new Listener(listen, access, budget, services));
+                return new Gateway(services, new GrpcServer(listen, access, budget, services));
             } catch (RuntimeException e) {
                 services.close();
                 throw e;
             }
         }
 
-        private void checkAddress(Access access) {
+        private void checkAddress(AccessControl access) {
             InetSocketAddress resolved = new InetSocketAddress(listen.host(), listen.port());
             if (resolved.isUnresolved()) {
                 throw new ExchangeException(

@@ -31,7 +31,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.arrow.vector.util.Text;
 import org.junit.jupiter.api.Test;
 
-class DamagedMessagesTest extends OnGateway {
+class DamagedMessagesTest extends GatewayFixture {
     private static final Schema WORDS = new Schema(List.of(Field.nullable("k", new ArrowType.Utf8())));
 
     @Test

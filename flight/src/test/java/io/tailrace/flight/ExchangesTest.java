@@ -21,7 +21,7 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-class ExchangesTest extends OnGateway {
+class ExchangesTest extends GatewayFixture {
     @BeforeEach
     void startGateway() {
         start();

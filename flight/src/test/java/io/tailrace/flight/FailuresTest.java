@@ -26,7 +26,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 
-class FailuresTest extends OnGateway {
+class FailuresTest extends GatewayFixture {
     @Test
     void aSenderThatBreaksOffFailsPresentAndLateReaders() {
         start();

@@ -18,7 +18,7 @@ import org.apache.arrow.flight.FlightStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class MemoryTest extends OnGateway {
+class MemoryTest extends GatewayFixture {
     private static final int MEMORY_BYTES = 32 << 20;
     private static final int MEBIBYTE_ROWS = (1 << 20) / Long.BYTES;
 

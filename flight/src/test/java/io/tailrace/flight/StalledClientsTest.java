@@ -19,7 +19,7 @@ import org.apache.arrow.flight.impl.FlightServiceGrpc;
 import org.junit.jupiter.api.Test;
 
 /** Clients that stay connected and do nothing, which takes gRPC's own client: Arrow's reads ahead. */
-class StalledClientsTest extends OnGateway {
+class StalledClientsTest extends GatewayFixture {
     @Test
     void aReaderThatStopsReadingAndCallsThatSayNothingLoseTheirStreamsAndGetErrors() throws Exception {
         start(Gateway.builder().idleTimeout(Duration.ofSeconds(2)));

@@ -31,12 +31,12 @@ public final class NodeMetrics implements MeterBinder {
         this.tags = Tags.of(tags);
     }
 
-    private record Description(String name, @Nullable String unit, String text) {}
+    private record MeterSpec(String name, @Nullable String unit, String text) {}
 
     @Override
     public void bindTo(MeterRegistry registry) {
         for (NodeMetric metric : NodeMetric.values()) {
-            Description meter = describe(metric);
+            MeterSpec meter = describe(metric);
             String name = "tailrace." + meter.name();
             if (metric.name().startsWith("TOTAL_")) {
                 double scale = SECONDS.equals(meter.unit()) ? 1e-9 : 1;
@@ -55,7 +55,7 @@ public final class NodeMetrics implements MeterBinder {
         }
     }
 
-    private static Description describe(NodeMetric metric) {
+    private static MeterSpec describe(NodeMetric metric) {
         return switch (metric) {
             case OPEN_QUERIES -> count("queries.open", "Queries that are open");
             case OPEN_SENDERS -> count("senders.open", "Senders that are open");
@@ -67,18 +67,18 @@ public final class NodeMetrics implements MeterBinder {
             case TOTAL_SENT_BYTES -> bytes("network.sent", "Bytes written to sockets");
             case TOTAL_RECEIVED_BYTES -> bytes("network.received", "Bytes read from sockets");
             case TOTAL_PASS_THROUGH_BYTES -> bytes("passthrough", "Bytes that changed owner within the node");
-            case TOTAL_BLOCKED_NANOS -> new Description("sinks.blocked", SECONDS, "Time spent with a full buffer");
+            case TOTAL_BLOCKED_NANOS -> new MeterSpec("sinks.blocked", SECONDS, "Time spent with a full buffer");
             case TOTAL_RECONNECTS -> count("connections.reconnects", "Connections made again after one broke");
             case TOTAL_REFUSED_CONNECTIONS -> count("connections.refused", "Connections that did not authenticate");
             case TOTAL_FAILED_QUERIES -> count("queries.failed", "Queries that failed or were cancelled");
         };
     }
 
-    private static Description count(String name, String text) {
-        return new Description(name, null, text);
+    private static MeterSpec count(String name, String text) {
+        return new MeterSpec(name, null, text);
     }
 
-    private static Description bytes(String name, String text) {
-        return new Description(name, BaseUnits.BYTES, text);
+    private static MeterSpec bytes(String name, String text) {
+        return new MeterSpec(name, BaseUnits.BYTES, text);
     }
 }

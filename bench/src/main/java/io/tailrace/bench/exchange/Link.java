@@ -1,7 +1,7 @@
 package io.tailrace.bench.exchange;
 
 import io.tailrace.Node;
-import io.tailrace.bench.harness.Rig;
+import io.tailrace.bench.harness.Fixture;
 
 /** What lies between the nodes of a case. */
 @FunctionalInterface
@@ -13,6 +13,6 @@ public interface Link {
 
     /** How long a round must be for filling and draining the buffers not to count. */
     default double roundSeconds() {
-        return Rig.USUAL_ROUND_SECONDS;
+        return Fixture.USUAL_ROUND_SECONDS;
     }
 }

@@ -1,7 +1,7 @@
 package io.tailrace.bench.exchange;
 
 import io.tailrace.Node;
-import io.tailrace.bench.harness.Crew;
+import io.tailrace.bench.harness.TaskGroup;
 import io.tailrace.spec.Address;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -39,13 +39,13 @@ public final class SlowLink implements Link {
         Node started = node.listen(Address.loopback(port))
                 .advertise(Address.loopback(proxy.socket().getLocalPort()))
                 .start();
-        new Crew().start(() -> {
+        new TaskGroup().start(() -> {
             while (proxy.isOpen()) {
                 SocketChannel caller = proxy.accept();
                 SocketChannel callee =
                         SocketChannel.open(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
-                new Crew().start(() -> pump(caller, callee));
-                new Crew().start(() -> pump(callee, caller));
+                new TaskGroup().start(() -> pump(caller, callee));
+                new TaskGroup().start(() -> pump(callee, caller));
             }
         });
         return started;

@@ -1,10 +1,10 @@
 package io.tailrace.bench.files;
 
 import io.tailrace.bench.harness.Case;
-import io.tailrace.bench.harness.Jvm;
-import io.tailrace.bench.harness.Settings;
-import io.tailrace.bench.harness.WholeProcess;
-import io.tailrace.bench.harness.Work;
+import io.tailrace.bench.harness.InputSize;
+import io.tailrace.bench.harness.JvmLauncher;
+import io.tailrace.bench.harness.LaunchSettings;
+import io.tailrace.bench.harness.ProcessCandidate;
 import io.tailrace.bench.tpch.TpchData;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -32,29 +32,30 @@ public enum FileJob {
         return Case.of(
                 "file-" + verb(),
                 "lineitem at scale 1, Parquet to Parquet, by " + keys + ", whole process",
-                new WholeProcess("tailrace", this::tailrace, this::verify),
-                new WholeProcess("duckdb", peer(Jvm.PLAIN, DuckDbFiles.class.getName()), this::verify),
-                new WholeProcess("spark", peer(Jvm.SPARK, "io.tailrace.bench.spark.SparkFiles"), this::verify));
+                new ProcessCandidate("tailrace", this::tailrace, this::verify),
+                new ProcessCandidate("duckdb", peer(JvmLauncher.PLAIN, DuckDbFiles.class.getName()), this::verify),
+                new ProcessCandidate(
+                        "spark", peer(JvmLauncher.SPARK, "io.tailrace.bench.spark.SparkFiles"), this::verify));
     }
 
     private String verb() {
         return name().toLowerCase(Locale.ROOT);
     }
 
-    private List<String> tailrace(Settings settings, Path out) throws Exception {
-        String script = Settings.tailraceCommand().toString();
+    private List<String> tailrace(LaunchSettings settings, Path out) throws Exception {
+        String script = LaunchSettings.tailraceCommand().toString();
         // The script builds its jar on the first call, which must not be the timed one.
-        Jvm.output(List.of(script, "--help"));
+        JvmLauncher.output(List.of(script, "--help"));
         String in = lineitem(settings).toString();
         return List.of(script, verb(), in, "--by", keys, "--partitions", "" + partitions, "--out", "" + out, "--quiet");
     }
 
-    private WholeProcess.Command peer(Jvm jvm, String mainClass) {
+    private ProcessCandidate.Command peer(JvmLauncher jvm, String mainClass) {
         return (settings, out) ->
                 jvm.command(settings, mainClass, verb(), "" + lineitem(settings), keys, "" + partitions, "" + out);
     }
 
-    private Work verify(Settings settings, Path out) throws IOException, SQLException {
+    private InputSize verify(LaunchSettings settings, Path out) throws IOException, SQLException {
         Path in = lineitem(settings);
         try (ParquetResult result = new ParquetResult(out)) {
             long rows = result.requireRowsOf(in);
@@ -63,11 +64,11 @@ public enum FileJob {
             } else {
                 result.requireSortedBy(keys);
             }
-            return new Work(rows, Files.size(in));
+            return new InputSize(rows, Files.size(in));
         }
     }
 
-    private static Path lineitem(Settings settings) throws IOException, SQLException {
+    private static Path lineitem(LaunchSettings settings) throws IOException, SQLException {
         Path folder = settings.data().resolve("tpch-sf1");
         TpchData.writeMissing(1, folder);
         return folder.resolve("lineitem.parquet");

@@ -5,10 +5,10 @@ import java.util.List;
 /**
  * One piece of work, and the systems that each do all of it.
  *
- * @param contenders the first is the one that the others are compared with
+ * @param candidates the first is the one that the others are compared with
  */
-public record Case(String name, String description, List<Contender> contenders) {
-    public static Case of(String name, String description, Contender... contenders) {
-        return new Case(name, description, List.of(contenders));
+public record Case(String name, String description, List<Candidate> candidates) {
+    public static Case of(String name, String description, Candidate... candidates) {
+        return new Case(name, description, List.of(candidates));
     }
 }

@@ -10,7 +10,7 @@ import java.util.List;
  * @param cpuSeconds of the whole process, in user and kernel mode
  * @param medianMicros of single operations, or 0 in a case that does not time them
  */
-public record Measurement(Work work, double seconds, double cpuSeconds, double medianMicros, double p99Micros) {
+public record Measurement(InputSize work, double seconds, double cpuSeconds, double medianMicros, double p99Micros) {
     public double rowsPerSecond() {
         return work.rows() / seconds;
     }
@@ -34,6 +34,6 @@ public record Measurement(Work work, double seconds, double cpuSeconds, double m
                 .mapToDouble(Double::parseDouble)
                 .toArray();
         return new Measurement(
-                new Work((long) values[0], (long) values[1]), values[2], values[3], values[4], values[5]);
+                new InputSize((long) values[0], (long) values[1]), values[2], values[3], values[4], values[5]);
     }
 }

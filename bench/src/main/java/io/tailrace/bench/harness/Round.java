@@ -13,7 +13,7 @@ public final class Round {
 
     private final int passes;
     private final boolean thorough;
-    private final List<Tally> tallies = new ArrayList<>();
+    private final List<RowChecksum> tallies = new ArrayList<>();
     private final LongStream.Builder operationNanos = LongStream.builder();
     private long startNanos;
     private long startCpuNanos;
@@ -40,8 +40,8 @@ public final class Round {
     }
 
     /** A tally for one consumer. */
-    public synchronized Tally newTally() {
-        Tally tally = new Tally(thorough);
+    public synchronized RowChecksum newTally() {
+        RowChecksum tally = new RowChecksum(thorough);
         tallies.add(tally);
         return tally;
     }
@@ -66,9 +66,9 @@ public final class Round {
     }
 
     /** Throws unless the tallies add up to {@code onePass} for every pass. */
-    synchronized Measurement verify(Tally onePass, long bytesPerPass) {
-        long rows = tallies.stream().mapToLong(Tally::rows).sum();
-        long checksum = tallies.stream().mapToLong(Tally::checksum).sum();
+    synchronized Measurement verify(RowChecksum onePass, long bytesPerPass) {
+        long rows = tallies.stream().mapToLong(RowChecksum::rows).sum();
+        long checksum = tallies.stream().mapToLong(RowChecksum::checksum).sum();
         if (rows != passes * onePass.rows()) {
             throw new IllegalStateException(rows + " rows arrived, not " + passes * onePass.rows() + ".");
         }
@@ -77,7 +77,7 @@ public final class Round {
         }
         long[] sorted = operationNanos.build().sorted().toArray();
         return new Measurement(
-                new Work(rows, passes * bytesPerPass),
+                new InputSize(rows, passes * bytesPerPass),
                 nanos / 1e9,
                 cpuNanos / 1e9,
                 micros(sorted, 0.5),

@@ -16,18 +16,21 @@ public final class Rounds {
     private static final int FEWEST_STRETCHES = 2;
     private static final int MOST_STRETCHES = 20;
 
-    private final Rig rig;
+    private final Fixture fixture;
     private final List<VectorSchemaRoot> pass;
     private final long bytesPerPass;
 
-    private Rounds(Rig rig, List<VectorSchemaRoot> pass) {
-        this.rig = rig;
+    private Rounds(Fixture fixture, List<VectorSchemaRoot> pass) {
+        this.fixture = fixture;
         this.pass = pass;
         bytesPerPass = pass.stream().mapToLong(Input::valueBytes).sum();
     }
 
-    /** The main method of a JVM that {@link InMemory} launched. It ends the JVM, with whatever the rig left running. */
-    public static void report(String[] arguments, Rig.Factory factory) {
+    /**
+     * The main method of a JVM that {@link InMemoryCandidate} launched. It ends the JVM, with whatever the fixture left
+     * running.
+     */
+    public static void report(String[] arguments, Fixture.Factory factory) {
         try {
             Input input = Input.read(Path.of(arguments[0]));
             Measurement measured = measure(factory.start(input), input, Double.parseDouble(arguments[1]));
@@ -48,10 +51,10 @@ public final class Rounds {
     }
 
     /** Returns the median round, and throws if any round delivered the wrong rows. */
-    static Measurement measure(Rig rig, Input input, double seconds) throws Exception {
-        Rounds rounds = new Rounds(rig, rig.pass(input));
+    static Measurement measure(Fixture fixture, Input input, double seconds) throws Exception {
+        Rounds rounds = new Rounds(fixture, fixture.pass(input));
         rounds.run(new Round(1, true), rounds.expected(true));
-        Tally expected = rounds.expected(false);
+        RowChecksum expected = rounds.expected(false);
 
         int passes = rounds.warmUp(expected, seconds);
         List<Measurement> measured = new ArrayList<>();
@@ -62,42 +65,43 @@ public final class Rounds {
     }
 
     /** Runs stretches of half the time to measure. Returns how many passes make a round of the right length. */
-    private int warmUp(Tally expected, double seconds) throws Exception {
-        double roundSeconds = Math.min(seconds, rig.roundSeconds());
+    private int warmUp(RowChecksum expected, double seconds) throws Exception {
+        double roundSeconds = Math.min(seconds, fixture.roundSeconds());
         double passSeconds = roundSeconds;
         int rounds = 0;
         boolean compiling = true;
         for (int stretch = 0;
-                rounds < rig.warmUpRounds() || stretch < (compiling ? MOST_STRETCHES : FEWEST_STRETCHES);
+                rounds < fixture.warmUpRounds() || stretch < (compiling ? MOST_STRETCHES : FEWEST_STRETCHES);
                 stretch++) {
-            double compiledBefore = Jit.seconds();
+            double compiledBefore = JitMonitor.seconds();
             double spent = 0;
             for (; spent < seconds / 2; rounds++) {
                 // Short rounds bring the compiler to the code that starts and ends one sooner.
                 int passes = (int) Math.max(1, Math.round(roundSeconds / 2 / passSeconds));
                 double took = run(new Round(passes, false), expected).seconds();
-                Jit.catchUp();
+                JitMonitor.catchUp();
                 spent += took;
                 passSeconds = took / passes;
             }
-            compiling = Jit.seconds() - compiledBefore > spent * QUIET_COMPILER;
+            compiling = JitMonitor.seconds() - compiledBefore > spent * QUIET_COMPILER;
         }
         return (int) Math.max(1, Math.round(roundSeconds / passSeconds));
     }
 
-    private Tally expected(boolean thorough) {
-        Tally tally = new Tally(thorough);
+    private RowChecksum expected(boolean thorough) {
+        RowChecksum tally = new RowChecksum(thorough);
         pass.forEach(tally::add);
         return tally;
     }
 
-    private Measurement run(Round round, Tally expected) throws Exception {
+    private Measurement run(Round round, RowChecksum expected) throws Exception {
         round.startClock();
-        rig.run(round);
+        fixture.run(round);
         round.stopClock();
         Measurement measured = round.verify(expected, bytesPerPass);
         if (Boolean.getBoolean("bench.rounds")) {
-            System.err.printf("%,.0f rows/s; %.2f s of compiling so far%n", measured.rowsPerSecond(), Jit.seconds());
+            System.err.printf(
+                    "%,.0f rows/s; %.2f s of compiling so far%n", measured.rowsPerSecond(), JitMonitor.seconds());
         }
         return measured;
     }

@@ -2,11 +2,11 @@ package io.tailrace.bench.kernel;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockWrapper;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockWrapper;
 import io.tailrace.internal.wire.BlockDecoder;
 import io.tailrace.internal.wire.BlockEncoder;
-import io.tailrace.internal.wire.Encoding;
+import io.tailrace.internal.wire.BlockEncoding;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 import java.util.ArrayList;
@@ -25,7 +25,7 @@ public class EncodingBenchmark extends KernelBenchmark {
 
     private final List<Block> raw = new ArrayList<>();
     private final List<Block> encoded = new ArrayList<>();
-    private Encoding encoding;
+    private BlockEncoding encoding;
     private BlockEncoder encoder;
     private BlockDecoder decoder;
     private int turn;
@@ -33,7 +33,7 @@ public class EncodingBenchmark extends KernelBenchmark {
     @Override
     void prepare() {
         String[] names = setting.split("\\+", 2);
-        encoding = new Encoding(ColumnEncoding.valueOf(names[0]), Compression.valueOf(names[1]));
+        encoding = new BlockEncoding(ColumnEncoding.valueOf(names[0]), Compression.valueOf(names[1]));
         encoder = new BlockEncoder(layout, this::allocate);
         decoder = new BlockDecoder(layout, this::allocate);
         while (raw.size() < BLOCKS) {

@@ -1,8 +1,8 @@
 package io.tailrace.bench.kernel;
 
 import io.tailrace.bench.input.Workload;
-import io.tailrace.internal.column.Column;
-import io.tailrace.internal.column.Digests;
+import io.tailrace.internal.column.ColumnView;
+import io.tailrace.internal.hash.ValueHasher;
 import org.openjdk.jmh.annotations.Benchmark;
 
 /** The 64-bit hash of each row's key, as runtime filters use it. It includes checking the batch. */
@@ -10,14 +10,14 @@ import org.openjdk.jmh.annotations.Benchmark;
 public class HashBenchmark extends KernelBenchmark {
     private final long[] hashes = new long[Workload.BATCH_ROWS];
     private Table batch;
-    private Column[] keys;
-    private Digests hasher;
+    private ColumnView[] keys;
+    private ValueHasher hasher;
 
     @Override
     void prepare() {
         batch = new Table(layout);
-        keys = new Column[] {batch.column(workload.key())};
-        hasher = new Digests(layout);
+        keys = new ColumnView[] {batch.column(workload.key())};
+        hasher = new ValueHasher(layout);
     }
 
     @Benchmark

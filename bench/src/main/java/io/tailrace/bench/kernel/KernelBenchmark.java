@@ -1,10 +1,10 @@
 package io.tailrace.bench.kernel;
 
-import io.tailrace.bench.harness.Settings;
+import io.tailrace.bench.harness.LaunchSettings;
 import io.tailrace.bench.input.Input;
 import io.tailrace.bench.input.Workload;
-import io.tailrace.internal.column.BufferPool;
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.block.BufferPool;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
@@ -44,14 +44,14 @@ public abstract class KernelBenchmark {
     public Workload workload;
 
     Input input;
-    Layout layout;
+    BlockLayout layout;
 
     private final BufferPool pool = new BufferPool(64 << 20);
     private int turn;
 
     @Setup
     public void readInput() throws IOException {
-        String data = System.getProperty("bench.data", Settings.home() + "/target/data");
+        String data = System.getProperty("bench.data", LaunchSettings.home() + "/target/data");
         input = Input.read(workload.file(Path.of(data)));
         layout = ExchangeKernels.layout(exchange(1));
         pool.keepIdleBuffers(true);

@@ -1,9 +1,9 @@
 package io.tailrace.bench.kernel;
 
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockLimits;
-import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockLimits;
 import io.tailrace.internal.endpoint.ExchangeKernels;
+import io.tailrace.internal.partition.BatchSplitter;
 import io.tailrace.internal.wire.FrameSize;
 import io.tailrace.spec.Exchange;
 import org.apache.arrow.memory.ArrowBuf;
@@ -12,18 +12,18 @@ import org.openjdk.jmh.annotations.Param;
 
 /** Checking, hashing and gathering a batch into blocks for each lane, which are then dropped. */
 @SuppressWarnings("NullAway.Init")
-public class SplitBenchmark extends KernelBenchmark implements Splitter.Output {
+public class SplitBenchmark extends KernelBenchmark implements BatchSplitter.Target {
     @Param({"8", "256"})
     public int lanes;
 
-    private Splitter splitter;
+    private BatchSplitter splitter;
 
     @Override
     void prepare() {
         Exchange exchange = exchange(lanes);
         long share = exchange.sinkBufferBytes() / 2 / lanes;
         BlockLimits limits = ExchangeKernels.limits(exchange, (int) Math.min(share, FrameSize.of(exchange, layout)));
-        splitter = new Splitter(layout, limits, exchange.partitioning(), ExchangeKernels.lanes(exchange), this);
+        splitter = new BatchSplitter(layout, limits, exchange.partitioning(), ExchangeKernels.lanes(exchange), this);
     }
 
     @Benchmark

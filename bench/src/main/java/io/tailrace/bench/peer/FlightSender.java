@@ -1,6 +1,6 @@
 package io.tailrace.bench.peer;
 
-import io.tailrace.bench.harness.Tally;
+import io.tailrace.bench.harness.RowChecksum;
 import io.tailrace.bench.input.Input;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -37,7 +37,7 @@ final class FlightSender extends NoOpFlightProducer {
     }
 
     /** Opens a stream from a receiver, and reads it to its end. */
-    void read(int receiver, Tally tally) throws Exception {
+    void read(int receiver, RowChecksum tally) throws Exception {
         FlightStream stream = receivers.get(receiver).getStream(new Ticket(new byte[0]));
         while (stream.next()) {
             tally.add(stream.getRoot());

@@ -3,9 +3,9 @@ package io.tailrace.bench.report;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.tailrace.bench.harness.Contender;
+import io.tailrace.bench.harness.Candidate;
 import io.tailrace.bench.harness.Measurement;
-import io.tailrace.bench.harness.WholeProcess;
+import io.tailrace.bench.harness.ProcessCandidate;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -30,15 +30,15 @@ public record Result(
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) double medianMicros,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) double p99Micros,
         List<Double> launchRowsPerSecond) {
-    public static Result of(String caseName, Contender contender, List<Measurement> launches) {
+    public static Result of(String caseName, Candidate candidate, List<Measurement> launches) {
         Measurement median = Measurement.median(launches);
         return new Result(
                 caseName,
-                contender.system(),
+                candidate.system(),
                 median.rowsPerSecond(),
                 median.work().bytes() / median.seconds(),
                 median.cpuSeconds() / (median.work().bytes() / 1e9),
-                contender instanceof WholeProcess ? median.seconds() : 0,
+                candidate instanceof ProcessCandidate ? median.seconds() : 0,
                 median.medianMicros(),
                 median.p99Micros(),
                 launches.stream().map(Measurement::rowsPerSecond).toList());

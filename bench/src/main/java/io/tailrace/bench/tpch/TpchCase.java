@@ -3,12 +3,12 @@ package io.tailrace.bench.tpch;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.bench.harness.Candidate;
 import io.tailrace.bench.harness.Case;
-import io.tailrace.bench.harness.Contender;
-import io.tailrace.bench.harness.Jvm;
+import io.tailrace.bench.harness.InputSize;
+import io.tailrace.bench.harness.JvmLauncher;
+import io.tailrace.bench.harness.LaunchSettings;
 import io.tailrace.bench.harness.Measurement;
-import io.tailrace.bench.harness.Settings;
-import io.tailrace.bench.harness.Work;
 import io.trino.tpch.TpchTable;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -29,7 +29,8 @@ import java.util.stream.IntStream;
  *
  * @param request the line that asks for a query
  */
-public record TpchCase(String system, Jvm jvm, String mainClass, IntFunction<String> request) implements Contender {
+public record TpchCase(String system, JvmLauncher jvm, String mainClass, IntFunction<String> request)
+        implements Candidate {
     static final int QUERIES = 22;
 
     private static final int WARM_UP_PASSES = 2;
@@ -44,15 +45,16 @@ public record TpchCase(String system, Jvm jvm, String mainClass, IntFunction<Str
                 "the 22 queries at scale 1 over Parquet, warm; lineitem's rows over the geometric mean of their times",
                 new TpchCase(
                         "tailrace",
-                        Jvm.PLAIN,
+                        JvmLauncher.PLAIN,
                         TailraceQueries.class.getName(),
                         query -> jobFile(query).toString()),
-                new TpchCase("duckdb", Jvm.PLAIN, DuckDbQueries.class.getName(), TpchCase::standardText),
-                new TpchCase("spark", Jvm.SPARK, "io.tailrace.bench.spark.SparkQueries", TpchCase::standardText));
+                new TpchCase("duckdb", JvmLauncher.PLAIN, DuckDbQueries.class.getName(), TpchCase::standardText),
+                new TpchCase(
+                        "spark", JvmLauncher.SPARK, "io.tailrace.bench.spark.SparkQueries", TpchCase::standardText));
     }
 
     static Path jobFile(int query) {
-        return Settings.home().resolveSibling(String.format(Locale.ROOT, "examples/tpch/q%02d.sql", query));
+        return LaunchSettings.home().resolveSibling(String.format(Locale.ROOT, "examples/tpch/q%02d.sql", query));
     }
 
     /** The specification's query on one line, with no stages, so that each system plans it as it likes. */
@@ -74,15 +76,15 @@ public record TpchCase(String system, Jvm jvm, String mainClass, IntFunction<Str
     }
 
     @Override
-    public Measurement launch(String caseName, Settings settings) throws Exception {
+    public Measurement launch(String caseName, LaunchSettings settings) throws Exception {
         Path data = settings.data().resolve("tpch-sf1");
         TpchData.writeMissing(1, data);
-        List<Answer> expected = new ArrayList<>();
+        List<QueryResult> expected = new ArrayList<>();
         long rows;
         try (DuckDbQueries reference = new DuckDbQueries(data)) {
             rows = Long.parseLong(reference.run("SELECT count(*) FROM lineitem").get(0));
             for (int query = 1; query <= QUERIES; query++) {
-                expected.add(new Answer(reference.run(standardText(query))));
+                expected.add(new QueryResult(reference.run(standardText(query))));
             }
         }
         Process process = new ProcessBuilder(jvm.command(settings, mainClass, data.toString()))
@@ -103,7 +105,11 @@ public record TpchCase(String system, Jvm jvm, String mainClass, IntFunction<Str
             double busyCores = cpu(process).minus(cpuBefore).toNanos() / (double) (System.nanoTime() - startNanos);
             double seconds = report(passes);
             return new Measurement(
-                    new Work(rows, Files.size(TpchData.file(data, "lineitem"))), seconds, seconds * busyCores, 0, 0);
+                    new InputSize(rows, Files.size(TpchData.file(data, "lineitem"))),
+                    seconds,
+                    seconds * busyCores,
+                    0,
+                    0);
         } finally {
             process.destroy();
             process.waitFor();
@@ -115,7 +121,7 @@ public record TpchCase(String system, Jvm jvm, String mainClass, IntFunction<Str
     }
 
     /** Returns each query's seconds. */
-    private double[] pass(PrintStream requests, BufferedReader answers, List<Answer> expected) throws IOException {
+    private double[] pass(PrintStream requests, BufferedReader answers, List<QueryResult> expected) throws IOException {
         double[] seconds = new double[QUERIES];
         for (int query = 1; query <= QUERIES; query++) {
             String line = request.apply(query);
@@ -129,7 +135,7 @@ public record TpchCase(String system, Jvm jvm, String mainClass, IntFunction<Str
                 rows.add(row);
             }
             seconds[query - 1] = (System.nanoTime() - startNanos) / 1e9;
-            if (!new Answer(rows).isCloseTo(expected.get(query - 1))) {
+            if (!new QueryResult(rows).isCloseTo(expected.get(query - 1))) {
                 throw new IllegalStateException("The answer to query " + query + " is not DuckDB's.");
             }
         }

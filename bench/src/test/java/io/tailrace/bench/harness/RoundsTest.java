@@ -74,7 +74,7 @@ class RoundsTest {
     }
 
     private void deliver(Round round, int... batches) {
-        Tally tally = round.newTally();
+        RowChecksum tally = round.newTally();
         for (int pass = 0; pass < round.passes(); pass++) {
             for (int batch : batches) {
                 tally.add(copy.batches().get(batch));
@@ -82,8 +82,8 @@ class RoundsTest {
         }
     }
 
-    private void assertFails(Rig rig, String message) {
-        assertThatThrownBy(() -> Rounds.measure(rig, input, SECONDS))
+    private void assertFails(Fixture fixture, String message) {
+        assertThatThrownBy(() -> Rounds.measure(fixture, input, SECONDS))
                 .isInstanceOf(IllegalStateException.class)
                 .hasMessageContaining(message);
     }

@@ -46,13 +46,13 @@ class TpchJobsTest {
     @ParameterizedTest
     @MethodSource("queries")
     void aQueryPassesItsCheckAndGivesThePublishedAnswer(int query) throws Exception {
-        Answer published = new Answer(
+        QueryResult published = new QueryResult(
                 TpchCase.resource("q" + query + ".result").lines().skip(1).toList());
         Path file = Path.of(String.format(Locale.ROOT, "../examples/tpch/q%02d.sql", query));
         for (int workers = 1; workers <= 3; workers++) {
             JobOptions options =
                     JobOptions.builder().workers(Workers.inProcess(workers)).build();
-            Answer answer = new Answer(
+            QueryResult answer = new QueryResult(
                     TailraceQueries.run(TailraceQueries.job(file, data).check(), options));
             assertThat(answer).as("%d workers", workers).matches(published::isCloseTo, published.toString());
         }
@@ -60,12 +60,14 @@ class TpchJobsTest {
 
     @Test
     void answersMayDifferOnlyInTheDigitsThatOneLeavesOut() {
-        Answer answer = new Answer(List.of("A|25.575|7"));
+        QueryResult answer = new QueryResult(List.of("A|25.575|7"));
 
-        assertThat(answer.isCloseTo(new Answer(List.of("A|25.57|7.00|")))).isTrue();
+        assertThat(answer.isCloseTo(new QueryResult(List.of("A|25.57|7.00|")))).isTrue();
         for (String other : List.of("B|25.575|7", "A|25.56|7", "A|25.575|8", "A|25.575")) {
-            assertThat(answer.isCloseTo(new Answer(List.of(other)))).as(other).isFalse();
+            assertThat(answer.isCloseTo(new QueryResult(List.of(other))))
+                    .as(other)
+                    .isFalse();
         }
-        assertThat(answer.isCloseTo(new Answer(List.of()))).isFalse();
+        assertThat(answer.isCloseTo(new QueryResult(List.of()))).isFalse();
     }
 }

@@ -8,21 +8,21 @@ import static org.apache.arrow.memory.util.MemoryUtil.putLong;
 import org.jspecify.annotations.Nullable;
 
 /** Bitmaps in raw memory, least significant bit first. */
-final class Bits {
+public final class Bits {
     /** Stands for the address of a bitmap in which every bit is set. */
-    static final long ALL_SET = 0;
+    public static final long ALL_SET = 0;
 
     private Bits() {}
 
-    static long bytesFor(long bits) {
+    public static long bytesFor(long bits) {
         return (bits + 7) >>> 3;
     }
 
-    static int get(long bitmap, long index) {
+    public static int get(long bitmap, long index) {
         return (getByte(bitmap + (index >>> 3)) >> (index & 7)) & 1;
     }
 
-    static boolean allSet(long bitmap, long length) {
+    public static boolean allSet(long bitmap, long length) {
         int words = (int) (length >>> 6);
         for (int i = 0; i < words; i++) {
             if (getLong(bitmap + 8L * i) != -1) {
@@ -34,7 +34,7 @@ final class Bits {
     }
 
     /** Clears the bits of the last byte that are past the end. */
-    static void clearTail(long bitmap, long length) {
+    public static void clearTail(long bitmap, long length) {
         if ((length & 7) != 0) {
             long last = bitmap + (length >>> 3);
             putByte(last, (byte) (getByte(last) & low((int) (length & 7))));
@@ -42,7 +42,7 @@ final class Bits {
     }
 
     /** Writes the picked bits from bit {@code at} of a target that has room for whole words. */
-    static void append(long source, int @Nullable [] rows, int from, long count, long target, long at) {
+    public static void append(long source, int @Nullable [] rows, int from, long count, long target, long at) {
         long done = 0;
         while (done < count) {
             int shift = (int) ((at + done) & 63);
@@ -61,7 +61,7 @@ final class Bits {
     }
 
     /** The same, from a bitmap that has been expanded to bytes. */
-    static void append(SpreadBits source, int[] rows, int from, int count, long target, long at) {
+    public static void append(ExpandedBitmap source, int[] rows, int from, int count, long target, long at) {
         int done = 0;
         while (done < count) {
             int n = Math.min(64 - (int) ((at + done) & 63), count - done);
@@ -91,7 +91,7 @@ final class Bits {
         long address = bitmap + (index >>> 3);
         int shift = (int) (index & 7);
         int bytes = (shift + count + 7) >>> 3;
-        long bits = Memory.word(address, Math.min(bytes, 8)) >>> shift;
+        long bits = RawMemory.word(address, Math.min(bytes, 8)) >>> shift;
         if (bytes > 8) {
             bits |= (long) getByte(address + 8) << (64 - shift);
         }

@@ -23,7 +23,7 @@ public final class EmptyVectors {
      * Vectors and dictionaries with no values, for an exchange's schema and dictionary fields. The caller owns them.
      */
     public static Batch batch(Schema schema, Map<Long, Field> dictionaryFields, BufferAllocator allocator) {
-        return Layout.of(schema, dictionaryFields).newBatch(allocator);
+        return BlockLayout.of(schema, dictionaryFields).newBatch(allocator);
     }
 
     /** A vector with no values, which the caller owns. */

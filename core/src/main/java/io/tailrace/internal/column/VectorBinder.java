@@ -1,7 +1,7 @@
 package io.tailrace.internal.column;
 
-import io.tailrace.internal.column.Column.Extent;
-import io.tailrace.internal.column.ColumnType.Kind;
+import io.tailrace.internal.column.ColumnView.Extent;
+import io.tailrace.internal.column.PhysicalType.Kind;
 import io.tailrace.internal.schema.ResolvedSchema;
 import java.util.List;
 import java.util.Objects;
@@ -25,25 +25,27 @@ import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Points a {@link Table} at Arrow vectors, checking their types and sizes but not their contents. It changes no vector.
+ * Points a {@link BatchView} at Arrow vectors, checking their types and sizes but not their contents. It changes no
+ * vector.
  */
-final class VectorBinder {
-    private final Table table;
+public final class VectorBinder {
+    private final BatchView table;
     private final @Nullable ArrowBuf[] buffers;
     private String hint = "";
 
-    VectorBinder(Table table) {
+    public VectorBinder(BatchView table) {
         this.table = table;
         buffers = new ArrowBuf[table.layout.buffers().size()];
     }
 
-    /** The vector's own buffer for a place in {@link Layout#buffers()}. Of a view column's data, it is the first. */
-    @Nullable
-    ArrowBuf buffer(int number) {
+    /**
+     * The vector's own buffer for a place in {@link BlockLayout#buffers()}. Of a view column's data, it is the first.
+     */
+    public @Nullable ArrowBuf buffer(int number) {
         return buffers[number];
     }
 
-    void bind(VectorSchemaRoot root, DictionaryProvider provider) {
+    public void bind(VectorSchemaRoot root, DictionaryProvider provider) {
         List<FieldVector> vectors = root.getFieldVectors();
         if (vectors.size() != table.columns.length || hasMovedColumn(vectors)) {
             throw new IllegalArgumentException("The batch has the columns "
@@ -74,7 +76,7 @@ final class VectorBinder {
         return false;
     }
 
-    private void bindDictionary(Column values, DictionaryEncoding encoding, DictionaryProvider provider) {
+    private void bindDictionary(ColumnView values, DictionaryEncoding encoding, DictionaryProvider provider) {
         Dictionary dictionary = provider.lookup(encoding.getId());
         if (dictionary == null) {
             throw values.type.invalid("uses dictionary " + encoding.getId() + ", which did not come with the batch");
@@ -86,8 +88,8 @@ final class VectorBinder {
         bind(values, dictionary.getVector(), dictionary.getVector().getValueCount());
     }
 
-    private void bind(Column column, FieldVector given, long length) {
-        ColumnType type = column.type;
+    private void bind(ColumnView column, FieldVector given, long length) {
+        PhysicalType type = column.type;
         FieldVector vector = given;
         while (vector instanceof ExtensionTypeVector<?> extension) {
             vector = extension.getUnderlyingVector();
@@ -110,8 +112,8 @@ final class VectorBinder {
         bindChildren(column, vector);
     }
 
-    private void bindChildren(Column column, FieldVector vector) {
-        ColumnType type = column.type;
+    private void bindChildren(ColumnView column, FieldVector vector) {
+        PhysicalType type = column.type;
         List<FieldVector> children = vector.getChildrenFromFields();
         if (children.size() != column.children.length) {
             throw type.invalid("has " + children.size() + " children where the schema has " + column.children.length);
@@ -133,7 +135,7 @@ final class VectorBinder {
         }
     }
 
-    private void checkType(ColumnType type, FieldVector given, FieldVector vector) {
+    private void checkType(PhysicalType type, FieldVector given, FieldVector vector) {
         boolean matches;
         if (type.children.isEmpty() && type.typeIds.length == 0) {
             matches = ResolvedSchema.storage(vector.getField().getType()).equals(type.storage);
@@ -156,7 +158,7 @@ final class VectorBinder {
         }
     }
 
-    private static @Nullable ArrowBuf first(ColumnType type, FieldVector vector) {
+    private static @Nullable ArrowBuf first(PhysicalType type, FieldVector vector) {
         return switch (type.kind) {
             case BITS, FIXED, DICTIONARY, VIEW -> vector.getDataBuffer();
             case BYTES, LIST, LIST_VIEW -> vector.getOffsetBuffer();
@@ -166,7 +168,7 @@ final class VectorBinder {
         };
     }
 
-    private static @Nullable ArrowBuf second(FieldVector vector, ColumnType type) {
+    private static @Nullable ArrowBuf second(FieldVector vector, PhysicalType type) {
         return switch (type.kind) {
             case BYTES -> vector.getDataBuffer();
             case VIEW -> {

@@ -1,4 +1,4 @@
-/** Kernels over Arrow's physical layouts. All raw memory access lives here. */
+/** Arrow's physical layouts, and checked views of the memory of a batch's columns. */
 @NullMarked
 package io.tailrace.internal.column;
 

@@ -1,9 +1,9 @@
 package io.tailrace.internal.endpoint;
 
-import io.tailrace.internal.column.BlockLimits;
-import io.tailrace.internal.column.BlockMemory;
-import io.tailrace.internal.column.Layout;
-import io.tailrace.internal.column.Merger;
+import io.tailrace.internal.block.BlockAllocator;
+import io.tailrace.internal.block.BlockLimits;
+import io.tailrace.internal.column.BlockLayout;
+import io.tailrace.internal.sort.BlockMerger;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import java.util.List;
@@ -12,8 +12,8 @@ import java.util.List;
 public final class ExchangeKernels {
     private ExchangeKernels() {}
 
-    public static Layout layout(Exchange exchange) {
-        return new Layout(exchange.schema(), exchange.dictionaryFields(), exchange.batchRows());
+    public static BlockLayout layout(Exchange exchange) {
+        return new BlockLayout(exchange.schema(), exchange.dictionaryFields(), exchange.batchRows());
     }
 
     public static BlockLimits limits(Exchange exchange, int blockBytes) {
@@ -30,8 +30,8 @@ public final class ExchangeKernels {
     }
 
     /** Merges by the exchange's keys, offset and limit, into blocks of at most {@code blockBytes} or of one row. */
-    public static Merger merger(Layout layout, Exchange exchange, int blockBytes, BlockMemory memory) {
-        Merger merger = new Merger(
+    public static BlockMerger merger(BlockLayout layout, Exchange exchange, int blockBytes, BlockAllocator memory) {
+        BlockMerger merger = new BlockMerger(
                 layout, exchange.mergeKeys(), exchange.senders().size(), limits(exchange, blockBytes), memory);
         merger.restrictTo(exchange.offset(), exchange.limit().orElse(Long.MAX_VALUE));
         return merger;

@@ -1,7 +1,7 @@
 package io.tailrace.internal.memory;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import io.tailrace.internal.column.BufferPool;
+import io.tailrace.internal.block.BufferPool;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A node's allocator and buffer pool, which together stay within its limit. Thread-safe. */
 public final class NodeMemory {
-    private static final long LARGEST_POOL_BYTES = 64 << 20;
+    private static final long MAX_POOL_BYTES = 64 << 20;
 
     /** How long the pool may outlive the last query, so that a run of short ones does not pay for fresh pages. */
     private static final long LINGER_NANOS = 1_000_000_000;
@@ -21,7 +21,7 @@ public final class NodeMemory {
     private final ObjLongConsumer<Runnable> timers;
 
     @GuardedBy("this")
-    final Promises promises;
+    final ReservationLedger ledger;
 
     /** Allocators whose owners are done, children first, while a socket or a consumer may still hold their buffers. */
     @GuardedBy("this")
@@ -36,11 +36,11 @@ public final class NodeMemory {
     /** {@code timers} runs a task after a delay in nanoseconds. */
     public NodeMemory(@Nullable BufferAllocator parent, long limitBytes, ObjLongConsumer<Runnable> timers) {
         this.timers = timers;
-        long idleBytes = Math.min(limitBytes / 16, LARGEST_POOL_BYTES);
+        long idleBytes = Math.min(limitBytes / 16, MAX_POOL_BYTES);
         long usable = limitBytes - idleBytes;
         pool = new BufferPool(idleBytes);
         allocator = parent == null ? new RootAllocator(usable) : parent.newChildAllocator("tailrace-node", 0, usable);
-        promises = new Promises(usable);
+        ledger = new ReservationLedger(usable);
     }
 
     public synchronized QueryMemory openQuery(String id, long limitBytes) {

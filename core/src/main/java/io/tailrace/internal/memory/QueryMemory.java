@@ -2,7 +2,7 @@ package io.tailrace.internal.memory;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.BlockMemory;
+import io.tailrace.internal.block.BlockAllocator;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
@@ -10,20 +10,20 @@ import org.apache.arrow.memory.OutOfMemoryException;
 import org.jspecify.annotations.Nullable;
 
 /** One query's memory on one node: its reservations, and the batches that its drivers hold. Thread-safe. */
-public final class QueryMemory implements BlockMemory {
+public final class QueryMemory implements BlockAllocator {
     private final NodeMemory node;
     private final String id;
     private final BufferAllocator allocator;
     private final AtomicInteger users = new AtomicInteger(1);
 
     /** Guarded by the node's memory. */
-    private final Promises promises;
+    private final ReservationLedger ledger;
 
     QueryMemory(NodeMemory node, String id, long limitBytes) {
         this.node = node;
         this.id = id;
         allocator = node.allocator.newChildAllocator("query " + id, 0, limitBytes);
-        promises = new Promises(limitBytes);
+        ledger = new ReservationLedger(limitBytes);
     }
 
     public BufferAllocator allocator() {
@@ -43,11 +43,11 @@ public final class QueryMemory implements BlockMemory {
         long needed = minimumBytes + heldBytes;
         synchronized (node) {
             node.sweep();
-            long free = Math.min(Math.min(promises.free(), node.promises.free()), allocator.getHeadroom());
+            long free = Math.min(Math.min(ledger.free(), node.ledger.free()), allocator.getHeadroom());
             if (needed > free) {
                 throw refusal(owner, needed, free, null);
             }
-            long offered = Math.min(promises.spareBeyond(needed), node.promises.spareBeyond(needed));
+            long offered = Math.min(ledger.spareBeyond(needed), node.ledger.spareBeyond(needed));
             long spare = Math.max(0, Math.min(Math.min(wantedBytes - minimumBytes, offered), (free - needed) / 2));
             BufferAllocator reserved;
             try {
@@ -55,18 +55,18 @@ public final class QueryMemory implements BlockMemory {
             } catch (OutOfMemoryException e) {
                 throw refusal(owner, needed, allocator.getHeadroom(), e);
             }
-            promise(needed, spare);
+            addToLedgers(needed, spare);
             return new Reservation(this, reserved, minimumBytes + spare, () -> {
-                promise(-needed, -spare);
+                addToLedgers(-needed, -spare);
                 node.retire(reserved);
             });
         }
     }
 
-    private void promise(long minimumBytes, long spare) {
+    private void addToLedgers(long minimumBytes, long spare) {
         synchronized (node) {
-            promises.add(minimumBytes, spare);
-            node.promises.add(minimumBytes, spare);
+            ledger.add(minimumBytes, spare);
+            node.ledger.add(minimumBytes, spare);
         }
     }
 

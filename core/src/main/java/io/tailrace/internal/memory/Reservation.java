@@ -1,7 +1,7 @@
 package io.tailrace.internal.memory;
 
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockMemory;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockAllocator;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
@@ -10,7 +10,7 @@ import org.apache.arrow.memory.BufferAllocator;
  * Memory set aside for one sender or receiver, which no other query can take. Its owner keeps within it, but for an
  * oversized row, whose excess is charged to the query. Thread-safe.
  */
-public final class Reservation implements BlockMemory {
+public final class Reservation implements BlockAllocator {
     private final QueryMemory query;
     private final BufferAllocator allocator;
     private final long bytes;

@@ -1,7 +1,7 @@
 package io.tailrace.internal.receive;
 
-import io.tailrace.internal.column.BufferPool;
-import io.tailrace.internal.transport.Afterwards;
+import io.tailrace.internal.block.BufferPool;
+import io.tailrace.internal.concurrent.DeferredActions;
 import java.util.ArrayDeque;
 import java.util.Iterator;
 
@@ -17,12 +17,12 @@ import java.util.Iterator;
  * sender when merging.
  */
 final class CreditLedger {
-    private static final int LARGEST_FRAME_BYTES = 2 << 20;
+    private static final int MAX_FRAME_BYTES = 2 << 20;
 
     /** Tells a sender of its new totals. */
     @FunctionalInterface
     interface Grants {
-        void send(int sender, long position, long permits, Afterwards afterwards);
+        void send(int sender, long position, long permits, DeferredActions deferred);
     }
 
     private static final class Account {
@@ -57,7 +57,7 @@ final class CreditLedger {
             accounts[sender] = new Account();
         }
         windowBytes = capacityBytes / senders >= frameBytes ? capacityBytes / senders : 0;
-        int roomy = BufferPool.capacityWithin(Math.min(windowBytes / 2, LARGEST_FRAME_BYTES));
+        int roomy = BufferPool.capacityWithin(Math.min(windowBytes / 2, MAX_FRAME_BYTES));
         largestFrameBytes = merging ? frameBytes : Math.max(frameBytes, roomy);
     }
 
@@ -75,12 +75,12 @@ final class CreditLedger {
         return !waiting.isEmpty();
     }
 
-    void open(int sender, Afterwards afterwards) {
-        grant(sender, windowBytes, afterwards);
+    void open(int sender, DeferredActions deferred) {
+        grant(sender, windowBytes, deferred);
     }
 
     /** Returns false if the demand breaks the protocol. */
-    boolean demand(int sender, long position, int oversizedBytes, Afterwards afterwards) {
+    boolean demand(int sender, long position, int oversizedBytes, DeferredActions deferred) {
         Account account = accounts[sender];
         if (position - account.granted > largestFrameBytes) {
             return false;
@@ -91,7 +91,7 @@ final class CreditLedger {
             account.waiting = true;
             waiting.add(sender);
         }
-        serve(true, afterwards);
+        serve(true, deferred);
         return true;
     }
 
@@ -120,7 +120,7 @@ final class CreditLedger {
     }
 
     /** A frame has left the buffer. Call {@link #serve} after one or several. */
-    void free(int sender, int charge, boolean oversized, Afterwards afterwards) {
+    void free(int sender, int charge, boolean oversized, DeferredActions deferred) {
         Account account = accounts[sender];
         if (oversized) {
             permittedBytes -= account.permittedBytes;
@@ -132,12 +132,12 @@ final class CreditLedger {
         committedBytes -= charge;
         // Credit goes back a quarter of a window at a time, to save messages.
         if (windowBytes > 0 && account.freed + windowBytes - account.granted >= windowBytes / 4) {
-            grant(sender, account.freed + windowBytes, afterwards);
+            grant(sender, account.freed + windowBytes, deferred);
         }
     }
 
     /** Answers the demands that can be met. If {@code eager}, even with less than a quarter of a window. */
-    void serve(boolean eager, Afterwards afterwards) {
+    void serve(boolean eager, DeferredActions deferred) {
         boolean turnTaken = false;
         for (Iterator<Integer> senders = waiting.iterator(); senders.hasNext(); ) {
             int sender = senders.next();
@@ -146,13 +146,13 @@ final class CreditLedger {
             if (shortBytes > 0 && windowBytes == 0) {
                 turnTaken |= committedBytes + shortBytes > capacityBytes;
                 if (!turnTaken) {
-                    grant(sender, account.wanted, afterwards);
+                    grant(sender, account.wanted, deferred);
                 }
             } else if (shortBytes > 0 && eager && account.freed + windowBytes >= account.wanted) {
-                grant(sender, account.freed + windowBytes, afterwards);
+                grant(sender, account.freed + windowBytes, deferred);
             }
             if (account.wantedOversizedBytes > 0 && (merging ? account.permittedBytes : permittedBytes) == 0) {
-                permit(sender, afterwards);
+                permit(sender, deferred);
             }
             if (account.wanted <= account.granted && account.wantedOversizedBytes == 0) {
                 account.waiting = false;
@@ -161,18 +161,18 @@ final class CreditLedger {
         }
     }
 
-    private void permit(int sender, Afterwards afterwards) {
+    private void permit(int sender, DeferredActions deferred) {
         Account account = accounts[sender];
         account.permittedBytes = account.wantedOversizedBytes;
         permittedBytes += account.permittedBytes;
         account.wantedOversizedBytes = 0;
-        grants.send(sender, account.granted, ++account.permits, afterwards);
+        grants.send(sender, account.granted, ++account.permits, deferred);
     }
 
-    private void grant(int sender, long position, Afterwards afterwards) {
+    private void grant(int sender, long position, DeferredActions deferred) {
         Account account = accounts[sender];
         committedBytes += position - account.granted;
         account.granted = position;
-        grants.send(sender, position, account.permits, afterwards);
+        grants.send(sender, position, account.permits, deferred);
     }
 }

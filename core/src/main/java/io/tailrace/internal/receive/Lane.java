@@ -1,10 +1,10 @@
 package io.tailrace.internal.receive;
 
-import io.tailrace.internal.column.Block;
+import io.tailrace.internal.block.Block;
 import java.util.ArrayDeque;
 
 /**
- * One queue of a receiver, guarded by its {@link Inbox}. Blocks leave in the order in which they came:
+ * One queue of a receiver, guarded by its {@link ReceiverEndpoint}. Blocks leave in the order in which they came:
  *
  * <pre>driver &lt;- on disk &lt;- being written to disk &lt;- in memory &lt;- senders</pre>
  */

@@ -1,6 +1,6 @@
 package io.tailrace.internal.send;
 
-import io.tailrace.internal.transport.QueryPort;
+import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.internal.wire.StreamId;
 import io.tailrace.spec.Exchange;
 import java.util.BitSet;
@@ -9,7 +9,7 @@ import java.util.stream.IntStream;
 
 /** Which stream and lane each partition is, and which partitions still want rows. Thread-safe; its lock is a leaf. */
 final class Destinations {
-    private final List<Stream> streams;
+    private final List<SendStream> streams;
     private final int lanesPerReceiver;
     private final int partitions;
     private final int localPartitions;
@@ -18,13 +18,13 @@ final class Destinations {
     private volatile int stoppedCount;
     private int turn;
 
-    Destinations(QueryPort port, Exchange exchange, int sender, int frameBytes) {
+    Destinations(QueryContext context, Exchange exchange, int sender, int frameBytes) {
         long key = StreamId.exchangeKey(exchange.name());
         streams = IntStream.range(0, exchange.receivers().size())
-                .mapToObj(receiver -> new Stream(
+                .mapToObj(receiver -> new SendStream(
                         new StreamId(key, sender, receiver),
                         exchange.receivers().get(receiver),
-                        port.route(exchange.receivers().get(receiver)),
+                        context.route(exchange.receivers().get(receiver)),
                         frameBytes))
                 .toList();
         partitions = exchange.partitions();
@@ -37,11 +37,11 @@ final class Destinations {
         turn = (int) ((long) sender * partitions / exchange.senders().size());
     }
 
-    List<Stream> streams() {
+    List<SendStream> streams() {
         return streams;
     }
 
-    Stream streamOf(int partition) {
+    SendStream streamOf(int partition) {
         return streams.get(partition / lanesPerReceiver);
     }
 

@@ -1,8 +1,8 @@
 package io.tailrace.internal.send;
 
 import io.tailrace.internal.transport.LinkLoad;
-import io.tailrace.internal.transport.Route;
-import io.tailrace.internal.wire.Encoding;
+import io.tailrace.internal.transport.MemberRoute;
+import io.tailrace.internal.wire.BlockEncoding;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
@@ -17,19 +17,19 @@ final class EncodingPolicy {
         columns = exchange.columnEncoding();
     }
 
-    Encoding choose(Route route) {
-        return route.isLocal() ? Encoding.NONE : choose(route.load());
+    BlockEncoding choose(MemberRoute route) {
+        return route.isLocal() ? BlockEncoding.NONE : choose(route.load());
     }
 
-    Encoding choose(LinkLoad load) {
+    BlockEncoding choose(LinkLoad load) {
         if (compression == Compression.NONE || (compression == Compression.AUTO && load == LinkLoad.KEEPING_UP)) {
-            return columns == ColumnEncoding.FORCED ? new Encoding(columns, Compression.NONE) : Encoding.NONE;
+            return columns == ColumnEncoding.FORCED ? new BlockEncoding(columns, Compression.NONE) : BlockEncoding.NONE;
         } else if (compression != Compression.AUTO) {
-            return new Encoding(columns, compression);
+            return new BlockEncoding(columns, compression);
         } else if (load == LinkLoad.VERY_SLOW) {
-            return new Encoding(columns, Compression.ZSTD);
+            return new BlockEncoding(columns, Compression.ZSTD);
         }
         // Column encoding applies LZ4 only to the columns that gain by it, which is cheaper than to the whole block.
-        return new Encoding(columns, columns == ColumnEncoding.OFF ? Compression.LZ4 : Compression.NONE);
+        return new BlockEncoding(columns, columns == ColumnEncoding.OFF ? Compression.LZ4 : Compression.NONE);
     }
 }

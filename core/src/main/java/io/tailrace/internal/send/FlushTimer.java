@@ -1,6 +1,6 @@
 package io.tailrace.internal.send;
 
-import io.tailrace.internal.transport.Clock;
+import io.tailrace.internal.concurrent.Clock;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A timer whose deadline is moved on every write, at the cost of a store. Thread-safe. */

@@ -3,8 +3,8 @@ package io.tailrace.internal.spill;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockMemory;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockAllocator;
 import io.tailrace.internal.wire.Protocol;
 import java.io.EOFException;
 import java.io.IOException;
@@ -117,7 +117,7 @@ public final class SpillFile {
     }
 
     /** Removes the lane's oldest block, which the caller owns. Returns null if the lane has been dropped. */
-    public synchronized @Nullable Block take(int lane, BlockMemory memory) {
+    public synchronized @Nullable Block take(int lane, BlockAllocator memory) {
         Chain chain = chains.get(lane);
         if (chain == null) {
             return null;

@@ -1,6 +1,7 @@
 package io.tailrace.internal.transport;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.wire.Message;
 import java.util.ArrayDeque;
 import java.util.function.Consumer;
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Pass-through: a member's route to itself. Whichever thread flushes first delivers everything that is queued, replies
  * included, so that order is kept with no recursion and no thread of its own.
  */
-public final class LocalRoute implements Route {
+public final class LocalRoute implements MemberRoute {
     private record Posted(Message message, Runnable settled) {}
 
     private final Consumer<Message> destination;
@@ -27,18 +28,18 @@ public final class LocalRoute implements Route {
     }
 
     @Override
-    public void post(Message message, Afterwards afterwards) {
-        add(new Posted(message, () -> {}), afterwards);
+    public void post(Message message, DeferredActions deferred) {
+        add(new Posted(message, () -> {}), deferred);
     }
 
     @Override
-    public void postInOrder(Message.ToReceiver message, Runnable settled, Afterwards afterwards) {
-        add(new Posted(message, settled), afterwards);
+    public void postInOrder(Message.ToReceiver message, Runnable settled, DeferredActions deferred) {
+        add(new Posted(message, settled), deferred);
     }
 
-    private synchronized void add(Posted posted, Afterwards afterwards) {
+    private synchronized void add(Posted posted, DeferredActions deferred) {
         queue.add(posted);
-        afterwards.flush(this);
+        deferred.flush(this);
     }
 
     @Override

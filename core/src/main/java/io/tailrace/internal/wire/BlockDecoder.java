@@ -4,9 +4,9 @@ import static io.tailrace.internal.wire.BlockEncoder.FRAME_PREFIX_BYTES;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockMemory;
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockAllocator;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.spec.Compression;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
@@ -16,12 +16,12 @@ public final class BlockDecoder {
     private static final int RAW = 0;
     private static final int COLUMNS = 1 << (Byte.SIZE * ColumnEncoder.FLAG_OFFSET);
 
-    private final Layout layout;
-    private final BlockMemory memory;
+    private final BlockLayout layout;
+    private final BlockAllocator memory;
     private @Nullable ColumnDecoder columns;
 
     /** It takes at most twice a block's declared raw size from {@code memory} at once, its result included. */
-    public BlockDecoder(Layout layout, BlockMemory memory) {
+    public BlockDecoder(BlockLayout layout, BlockAllocator memory) {
         this.layout = layout;
         this.memory = memory;
     }

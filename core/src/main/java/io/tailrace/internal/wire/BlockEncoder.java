@@ -1,8 +1,8 @@
 package io.tailrace.internal.wire;
 
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockMemory;
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockAllocator;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 import org.apache.arrow.memory.ArrowBuf;
@@ -18,18 +18,18 @@ public final class BlockEncoder {
     static final int ZSTD = 2;
     static final int FRAME_PREFIX_BYTES = 8;
 
-    private final Layout layout;
-    private final BlockMemory memory;
+    private final BlockLayout layout;
+    private final BlockAllocator memory;
     private @Nullable ColumnEncoder columns;
 
     /** It takes at most three times a block's size from {@code memory} at once, its result included. */
-    public BlockEncoder(Layout layout, BlockMemory memory) {
+    public BlockEncoder(BlockLayout layout, BlockAllocator memory) {
         this.layout = layout;
         this.memory = memory;
     }
 
     /** Returns a smaller block, or null if there is none. The caller owns both. {@code raw} has one part. */
-    public @Nullable Block encode(Block raw, Encoding encoding) {
+    public @Nullable Block encode(Block raw, BlockEncoding encoding) {
         if (encoding.columns() == ColumnEncoding.OFF) {
             return compress(raw, raw.parts().get(0), encoding.frame());
         }

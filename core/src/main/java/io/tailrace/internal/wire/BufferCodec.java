@@ -1,8 +1,8 @@
 package io.tailrace.internal.wire;
 
+import io.tailrace.internal.block.IntegerPacker;
+import io.tailrace.internal.block.IntegerPacker.Form;
 import io.tailrace.internal.column.BufferType;
-import io.tailrace.internal.column.IntegerPacker;
-import io.tailrace.internal.column.IntegerPacker.Form;
 import io.tailrace.spec.Compression;
 import java.nio.ByteBuffer;
 import org.apache.arrow.memory.ArrowBuf;

@@ -2,18 +2,18 @@ package io.tailrace.internal.wire;
 
 import static io.tailrace.internal.wire.ColumnEncoder.SIZE_BYTES;
 
-import io.tailrace.internal.column.BlockFormat;
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.block.BlockFormat;
+import io.tailrace.internal.column.BlockLayout;
 import org.apache.arrow.memory.ArrowBuf;
 
 /** Reverses {@link ColumnEncoder}. It is safe on untrusted bytes. One thread at a time. */
 final class ColumnDecoder {
     private static final BufferEncoding[] BY_TAG = BufferEncoding.values();
 
-    private final Layout layout;
+    private final BlockLayout layout;
     private final BufferCodec codec = new BufferCodec();
 
-    ColumnDecoder(Layout layout) {
+    ColumnDecoder(BlockLayout layout) {
         this.layout = layout;
     }
 

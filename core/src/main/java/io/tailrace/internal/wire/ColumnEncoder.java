@@ -1,9 +1,9 @@
 package io.tailrace.internal.wire;
 
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockFormat;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockFormat;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.column.BufferType;
-import io.tailrace.internal.column.Layout;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 import java.util.Arrays;
@@ -20,18 +20,18 @@ final class ColumnEncoder {
 
     static final int SIZE_BYTES = Integer.BYTES;
 
-    private static final int SMALLEST_BUFFER_BYTES = 32;
+    private static final int MIN_BUFFER_BYTES = 32;
     private static final int SAMPLE_BYTES = 8 << 10;
     private static final int BLOCKS_BETWEEN_SAMPLES = 32;
     private static final List<BufferEncoding> SAMPLED =
             List.of(BufferEncoding.PACKED, BufferEncoding.DELTA, BufferEncoding.DECIMAL, BufferEncoding.LZ4);
 
-    private final Layout layout;
+    private final BlockLayout layout;
     private final BufferCodec codec = new BufferCodec();
     private final BufferEncoding[] choices;
     private final int[] blocksUntilSample;
 
-    ColumnEncoder(Layout layout) {
+    ColumnEncoder(BlockLayout layout) {
         this.layout = layout;
         choices = new BufferEncoding[layout.buffers().size()];
         Arrays.fill(choices, BufferEncoding.RAW);
@@ -39,7 +39,7 @@ final class ColumnEncoder {
     }
 
     /** Writes the block to {@code target}, which has room for it raw, and returns the bytes written. */
-    int encode(Block raw, Encoding encoding, ArrowBuf target) {
+    int encode(Block raw, BlockEncoding encoding, ArrowBuf target) {
         List<ArrowBuf> buffers = BlockFormat.buffers(layout, raw);
         int position = BlockFormat.headerBytes(layout);
         target.setBytes(0, raw.parts().get(0), 0, position);
@@ -47,7 +47,7 @@ final class ColumnEncoder {
         for (int i = 0; i < buffers.size(); i++) {
             ArrowBuf values = buffers.get(i);
             int bytes = (int) values.capacity();
-            int encoded = bytes < SMALLEST_BUFFER_BYTES ? 0 : encode(i, values, encoding, target, position);
+            int encoded = bytes < MIN_BUFFER_BYTES ? 0 : encode(i, values, encoding, target, position);
             if (encoded == 0) {
                 target.setBytes(position, values, 0, bytes);
             } else {
@@ -63,7 +63,7 @@ final class ColumnEncoder {
     }
 
     /** Writes one buffer after the place for its size, and its tag. Returns 0 if it is better left raw. */
-    private int encode(int index, ArrowBuf values, Encoding encoding, ArrowBuf block, int position) {
+    private int encode(int index, ArrowBuf values, BlockEncoding encoding, ArrowBuf block, int position) {
         BufferType type = layout.buffers().get(index);
         ArrowBuf target = block.slice(position + SIZE_BYTES, values.capacity() - SIZE_BYTES - 1);
         BufferEncoding used = BufferEncoding.CONSTANT;

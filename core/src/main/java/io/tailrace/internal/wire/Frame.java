@@ -30,7 +30,7 @@ public sealed interface Frame {
     record Ack(long delivered) implements Frame {}
 
     /** Dialler: a message, numbered from 1. With no envelope it only uses up the number of one that was withdrawn. */
-    record Numbered(long sequence, @Nullable Envelope envelope) implements Frame {
+    record Numbered(long sequence, @Nullable MessageEnvelope envelope) implements Frame {
         /** Frees the message, when nobody will take it. */
         public void discard() {
             if (envelope != null) {

@@ -1,7 +1,7 @@
 package io.tailrace.internal.wire;
 
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.wire.WireException.Outlook;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.wire.WireException.Fault;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.apache.arrow.memory.ArrowBuf;
@@ -113,12 +113,11 @@ public final class FrameDecoder implements AutoCloseable {
 
     private void preamble() {
         if (small.getInt(0) != Protocol.MAGIC || small.getInt(8) != Protocol.checksum(small.slice(0, 8))) {
-            throw new WireException(
-                    Outlook.FOREIGN, "it does not speak Tailrace's protocol, or only one side uses TLS");
+            throw new WireException(Fault.FOREIGN, "it does not speak Tailrace's protocol, or only one side uses TLS");
         }
         if (small.getInt(4) != Protocol.VERSION) {
             throw new WireException(
-                    Outlook.INCOMPATIBLE,
+                    Fault.INCOMPATIBLE,
                     "it speaks protocol version " + small.getInt(4) + " and this node speaks " + Protocol.VERSION);
         }
         expect(Part.PREFIX, Protocol.PREFIX_BYTES);
@@ -132,7 +131,7 @@ public final class FrameDecoder implements AutoCloseable {
         payloadChecksum = small.getInt(12);
         boolean known = handler.isAuthenticated();
         if (headerBytes < 1
-                || headerBytes > (known ? Protocol.MAX_HEADER_BYTES : Protocol.MAX_STRANGER_HEADER_BYTES)
+                || headerBytes > (known ? Protocol.MAX_HEADER_BYTES : Protocol.MAX_HANDSHAKE_HEADER_BYTES)
                 || payloadBytes < 0
                 || payloadBytes > (known ? Protocol.MAX_PAYLOAD_BYTES : 0)) {
             throw WireException.damaged("it sent a frame beyond the size limit");
@@ -142,9 +141,9 @@ public final class FrameDecoder implements AutoCloseable {
 
     private void header() {
         verify(target.duplicate(), headerChecksum);
-        HeaderReader reader = new HeaderReader(target);
+        FrameHeaderReader reader = new FrameHeaderReader(target);
         if (reader.hasPayload() != (payloadBytes > 0)) {
-            throw HeaderReader.malformed();
+            throw FrameHeaderReader.malformed();
         }
         if (payloadBytes == 0) {
             deliver(reader.frame());
@@ -167,7 +166,7 @@ public final class FrameDecoder implements AutoCloseable {
         Block block = Block.of(data.rows(), Objects.requireNonNull(payload), data.bytes(), data.rawBytes());
         payload = null;
         Message message = new Message.Data(data.label(), block);
-        deliver(new Frame.Numbered(data.sequence(), new Envelope(data.query(), data.from(), message)));
+        deliver(new Frame.Numbered(data.sequence(), new MessageEnvelope(data.query(), data.from(), message)));
     }
 
     private void deliver(Frame frame) {

@@ -3,7 +3,7 @@ package io.tailrace.internal.wire;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
-import io.tailrace.internal.column.Block;
+import io.tailrace.internal.block.Block;
 import io.tailrace.profile.Statistics;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -68,7 +68,7 @@ public final class FrameEncoder {
     private void numbered(Frame.Numbered frame) {
         int typeIndex = out.writerIndex();
         out.writeByte(Protocol.WITHDRAWN).writeLong(frame.sequence());
-        Envelope envelope = frame.envelope();
+        MessageEnvelope envelope = frame.envelope();
         if (envelope != null) {
             digest(envelope.query());
             out.writeInt(envelope.from());
@@ -86,7 +86,7 @@ public final class FrameEncoder {
             text(fail.kind().name());
             text(fail.text());
             return Protocol.FAIL;
-        } else if (message instanceof Message.Gather gather) {
+        } else if (message instanceof Message.AllGather gather) {
             text(gather.name());
             bytes(gather.value());
             return Protocol.GATHER;

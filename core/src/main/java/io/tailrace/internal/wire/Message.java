@@ -1,7 +1,7 @@
 package io.tailrace.internal.wire;
 
 import io.tailrace.error.ExchangeException;
-import io.tailrace.internal.column.Block;
+import io.tailrace.internal.block.Block;
 import io.tailrace.profile.Statistics;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -24,7 +24,7 @@ public sealed interface Message {
     record Progress() implements Message {}
 
     /** This member's value for an all-gather. */
-    record Gather(String name, ByteBuffer value) implements Message {}
+    record AllGather(String name, ByteBuffer value) implements Message {}
 
     /** A message about one stream. */
     sealed interface OfStream extends Message {

@@ -1,6 +1,6 @@
 package io.tailrace.internal.wire;
 
-import io.tailrace.internal.column.Block;
+import io.tailrace.internal.block.Block;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 import org.apache.arrow.memory.ArrowBuf;
@@ -10,7 +10,7 @@ public final class Protocol {
     public static final int VERSION = 1;
 
     /** The largest header before a peer has authenticated. */
-    static final int MAX_STRANGER_HEADER_BYTES = 1 << 10;
+    static final int MAX_HANDSHAKE_HEADER_BYTES = 1 << 10;
 
     /** The largest header after that: room for an all-gather value and its name. */
     static final int MAX_HEADER_BYTES = (4 << 20) + (64 << 10);

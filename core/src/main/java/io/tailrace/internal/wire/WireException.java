@@ -5,7 +5,7 @@ public final class WireException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
     /** Whether connecting again can help. */
-    public enum Outlook {
+    public enum Fault {
         /** The bytes were damaged on the way. */
         DAMAGED,
         /** Either that, or the peer does not speak this protocol; only repetition can tell. */
@@ -14,18 +14,18 @@ public final class WireException extends RuntimeException {
         INCOMPATIBLE
     }
 
-    private final Outlook outlook;
+    private final Fault fault;
 
-    public WireException(Outlook outlook, String clause) {
+    public WireException(Fault fault, String clause) {
         super(clause);
-        this.outlook = outlook;
+        this.fault = fault;
     }
 
     public static WireException damaged(String clause) {
-        return new WireException(Outlook.DAMAGED, clause);
+        return new WireException(Fault.DAMAGED, clause);
     }
 
-    public Outlook outlook() {
-        return outlook;
+    public Fault fault() {
+        return fault;
     }
 }

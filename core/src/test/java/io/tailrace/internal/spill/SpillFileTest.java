@@ -2,7 +2,7 @@ package io.tailrace.internal.spill;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.tailrace.internal.column.Block;
+import io.tailrace.internal.block.Block;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;

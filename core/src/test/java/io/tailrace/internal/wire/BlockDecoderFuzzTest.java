@@ -6,11 +6,11 @@ import com.code_intelligence.jazzer.junit.FuzzTest;
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockMemory;
-import io.tailrace.internal.column.BlockReader;
-import io.tailrace.internal.column.BlockWrapper;
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockAllocator;
+import io.tailrace.internal.block.BlockReader;
+import io.tailrace.internal.block.BlockWrapper;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.ColumnEncoding;
@@ -55,7 +55,7 @@ class BlockDecoderFuzzTest {
                     .build())
             .toList();
 
-    private static final List<Layout> LAYOUTS =
+    private static final List<BlockLayout> LAYOUTS =
             EXCHANGES.stream().map(ExchangeKernels::layout).toList();
 
     /** A valid block for each schema, raw or encoded, and the same with a byte changed. */
@@ -64,7 +64,7 @@ class BlockDecoderFuzzTest {
         Random random = new Random(1);
         try (BufferAllocator allocator = new RootAllocator()) {
             for (int schema = 0; schema < EXCHANGES.size(); schema++) {
-                Layout layout = LAYOUTS.get(schema);
+                BlockLayout layout = LAYOUTS.get(schema);
                 Compression compression = List.of(Compression.NONE, Compression.NONE, Compression.LZ4, Compression.ZSTD)
                         .get(schema % 4);
                 try (Batch batch = new RandomBatches(random, allocator)
@@ -75,7 +75,7 @@ class BlockDecoderFuzzTest {
                         Block encoded = raw == null
                                 ? null
                                 : new BlockEncoder(layout, allocator::buffer)
-                                        .encode(raw, new Encoding(ColumnEncoding.FORCED, compression))) {
+                                        .encode(raw, new BlockEncoding(ColumnEncoding.FORCED, compression))) {
                     for (Block block :
                             Stream.of(raw, encoded).filter(Objects::nonNull).toList()) {
                         seeds.add(input(schema, block));
@@ -104,11 +104,11 @@ class BlockDecoderFuzzTest {
         if (input.length <= PREFIX_BYTES) {
             return;
         }
-        Layout layout = LAYOUTS.get(input[0] & 0xFF);
+        BlockLayout layout = LAYOUTS.get(input[0] & 0xFF);
         int bytes = input.length - PREFIX_BYTES;
         List<ArrowBuf> guards = new ArrayList<>();
         try (BufferAllocator allocator = new RootAllocator()) {
-            BlockMemory memory = size -> guarded(allocator, size, guards);
+            BlockAllocator memory = size -> guarded(allocator, size, guards);
             ArrowBuf buffer = memory.allocate(bytes);
             buffer.setBytes(0, input, PREFIX_BYTES, bytes);
             try (Block block = Block.of(

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockFormat;
-import io.tailrace.internal.column.BlockWrapper;
-import io.tailrace.internal.column.Layout;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockFormat;
+import io.tailrace.internal.block.BlockWrapper;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.ColumnEncoding;
@@ -44,8 +44,8 @@ class EncodingTest {
     private static final int ROWS = 4096;
     private static final int GUARD_BYTES = 32;
     private static final byte DIRT = (byte) 0xAB;
-    private static final Encoding SAMPLED = new Encoding(ColumnEncoding.SAMPLED, Compression.NONE);
-    private static final Encoding FORCED = new Encoding(ColumnEncoding.FORCED, Compression.NONE);
+    private static final BlockEncoding SAMPLED = new BlockEncoding(ColumnEncoding.SAMPLED, Compression.NONE);
+    private static final BlockEncoding FORCED = new BlockEncoding(ColumnEncoding.FORCED, Compression.NONE);
 
     private final BufferAllocator allocator = new RootAllocator();
     private final List<ArrowBuf> guarded = new ArrayList<>();
@@ -62,7 +62,7 @@ class EncodingTest {
         Set<BufferEncoding> seen = EnumSet.noneOf(BufferEncoding.class);
         Seeds.forEach(150, random -> {
             Exchange exchange = exchange(new RandomSchemas(random).schema(4));
-            Layout layout = ExchangeKernels.layout(exchange);
+            BlockLayout layout = ExchangeKernels.layout(exchange);
             BlockEncoder encoder = new BlockEncoder(layout, this::allocate);
             for (int blocks = 0; blocks < 3; blocks++) {
                 try (Block raw = randomBlock(random, exchange);
@@ -151,7 +151,7 @@ class EncodingTest {
 
     @Test
     void aColumnThatWasRestedIsTriedAgain() {
-        Layout layout = Layout.of(Cluster.KEYS, Map.of());
+        BlockLayout layout = BlockLayout.of(Cluster.KEYS, Map.of());
         BlockEncoder encoder = new BlockEncoder(layout, this::allocate);
         List<Boolean> gains = new ArrayList<>();
         for (int block = 0; block < 40; block++) {
@@ -169,7 +169,7 @@ class EncodingTest {
         int[] refused = {0};
         Seeds.forEach(100, random -> {
             Exchange exchange = exchange(new RandomSchemas(random).schema(3));
-            Layout layout = ExchangeKernels.layout(exchange);
+            BlockLayout layout = ExchangeKernels.layout(exchange);
             BlockDecoder decoder = new BlockDecoder(layout, this::allocate);
             try (Block raw = randomBlock(random, exchange);
                     Block encoded = raw == null
@@ -212,8 +212,8 @@ class EncodingTest {
     }
 
     /** Also checks that the column comes back. */
-    private Result encode(FieldVector column, Encoding encoding) {
-        Layout layout = Layout.of(new Schema(List.of(column.getField())), Map.of());
+    private Result encode(FieldVector column, BlockEncoding encoding) {
+        BlockLayout layout = BlockLayout.of(new Schema(List.of(column.getField())), Map.of());
         try (Block raw = block(layout, Columns.batch(column));
                 Block encoded = new BlockEncoder(layout, this::allocate).encode(raw, encoding)) {
             List<BufferEncoding> tags = new ArrayList<>();
@@ -228,7 +228,7 @@ class EncodingTest {
         }
     }
 
-    private void assertDecodesTo(Layout layout, Block encoded, Block raw) {
+    private void assertDecodesTo(BlockLayout layout, Block encoded, Block raw) {
         assertThat(encoded.bytes()).isLessThan(raw.bytes());
         try (Block decoded = new BlockDecoder(layout, this::allocate).decode(encoded)) {
             assertThat(bytes(decoded)).isEqualTo(bytes(raw));
@@ -236,7 +236,7 @@ class EncodingTest {
     }
 
     @SuppressWarnings("EnumOrdinal") // As in the decoder, the constants are in the order of their tags.
-    private static BufferEncoding tag(Layout layout, Block encoded, int buffer) {
+    private static BufferEncoding tag(BlockLayout layout, Block encoded, int buffer) {
         int at = BlockFormat.descriptorOffset(layout, buffer) + BlockFormat.ENCODING_OFFSET;
         return BufferEncoding.values()[encoded.parts().get(0).getByte(at)];
     }
@@ -271,9 +271,10 @@ class EncodingTest {
                 .build();
     }
 
-    private static Encoding randomEncoding(Random random) {
+    private static BlockEncoding randomEncoding(Random random) {
         List<Compression> frames = List.of(Compression.NONE, Compression.NONE, Compression.LZ4, Compression.ZSTD);
-        return new Encoding(Seeds.oneOf(random, ColumnEncoding.values()), frames.get(random.nextInt(frames.size())));
+        return new BlockEncoding(
+                Seeds.oneOf(random, ColumnEncoding.values()), frames.get(random.nextInt(frames.size())));
     }
 
     private Block randomBlock(Random random, Exchange exchange) {
@@ -283,7 +284,7 @@ class EncodingTest {
     }
 
     /** Closes the batch. Returns null if it cannot be a block as it is. */
-    private Block block(Layout layout, Batch batch) {
+    private Block block(BlockLayout layout, Batch batch) {
         try (batch;
                 Block parts = BlockWrapper.wrap(layout, batch.root(), batch.dictionaries(), allocator::buffer)) {
             return parts == null ? null : parts.copyInto(allocate(parts.bytes()));

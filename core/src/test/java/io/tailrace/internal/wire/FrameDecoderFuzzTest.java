@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.Block;
+import io.tailrace.internal.block.Block;
 import io.tailrace.profile.Statistics;
 import io.tailrace.testing.RawPeer;
 import java.nio.ByteBuffer;
@@ -56,7 +56,7 @@ class FrameDecoderFuzzTest {
                 new Message.Done(),
                 new Message.Fail(Kind.STALLED, "why"),
                 new Message.Progress(),
-                new Message.Gather("name", bytes),
+                new Message.AllGather("name", bytes),
                 new Message.Open(stream, digest),
                 new Message.Demand(stream, 6, 7),
                 new Message.Data(
@@ -67,7 +67,7 @@ class FrameDecoderFuzzTest {
                 new Message.Stop(stream, 13),
                 new Message.Mismatch(stream, List.of("one", "two")));
         return Stream.concat(
-                        messages.map(message -> new Frame.Numbered(1, new Envelope(digest, 2, message))),
+                        messages.map(message -> new Frame.Numbered(1, new MessageEnvelope(digest, 2, message))),
                         Stream.<Frame>of(
                                 new Frame.Hello(1, 2, true, digest),
                                 new Frame.Challenge(1, digest),

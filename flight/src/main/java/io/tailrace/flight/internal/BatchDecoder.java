@@ -38,7 +38,7 @@ final class BatchDecoder implements AutoCloseable {
     BatchDecoder(Schema senders, Exchange exchange, BufferAllocator allocator) {
         this.allocator = allocator;
         dictionaryFields = exchange.dictionaryFields();
-        pair(senders.getFields(), Schemas.withOwnDictionaryIds(senders).getFields());
+        pair(senders.getFields(), SenderSchemas.withOwnDictionaryIds(senders).getFields());
         vectors = EmptyVectors.batch(exchange.schema(), dictionaryFields, allocator);
         root = vectors.root();
     }
@@ -55,19 +55,19 @@ final class BatchDecoder implements AutoCloseable {
     }
 
     /** Borrows the message, and returns whether it was a batch of rows. */
-    boolean load(Envelope envelope) {
-        Message message = envelope.header();
+    boolean load(FlightMessage data) {
+        Message message = data.header();
         try {
             if (message == null) {
                 return false;
             } else if (message.headerType() == MessageHeader.DictionaryBatch) {
-                loadDictionary((DictionaryBatch) message.header(new DictionaryBatch()), envelope);
+                loadDictionary((DictionaryBatch) message.header(new DictionaryBatch()), data);
                 return false;
             } else if (message.headerType() != MessageHeader.RecordBatch) {
-                throw Statuses.invalid("After its schema, a stream may have only dictionaries and batches.");
+                throw GrpcStatuses.invalid("After its schema, a stream may have only dictionaries and batches.");
             }
-            try (ArrowRecordBatch rows =
-                    Bodies.unpack((RecordBatch) message.header(new RecordBatch()), envelope.body(), allocator)) {
+            try (ArrowRecordBatch rows = RecordBatchUnpacker.unpack(
+                    (RecordBatch) message.header(new RecordBatch()), data.body(), allocator)) {
                 load(rows, vectors.root().getSchema(), vectors.root().getFieldVectors());
                 root = new VectorSchemaRoot(
                         vectors.root().getSchema(), vectors.root().getFieldVectors(), rows.getLength());
@@ -79,17 +79,17 @@ final class BatchDecoder implements AutoCloseable {
             if (e.getCause() instanceof OutOfMemoryException full) {
                 throw full;
             }
-            throw Statuses.invalid("A batch is not valid Arrow for the stream's schema ("
+            throw GrpcStatuses.invalid("A batch is not valid Arrow for the stream's schema ("
                     + Objects.requireNonNullElse(e.getMessage(), "it is damaged") + ").");
         }
     }
 
-    private void loadDictionary(DictionaryBatch message, Envelope envelope) throws IOException {
+    private void loadDictionary(DictionaryBatch message, FlightMessage data) throws IOException {
         List<Long> ids = ownIdsBySendersId.get(message.id());
         if (ids == null) {
             throw new IOException("the schema has no dictionary " + message.id());
         }
-        try (ArrowRecordBatch entries = Bodies.unpack(message.data(), envelope.body(), allocator)) {
+        try (ArrowRecordBatch entries = RecordBatchUnpacker.unpack(message.data(), data.body(), allocator)) {
             for (long id : ids) {
                 Field field = Objects.requireNonNull(dictionaryFields.get(id));
                 FieldVector values = dictionaries().lookup(id).getVector();

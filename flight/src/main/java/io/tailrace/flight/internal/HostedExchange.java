@@ -26,38 +26,38 @@ final class HostedExchange {
 
     private static final AtomicLong QUERIES = new AtomicLong();
 
-    private final Description description;
+    private final ExchangeRequest request;
     private final Node node;
-    private final CompletableFuture<Lanes> started = new CompletableFuture<>();
+    private final CompletableFuture<RunningExchange> started = new CompletableFuture<>();
     private final CompletableFuture<Status> failure = new CompletableFuture<>();
     private final CompletableFuture<Void> succeeded = new CompletableFuture<>();
 
     @GuardedBy("this")
-    private final Places senders;
+    private final StreamSlots senders;
 
     @GuardedBy("this")
-    private final Places readers;
+    private final StreamSlots readers;
 
     @GuardedBy("this")
-    private @Nullable Lanes lanes;
+    private @Nullable RunningExchange running;
 
     @GuardedBy("this")
     private int firstSender;
 
     private volatile long activeNanos = System.nanoTime();
 
-    HostedExchange(Description description, Node node) {
-        this.description = description;
+    HostedExchange(ExchangeRequest request, Node node) {
+        this.request = request;
         this.node = node;
-        senders = new Places("sender", "DoPut", description.senders());
-        readers = new Places("partition", "DoGet", description.partitions());
+        senders = new StreamSlots("sender", "DoPut", request.senders());
+        readers = new StreamSlots("partition", "DoGet", request.partitions());
     }
 
-    Description description() {
-        return description;
+    ExchangeRequest request() {
+        return request;
     }
 
-    CompletableFuture<Lanes> started() {
+    CompletableFuture<RunningExchange> started() {
         return started;
     }
 
@@ -80,45 +80,45 @@ final class HostedExchange {
 
     synchronized int claimSender(String number) {
         touch();
-        return senders.claim(number, description.name());
+        return senders.claim(number, request.name());
     }
 
     synchronized int claimReader(String number) {
         touch();
-        return readers.claim(number, description.name());
+        return readers.claim(number, request.name());
     }
 
     /** Starts the exchange with this schema, or checks the schema against the one that it started with. */
-    Lanes start(int sender, Schema schema) {
-        Lanes running;
+    RunningExchange start(int sender, Schema schema) {
+        RunningExchange opened;
         synchronized (this) {
-            if (lanes != null) {
-                Schemas.checkSame(lanes.schema(), firstSender, schema);
-                return lanes;
+            if (running != null) {
+                SenderSchemas.checkSame(running.schema(), firstSender, schema);
+                return running;
             }
-            running = open(Schemas.withOwnDictionaryIds(schema));
-            lanes = running;
+            opened = open(SenderSchemas.withOwnDictionaryIds(schema));
+            running = opened;
             firstSender = sender;
         }
-        Query query = running.query();
+        Query query = opened.query();
         failure.thenRun(query::close);
         succeeded.thenRun(query::finishAsync);
         query.outcome().whenComplete((done, thrown) -> {
             if (thrown != null) {
-                fail(Statuses.of(thrown));
+                fail(GrpcStatuses.of(thrown));
             }
             query.close();
         });
-        started.complete(running);
-        return running;
+        started.complete(opened);
+        return opened;
     }
 
-    private Lanes open(Schema schema) {
-        Exchange exchange = description.exchange(schema, node.address());
+    private RunningExchange open(Schema schema) {
+        Exchange exchange = request.exchange(schema, node.address());
         Query query =
-                node.openQuery(description.name() + "#" + QUERIES.incrementAndGet(), List.of(node.address()), OPTIONS);
+                node.openQuery(request.name() + "#" + QUERIES.incrementAndGet(), List.of(node.address()), OPTIONS);
         try {
-            return Lanes.open(schema, query, exchange);
+            return RunningExchange.open(schema, query, exchange);
         } catch (RuntimeException e) {
             query.close();
             throw e;
@@ -140,7 +140,7 @@ final class HostedExchange {
     }
 
     synchronized void readerWithdrew(int partition) {
-        readers.vacate(partition);
+        readers.release(partition);
     }
 
     private void endIfComplete() {
@@ -155,11 +155,11 @@ final class HostedExchange {
     }
 
     void senderFailed(int sender, Status cause) {
-        String who = "Sender " + sender + " of exchange '" + description.name() + "'";
+        String who = "Sender " + sender + " of exchange '" + request.name() + "'";
         fail(
                 cause.getCode() == Status.Code.CANCELLED
                         ? Status.ABORTED.withDescription(who + " broke off before its last row.")
-                        : Statuses.with(cause, who + " failed. " + cause.getDescription()));
+                        : GrpcStatuses.with(cause, who + " failed. " + cause.getDescription()));
     }
 
     void expire(String idleTime) {
@@ -168,9 +168,9 @@ final class HostedExchange {
             awaited.addAll(senders.awaited());
             awaited.addAll(readers.awaited());
         }
-        fail(Statuses.with(
+        fail(GrpcStatuses.with(
                 Status.DEADLINE_EXCEEDED,
-                "Exchange '" + description.name() + "' expired: no row was put or read for " + idleTime
+                "Exchange '" + request.name() + "' expired: no row was put or read for " + idleTime
                         + ". It was waiting for " + String.join(", ", awaited) + "."));
     }
 
@@ -184,6 +184,6 @@ final class HostedExchange {
 
     /** The description, and how far the exchange has come. */
     synchronized ObjectNode report() {
-        return description.toJson().put("sendersDone", senders.completed()).put("partitionsDone", readers.completed());
+        return request.toJson().put("sendersDone", senders.completed()).put("partitionsDone", readers.completed());
     }
 }

@@ -18,17 +18,17 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     protected final ServerCall<I, O> call;
-    protected final Services services;
+    protected final GatewayServices services;
 
     private final Semaphore wakeUps = new Semaphore(0);
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private final Reset reset = Reset.current();
+    private final StreamResetter reset = StreamResetter.current();
     private volatile @Nullable Status stopped;
     private volatile boolean halfClosed;
 
-    StreamCall(ServerCall<I, O> call, Services services) {
+    StreamCall(ServerCall<I, O> call, GatewayServices services) {
         this.call = call;
         this.services = services;
     }
@@ -44,7 +44,7 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
             try {
                 serve();
             } catch (InterruptedException | RuntimeException | Error e) {
-                status = Statuses.of(e);
+                status = GrpcStatuses.of(e);
             }
             close(status);
         });
@@ -118,7 +118,7 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
         if (!await(
                 () -> halfClosed || hasCome.getAsBoolean(),
                 services.idleTimeout().toNanos())) {
-            throw Statuses.error(Status.DEADLINE_EXCEEDED, "The call named no exchange within the idle timeout.");
+            throw GrpcStatuses.error(Status.DEADLINE_EXCEEDED, "The call named no exchange within the idle timeout.");
         }
     }
 

@@ -2,7 +2,7 @@
  * The gateway's calls, and the exchanges that they share.
  *
  * <pre>
- *   DoPut: Arrival -> Envelope -> BatchDecoder -> Sink  ==  Source -> BatchEncoder -> DoGet
+ *   DoPut: InboundMessageTracer -> FlightMessage -> BatchDecoder -> Sink  ==  Source -> BatchEncoder -> DoGet
  * </pre>
  *
  * It serves Flight's protocol on gRPC directly. Arrow's {@code FlightServer} sends a stream's dictionaries only once,

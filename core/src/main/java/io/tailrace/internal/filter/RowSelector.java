@@ -1,0 +1,19 @@
+package io.tailrace.internal.filter;
+
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+
+/**
+ * Selects the rows of each batch that pass. {@link #passesAll} is called for every batch, and then {@link #select} if
+ * it returned false.
+ */
+public interface RowSelector {
+    /** Whether the next batch, of so many rows, passes whole without being tested. */
+    boolean passesAll(int rows);
+
+    /** Borrows a batch, and returns how many of its rows pass. */
+    int select(VectorSchemaRoot root, DictionaryProvider dictionaries);
+
+    /** An array that starts with the rows that the last {@link #select} kept, ascending. The next call reuses it. */
+    int[] rows();
+}

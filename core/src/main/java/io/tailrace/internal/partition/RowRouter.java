@@ -1,0 +1,42 @@
+package io.tailrace.internal.partition;
+
+import io.tailrace.internal.column.BatchView;
+import io.tailrace.spec.Partitioning;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.jspecify.annotations.Nullable;
+
+/** Picks the partition of each row of a batch. One thread at a time may use it. */
+public interface RowRouter {
+    /** Returns null for a partitioning that distributes whole blocks. */
+    static @Nullable RowRouter of(Partitioning partitioning, int partitions, BatchView table) {
+        if (partitioning instanceof Partitioning.Hash hash) {
+            return new HashRouter(table, hash.columns(), partitions);
+        }
+        if (partitioning instanceof Partitioning.Bucket bucket) {
+            int[] partitionOfBucket = bucket.partitionOfBucket().stream()
+                    .mapToInt(Integer::intValue)
+                    .toArray();
+            RowRouter buckets = new HashRouter(table, bucket.columns(), partitionOfBucket.length);
+            return (rows, from, count, out) -> {
+                buckets.route(rows, from, count, out);
+                for (int i = 0; i < count; i++) {
+                    out[i] = partitionOfBucket[out[i]];
+                }
+            };
+        }
+        if (partitioning instanceof Partitioning.Range range) {
+            return new RangeRouter(table, range.points());
+        }
+        if (partitioning instanceof Partitioning.Custom custom) {
+            return new CustomRouter(custom, partitions);
+        }
+        return null;
+    }
+
+    /** Called once the view points at these vectors, with the rows that will be routed. */
+    default void begin(VectorSchemaRoot root, DictionaryProvider dictionaries, int @Nullable [] rows, int count) {}
+
+    /** Writes the partition of each picked row, from the start of {@code out}. */
+    void route(int @Nullable [] rows, int from, int count, int[] out);
+}

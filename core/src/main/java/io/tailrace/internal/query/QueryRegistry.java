@@ -1,0 +1,105 @@
+package io.tailrace.internal.query;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.concurrent.DeferredActions;
+import io.tailrace.internal.transport.InboundHandler;
+import io.tailrace.internal.transport.LinkOrigin;
+import io.tailrace.internal.wire.DataHeader;
+import io.tailrace.internal.wire.Digest;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.MessageEnvelope;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.QueryOptions;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.arrow.memory.ArrowBuf;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node's open queries, and the latest of those that it has left, so that a member that comes late still learns how they
+ * ended. A message for any other query is dropped, and costs no memory. Thread-safe.
+ */
+public final class QueryRegistry implements InboundHandler {
+    static final int MAX_CLOSED_QUERIES = 1024;
+
+    private final Map<Digest, LocalMember> open = new ConcurrentHashMap<>();
+
+    /** Oldest first. The members are kept only if one of them had not joined. */
+    @GuardedBy("this")
+    private final Map<Digest, Optional<MemberList>> left = new LinkedHashMap<>();
+
+    @GuardedBy("this")
+    private boolean closed;
+
+    public LocalMember open(NodeServices services, String id, List<Address> members, QueryOptions options) {
+        Digest digest = Digest.of(id);
+        LocalMember member;
+        synchronized (this) {
+            if (closed) {
+                throw new IllegalStateException("The node has been closed.");
+            }
+            if (open.containsKey(digest) || left.containsKey(digest)) {
+                throw new IllegalArgumentException("The query id '" + id + "' has been used before on this node.");
+            }
+            member = new LocalMember(services, id, digest, members, options);
+            open.put(digest, member);
+        }
+        member.start();
+        return member;
+    }
+
+    /** Leaves the query. A second call does nothing. */
+    public void leave(LocalMember member) {
+        synchronized (this) {
+            if (!open.remove(member.digest, member)) {
+                return;
+            }
+            left.put(member.digest, member.members.absent().isEmpty() ? Optional.empty() : Optional.of(member.members));
+            if (left.size() > MAX_CLOSED_QUERIES) {
+                left.remove(left.keySet().iterator().next());
+            }
+        }
+        member.leave();
+    }
+
+    /** Leaves every query, and opens no more. */
+    public void close() {
+        synchronized (this) {
+            closed = true;
+        }
+        open.values().forEach(this::leave);
+    }
+
+    @Override
+    public @Nullable ArrowBuf allocate(LinkOrigin origin, DataHeader header) {
+        LocalMember member = open.get(header.query());
+        return member == null ? null : member.dispatcher.allocate(origin, header);
+    }
+
+    @Override
+    public void deliver(LinkOrigin origin, MessageEnvelope envelope, DeferredActions afterBurst) {
+        LocalMember member = open.get(envelope.query());
+        if (member != null) {
+            member.dispatcher.deliver(origin, envelope, afterBurst);
+        } else if (envelope.message() instanceof Message.Join join) {
+            remembered(envelope.query())
+                    .filter(members -> members.digest.equals(join.members()))
+                    .map(members -> members.peer(envelope.from()))
+                    .ifPresent(peer -> peer.joined(origin, !join.reply()));
+        } else {
+            envelope.message().discard();
+        }
+    }
+
+    private synchronized Optional<MemberList> remembered(Digest query) {
+        return left.getOrDefault(query, Optional.empty());
+    }
+
+    @Override
+    public void lost(LinkOrigin origin, String clause) {
+        open.values().forEach(member -> member.dispatcher.lost(origin, clause));
+    }
+}

@@ -1,0 +1,113 @@
+package io.tailrace.internal.transport;
+
+import java.util.function.LongSupplier;
+
+/**
+ * Estimates from acknowledgements whether a link is the bottleneck. Guarded by the link's lock, but for {@link #load}.
+ *
+ * <p>A link that always has rows waiting may be slow, or its threads may be short of CPU, and then encoding makes
+ * matters worse. The mean rate is low either way, but a starved link is fast whenever its threads do run. So this looks
+ * at the <em>peak</em> rate of each period: the most that was delivered, per second, during any one frame's flight.
+ */
+final class LinkLoadEstimator {
+    private static final long PERIOD_NANOS = 20_000_000;
+
+    /** About what one core gets through with the light encodings, and with Zstandard. */
+    private static final double LIGHT_BYTES_PER_NANO = 0.4;
+
+    private static final double HEAVY_BYTES_PER_NANO = 0.1;
+
+    private static final double SATURATED_SHARE = 0.95;
+    private static final double SLACK_SHARE = 0.5;
+
+    /**
+     * How many periods in a row must agree. A rate-limited link lets a burst through after a pause, so one period is
+     * not enough.
+     */
+    private static final int PERIODS_TO_SLOW = 3;
+
+    private static final int PERIODS_TO_VERY_SLOW = 10;
+    private static final int PERIODS_TO_RECOVER = 4;
+
+    /** When a frame was posted, and how much had been delivered by then. */
+    record SendMark(long nanos, long deliveredBytes) {}
+
+    private final LongSupplier nanoTime;
+    private volatile LinkLoad load = LinkLoad.KEEPING_UP;
+    private int frames;
+    private long deliveredBytes;
+    private long idleSinceNanos;
+
+    private long periodStartNanos;
+    private long idleNanos;
+    private double peakBytesPerNano;
+    private int worsePeriods;
+    private int betterPeriods;
+
+    LinkLoadEstimator(LongSupplier nanoTime) {
+        this.nanoTime = nanoTime;
+        periodStartNanos = nanoTime.getAsLong();
+        idleSinceNanos = periodStartNanos;
+    }
+
+    /** Any thread. */
+    LinkLoad load() {
+        return load;
+    }
+
+    SendMark posted() {
+        long now = nanoTime.getAsLong();
+        if (frames++ == 0) {
+            idleNanos += now - idleSinceNanos;
+        }
+        return new SendMark(now, deliveredBytes);
+    }
+
+    /** Follow it with {@link #settled}. */
+    void acknowledged(SendMark mark, int bytes) {
+        long now = nanoTime.getAsLong();
+        deliveredBytes += bytes;
+        double rate = (double) (deliveredBytes - mark.deliveredBytes()) / (double) (now - mark.nanos() + 1);
+        peakBytesPerNano = Math.max(peakBytesPerNano, rate);
+        if (now - periodStartNanos >= PERIOD_NANOS) {
+            judge(1 - (double) idleNanos / (double) (now - periodStartNanos));
+            periodStartNanos = now;
+            idleNanos = 0;
+            peakBytesPerNano = 0;
+        }
+    }
+
+    /** A frame has been acknowledged or withdrawn. */
+    void settled() {
+        if (--frames == 0) {
+            idleSinceNanos = nanoTime.getAsLong();
+        }
+    }
+
+    private void judge(double busyShare) {
+        boolean saturated = busyShare > SATURATED_SHARE;
+        if (load == LinkLoad.VERY_SLOW) {
+            // If the link is ever idle, Zstandard has become the bottleneck.
+            if (!saturated || peakBytesPerNano > 2 * HEAVY_BYTES_PER_NANO) {
+                moveTo(LinkLoad.SLOW);
+            }
+            return;
+        }
+        boolean slow = load == LinkLoad.SLOW;
+        boolean worse = saturated && peakBytesPerNano < (slow ? HEAVY_BYTES_PER_NANO : LIGHT_BYTES_PER_NANO);
+        boolean better = slow && (busyShare < SLACK_SHARE || peakBytesPerNano > LIGHT_BYTES_PER_NANO);
+        worsePeriods = worse ? worsePeriods + 1 : 0;
+        betterPeriods = better ? betterPeriods + 1 : 0;
+        if (worsePeriods == (slow ? PERIODS_TO_VERY_SLOW : PERIODS_TO_SLOW)) {
+            moveTo(slow ? LinkLoad.VERY_SLOW : LinkLoad.SLOW);
+        } else if (betterPeriods == PERIODS_TO_RECOVER) {
+            moveTo(LinkLoad.KEEPING_UP);
+        }
+    }
+
+    private void moveTo(LinkLoad next) {
+        load = next;
+        worsePeriods = 0;
+        betterPeriods = 0;
+    }
+}
