@@ -4,7 +4,6 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.data.Batch;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.block.BlockReader;
-import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.internal.query.LocalMember;
@@ -26,7 +25,6 @@ final class DriverSource implements Source {
     private final LocalMember member;
     private final ReceiverEndpoint endpoint;
     private final int driver;
-    private final BlockLayout layout;
     private final BlockSupplier supplier;
     private final RuntimeFilterChain filters;
     private final LiveCounters counters;
@@ -43,15 +41,14 @@ final class DriverSource implements Source {
             LocalMember member,
             ReceiverEndpoint endpoint,
             int driver,
-            BlockLayout layout,
             BlockSupplier supplier,
             RuntimeFilterChain filters) {
         this.member = member;
         this.endpoint = endpoint;
         this.driver = driver;
-        this.layout = layout;
+
         this.supplier = new FilteringBlockSupplier(
-                supplier, filters, layout, member.memory().allocator());
+                supplier, filters, endpoint.layout, member.memory().allocator());
         this.filters = filters;
         counters = endpoint.counters(driver);
         member.memory().retain();
@@ -59,7 +56,7 @@ final class DriverSource implements Source {
 
     @Override
     public @Nullable Batch poll() {
-        return poll(() -> layout.newBatch(member.memory().allocator()));
+        return poll(() -> endpoint.layout.newBatch(member.memory().allocator()));
     }
 
     /** Loads the next block into a batch from the supplier, which is closed if that fails. */
@@ -94,7 +91,7 @@ final class DriverSource implements Source {
                 return null;
             }
             if (reader == null) {
-                reader = new BlockReader(layout);
+                reader = new BlockReader(endpoint.layout);
             }
             Batch batch = vectors.get();
             try {
@@ -203,7 +200,7 @@ final class DriverSource implements Source {
 
     @Override
     public ArrowReader asReader() {
-        return new SourceArrowReader(this, member.memory().allocator(), layout);
+        return new SourceArrowReader(this, member.memory().allocator(), endpoint.layout);
     }
 
     /** Like {@link #isFinished}, but with no side effect, so that it is safe under a lock. */

@@ -2,8 +2,8 @@ package io.tailrace;
 
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.column.BlockLayout;
-import io.tailrace.internal.filter.BlockFilter;
-import io.tailrace.internal.filter.RowSelector;
+import io.tailrace.internal.gather.RowCopier;
+import io.tailrace.internal.gather.RowSelector;
 import io.tailrace.internal.receive.ReceivedBlock;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.memory.BufferAllocator;
@@ -18,7 +18,7 @@ final class FilteringBlockSupplier implements BlockSupplier {
     private final RowSelector filters;
     private final BlockLayout layout;
     private final BufferAllocator allocator;
-    private @Nullable BlockFilter blockFilter;
+    private @Nullable RowCopier copier;
     private boolean yielded;
 
     FilteringBlockSupplier(BlockSupplier supplier, RowSelector filters, BlockLayout layout, BufferAllocator allocator) {
@@ -37,8 +37,8 @@ final class FilteringBlockSupplier implements BlockSupplier {
                 return taken;
             }
             try (Block block = taken.block()) {
-                blockFilter = blockFilter == null ? new BlockFilter(layout) : blockFilter;
-                Block left = blockFilter.filter(block, taken.trusted(), filters, allocator);
+                copier = copier == null ? new RowCopier(layout) : copier;
+                Block left = copier.filter(block, taken.trusted(), filters, allocator);
                 if (left != null) {
                     return new ReceivedBlock(left, true);
                 }

@@ -15,7 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Picks the key columns out of wider batches, and checks them as an exchange's would be. */
 final class KeyColumns {
-
     private final List<String> names;
 
     KeyColumns(List<String> names) {

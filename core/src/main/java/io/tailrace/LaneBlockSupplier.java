@@ -1,8 +1,6 @@
 package io.tailrace;
 
 import io.tailrace.internal.block.Block;
-import io.tailrace.internal.block.BlockAllocator;
-import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.receive.ReceivedBlock;
 import io.tailrace.internal.receive.ReceiverEndpoint;
 import io.tailrace.internal.wire.BlockDecoder;
@@ -10,19 +8,8 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One lane's blocks in the order of their arrival, each decoded as it is taken. */
-final class LaneBlockSupplier implements BlockSupplier {
-    private final ReceiverEndpoint endpoint;
-    private final int lane;
-    private final int driver;
-    private final BlockDecoder decoder;
-
-    LaneBlockSupplier(ReceiverEndpoint endpoint, int lane, int driver, BlockLayout layout, BlockAllocator memory) {
-        this.endpoint = endpoint;
-        this.lane = lane;
-        this.driver = driver;
-        decoder = new BlockDecoder(layout, memory);
-    }
-
+record LaneBlockSupplier(ReceiverEndpoint endpoint, int lane, int driver, BlockDecoder decoder)
+        implements BlockSupplier {
     @Override
     public @Nullable ReceivedBlock next() {
         ReceivedBlock taken = endpoint.take(lane);

@@ -1,19 +1,12 @@
 package io.tailrace;
 
 import io.tailrace.internal.block.Block;
-import io.tailrace.internal.block.BlockAllocator;
-import io.tailrace.internal.column.BlockLayout;
-import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.internal.receive.ReceivedBlock;
 import io.tailrace.internal.sort.BlockMerger;
-import io.tailrace.internal.wire.FrameSize;
 import io.tailrace.profile.Counter;
-import io.tailrace.spec.Exchange;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The merge of each sender's lane. It takes from a lane, and waits for one, only when the merge cannot go on without it. */
@@ -28,16 +21,11 @@ final class MergingBlockSupplier implements BlockSupplier {
     /** Rows taken from the lanes and not yielded. Those left at the end were skipped by the offset or cut off. */
     private long rowsHeld;
 
-    /** {@code lane} maps a sender's index to its lane. */
-    MergingBlockSupplier(
-            Exchange exchange,
-            BlockLayout layout,
-            BlockAllocator memory,
-            LiveCounters counters,
-            IntFunction<BlockSupplier> lane) {
+    /** Takes ownership of the merger, and of the lanes, which are in the order of their senders. */
+    MergingBlockSupplier(List<BlockSupplier> lanes, BlockMerger merger, LiveCounters counters) {
+        this.lanes = lanes;
+        this.merger = merger;
         this.counters = counters;
-        lanes = IntStream.range(0, exchange.senders().size()).mapToObj(lane).toList();
-        merger = ExchangeKernels.merger(layout, exchange, FrameSize.of(exchange, layout), memory);
     }
 
     @Override
@@ -56,9 +44,7 @@ final class MergingBlockSupplier implements BlockSupplier {
         return merged == null ? null : new ReceivedBlock(merged, true);
     }
 
-    /**
-     * Gives the merge the next block, or the end, of the sender that it waits for. Returns false if neither has come.
-     */
+    /** Gives the merge the next block or the end of the sender that it needs. Returns false if neither has come. */
     private boolean supply() {
         ReceivedBlock taken = wanted().next();
         if (taken != null) {

@@ -101,10 +101,7 @@ public final class Node implements AutoCloseable {
         }
     }
 
-    /**
-     * Waits for peers to acknowledge the last messages, without which they would report this node as lost. Returns
-     * false if it was interrupted.
-     */
+    /** Without its last messages, peers would report this node as lost. Returns false if it was interrupted. */
     private boolean linger() {
         try {
             services.clock().await(services.network().drain(), LINGER_NANOS);

@@ -52,7 +52,7 @@ final class NodeQuery implements Query {
         NodeReceiver receiver = member.openReceiver(
                 exchange,
                 index,
-                (endpoint, layout) -> new NodeReceiver(member, exchange, endpoint, layout, collector),
+                endpoint -> new NodeReceiver(member, exchange, endpoint, collector),
                 NodeReceiver::completion);
         receiver.watch();
         return receiver;

@@ -2,51 +2,48 @@ package io.tailrace;
 
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.Waits;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.query.EndpointCompletion;
 import io.tailrace.internal.query.LocalMember;
 import io.tailrace.internal.receive.ReceiverEndpoint;
+import io.tailrace.internal.sort.BlockMerger;
+import io.tailrace.internal.wire.BlockDecoder;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 /** Implements {@link Receiver}: a {@link ReceiverEndpoint} and the sources of its drivers. */
 final class NodeReceiver implements Receiver {
     private final LocalMember member;
     private final ReceiverEndpoint endpoint;
-    private final List<DriverSource> sources;
+    private final List<DriverSource> sources = new ArrayList<>();
 
-    NodeReceiver(
-            LocalMember member,
-            Exchange exchange,
-            ReceiverEndpoint endpoint,
-            BlockLayout layout,
-            ProfileCollector collector) {
+    NodeReceiver(LocalMember member, Exchange exchange, ReceiverEndpoint endpoint, ProfileCollector collector) {
         this.member = member;
         this.endpoint = endpoint;
-        sources = IntStream.range(0, exchange.driversPerReceiver())
-                .mapToObj(driver -> new DriverSource(
-                        member,
-                        endpoint,
-                        driver,
-                        layout,
-                        supplier(exchange, layout, driver),
-                        new RuntimeFilterChain(
-                                exchange, collector, endpoint.counters(driver), Counter.ROWS_FILTERED_AT_SOURCE)))
-                .toList();
+        for (int driver = 0; driver < exchange.driversPerReceiver(); driver++) {
+            RuntimeFilterChain filters = new RuntimeFilterChain(
+                    exchange, collector, endpoint.counters(driver), Counter.ROWS_FILTERED_AT_SOURCE);
+            sources.add(new DriverSource(member, endpoint, driver, supplier(exchange, driver), filters));
+        }
     }
 
-    private BlockSupplier supplier(Exchange exchange, BlockLayout layout, int driver) {
-        if (exchange.isMerging()) {
-            return new MergingBlockSupplier(
-                    exchange,
-                    layout,
-                    member.memory(),
-                    endpoint.counters(0),
-                    sender -> new LaneBlockSupplier(endpoint, sender, driver, layout, member.memory()));
+    private BlockSupplier supplier(Exchange exchange, int driver) {
+        BlockLayout layout = endpoint.layout;
+        IntFunction<BlockSupplier> lane =
+                index -> new LaneBlockSupplier(endpoint, index, driver, new BlockDecoder(layout, member.memory()));
+        if (!exchange.isMerging()) {
+            return lane.apply(exchange.isDriverLevel() ? driver : 0);
         }
-        return new LaneBlockSupplier(endpoint, exchange.isDriverLevel() ? driver : 0, driver, layout, member.memory());
+        List<BlockSupplier> lanes =
+                IntStream.range(0, exchange.senders().size()).mapToObj(lane).toList();
+        BlockMerger merger =
+                ExchangeKernels.merger(layout, exchange, ExchangeKernels.frameBytes(exchange, layout), member.memory());
+        return new MergingBlockSupplier(lanes, merger, endpoint.counters(0));
     }
 
     /** Sources end with their rows or their query, even if no driver looks at them again. Call with no lock held. */

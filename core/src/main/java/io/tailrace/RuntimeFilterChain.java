@@ -1,6 +1,6 @@
 package io.tailrace;
 
-import io.tailrace.internal.filter.RowSelector;
+import io.tailrace.internal.gather.RowSelector;
 import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.profile.Counter;
 import io.tailrace.spec.Exchange;

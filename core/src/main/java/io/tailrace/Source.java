@@ -42,10 +42,7 @@ public sealed interface Source extends AutoCloseable permits DriverSource {
     /** Like {@link Sink#addFilter}, but for rows as they are taken, which catches those sent before the filter came. */
     void addFilter(RuntimeFilter filter, List<String> columns);
 
-    /**
-     * Says that this driver wants no more rows. Its lane is discarded and the senders stop filling it. This is no
-     * error.
-     */
+    /** Says that this driver wants no more rows. That is no error: its lane is discarded, and senders skip it. */
     @Override
     void close();
 }

@@ -40,7 +40,9 @@ import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Who gets in. Each stranger is turned away while a query between two accepted nodes is under way, and it must finish. */
+/**
+ * Who may connect. Each outsider is rejected while a query between two accepted nodes is under way, and it must finish.
+ */
 class AuthenticationTest extends ClusterFixture {
     private static final byte[] SECRET = "correct horse battery staple".getBytes(UTF_8);
 

@@ -60,7 +60,7 @@ final class Driver implements Runnable {
 
     void start() {
         enter(State.QUEUED);
-        run.executor().enqueue(this);
+        run.executor.enqueue(this);
     }
 
     /** Completes, on a thread of the executor, when the operators are closed. */
@@ -81,7 +81,7 @@ final class Driver implements Runnable {
             }
             enter(State.QUEUED);
         }
-        run.executor().enqueue(this);
+        run.executor.enqueue(this);
     }
 
     @Override
@@ -101,13 +101,13 @@ final class Driver implements Runnable {
             enter(State.ENDED);
             ended.complete(null);
         } else if (leave(next) == State.QUEUED) {
-            run.executor().enqueue(this);
+            run.executor.enqueue(this);
         }
     }
 
     private State work() throws Exception {
         chain.checkAwaited();
-        long deadline = System.nanoTime() + run.executor().sliceNanos();
+        long deadline = System.nanoTime() + run.executor.sliceNanos();
         boolean moved = false;
         State next = State.ENDED;
         while (!chain.isFinished() && !shortCircuited && !run.isAborted()) {
@@ -123,7 +123,7 @@ final class Driver implements Runnable {
             }
         }
         if (moved) {
-            run.query().reportProgress();
+            run.query.reportProgress();
         }
         return next;
     }

@@ -23,7 +23,7 @@ public final class DriverContext {
 
     /** The query that the plan runs in. It is for the plan's caller to finish and close. */
     public Query query() {
-        return instance.run().query();
+        return instance.run.query;
     }
 
     /** The query's allocator. Close what you allocate, but not the allocator. */
@@ -33,12 +33,12 @@ public final class DriverContext {
 
     /** Which copy of the fragment this is: its place in the fragment's list of nodes. */
     public int instance() {
-        return instance.index();
+        return instance.index;
     }
 
     /** How many copies of the fragment there are, over all nodes. */
     public int instances() {
-        return instance.fragment().nodes().size();
+        return instance.fragment.nodes().size();
     }
 
     /** This driver's sequence number, from 0, among those of its pipeline in this instance. */

@@ -72,8 +72,8 @@ public final class DriverExecutor implements AutoCloseable {
             closed = true;
             running = List.copyOf(runs);
         }
-        running.forEach(run -> run.query().cancel("The executor that ran its plan was closed."));
-        running.forEach(run -> run.ended().join());
+        running.forEach(run -> run.query.cancel("The executor that ran its plan was closed."));
+        running.forEach(run -> run.ended.join());
         stopping = true;
         threads.forEach(Thread::interrupt);
         threads.forEach(Waits::joinUninterruptibly);
@@ -85,7 +85,7 @@ public final class DriverExecutor implements AutoCloseable {
             throw new IllegalStateException("The executor is closed.");
         }
         runs.add(run);
-        run.ended().thenRun(() -> forget(run));
+        run.ended.thenRun(() -> forget(run));
     }
 
     private synchronized void forget(PlanExecution run) {

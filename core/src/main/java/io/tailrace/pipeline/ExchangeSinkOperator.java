@@ -5,10 +5,7 @@ import io.tailrace.data.Batch;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One driver's sink, as an operator. Its {@link FragmentInstance} ends the sink, because the last statistics must go
- * first.
- */
+/** Writes to one driver's sink, which its {@link FragmentInstance} ends after the last statistics have gone. */
 final class ExchangeSinkOperator implements SinkOperator {
     private final Sink sink;
     private final CompletableFuture<Void> stopped;

@@ -6,13 +6,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One driver's source of a plain or a merging receiver, as an operator. */
-final class ExchangeSourceOperator implements SourceOperator {
-    private final Source source;
-
-    ExchangeSourceOperator(Source source) {
-        this.source = source;
-    }
-
+record ExchangeSourceOperator(Source source) implements SourceOperator {
     @Override
     public @Nullable Batch poll() {
         return source.poll();

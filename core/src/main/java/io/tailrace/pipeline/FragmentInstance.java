@@ -29,9 +29,9 @@ import org.jspecify.annotations.Nullable;
 final class FragmentInstance {
     private static final long FORWARD_NANOS = 50_000_000;
 
-    private final PlanExecution run;
-    private final Fragment fragment;
-    private final int index;
+    final PlanExecution run;
+    final Fragment fragment;
+    final int index;
     private final InstanceEndpoints endpoints;
     private final List<Driver> mains = new ArrayList<>();
     private final List<Driver> feeders = new ArrayList<>();
@@ -76,10 +76,7 @@ final class FragmentInstance {
         }
     }
 
-    /**
-     * The future yields the statistics that no sink takes downstream. It never fails: ask the run whether it was
-     * aborted.
-     */
+    /** Yields the statistics that no sink takes downstream. It never fails: ask the run whether it was aborted. */
     CompletableFuture<Statistics> start() {
         for (int number = 0; number < mains.size(); number++) {
             Sink sink = endpoints.sink(number);
@@ -209,24 +206,11 @@ final class FragmentInstance {
         List<StageProfile.DriverProfile> times = new ArrayList<>();
         drivers.forEach(driver -> times.add(driver.profile(index, times.size())));
         Stream<String> exchanges = stage.input().stream().map(Pipeline.AtExchange::name);
-        run.query()
-                .reportStage(new StageProfile(
-                        stage.name(),
-                        Stream.concat(exchanges, fedBy.stream().map(NamedPipeline::name))
-                                .toList(),
-                        stage.output().stream().map(Pipeline.AtExchange::name).toList(),
-                        times));
-    }
-
-    PlanExecution run() {
-        return run;
-    }
-
-    Fragment fragment() {
-        return fragment;
-    }
-
-    int index() {
-        return index;
+        run.query.reportStage(new StageProfile(
+                stage.name(),
+                Stream.concat(exchanges, fedBy.stream().map(NamedPipeline::name))
+                        .toList(),
+                stage.output().stream().map(Pipeline.AtExchange::name).toList(),
+                times));
     }
 }

@@ -26,17 +26,15 @@ final class InstanceEndpoints {
     InstanceEndpoints(PlanExecution run, Fragment fragment, int instance) {
         this.run = run;
         for (NamedPipeline stage : fragment.stages()) {
-            stage.input().ifPresent(end -> openReceiver(stage, run.graph().exchange(end.name()), instance));
+            stage.input().ifPresent(end -> openReceiver(stage, run.graph.exchange(end.name()), instance));
         }
-        fragment.main()
-                .output()
-                .ifPresent(end -> openSinks(fragment, run.graph().exchange(end.name()), instance));
+        fragment.main().output().ifPresent(end -> openSinks(fragment, run.graph.exchange(end.name()), instance));
     }
 
     private void openReceiver(NamedPipeline stage, Exchange exchange, int instance) {
-        Receiver receiver = run.query().openReceiver(exchange, instance);
+        Receiver receiver = run.query.openReceiver(exchange, instance);
         receiverOfStage.put(stage.name(), receiver);
-        for (FilterUse use : run.graph().filtersOf(exchange)) {
+        for (FilterUse use : run.graph.filtersOf(exchange)) {
             for (int driver = 0; driver < exchange.driversPerReceiver(); driver++) {
                 receiver.source(driver).addFilter(run.filter(use.name()), use.columns());
             }
@@ -45,15 +43,15 @@ final class InstanceEndpoints {
 
     private void openSinks(Fragment fragment, Exchange exchange, int instance) {
         int drivers = fragment.main().pipeline().drivers;
-        int sender = run.graph().firstSender(exchange, fragment, instance);
+        int sender = run.graph.firstSender(exchange, fragment, instance);
         if (exchange.keepsOrder()) {
             for (int driver = 0; driver < drivers; driver++) {
-                sinks.add(run.query().openSink(exchange, sender + driver));
+                sinks.add(run.query.openSink(exchange, sender + driver));
             }
         } else {
-            sinks.addAll(run.query().openSinks(exchange, sender, drivers));
+            sinks.addAll(run.query.openSinks(exchange, sender, drivers));
         }
-        for (FilterUse use : run.graph().filtersOf(exchange)) {
+        for (FilterUse use : run.graph.filtersOf(exchange)) {
             RuntimeFilter filter = run.filter(use.name());
             sinks.forEach(sink -> sink.addFilter(filter, use.columns()));
             if (!use.maxWait().isZero()) {

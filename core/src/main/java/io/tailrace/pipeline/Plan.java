@@ -51,7 +51,7 @@ public final class Plan {
      * @throws IllegalArgumentException before anything starts, if a fragment is placed outside the query's members
      */
     public CompletableFuture<Statistics> start(Query query, DriverExecutor executor) {
-        for (Fragment fragment : graph.fragments()) {
+        for (Fragment fragment : graph.fragments) {
             for (Address node : fragment.nodes()) {
                 if (!query.members().contains(node)) {
                     throw new IllegalArgumentException("Fragment '" + fragment.name() + "' is placed on " + node

@@ -18,14 +18,14 @@ import org.jspecify.annotations.Nullable;
 /** One node's share of a plan, in one query. The query's failure is the only one: an operator's becomes the query's. */
 @SuppressWarnings("FutureReturnValueIgnored") // The callbacks do not throw.
 final class PlanExecution {
-    private final PlanGraph graph;
-    private final Query query;
-    private final DriverExecutor executor;
+    final PlanGraph graph;
+    final Query query;
+    final DriverExecutor executor;
     private final Map<String, RuntimeFilter> filters = new HashMap<>();
     private final List<FragmentInstance> instances = new ArrayList<>();
     private final CompletableFuture<Statistics> result = new CompletableFuture<>();
-    /** Unlike the result, the caller cannot complete it. */
-    private final CompletableFuture<Void> ended = new CompletableFuture<>();
+    /** Completes when no driver of this run is left. */
+    final CompletableFuture<Void> ended = new CompletableFuture<>();
 
     private volatile boolean aborted;
 
@@ -62,7 +62,7 @@ final class PlanExecution {
         for (String name : graph.filterNames()) {
             filters.put(name, RuntimeFilter.open(query, name, graph.parts(name, self)));
         }
-        for (Fragment fragment : graph.fragments()) {
+        for (Fragment fragment : graph.fragments) {
             for (int index = 0; index < fragment.nodes().size(); index++) {
                 if (fragment.nodes().get(index).equals(self)) {
                     instances.add(new FragmentInstance(this, fragment, index));
@@ -95,23 +95,6 @@ final class PlanExecution {
 
     boolean isAborted() {
         return aborted;
-    }
-
-    /** Completes when no driver of this run is left. */
-    CompletableFuture<Void> ended() {
-        return ended;
-    }
-
-    PlanGraph graph() {
-        return graph;
-    }
-
-    Query query() {
-        return query;
-    }
-
-    DriverExecutor executor() {
-        return executor;
     }
 
     RuntimeFilter filter(String name) {

@@ -27,7 +27,7 @@ final class PlanGraph {
 
     private record Reader(Fragment fragment, NamedPipeline stage) {}
 
-    private final List<Fragment> fragments;
+    final List<Fragment> fragments;
     private final List<FilterUse> filters;
     private final Map<String, Reader> readers = new HashMap<>();
     private final Map<String, Exchange> exchanges = new HashMap<>();
@@ -44,10 +44,6 @@ final class PlanGraph {
         Set<String> acyclic = new HashSet<>();
         fragments.forEach(fragment -> checkNoCycle(fragment, acyclic));
         checkFilters();
-    }
-
-    List<Fragment> fragments() {
-        return fragments;
     }
 
     Exchange exchange(String name) {

@@ -8,7 +8,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Copies rows of one operator's input. Dictionary types that the schema lacks come from the first batch. */
 final class SelectedRowCopier {
-
     private final Schema schema;
     private final BufferAllocator allocator;
     private @Nullable RowCopier copier;

@@ -11,7 +11,7 @@ public abstract class LatencyFixture implements Fixture {
 
     private final List<VectorSchemaRoot> pings;
 
-    /** Moves one batch, and adds what arrives to the tally. */
+    /** Moves one batch, and adds what arrives to the checksum. */
     @FunctionalInterface
     protected interface Trip {
         void make(VectorSchemaRoot ping, RowChecksum tally) throws Exception;

@@ -39,7 +39,7 @@ public final class Round {
         return thorough;
     }
 
-    /** A tally for one consumer. */
+    /** A checksum for one consumer. */
     public synchronized RowChecksum newTally() {
         RowChecksum tally = new RowChecksum(thorough);
         tallies.add(tally);

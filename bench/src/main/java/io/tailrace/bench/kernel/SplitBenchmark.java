@@ -4,7 +4,6 @@ import io.tailrace.internal.block.Block;
 import io.tailrace.internal.block.BlockLimits;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.partition.BatchSplitter;
-import io.tailrace.internal.wire.FrameSize;
 import io.tailrace.spec.Exchange;
 import org.apache.arrow.memory.ArrowBuf;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -22,7 +21,8 @@ public class SplitBenchmark extends KernelBenchmark implements BatchSplitter.Tar
     void prepare() {
         Exchange exchange = exchange(lanes);
         long share = exchange.sinkBufferBytes() / 2 / lanes;
-        BlockLimits limits = ExchangeKernels.limits(exchange, (int) Math.min(share, FrameSize.of(exchange, layout)));
+        BlockLimits limits =
+                ExchangeKernels.limits(exchange, (int) Math.min(share, ExchangeKernels.frameBytes(exchange, layout)));
         splitter = new BatchSplitter(layout, limits, exchange.partitioning(), ExchangeKernels.lanes(exchange), this);
     }
 

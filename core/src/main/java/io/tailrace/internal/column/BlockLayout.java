@@ -20,7 +20,6 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** The physical shape of a schema: its nodes, dictionaries and buffers, in the order that a block has them. Immutable. */
 public final class BlockLayout {
-
     /** The values of one dictionary id, with the encoding of the first field that uses it. */
     public record DictionaryType(DictionaryEncoding encoding, PhysicalType values) {}
 

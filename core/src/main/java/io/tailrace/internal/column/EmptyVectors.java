@@ -19,9 +19,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 public final class EmptyVectors {
     private EmptyVectors() {}
 
-    /**
-     * Vectors and dictionaries with no values, for an exchange's schema and dictionary fields. The caller owns them.
-     */
+    /** Empty vectors and dictionaries, for an exchange's schema and dictionary fields. The caller owns them. */
     public static Batch batch(Schema schema, Map<Long, Field> dictionaryFields, BufferAllocator allocator) {
         return BlockLayout.of(schema, dictionaryFields).newBatch(allocator);
     }

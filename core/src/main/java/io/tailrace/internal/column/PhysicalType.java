@@ -16,10 +16,7 @@ public final class PhysicalType {
     public static final int VIEW_BYTES = 16;
     public static final int INLINE_VIEW_BYTES = 12;
 
-    /**
-     * The physical layouts. Each comment lists the first and second buffer after the validity, and what {@link #width}
-     * measures.
-     */
+    /** Each comment lists the first and second buffer after the validity, and what {@link #width} measures. */
     public enum Kind {
         NULL,
         /** Bits. */
@@ -134,6 +131,19 @@ public final class PhysicalType {
     /** Whether the first buffer has one more element than there are values. */
     public boolean hasEndOffset() {
         return kind == Kind.BYTES || kind == Kind.LIST;
+    }
+
+    /** For a decimal or a time in any unit but days, the digits of the number or the seconds that follow the point. */
+    public int scale() {
+        // Arrow's format numbers seconds, milliseconds, microseconds and nanoseconds from 0 to 3.
+        return switch (storage.getTypeID()) {
+            case Decimal -> ((ArrowType.Decimal) storage).getScale();
+            case Date -> width == Long.BYTES ? 3 : 0;
+            case Time -> 3 * ((ArrowType.Time) storage).getUnit().getFlatbufID();
+            case Timestamp -> 3 * ((ArrowType.Timestamp) storage).getUnit().getFlatbufID();
+            case Duration -> 3 * ((ArrowType.Duration) storage).getUnit().getFlatbufID();
+            default -> 0;
+        };
     }
 
     /** The greatest value of an integer type. */

@@ -24,10 +24,7 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Points a {@link BatchView} at Arrow vectors, checking their types and sizes but not their contents. It changes no
- * vector.
- */
+/** Points a {@link BatchView} at Arrow vectors, without changing them. It checks types and sizes, not contents. */
 public final class VectorBinder {
     private final BatchView table;
     private final @Nullable ArrowBuf[] buffers;
@@ -38,9 +35,7 @@ public final class VectorBinder {
         buffers = new ArrowBuf[table.layout.buffers().size()];
     }
 
-    /**
-     * The vector's own buffer for a place in {@link BlockLayout#buffers()}. Of a view column's data, it is the first.
-     */
+    /** The vector's own buffer at an index of {@link BlockLayout#buffers()}. For a view column's data, the first. */
     public @Nullable ArrowBuf buffer(int number) {
         return buffers[number];
     }
@@ -62,10 +57,7 @@ public final class VectorBinder {
         }
     }
 
-    /**
-     * Columns match by position, and may be renamed. But one with another column's name has most likely moved, which
-     * would go unnoticed.
-     */
+    /** Columns match by position and may be renamed, but one with another's name has probably moved by mistake. */
     private boolean hasMovedColumn(List<FieldVector> vectors) {
         for (int i = 0; i < vectors.size(); i++) {
             String name = vectors.get(i).getName();

@@ -1,7 +1,9 @@
 package io.tailrace.internal.endpoint;
 
 import io.tailrace.internal.block.BlockAllocator;
+import io.tailrace.internal.block.BlockFormat;
 import io.tailrace.internal.block.BlockLimits;
+import io.tailrace.internal.block.BufferPool;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.sort.BlockMerger;
 import io.tailrace.spec.Exchange;
@@ -10,6 +12,12 @@ import java.util.List;
 
 /** Derives from an exchange the layout and limits that the kernels take, so that no kernel knows an exchange. */
 public final class ExchangeKernels {
+    private static final int USUAL_FRAME_BYTES = 256 << 10;
+    private static final int FRAMES_PER_QUEUE = 4;
+
+    /** An exchange that asks for more rows in a batch than the default gets larger frames for them. */
+    private static final long BYTES_PER_ROW = 64;
+
     private ExchangeKernels() {}
 
     public static BlockLayout layout(Exchange exchange) {
@@ -18,6 +26,19 @@ public final class ExchangeKernels {
 
     public static BlockLimits limits(Exchange exchange, int blockBytes) {
         return new BlockLimits(exchange.name(), exchange.batchRows(), blockBytes, exchange.maxRowBytes());
+    }
+
+    /** The charge that every receiver accepts, which both ends derive. A receiver with spare room announces more. */
+    public static int frameBytes(Exchange exchange, BlockLayout layout) {
+        int queues = exchange.isMerging() ? exchange.senders().size() : 1;
+        long share = exchange.receiverBufferBytes() / queues / FRAMES_PER_QUEUE;
+        long wanted = Math.max(USUAL_FRAME_BYTES, BYTES_PER_ROW * exchange.batchRows());
+        return Math.max(minFrameBytes(layout), BufferPool.capacityWithin(Math.min(share, wanted)));
+    }
+
+    /** The smallest frame that is of any use for this schema. */
+    public static int minFrameBytes(BlockLayout layout) {
+        return BufferPool.capacityFor(BlockFormat.minBlockBytes(layout));
     }
 
     /** One where the sink distributes whole blocks, and otherwise the exchange's partitions. */

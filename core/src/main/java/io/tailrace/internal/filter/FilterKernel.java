@@ -14,9 +14,7 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads the key columns of batches, to add them to a {@link FilterKeySet} or test them against one. Not thread-safe.
- */
+/** Adds the keys of batches to a {@link FilterKeySet} or tests them against one. Not thread-safe. */
 public final class FilterKernel {
     /** Few enough that hashes and sort prefixes stay in the first-level cache. */
     private static final int ROWS_AT_ONCE = 1024;
@@ -97,7 +95,7 @@ public final class FilterKernel {
     public boolean bindTo(FilterKeySet set) {
         passesNothing = set.isEmpty();
         bloom = set.bloom();
-        List<KeyRange> ranges = set.ranges();
+        List<KeyRange> ranges = set.ranges;
         if (!passesNothing && ranges.size() != keys.length) {
             throw new IllegalArgumentException(
                     "The filter has " + ranges.size() + " keys, but is applied to " + keys.length + " columns.");

@@ -30,7 +30,7 @@ public final class FilterKeySet {
     private static final int RANGES_ONLY = 2;
 
     private final int bloomBytes;
-    private final List<KeyRange> ranges = new ArrayList<>();
+    final List<KeyRange> ranges = new ArrayList<>();
     private int form = LIST;
     private long[] list = new long[0];
     private int listed;
@@ -45,10 +45,6 @@ public final class FilterKeySet {
     /** Whether it was built from no rows. */
     boolean isEmpty() {
         return ranges.isEmpty();
-    }
-
-    List<KeyRange> ranges() {
-        return ranges;
     }
 
     /** Null if there were too many keys. */

@@ -5,8 +5,6 @@ import io.tailrace.internal.column.PhysicalType;
 import io.tailrace.internal.hash.ValueHasher;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import org.apache.arrow.vector.types.DateUnit;
-import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +28,7 @@ final class KeyRangeConverter {
     KeyRangeConverter(ColumnView column) {
         PhysicalType type = plain(column).type;
         family = family(column) | 1;
-        unit = unit(type.storage);
+        unit = unit(type);
         shift = type.unsigned && type.width == Long.BYTES ? LEAST.negate() : BigDecimal.ZERO;
     }
 
@@ -91,31 +89,14 @@ final class KeyRangeConverter {
         return type.getTimezone() == null || type.getTimezone().isEmpty();
     }
 
-    private static @Nullable BigDecimal unit(ArrowType type) {
-        return switch (type.getTypeID()) {
+    private static @Nullable BigDecimal unit(PhysicalType type) {
+        return switch (type.storage.getTypeID()) {
             case Int, Bool, FloatingPoint -> BigDecimal.ONE;
             case Utf8, LargeUtf8, Utf8View, Binary, LargeBinary, BinaryView, FixedSizeBinary -> BigDecimal.ONE;
-            case Decimal -> {
-                int scale = ((ArrowType.Decimal) type).getScale();
-                yield Math.abs((long) scale) > MAX_DECIMAL_SCALE ? null : BigDecimal.valueOf(1, scale);
-            }
-            case Date ->
-                ((ArrowType.Date) type).getUnit() == DateUnit.DAY
-                        ? BigDecimal.valueOf(86_400)
-                        : seconds(TimeUnit.MILLISECOND);
-            case Time -> seconds(((ArrowType.Time) type).getUnit());
-            case Timestamp -> seconds(((ArrowType.Timestamp) type).getUnit());
-            case Duration -> seconds(((ArrowType.Duration) type).getUnit());
+            case Date -> type.width == Integer.BYTES ? BigDecimal.valueOf(86_400) : BigDecimal.valueOf(1, type.scale());
+            case Decimal, Time, Timestamp, Duration ->
+                Math.abs((long) type.scale()) > MAX_DECIMAL_SCALE ? null : BigDecimal.valueOf(1, type.scale());
             default -> null;
-        };
-    }
-
-    private static BigDecimal seconds(TimeUnit unit) {
-        return switch (unit) {
-            case SECOND -> BigDecimal.ONE;
-            case MILLISECOND -> BigDecimal.valueOf(1, 3);
-            case MICROSECOND -> BigDecimal.valueOf(1, 6);
-            case NANOSECOND -> BigDecimal.valueOf(1, 9);
         };
     }
 }

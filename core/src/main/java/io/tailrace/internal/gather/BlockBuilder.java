@@ -160,9 +160,7 @@ public final class BlockBuilder {
         arrange(Objects.requireNonNull(slab), capacity, rooms);
     }
 
-    /**
-     * Like {@link #arrange(int[])}, but in a slab that the builder then owns. Returns the old slab, if it was replaced.
-     */
+    /** Like {@link #arrange(int[])}, but in a slab that the builder then owns. Returns the one that it replaces. */
     public @Nullable ArrowBuf arrange(ArrowBuf target, int bytes, int[] rooms) {
         long to = target.memoryAddress();
         int start = headerBytes;

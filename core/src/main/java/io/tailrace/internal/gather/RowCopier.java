@@ -65,6 +65,17 @@ public final class RowCopier {
         return reader.read(block(table, rows, from, count, allocator::buffer), true, allocator);
     }
 
+    /** Borrows a block, and returns a checked one of the rows that are selected, or null if none is. */
+    public @Nullable Block filter(Block raw, boolean trusted, RowSelector selector, BufferAllocator allocator) {
+        try (Batch batch = reader.read(raw.share(), trusted, allocator)) {
+            int kept = selector.select(batch.root(), batch.dictionaries());
+            if (kept == raw.rows()) {
+                return raw.share();
+            }
+            return kept == 0 ? null : block(reader.table, selector.rows(), 0, kept, allocator::buffer);
+        }
+    }
+
     /** A block, which the caller owns, of at least one picked row of a checked table. */
     public Block block(BatchView source, int @Nullable [] rows, int from, int count, BlockAllocator memory) {
         dictionaries.read(source, wholeDictionaryBytes);

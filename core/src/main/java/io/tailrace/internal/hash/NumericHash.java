@@ -6,7 +6,6 @@ import static org.apache.arrow.memory.util.MemoryUtil.getLong;
 import io.tailrace.internal.column.ColumnView;
 import io.tailrace.internal.column.PhysicalType;
 import java.math.BigInteger;
-import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.jspecify.annotations.Nullable;
 
@@ -59,22 +58,9 @@ public final class NumericHash {
     /** What the stored integer is multiplied by to give the number, or the seconds. */
     private static long unit(PhysicalType type) {
         return switch (type.storage.getTypeID()) {
-            case Decimal -> scale(((ArrowType.Decimal) type.storage).getScale());
             case Date -> type.width == 4 ? SECONDS_PER_DAY : MILLI;
-            case Time -> unit(((ArrowType.Time) type.storage).getUnit());
-            case Timestamp -> unit(((ArrowType.Timestamp) type.storage).getUnit());
-            case Duration -> unit(((ArrowType.Duration) type.storage).getUnit());
             case Interval -> type.width == 4 ? DAYS_PER_MONTH * SECONDS_PER_DAY : 1;
-            default -> 1;
-        };
-    }
-
-    private static long unit(TimeUnit unit) {
-        return switch (unit) {
-            case SECOND -> 1;
-            case MILLISECOND -> MILLI;
-            case MICROSECOND -> multiply(MILLI, MILLI);
-            case NANOSECOND -> NANO;
+            default -> scale(type.scale());
         };
     }
 

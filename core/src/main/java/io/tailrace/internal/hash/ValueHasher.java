@@ -201,21 +201,12 @@ public final class ValueHasher {
     private Scratch scratchOf(ColumnView column, int count) {
         Scratch found = scratch[column.type.node];
         if (found == null || found.rows.length < count) {
-            found = new Scratch(count);
+            found = new Scratch(new int[count], new int[count], new long[count]);
             scratch[column.type.node] = found;
         }
         return found;
     }
 
-    private static final class Scratch {
-        final int[] rows;
-        final int[] owners;
-        final long[] digests;
-
-        Scratch(int count) {
-            rows = new int[count];
-            owners = new int[count];
-            digests = new long[count];
-        }
-    }
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+    private record Scratch(int[] rows, int[] owners, long[] digests) {}
 }

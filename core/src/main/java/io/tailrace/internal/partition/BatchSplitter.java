@@ -35,10 +35,7 @@ public final class BatchSplitter implements AutoCloseable {
 
     /** Where slabs come from and blocks go. Its methods must not call the splitter. */
     public interface Target {
-        /**
-         * A buffer of at least this size, with any contents, which the splitter then owns; or null if there is no room
-         * yet.
-         */
+        /** An uninitialized buffer of at least this size, which the splitter owns; or null if there is no room yet. */
         @Nullable
         ArrowBuf tryAllocate(int bytes);
 

@@ -9,9 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/**
- * Keys, each with the number of rows that it stands for: what members exchange, and what split points are chosen from.
- */
+/** Keys, each weighted by the rows that it stands for. Members exchange them, and choose split points from them. */
 final class KeyQuantiles {
     /** A weight, a sort prefix and a length. */
     private static final int ENTRY_BYTES = 20;
@@ -68,10 +66,7 @@ final class KeyQuantiles {
         return !in.hasRemaining();
     }
 
-    /**
-     * Each split point aims at its share of the rows after the previous one, so a key that overfills a partition
-     * empties no other.
-     */
+    /** Each point aims at its share of the remaining rows, so a key that overfills a partition empties no other. */
     List<Cut> cuts(int[] shares, boolean spread) {
         int partitions = shares.length;
         long sharesLeft = Arrays.stream(shares).asLongStream().sum();

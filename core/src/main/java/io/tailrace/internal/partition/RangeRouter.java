@@ -10,10 +10,7 @@ import io.tailrace.spec.SplitPoints;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Routes by split points: a binary search on the first key's sort prefix, and a full comparison for rows that tie with
- * a point.
- */
+/** Routes by split points: a binary search on the first key's sort prefix, then a full comparison on a tie. */
 final class RangeRouter implements RowRouter {
     private static final int ROWS_AT_ONCE = 1024;
 

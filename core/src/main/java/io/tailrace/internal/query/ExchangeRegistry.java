@@ -3,7 +3,6 @@ package io.tailrace.internal.query;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.Endpoint;
 import io.tailrace.internal.endpoint.QueryContext;
@@ -12,7 +11,6 @@ import io.tailrace.internal.send.SenderEndpoint;
 import io.tailrace.internal.spill.SpillFolder;
 import io.tailrace.internal.wire.DataHeader;
 import io.tailrace.internal.wire.ExchangeFingerprint;
-import io.tailrace.internal.wire.FrameSize;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.internal.wire.StreamId;
 import io.tailrace.profile.ExchangeProfile;
@@ -59,10 +57,6 @@ final class ExchangeRegistry {
     }
 
     /** Makes an exchange known here, or checks it against the one of that name. */
-    synchronized BlockLayout describe(Exchange exchange) {
-        return state(exchange).layout;
-    }
-
     @GuardedBy("this")
     private ExchangeState state(Exchange exchange) {
         long key = StreamId.exchangeKey(exchange.name());
@@ -85,8 +79,7 @@ final class ExchangeRegistry {
             Exchange exchange, int index, @Nullable SpillFolder spill, DeferredActions deferred) {
         ExchangeState state = state(exchange);
         checkPlace("Receiver", exchange, exchange.receivers(), index, state.receivers);
-        ReceiverEndpoint endpoint =
-                new ReceiverEndpoint(context, exchange, index, FrameSize.of(exchange, state.layout), spill);
+        ReceiverEndpoint endpoint = new ReceiverEndpoint(context, exchange, state.layout, index, spill);
         state.receivers.put(index, endpoint);
         catchUp(state, endpoint, deferred);
         return endpoint;

@@ -3,7 +3,6 @@ package io.tailrace.internal.query;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.concurrent.Waits;
@@ -29,7 +28,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -108,12 +106,12 @@ public final class LocalMember implements QueryContext {
     public <T> T openReceiver(
             Exchange exchange,
             int index,
-            BiFunction<ReceiverEndpoint, BlockLayout, T> user,
+            Function<ReceiverEndpoint, T> user,
             Function<T, EndpointCompletion> completion) {
-        return open(exchange, completion, deferred -> {
-            BlockLayout layout = registry.describe(exchange);
-            return user.apply(registry.openReceiver(exchange, index, services.spill(), deferred), layout);
-        });
+        return open(
+                exchange,
+                completion,
+                deferred -> user.apply(registry.openReceiver(exchange, index, services.spill(), deferred)));
     }
 
     public SenderEndpoint openSender(Exchange exchange, int index, int drivers) {
@@ -259,7 +257,7 @@ public final class LocalMember implements QueryContext {
         failure = cause;
         watchdog.stop();
         services.meters().add(NodeMetric.TOTAL_FAILED_QUERIES, 1);
-        members.others().forEach(peer -> peer.fail(report, deferred));
+        members.others.forEach(peer -> peer.fail(report, deferred));
         registry.abort(cause, deferred);
         gathers.abort(cause, deferred);
         members.peers().forEach(peer -> peer.withdrawRows(deferred));

@@ -23,7 +23,7 @@ final class MemberList {
     final Digest digest;
 
     private final Map<Address, RemoteMember> peers = new LinkedHashMap<>();
-    private final List<RemoteMember> others;
+    final List<RemoteMember> others;
 
     MemberList(NodeServices services, Digest query, List<Address> members, Consumer<ExchangeException> loss) {
         addresses = List.copyOf(members);
@@ -64,10 +64,6 @@ final class MemberList {
 
     Collection<RemoteMember> peers() {
         return peers.values();
-    }
-
-    List<RemoteMember> others() {
-        return others;
     }
 
     void tellOthers(Message message, DeferredActions deferred) {

@@ -14,13 +14,7 @@ import org.jspecify.annotations.Nullable;
  * Dispatches an open query's incoming messages, after checking that each comes from the member that it names. Whatever
  * goes wrong fails this query, and neither the connection nor another query. Thread-safe.
  */
-final class MessageDispatcher {
-    private final LocalMember member;
-
-    MessageDispatcher(LocalMember member) {
-        this.member = member;
-    }
-
+record MessageDispatcher(LocalMember member) {
     @Nullable
     ArrowBuf allocate(LinkOrigin origin, DataHeader header) {
         RemoteMember peer = member.members.peer(header.from());

@@ -8,17 +8,7 @@ import io.tailrace.internal.transport.LinkManager;
 import io.tailrace.spec.Address;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What a node provides to all its queries.
- *
- * @param address the node's own
- * @param network its links
- * @param clock its time and background threads
- * @param memory its budget
- * @param meters its metrics
- * @param spill where receivers spill, if they may
- * @param passThrough whether rows that stay on the node skip the socket
- */
+/** What a node provides to all its queries. With {@code passThrough}, rows that stay on the node skip the socket. */
 public record NodeServices(
         Address address,
         LinkManager network,

@@ -23,10 +23,7 @@ final class QueryWatchdog {
     private static final long MAX_TICK_NANOS = 1_000_000_000;
     private static final long MIN_TICK_NANOS = 1_000_000;
 
-    /**
-     * A member that sees only an effect of a stall waits this much longer, so that one that sees its cause reports
-     * first.
-     */
+    /** A member that sees only an effect of a stall waits this much longer, so one that sees the cause reports it. */
     private static final int GRACE_TICKS = 3;
 
     private final LocalMember member;
@@ -113,7 +110,7 @@ final class QueryWatchdog {
         if (advancedHere) {
             advancedHere = false;
             DeferredActions deferred = new DeferredActions();
-            members.others().stream()
+            members.others.stream()
                     .filter(RemoteMember::hasJoined)
                     .forEach(peer -> peer.post(new Message.Progress(), deferred));
             deferred.run();

@@ -77,10 +77,7 @@ final class RemoteMember implements MemberRoute {
         return true;
     }
 
-    /**
-     * A member that restarted before it joined has missed nothing, so it gets a new link. The loss of one that is done
-     * is no failure.
-     */
+    /** A member that restarted before it joined has missed nothing. Losing one that is done is no failure. */
     private void linkEnded(ExchangeException cause) {
         DeferredActions deferred = new DeferredActions();
         Consumer<ExchangeException> listener = loss;

@@ -10,7 +10,7 @@ import io.tailrace.profile.NodeMetric;
 final class BufferAccounting {
     private final QueryContext context;
     private final CreditLedger ledger;
-    private final LiveCounters counters;
+    final LiveCounters counters;
 
     private long bufferedBytes;
     private boolean withholding;

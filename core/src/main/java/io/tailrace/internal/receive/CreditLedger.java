@@ -42,7 +42,7 @@ final class CreditLedger {
     private final boolean merging;
     private final long capacityBytes;
     private final long windowBytes;
-    private final int largestFrameBytes;
+    final int largestFrameBytes;
     private final ArrayDeque<Integer> waiting = new ArrayDeque<>();
 
     private long committedBytes;
@@ -59,10 +59,6 @@ final class CreditLedger {
         windowBytes = capacityBytes / senders >= frameBytes ? capacityBytes / senders : 0;
         int roomy = BufferPool.capacityWithin(Math.min(windowBytes / 2, MAX_FRAME_BYTES));
         largestFrameBytes = merging ? frameBytes : Math.max(frameBytes, roomy);
-    }
-
-    int largestFrameBytes() {
-        return largestFrameBytes;
     }
 
     /** The most that may be allocated now, oversized frames included. */

@@ -10,30 +10,9 @@ import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import org.apache.arrow.memory.ArrowBuf;
 
-/**
- * Checks an incoming frame against its sender's credit and the exchange's limits, and allocates its memory. Not
- * thread-safe.
- */
-final class FrameValidator {
-    private final Exchange exchange;
-    private final Reservation reservation;
-    private final SenderStates senders;
-    private final CreditLedger ledger;
-    private final ReceiverLanes lanes;
-
-    FrameValidator(
-            Exchange exchange,
-            Reservation reservation,
-            SenderStates senders,
-            CreditLedger ledger,
-            ReceiverLanes lanes) {
-        this.exchange = exchange;
-        this.reservation = reservation;
-        this.senders = senders;
-        this.ledger = ledger;
-        this.lanes = lanes;
-    }
-
+/** Checks a frame against its sender's credit and the exchange's limits, and allocates for it. Not thread-safe. */
+record FrameValidator(
+        Exchange exchange, Reservation reservation, SenderStates senders, CreditLedger ledger, ReceiverLanes lanes) {
     /** A buffer for a payload that is about to be read from a socket. */
     ArrowBuf allocate(Address from, DataHeader header) {
         int capacity = BufferPool.capacityFor(header.bytes());
@@ -78,13 +57,13 @@ final class FrameValidator {
                 lanes.isAddressable(label.lane())
                         && rows > 0
                         && rows <= exchange.batchRows()
-                        && rawBytes <= (label.oversized() ? largestRowCharge() : ledger.largestFrameBytes()),
+                        && rawBytes <= (label.oversized() ? largestRowCharge() : ledger.largestFrameBytes),
                 from,
                 "sent a batch whose lane, row count or decoded size is out of range");
     }
 
     /** A row's block is a little larger than the row, and its buffer is rounded up. */
     private long largestRowCharge() {
-        return exchange.maxRowBytes() + (exchange.maxRowBytes() >> 2) + (long) ledger.largestFrameBytes();
+        return exchange.maxRowBytes() + (exchange.maxRowBytes() >> 2) + (long) ledger.largestFrameBytes;
     }
 }

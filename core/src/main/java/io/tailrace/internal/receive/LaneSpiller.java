@@ -4,7 +4,6 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.QueryContext;
-import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.internal.spill.SpillFile;
 import io.tailrace.internal.spill.SpillFolder;
 import io.tailrace.profile.Counter;
@@ -14,8 +13,8 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves the unread lanes of a full receiver to disk, on a background thread. Its state is guarded by the inbox's lock,
- * which it never holds while it touches the disk.
+ * Moves the unread lanes of a full receiver to disk, on a background thread. Its state is guarded by the receiver's
+ * lock, which it never holds while it touches the disk.
  */
 final class LaneSpiller {
     /** The most that is written before its credit goes back. */
@@ -29,7 +28,6 @@ final class LaneSpiller {
     private final SpillFile file;
     private final ReceiverLanes lanes;
     private final BufferAccounting buffer;
-    private final LiveCounters counters;
     private final BiConsumer<Lane, DeferredActions> laneChanged;
 
     private boolean running;
@@ -43,22 +41,18 @@ final class LaneSpiller {
             SpillFolder folder,
             ReceiverLanes lanes,
             BufferAccounting buffer,
-            LiveCounters counters,
             BiConsumer<Lane, DeferredActions> laneChanged) {
         this.lock = lock;
         this.context = context;
         this.folder = folder;
         this.lanes = lanes;
         this.buffer = buffer;
-        this.counters = counters;
+
         this.laneChanged = laneChanged;
         file = new SpillFile(folder);
     }
 
-    /**
-     * Starts a spill if the lane is due. Call it under the lock, whenever the receiver may have become full or has
-     * gained a block while full.
-     */
+    /** Spills the lane if it is due. Call under the lock when the receiver may be full, or gains a block while full. */
     void consider(Lane lane) {
         if (buffer.isFull() && !running) {
             if (!atQuota && isIdle(lane, context.clock().nanoTime())) {
@@ -165,7 +159,7 @@ final class LaneSpiller {
             for (Lane.Queued queued : run.blocks().subList(0, written)) {
                 lane.spilledBlocks++;
                 lane.spilledRows += queued.block().rows();
-                counters.add(Counter.SPILLED_BYTES, queued.block().bytes());
+                buffer.counters.add(Counter.SPILLED_BYTES, queued.block().bytes());
                 queued.block().close();
                 buffer.leave(queued, deferred);
                 context.progress();
@@ -194,10 +188,7 @@ final class LaneSpiller {
         context.clock().offload(() -> file.drop(lane.index));
     }
 
-    /**
-     * Under the lock. It closes the file in the background, because the file may be busy and the caller may be an I/O
-     * thread.
-     */
+    /** Under the lock. It works in the background: the file may be busy, and the caller may be an I/O thread. */
     void close() {
         context.clock().offload(file::close);
     }

@@ -4,8 +4,10 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.block.Block;
+import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.Endpoint;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.internal.error.Rethrow;
 import io.tailrace.internal.memory.Reservation;
@@ -33,6 +35,8 @@ import org.jspecify.annotations.Nullable;
  * <pre>senders --(FrameValidator: check, charge)--&gt; ReceiverLanes --(take: charge moves to the query, credit returns)--&gt; drivers</pre>
  */
 public final class ReceiverEndpoint implements Endpoint {
+    public final BlockLayout layout;
+
     private final QueryContext context;
     private final String name;
     private final Reservation reservation;
@@ -63,8 +67,10 @@ public final class ReceiverEndpoint implements Endpoint {
     private volatile @Nullable ExchangeException failure;
 
     public ReceiverEndpoint(
-            QueryContext context, Exchange exchange, int index, int frameBytes, @Nullable SpillFolder spill) {
+            QueryContext context, Exchange exchange, BlockLayout layout, int index, @Nullable SpillFolder spill) {
         this.context = context;
+        this.layout = layout;
+        int frameBytes = ExchangeKernels.frameBytes(exchange, layout);
         name = "receiver " + index + " of exchange '" + exchange.name() + "'";
         drivers = Stream.generate(LiveCounters::new)
                 .limit(exchange.driversPerReceiver())
@@ -76,11 +82,9 @@ public final class ReceiverEndpoint implements Endpoint {
                 exchange.senders().size(), reservation.bytes(), frameBytes, exchange.isMerging(), this::grant);
         buffer = new BufferAccounting(context, ledger, counters);
         waiters = new WaitingDrivers(context.clock(), drivers, exchange.batchRows());
-        lanes = new ReceiverLanes(exchange, context, senders, buffer, waiters, counters);
+        lanes = new ReceiverLanes(exchange, context, senders, buffer, waiters);
         validator = new FrameValidator(exchange, reservation, senders, ledger, lanes);
-        spiller = spill == null
-                ? null
-                : new LaneSpiller(this, context, spill, lanes, buffer, counters, this::laneSpilled);
+        spiller = spill == null ? null : new LaneSpiller(this, context, spill, lanes, buffer, this::laneSpilled);
         counters.add(Counter.BUFFER_LIMIT_BYTES, reservation.bytes());
         context.meters().add(NodeMetric.OPEN_RECEIVERS, 1);
     }
@@ -88,8 +92,7 @@ public final class ReceiverEndpoint implements Endpoint {
     private void grant(int sender, long position, long permits, DeferredActions deferred) {
         if (failure == null) {
             senders.post(
-                    new Message.Credit(senders.stream(sender), position, permits, ledger.largestFrameBytes()),
-                    deferred);
+                    new Message.Credit(senders.stream(sender), position, permits, ledger.largestFrameBytes), deferred);
         }
     }
 

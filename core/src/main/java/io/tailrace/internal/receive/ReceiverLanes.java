@@ -2,7 +2,6 @@ package io.tailrace.internal.receive;
 
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.QueryContext;
-import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.profile.Counter;
 import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
@@ -19,7 +18,7 @@ final class ReceiverLanes {
     private final SenderStates senders;
     private final BufferAccounting buffer;
     private final WaitingDrivers waiters;
-    private final LiveCounters counters;
+
     private int unsettled;
 
     ReceiverLanes(
@@ -27,13 +26,12 @@ final class ReceiverLanes {
             QueryContext context,
             SenderStates senders,
             BufferAccounting buffer,
-            WaitingDrivers waiters,
-            LiveCounters counters) {
+            WaitingDrivers waiters) {
         this.context = context;
         this.senders = senders;
         this.buffer = buffer;
         this.waiters = waiters;
-        this.counters = counters;
+
         merging = exchange.isMerging();
         int drivers = exchange.driversPerReceiver();
         boolean shared = !merging && !exchange.isDriverLevel();
@@ -87,7 +85,7 @@ final class ReceiverLanes {
         while (!lane.queue.isEmpty()) {
             buffer.discard(lane.removeFirst(), deferred);
         }
-        counters.add(Counter.ROWS_DROPPED, lane.spilledRows);
+        buffer.counters.add(Counter.ROWS_DROPPED, lane.spilledRows);
         lane.spilledBlocks = 0;
         lane.spilledRows = 0;
         settleIfOver(lane, deferred);

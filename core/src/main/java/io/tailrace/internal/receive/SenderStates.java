@@ -13,9 +13,7 @@ import java.util.List;
 import java.util.OptionalInt;
 import java.util.stream.IntStream;
 
-/**
- * One receiver's view of its senders: which have opened, what came from each, and which have ended. Not thread-safe.
- */
+/** A receiver's senders: which have opened, what came from each, and which have ended. Not thread-safe. */
 final class SenderStates {
     private final QueryContext context;
     private final List<Address> addresses;

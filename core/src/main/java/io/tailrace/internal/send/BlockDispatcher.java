@@ -9,10 +9,13 @@ import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.memory.Reservation;
 import io.tailrace.internal.partition.BatchSplitter;
+import io.tailrace.internal.transport.LinkLoad;
 import io.tailrace.internal.transport.MemberRoute;
 import io.tailrace.internal.wire.BlockEncoder;
 import io.tailrace.internal.wire.BlockEncoding;
 import io.tailrace.profile.Counter;
+import io.tailrace.spec.ColumnEncoding;
+import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import org.apache.arrow.memory.ArrowBuf;
@@ -31,7 +34,6 @@ final class BlockDispatcher implements BatchSplitter.Target {
     private final BlockLayout layout;
     private final Destinations destinations;
     private final Reservation reservation;
-    private final EncodingPolicy policy;
     private final BlockEncoder encoder;
     private final boolean broadcasts;
     private final boolean wholeBlocks;
@@ -49,7 +51,7 @@ final class BlockDispatcher implements BatchSplitter.Target {
         this.layout = layout;
         destinations = endpoint.destinations;
         reservation = endpoint.size.reservation();
-        policy = new EncodingPolicy(exchange);
+
         encoder = new BlockEncoder(layout, reservation);
         broadcasts = exchange.partitioning() instanceof Partitioning.Broadcast;
         wholeBlocks = ExchangeKernels.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
@@ -85,7 +87,7 @@ final class BlockDispatcher implements BatchSplitter.Target {
 
     @Override
     public void skipped(int lane, int rows) {
-        long addressed = (long) rows * (broadcasts ? destinations.partitions() : 1);
+        long addressed = (long) rows * (broadcasts ? destinations.partitions : 1);
         endpoint.counters.add(Counter.ROWS_SENT, addressed);
         endpoint.counters.add(Counter.ROWS_DROPPED, addressed);
     }
@@ -139,7 +141,7 @@ final class BlockDispatcher implements BatchSplitter.Target {
         Block ready = block;
         if (mayChange && destinations.wants(partition)) {
             try (block) {
-                Block encoded = encode(block, policy.choose(destinations.streamOf(partition).route));
+                Block encoded = encode(block, encodingFor(destinations.streamOf(partition).route));
                 ready = encoded == null ? trim(block) : encoded;
             }
         }
@@ -150,8 +152,8 @@ final class BlockDispatcher implements BatchSplitter.Target {
 
     /** The block is encoded once for all other nodes, and stays raw for this one. */
     private void broadcast(Block block, long takenBytes, BlockEncoding encoding) {
-        int locals = destinations.localPartitions();
-        int partitions = destinations.partitions();
+        int locals = destinations.localPartitions;
+        int partitions = destinations.partitions;
         SharedBlock local;
         SharedBlock remote;
         try (block) {
@@ -178,15 +180,34 @@ final class BlockDispatcher implements BatchSplitter.Target {
         }
     }
 
+    /** How much CPU the exchange's settings spend on a block, given the load on its link. */
+    private BlockEncoding encodingFor(MemberRoute route) {
+        Compression compression = exchange.compression();
+        ColumnEncoding columns = exchange.columnEncoding();
+        LinkLoad load = route.load();
+        if (route.isLocal()) {
+            return BlockEncoding.NONE;
+        } else if (compression == Compression.NONE
+                || (compression == Compression.AUTO && load == LinkLoad.KEEPING_UP)) {
+            return columns == ColumnEncoding.FORCED ? new BlockEncoding(columns, Compression.NONE) : BlockEncoding.NONE;
+        } else if (compression != Compression.AUTO) {
+            return new BlockEncoding(columns, compression);
+        } else if (load == LinkLoad.VERY_SLOW) {
+            return new BlockEncoding(columns, Compression.ZSTD);
+        }
+        // Column encoding applies LZ4 only to the columns that gain by it, which is cheaper than to the whole block.
+        return new BlockEncoding(columns, columns == ColumnEncoding.OFF ? Compression.LZ4 : Compression.NONE);
+    }
+
     /** The encoding for the slowest route. */
     private BlockEncoding encodingForAll() {
-        MemberRoute slowest = destinations.streams().get(0).route;
-        for (SendStream stream : destinations.streams()) {
+        MemberRoute slowest = destinations.streams.get(0).route;
+        for (SendStream stream : destinations.streams) {
             if (slowest.isLocal() || stream.route.load().compareTo(slowest.load()) > 0) {
                 slowest = stream.route;
             }
         }
-        return policy.choose(slowest);
+        return encodingFor(slowest);
     }
 
     /** A single huge row is not encoded: the memory set aside for encoding would not hold it. */
@@ -220,10 +241,7 @@ final class BlockDispatcher implements BatchSplitter.Target {
         return refusedBytes;
     }
 
-    /**
-     * Whether there are more lanes than the budget has slabs for, so that only a flush can free room, and waiting would
-     * not.
-     */
+    /** Whether there are more lanes than the budget has slabs for, so that only a flush can free room. */
     boolean holdsTooManySlabs() {
         return stagedBytes > endpoint.size.limitBytes() / 2 / endpoint.size.writers();
     }

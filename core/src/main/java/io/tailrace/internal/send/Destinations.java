@@ -9,10 +9,10 @@ import java.util.stream.IntStream;
 
 /** Which stream and lane each partition is, and which partitions still want rows. Thread-safe; its lock is a leaf. */
 final class Destinations {
-    private final List<SendStream> streams;
-    private final int lanesPerReceiver;
-    private final int partitions;
-    private final int localPartitions;
+    final List<SendStream> streams;
+    final int lanesPerReceiver;
+    final int partitions;
+    final int localPartitions;
     private final BitSet stopped = new BitSet();
 
     private volatile int stoppedCount;
@@ -37,28 +37,12 @@ final class Destinations {
         turn = (int) ((long) sender * partitions / exchange.senders().size());
     }
 
-    List<SendStream> streams() {
-        return streams;
-    }
-
     SendStream streamOf(int partition) {
         return streams.get(partition / lanesPerReceiver);
     }
 
     int laneOf(int partition) {
         return partition % lanesPerReceiver;
-    }
-
-    int lanesPerReceiver() {
-        return lanesPerReceiver;
-    }
-
-    int partitions() {
-        return partitions;
-    }
-
-    int localPartitions() {
-        return localPartitions;
     }
 
     boolean wants(int partition) {

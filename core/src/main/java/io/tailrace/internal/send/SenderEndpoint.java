@@ -8,10 +8,10 @@ import io.tailrace.internal.block.BufferPool;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.Endpoint;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.internal.wire.Digest;
-import io.tailrace.internal.wire.FrameSize;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.ExchangeProfile.SenderProfile;
@@ -69,12 +69,12 @@ public final class SenderEndpoint implements Endpoint {
         name = "sender " + index + " of exchange '" + exchange.name() + "'";
         sharesBlocks = exchange.partitioning() instanceof Partitioning.Broadcast && exchange.partitions() > 1;
         openedNanos = context.clock().nanoTime();
-        destinations = new Destinations(context, exchange, index, FrameSize.of(exchange, layout));
+        destinations = new Destinations(context, exchange, index, ExchangeKernels.frameBytes(exchange, layout));
         size = SenderMemory.reserve(context.memory(), exchange, layout, index, drivers);
         budget = new SenderBudget(size.limitBytes());
         unfinishedWriters = drivers;
         writersWithMemory = drivers;
-        liveStreams = destinations.streams().size();
+        liveStreams = destinations.streams.size();
         try {
             while (writers.size() < drivers) {
                 writers.add(new SinkWriter(this, exchange, layout));
@@ -88,7 +88,7 @@ public final class SenderEndpoint implements Endpoint {
 
     /** Sends OPEN, with the exchange's fingerprint, to every receiver. */
     public synchronized void open(Digest fingerprint, DeferredActions deferred) {
-        for (SendStream stream : destinations.streams()) {
+        for (SendStream stream : destinations.streams) {
             stream.route.post(new Message.Open(stream.id, fingerprint), deferred);
         }
     }
@@ -112,7 +112,7 @@ public final class SenderEndpoint implements Endpoint {
     /** The largest charge that is not oversized for any receiver. */
     synchronized int largestFrameBytes() {
         int largest = Integer.MAX_VALUE;
-        for (SendStream stream : destinations.streams()) {
+        for (SendStream stream : destinations.streams) {
             largest = stream.isOver() ? largest : Math.min(largest, stream.largestFrameBytes());
         }
         return largest;
@@ -202,7 +202,7 @@ public final class SenderEndpoint implements Endpoint {
     synchronized void writerLeft(boolean finished, DeferredActions deferred) {
         writersWithMemory--;
         if (finished && --unfinishedWriters == 0) {
-            destinations.streams().forEach(stream -> dispatch(stream, deferred));
+            destinations.streams.forEach(stream -> dispatch(stream, deferred));
         }
         closeIfOver(deferred);
     }
@@ -210,7 +210,7 @@ public final class SenderEndpoint implements Endpoint {
     @Override
     public synchronized void receive(Address from, Message.OfStream message, DeferredActions deferred) {
         int receiver = message.stream().receiver();
-        List<SendStream> streams = destinations.streams();
+        List<SendStream> streams = destinations.streams;
         require(receiver < streams.size() && streams.get(receiver).address.equals(from), from, "spoke for another");
         SendStream stream = streams.get(receiver);
         if (stream.isOver()) {
@@ -219,13 +219,13 @@ public final class SenderEndpoint implements Endpoint {
         if (message instanceof Message.Credit credit) {
             stream.credit(credit);
         } else if (message instanceof Message.StopLane stop) {
-            require(stop.lane() < destinations.lanesPerReceiver(), from, "stopped a lane that does not exist");
+            require(stop.lane() < destinations.lanesPerReceiver, from, "stopped a lane that does not exist");
             destinations.stop(receiver, stop.lane(), stop.lane() + 1);
             drop(stream.removeLane(stop.lane()), deferred);
         } else if (message instanceof Message.Stop stop) {
             require(stop.rows() <= stream.rows(), from, "took more rows than were sent");
             counters.add(Counter.ROWS_DROPPED, stream.rows() - stop.rows());
-            destinations.stop(receiver, 0, destinations.lanesPerReceiver());
+            destinations.stop(receiver, 0, destinations.lanesPerReceiver);
             drop(stream.stop(), deferred);
             liveStreams--;
         }
@@ -258,7 +258,7 @@ public final class SenderEndpoint implements Endpoint {
     @Override
     public synchronized void abort(ExchangeException failure, DeferredActions deferred) {
         aborted = true;
-        for (SendStream stream : destinations.streams()) {
+        for (SendStream stream : destinations.streams) {
             drop(stream.stop(), deferred);
         }
         liveStreams = 0;
@@ -282,7 +282,7 @@ public final class SenderEndpoint implements Endpoint {
 
     @Override
     public synchronized void memberLeft(Address member) {
-        for (SendStream stream : destinations.streams()) {
+        for (SendStream stream : destinations.streams) {
             if (!stream.isOver() && stream.address.equals(member)) {
                 throw new ExchangeException(
                         Kind.PEER_LOST,
@@ -297,7 +297,7 @@ public final class SenderEndpoint implements Endpoint {
         if (context.clock().nanoTime() - openedNanos < timeoutNanos) {
             return Optional.empty();
         }
-        return destinations.streams().stream()
+        return destinations.streams.stream()
                 .filter(stream -> !stream.isCredited() && !stream.isOver())
                 .findFirst()
                 .map(SendStream::describe);
@@ -311,7 +311,7 @@ public final class SenderEndpoint implements Endpoint {
         } else if (!budget.isAwaited() && !finishing) {
             return Optional.of(new Wait(name + " waits for " + unfinishedWriters + " of its sinks to finish", false));
         }
-        List<String> awaited = destinations.streams().stream()
+        List<String> awaited = destinations.streams.stream()
                 .filter(stream -> !stream.isOver() && (stream.hasQueued() || finishing))
                 .limit(3)
                 .map(SendStream::describe)
@@ -324,7 +324,7 @@ public final class SenderEndpoint implements Endpoint {
         return new SenderProfile(
                 index,
                 counters.snapshot(),
-                destinations.streams().stream().map(SendStream::rows).toList());
+                destinations.streams.stream().map(SendStream::rows).toList());
     }
 
     /** Completes when every writer has finished and every receiver has answered. It never does after an abort. */

@@ -7,7 +7,6 @@ import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.memory.Reservation;
-import io.tailrace.internal.wire.FrameSize;
 import io.tailrace.spec.Exchange;
 
 /**
@@ -29,7 +28,7 @@ record SenderMemory(Reservation reservation, int blockBytes, long limitBytes, in
 
     static SenderMemory reserve(QueryMemory memory, Exchange exchange, BlockLayout layout, int sender, int writers) {
         String owner = "Sender " + sender + " of exchange '" + exchange.name() + "'";
-        int leastBlock = FrameSize.minBytes(layout);
+        int leastBlock = ExchangeKernels.minFrameBytes(layout);
         long minBytes = (long) leastBlock * writers * (BLOCKS_PER_LANE + BLOCKS_FOR_ENCODING);
         long allowed = exchange.sinkBufferBytes();
         if (minBytes > allowed) {
@@ -42,7 +41,7 @@ record SenderMemory(Reservation reservation, int blockBytes, long limitBytes, in
                 memory.reserve(owner, Math.max(minBytes, Math.min(MIN_USEFUL_BYTES, allowed)), allowed, 0);
         long blocks = ((long) BLOCKS_PER_LANE * ExchangeKernels.lanes(exchange) + BLOCKS_FOR_ENCODING) * writers;
         int share = BufferPool.capacityWithin(reservation.bytes() / blocks);
-        int blockBytes = Math.max(leastBlock, Math.min(share, FrameSize.of(exchange, layout)));
+        int blockBytes = Math.max(leastBlock, Math.min(share, ExchangeKernels.frameBytes(exchange, layout)));
         long limit = reservation.bytes() - (long) BLOCKS_FOR_ENCODING * writers * blockBytes;
         return new SenderMemory(reservation, blockBytes, limit, writers);
     }

@@ -6,7 +6,7 @@ import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.ExchangeKernels;
-import io.tailrace.internal.filter.RowSelector;
+import io.tailrace.internal.gather.RowSelector;
 import io.tailrace.internal.partition.BatchSplitter;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.NodeMetric;

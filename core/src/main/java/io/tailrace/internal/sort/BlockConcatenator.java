@@ -23,10 +23,7 @@ final class BlockConcatenator {
         builder = new BlockBuilder(layout);
     }
 
-    /**
-     * The bytes that the cursors' current rows would add to an empty block, or {@code Long.MAX_VALUE} if no block can
-     * hold them.
-     */
+    /** The bytes that the cursors' rows add to an empty block, or {@code Long.MAX_VALUE} if no block can hold them. */
     long measure(List<MergeCursor> parts) {
         MergeCursor first = parts.get(0);
         boolean[] whole = new boolean[layout.dictionaries.size()];

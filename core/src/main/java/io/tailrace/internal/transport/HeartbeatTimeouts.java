@@ -3,10 +3,8 @@ package io.tailrace.internal.transport;
 import java.time.Duration;
 
 /**
- * A node's time limits for peers, in heartbeats. Silence is counted in beats, not in elapsed time, so that a node that
- * was itself paused does not blame its peers.
- *
- * @param timeout how long a peer may be silent
+ * A node's time limits for peers, in heartbeats, derived from how long a peer may be silent. Silence is counted in
+ * beats, not in elapsed time, so that a node that was itself paused does not blame its peers.
  */
 public record HeartbeatTimeouts(Duration timeout) {
     private static final long MAX_BEAT_NANOS = 1_000_000_000L;

@@ -87,7 +87,7 @@ final class InboundConnection implements Connection.Listener {
     private void challenge(Frame.Hello greeting) {
         if (hello == null) {
             hello = greeting;
-            challenge = new Frame.Challenge(credentials.incarnation(), credentials.nonce());
+            challenge = new Frame.Challenge(credentials.incarnation, credentials.nonce());
             send(challenge);
         }
     }

@@ -59,10 +59,7 @@ final class InboundLinks {
         this.meters = meters;
     }
 
-    /**
-     * At the limit the oldest unauthenticated connection is closed, so that idle connections cannot lock real peers
-     * out.
-     */
+    /** At the limit the oldest is closed, so that idle connections cannot lock real peers out. */
     synchronized void addUnauthenticated(InboundConnection connection) {
         if (unauthenticated.size() >= MAX_UNAUTHENTICATED) {
             InboundConnection oldest = unauthenticated.keySet().iterator().next();

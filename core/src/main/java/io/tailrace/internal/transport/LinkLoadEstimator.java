@@ -20,10 +20,7 @@ final class LinkLoadEstimator {
     private static final double SATURATED_SHARE = 0.95;
     private static final double SLACK_SHARE = 0.5;
 
-    /**
-     * How many periods in a row must agree. A rate-limited link lets a burst through after a pause, so one period is
-     * not enough.
-     */
+    /** How many periods in a row must agree, since a rate-limited link lets a burst through after a pause. */
     private static final int PERIODS_TO_SLOW = 3;
 
     private static final int PERIODS_TO_VERY_SLOW = 10;

@@ -14,11 +14,11 @@ import java.util.function.Consumer;
 
 /** A node's links: one to each peer, one from each, and the heartbeat that watches them. Thread-safe. */
 public final class LinkManager implements AutoCloseable {
-    private final Transport transport;
-    private final Clock clock;
-    private final NodeCredentials credentials;
-    private final HeartbeatTimeouts timeouts;
-    private final NodeMeters meters;
+    final Transport transport;
+    final Clock clock;
+    final NodeCredentials credentials;
+    final HeartbeatTimeouts timeouts;
+    final NodeMeters meters;
     private final InboundHandler dispatcher;
     private final InboundLinks inboundLinks;
 
@@ -90,25 +90,5 @@ public final class LinkManager implements AutoCloseable {
         inboundLinks.dismissAll();
         snapshot().forEach(link -> link.lose("this node has shut down"));
         transport.close();
-    }
-
-    Transport transport() {
-        return transport;
-    }
-
-    Clock clock() {
-        return clock;
-    }
-
-    NodeCredentials credentials() {
-        return credentials;
-    }
-
-    HeartbeatTimeouts timeouts() {
-        return timeouts;
-    }
-
-    NodeMeters meters() {
-        return meters;
     }
 }

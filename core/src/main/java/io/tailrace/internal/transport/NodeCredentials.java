@@ -22,16 +22,13 @@ public final class NodeCredentials {
         LISTENER
     }
 
-    private final long incarnation = RANDOM.nextLong();
+    /** Differs for every start of a node, so that a restarted peer is not mistaken for the old one. */
+    final long incarnation = RANDOM.nextLong();
+
     private final @Nullable SecretKeySpec key;
 
     public NodeCredentials(byte @Nullable [] secret) {
         key = secret == null ? null : new SecretKeySpec(secret, ALGORITHM);
-    }
-
-    /** Differs for every start of a node, so that a restarted peer is not mistaken for the old one. */
-    long incarnation() {
-        return incarnation;
     }
 
     Digest nonce() {

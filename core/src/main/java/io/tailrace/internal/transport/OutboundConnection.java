@@ -14,7 +14,7 @@ import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One connection of a {@link OutboundLink}, from the dialling side: the handshake, then writing the link's frames. The
+ * One connection of an {@link OutboundLink}, from the dialling side: the handshake, then writing the link's frames. The
  * plain fields belong to the connection's thread.
  */
 final class OutboundConnection implements Connection.Listener {
@@ -37,7 +37,7 @@ final class OutboundConnection implements Connection.Listener {
         this.link = link;
         this.credentials = credentials;
         this.expectedIncarnation = expectedIncarnation;
-        hello = new Frame.Hello(credentials.incarnation(), linkId, expectedIncarnation != null, credentials.nonce());
+        hello = new Frame.Hello(credentials.incarnation, linkId, expectedIncarnation != null, credentials.nonce());
     }
 
     @Override

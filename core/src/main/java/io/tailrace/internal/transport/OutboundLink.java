@@ -94,7 +94,7 @@ public final class OutboundLink {
         this.network = network;
         this.peer = peer;
         this.id = id;
-        estimator = new LinkLoadEstimator(network.clock()::nanoTime);
+        estimator = new LinkLoadEstimator(network.clock::nanoTime);
         queue = new RetransmitQueue(estimator);
     }
 
@@ -157,8 +157,8 @@ public final class OutboundLink {
 
     private synchronized void connect() {
         if (!ended) {
-            connection = new OutboundConnection(this, network.credentials(), id, peerIncarnation);
-            network.transport().connect(peer, connection);
+            connection = new OutboundConnection(this, network.credentials, id, peerIncarnation);
+            network.transport.connect(peer, connection);
         }
     }
 
@@ -169,7 +169,7 @@ public final class OutboundLink {
                 return false;
             }
             if (peerIncarnation != null) {
-                network.meters().add(NodeMetric.TOTAL_RECONNECTS, 1);
+                network.meters.add(NodeMetric.TOTAL_RECONNECTS, 1);
             }
             peerIncarnation = incarnation;
             peerWasUp = true;
@@ -182,7 +182,7 @@ public final class OutboundLink {
     }
 
     void countConnection(int change) {
-        network.meters().add(NodeMetric.CONNECTIONS, change);
+        network.meters.add(NodeMetric.CONNECTIONS, change);
     }
 
     synchronized Frame.@Nullable Numbered nextFrame() {
@@ -231,7 +231,7 @@ public final class OutboundLink {
             } else if (unwanted || (draining && portClosed)) {
                 lose(clause, deferred);
             } else if (!ended) {
-                network.clock().schedule(this::connect, retryNanos);
+                network.clock.schedule(this::connect, retryNanos);
                 retryNanos = Math.min(2 * retryNanos, MAX_RETRY_NANOS);
             }
         }
@@ -240,7 +240,7 @@ public final class OutboundLink {
 
     /** Until the peer has been heard from, each query's own start timeout applies in place of these limits. */
     void beat() {
-        HeartbeatTimeouts timeouts = network.timeouts();
+        HeartbeatTimeouts timeouts = network.timeouts;
         DeferredActions deferred = new DeferredActions();
         synchronized (this) {
             closedPortBeats = portClosed && peerWasUp ? closedPortBeats + 1 : 0;

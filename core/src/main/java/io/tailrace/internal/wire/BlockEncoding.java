@@ -3,12 +3,7 @@ package io.tailrace.internal.wire;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 
-/**
- * How one block is encoded and compressed.
- *
- * @param columns how its buffers' encodings are chosen
- * @param frame what compresses the result, which is never {@link Compression#AUTO}
- */
+/** How one block's buffers are encoded, and what then compresses the frame, which is never {@code AUTO}. */
 public record BlockEncoding(ColumnEncoding columns, Compression frame) {
     public static final BlockEncoding NONE = new BlockEncoding(ColumnEncoding.OFF, Compression.NONE);
 

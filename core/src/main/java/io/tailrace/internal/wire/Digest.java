@@ -6,12 +6,7 @@ import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 
-/**
- * The first 128 bits of a text's SHA-256, which stand for the text on the wire.
- *
- * @param high the first 64 bits
- * @param low the next 64 bits
- */
+/** The first 128 bits of a text's SHA-256, which stand for the text on the wire. */
 public record Digest(long high, long low) {
     public static Digest of(String text) {
         try {

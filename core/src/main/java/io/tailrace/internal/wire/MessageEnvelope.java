@@ -1,10 +1,4 @@
 package io.tailrace.internal.wire;
 
-/**
- * A message with its address.
- *
- * @param query the digest of the query's id
- * @param from the rank of the member that sent it
- * @param message what it says
- */
+/** A message, with the digest of its query's id and the rank of the member that sent it. */
 public record MessageEnvelope(Digest query, int from, Message message) {}

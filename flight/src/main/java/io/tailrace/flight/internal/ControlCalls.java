@@ -88,7 +88,7 @@ final class ControlCalls extends FlightServiceGrpc.FlightServiceImplBase {
 
     /** An endpoint with no location is read from the server that described it. */
     private static FlightInfo info(HostedExchange exchange) {
-        ExchangeRequest request = exchange.request();
+        ExchangeRequest request = exchange.request;
         FlightInfo.Builder info = FlightInfo.newBuilder()
                 .setFlightDescriptor(FlightDescriptor.newBuilder()
                         .setType(FlightDescriptor.DescriptorType.PATH)
@@ -107,7 +107,7 @@ final class ControlCalls extends FlightServiceGrpc.FlightServiceImplBase {
 
     /** It has no columns until the first sender has called. */
     private static ByteString schema(HostedExchange exchange) {
-        Schema schema = exchange.started().isDone() ? exchange.started().join().schema() : new Schema(List.of());
+        Schema schema = exchange.started.isDone() ? exchange.started.join().schema() : new Schema(List.of());
         return ByteString.copyFrom(schema.serializeAsMessage());
     }
 

@@ -15,7 +15,6 @@ import org.jspecify.annotations.Nullable;
  * no more, and the rest of its partition is discarded; if it had been sent no rows yet, another may take its place.
  */
 final class DoGetCall extends StreamCall<Ticket, FlightData> {
-
     private volatile @Nullable Ticket ticket;
 
     private boolean tookRows;
@@ -37,20 +36,20 @@ final class DoGetCall extends StreamCall<Ticket, FlightData> {
         int partition = exchange.claimReader(text.substring(slash + 1));
         stopWith(exchange);
         try {
-            awaitDone(exchange.started());
-            RunningExchange running = exchange.started().join();
+            awaitDone(exchange.started);
+            RunningExchange running = exchange.started.join();
             send(exchange, running, running.source(partition));
         } catch (InterruptedException | RuntimeException | Error e) {
-            if (!call.isCancelled() || exchange.failure().isDone()) {
+            if (!call.isCancelled() || exchange.failure.isDone()) {
                 exchange.fail(GrpcStatuses.of(e));
-                throw exchange.failure().getNow(GrpcStatuses.of(e)).asRuntimeException();
+                throw exchange.failure.getNow(GrpcStatuses.of(e)).asRuntimeException();
             }
             if (!tookRows) {
                 exchange.readerWithdrew(partition);
                 return;
             }
         }
-        exchange.started().join().source(partition).close();
+        exchange.started.join().source(partition).close();
         exchange.readerDone(partition);
     }
 

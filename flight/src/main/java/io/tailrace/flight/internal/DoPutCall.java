@@ -104,8 +104,7 @@ final class DoPutCall extends StreamCall<InputStream, PutResult> {
     /** Returns false at the stream's end. */
     private boolean awaitMemoryAndMessage(IncomingMemory.Claim claim, BufferAllocator memory)
             throws InterruptedException {
-        long expectedBytes =
-                sawRows ? memory.getPeakMemoryAllocation() : services.incoming().messageBytes();
+        long expectedBytes = sawRows ? memory.getPeakMemoryAllocation() : services.incoming().messageBytes;
         claim.hold(0);
         while (!await(() -> isHalfClosed() || claim.tryTake(expectedBytes), RECHECK_NANOS)) {
             if (isNeeded(claim)) {
@@ -135,7 +134,7 @@ final class DoPutCall extends StreamCall<InputStream, PutResult> {
      */
     private boolean isNeeded(IncomingMemory.Claim claim) {
         HostedExchange exchange = requireNonNull(slot).exchange();
-        boolean merges = !exchange.request().merge().isEmpty();
+        boolean merges = !exchange.request.merge().isEmpty();
         return !claim.isHeldForItsExchange() || (merges && exchange.idleNanos() > RECHECK_NANOS);
     }
 
@@ -183,7 +182,7 @@ final class DoPutCall extends StreamCall<InputStream, PutResult> {
             return cause;
         }
         own.exchange().senderFailed(own.sender(), cause);
-        return own.exchange().failure().getNow(cause);
+        return own.exchange().failure.getNow(cause);
     }
 
     /** On the event loop, so that the call is closed before more than a window of the message can follow. */

@@ -57,8 +57,8 @@ public final class ExchangeCatalog implements AutoCloseable {
         }
         HostedExchange exchange = new HostedExchange(request, node);
         byName.put(request.name(), exchange);
-        exchange.succeeded().thenRun(() -> forget(exchange));
-        exchange.failure().thenRun(counters.failedExchanges()::increment);
+        exchange.succeeded.thenRun(() -> forget(exchange));
+        exchange.failure.thenRun(counters.failedExchanges()::increment);
         return exchange;
     }
 
@@ -66,7 +66,7 @@ public final class ExchangeCatalog implements AutoCloseable {
     HostedExchange find(String name) {
         HostedExchange exchange = findEvenIfFailed(name);
         if (hasFailed(exchange)) {
-            throw exchange.failure().join().asRuntimeException();
+            throw exchange.failure.join().asRuntimeException();
         }
         return exchange;
     }
@@ -99,11 +99,11 @@ public final class ExchangeCatalog implements AutoCloseable {
     }
 
     private synchronized void forget(HostedExchange exchange) {
-        byName.remove(exchange.request().name(), exchange);
+        byName.remove(exchange.request.name(), exchange);
     }
 
     private static boolean hasFailed(HostedExchange exchange) {
-        return exchange.failure().isDone();
+        return exchange.failure.isDone();
     }
 
     private void expire() {

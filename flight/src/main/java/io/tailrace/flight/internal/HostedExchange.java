@@ -26,11 +26,13 @@ final class HostedExchange {
 
     private static final AtomicLong QUERIES = new AtomicLong();
 
-    private final ExchangeRequest request;
+    final ExchangeRequest request;
     private final Node node;
-    private final CompletableFuture<RunningExchange> started = new CompletableFuture<>();
-    private final CompletableFuture<Status> failure = new CompletableFuture<>();
-    private final CompletableFuture<Void> succeeded = new CompletableFuture<>();
+    final CompletableFuture<RunningExchange> started = new CompletableFuture<>();
+    /** Completes with what every client is told. */
+    final CompletableFuture<Status> failure = new CompletableFuture<>();
+
+    final CompletableFuture<Void> succeeded = new CompletableFuture<>();
 
     @GuardedBy("this")
     private final StreamSlots senders;
@@ -51,23 +53,6 @@ final class HostedExchange {
         this.node = node;
         senders = new StreamSlots("sender", "DoPut", request.senders());
         readers = new StreamSlots("partition", "DoGet", request.partitions());
-    }
-
-    ExchangeRequest request() {
-        return request;
-    }
-
-    CompletableFuture<RunningExchange> started() {
-        return started;
-    }
-
-    /** Completes with what every client is told. */
-    CompletableFuture<Status> failure() {
-        return failure;
-    }
-
-    CompletableFuture<Void> succeeded() {
-        return succeeded;
     }
 
     void touch() {

@@ -70,9 +70,9 @@ final class InboundMessageTracer extends ServerStreamTracer {
     private synchronized Optional<Status> charge(long bytes) {
         chargedBytes += bytes;
         boolean fits = incoming.allocator().forceAllocate(bytes);
-        if (chargedBytes > incoming.messageBytes()) {
+        if (chargedBytes > incoming.messageBytes) {
             return Optional.of(Status.RESOURCE_EXHAUSTED.withDescription("A batch is larger than "
-                    + incoming.messageBytes()
+                    + incoming.messageBytes
                     + " bytes, the most that the gateway's memory allows: send smaller batches (in pyarrow, "
                     + "write_table takes max_chunksize), or give it more."));
         }

@@ -20,7 +20,7 @@ public final class IncomingMemory implements AutoCloseable {
             "The batches that arrived together do not fit the gateway's memory: send smaller batches, or give it more.");
 
     private final BufferAllocator allocator;
-    private final int messageBytes;
+    final int messageBytes;
 
     @GuardedBy("this")
     private final Set<Runnable> waiting = new LinkedHashSet<>();
@@ -38,10 +38,6 @@ public final class IncomingMemory implements AutoCloseable {
 
     public BufferAllocator allocator() {
         return allocator;
-    }
-
-    int messageBytes() {
-        return messageBytes;
     }
 
     @Override

@@ -20,8 +20,11 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     protected final ServerCall<I, O> call;
     protected final GatewayServices services;
 
+    /** Completes when gRPC holds nothing more for this call. */
+    final CompletableFuture<Void> ended = new CompletableFuture<>();
+
     private final Semaphore wakeUps = new Semaphore(0);
-    private final CompletableFuture<Void> ended = new CompletableFuture<>();
+
     private final AtomicBoolean closed = new AtomicBoolean();
 
     private final StreamResetter reset = StreamResetter.current();
@@ -65,14 +68,9 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
         }
     }
 
-    /** Completes when gRPC holds nothing more for this call. */
-    final CompletableFuture<Void> ended() {
-        return ended;
-    }
-
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     protected final void stopWith(HostedExchange exchange) {
-        exchange.failure().thenAccept(this::stop);
+        exchange.failure.thenAccept(this::stop);
     }
 
     protected final void stop(Status status) {

@@ -24,7 +24,7 @@ public final class StreamThreads implements AutoCloseable {
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     <I, O> StreamCall<I, O> start(StreamCall<I, O> call) {
         if (slots.tryAcquire()) {
-            call.ended().thenRun(slots::release);
+            call.ended.thenRun(slots::release);
             call.start(threads);
         } else {
             call.close(Status.RESOURCE_EXHAUSTED.withDescription("The gateway's memory allows " + limit

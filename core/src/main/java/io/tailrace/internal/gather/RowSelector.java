@@ -1,12 +1,9 @@
-package io.tailrace.internal.filter;
+package io.tailrace.internal.gather;
 
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 
-/**
- * Selects the rows of each batch that pass. {@link #passesAll} is called for every batch, and then {@link #select} if
- * it returned false.
- */
+/** Selects rows. {@link #passesAll} is called for every batch, and then {@link #select} if it returned false. */
 public interface RowSelector {
     /** Whether the next batch, of so many rows, passes whole without being tested. */
     boolean passesAll(int rows);
