@@ -1,6 +1,7 @@
 package io.tailrace.bench.kernel;
 
 import io.tailrace.bench.input.Workload;
+import io.tailrace.internal.column.BatchView;
 import io.tailrace.internal.column.ColumnView;
 import io.tailrace.internal.hash.ValueHasher;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -9,13 +10,13 @@ import org.openjdk.jmh.annotations.Benchmark;
 @SuppressWarnings("NullAway.Init")
 public class HashBenchmark extends KernelBenchmark {
     private final long[] hashes = new long[Workload.BATCH_ROWS];
-    private Table batch;
+    private BatchView batch;
     private ColumnView[] keys;
     private ValueHasher hasher;
 
     @Override
     void prepare() {
-        batch = new Table(layout);
+        batch = new BatchView(layout);
         keys = new ColumnView[] {batch.column(workload.key())};
         hasher = new ValueHasher(layout);
     }
