@@ -1,77 +1,79 @@
 package io.tailrace;
 
-import io.tailrace.internal.column.Layout;
-import io.tailrace.internal.query.Member;
-import io.tailrace.internal.query.Work;
-import io.tailrace.internal.receive.Inbox;
+import io.tailrace.internal.column.BlockLayout;
+import io.tailrace.internal.concurrent.Waits;
+import io.tailrace.internal.endpoint.ExchangeKernels;
+import io.tailrace.internal.query.EndpointCompletion;
+import io.tailrace.internal.query.LocalMember;
+import io.tailrace.internal.receive.ReceiverEndpoint;
+import io.tailrace.internal.sort.BlockMerger;
+import io.tailrace.internal.wire.BlockDecoder;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** An {@link Inbox} and the sources of its drivers. */
+/** Implements {@link Receiver}: a {@link ReceiverEndpoint} and the sources of its drivers. */
 final class NodeReceiver implements Receiver {
-    private final Member member;
-    private final Inbox inbox;
-    private final List<DriverSource> sources;
+    private final LocalMember member;
+    private final ReceiverEndpoint endpoint;
+    private final List<DriverSource> sources = new ArrayList<>();
 
-    NodeReceiver(Member member, Exchange exchange, Inbox inbox, Layout layout, Reports reports) {
+    NodeReceiver(LocalMember member, Exchange exchange, ReceiverEndpoint endpoint, ProfileCollector collector) {
         this.member = member;
-        this.inbox = inbox;
-        sources = IntStream.range(0, exchange.driversPerReceiver())
-                .mapToObj(driver -> new DriverSource(
-                        member,
-                        inbox,
-                        driver,
-                        layout,
-                        feed(exchange, layout, driver),
-                        new FilterChain(exchange, reports, inbox.tally(driver), Counter.ROWS_FILTERED_AT_SOURCE)))
-                .toList();
+        this.endpoint = endpoint;
+        for (int driver = 0; driver < exchange.driversPerReceiver(); driver++) {
+            RuntimeFilterChain filters = new RuntimeFilterChain(
+                    exchange, collector, endpoint.counters(driver), Counter.ROWS_FILTERED_AT_SOURCE);
+            sources.add(new DriverSource(member, endpoint, driver, supplier(exchange, driver), filters));
+        }
     }
 
-    private Feed feed(Exchange exchange, Layout layout, int driver) {
-        if (exchange.isMerging()) {
-            return new MergingFeed(
-                    exchange,
-                    layout,
-                    member.memory(),
-                    inbox.tally(0),
-                    sender -> new LaneFeed(inbox, sender, driver, layout, member.memory()));
+    private BlockSupplier supplier(Exchange exchange, int driver) {
+        BlockLayout layout = endpoint.layout;
+        IntFunction<BlockSupplier> lane =
+                index -> new LaneBlockSupplier(endpoint, index, driver, new BlockDecoder(layout, member.memory()));
+        if (!exchange.isMerging()) {
+            return lane.apply(exchange.isDriverLevel() ? driver : 0);
         }
-        return new LaneFeed(inbox, exchange.isDriverLevel() ? driver : 0, driver, layout, member.memory());
+        List<BlockSupplier> lanes =
+                IntStream.range(0, exchange.senders().size()).mapToObj(lane).toList();
+        BlockMerger merger =
+                ExchangeKernels.merger(layout, exchange, ExchangeKernels.frameBytes(exchange, layout), member.memory());
+        return new MergingBlockSupplier(lanes, merger, endpoint.counters(0));
     }
 
     /** Sources end with their rows or their query, even if no driver looks at them again. Call with no lock held. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callbacks do not throw.
     void watch() {
-        inbox.done().thenRun(() -> sources.forEach(DriverSource::endIfExhausted));
+        endpoint.done().thenRun(() -> sources.forEach(DriverSource::endIfExhausted));
         sources.forEach(DriverSource::endIfExhausted);
         member.outcome().whenComplete((succeeded, failure) -> close());
     }
 
     /** A receiver is done only when its drivers are, because decoding or merging its last block can still fail. */
-    Work work() {
-        return new Work(
-                inbox.name(),
-                () -> sources.stream().allMatch(DriverSource::isFinishedQuietly),
-                CompletableFuture.allOf(
-                        sources.stream().map(DriverSource::ended).toArray(CompletableFuture<?>[]::new)));
+    EndpointCompletion completion() {
+        return new EndpointCompletion(
+                endpoint.name(),
+                () -> sources.stream().allMatch(DriverSource::peekFinished),
+                Waits.allOf(sources.stream().map(DriverSource::ended)));
     }
 
     @Override
     public Source source(int driver) {
         if (driver < 0 || driver >= sources.size()) {
             throw new IllegalArgumentException(
-                    "There is no driver " + driver + ": " + inbox.name() + " has " + sources.size() + ".");
+                    "There is no driver " + driver + ": " + endpoint.name() + " has " + sources.size() + ".");
         }
         return sources.get(driver);
     }
 
     @Override
     public Statistics takeStatistics() {
-        return inbox.takeStatistics();
+        return endpoint.takeStatistics();
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.tailrace.pipeline;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.concurrent.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -22,7 +23,7 @@ public final class DriverExecutor implements AutoCloseable {
     private final List<Thread> threads = new ArrayList<>();
 
     @GuardedBy("this")
-    private final Set<PlanRun> runs = new HashSet<>();
+    private final Set<PlanExecution> runs = new HashSet<>();
 
     @GuardedBy("this")
     private boolean closed;
@@ -66,42 +67,28 @@ public final class DriverExecutor implements AutoCloseable {
         if (threads.contains(Thread.currentThread())) {
             throw new IllegalStateException("An executor cannot be closed from one of its own threads.");
         }
-        List<PlanRun> running;
+        List<PlanExecution> running;
         synchronized (this) {
             closed = true;
             running = List.copyOf(runs);
         }
-        running.forEach(run -> run.query().cancel("The executor that ran its plan was closed."));
-        running.forEach(run -> run.ended().join());
+        running.forEach(run -> run.query.cancel("The executor that ran its plan was closed."));
+        running.forEach(run -> run.ended.join());
         stopping = true;
         threads.forEach(Thread::interrupt);
-        threads.forEach(DriverExecutor::join);
-    }
-
-    private static void join(Thread thread) {
-        boolean interrupted = false;
-        while (thread.isAlive()) {
-            try {
-                thread.join();
-            } catch (InterruptedException e) {
-                interrupted = true;
-            }
-        }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
-        }
+        threads.forEach(Waits::joinUninterruptibly);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
-    synchronized void admit(PlanRun run) {
+    synchronized void admit(PlanExecution run) {
         if (closed) {
             throw new IllegalStateException("The executor is closed.");
         }
         runs.add(run);
-        run.ended().thenRun(() -> forget(run));
+        run.ended.thenRun(() -> forget(run));
     }
 
-    private synchronized void forget(PlanRun run) {
+    private synchronized void forget(PlanExecution run) {
         runs.remove(run);
     }
 

@@ -3,10 +3,10 @@ package io.tailrace.pipeline;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Query;
 import io.tailrace.error.ExchangeException;
-import io.tailrace.internal.error.Rethrown;
-import io.tailrace.pipeline.Fragment.Stage;
-import io.tailrace.pipeline.Wiring.Declaration;
-import io.tailrace.pipeline.Wiring.FilterUse;
+import io.tailrace.internal.concurrent.Waits;
+import io.tailrace.pipeline.Fragment.NamedPipeline;
+import io.tailrace.pipeline.PlanGraph.Declaration;
+import io.tailrace.pipeline.PlanGraph.FilterUse;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
@@ -16,10 +16,8 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -29,10 +27,10 @@ import org.apache.arrow.vector.types.pojo.Schema;
  * then does its own share. Immutable, and it may be run in any number of queries.
  */
 public final class Plan {
-    private final Wiring wiring;
+    private final PlanGraph graph;
 
-    private Plan(Wiring wiring) {
-        this.wiring = wiring;
+    private Plan(PlanGraph graph) {
+        this.graph = graph;
     }
 
     public static Builder builder() {
@@ -41,7 +39,7 @@ public final class Plan {
 
     /** The exchange of that name, with the senders, receivers and drivers that follow from the fragments. */
     public Exchange exchange(String name) {
-        return wiring.exchange(name);
+        return graph.exchange(name);
     }
 
     /**
@@ -53,7 +51,7 @@ public final class Plan {
      * @throws IllegalArgumentException before anything starts, if a fragment is placed outside the query's members
      */
     public CompletableFuture<Statistics> start(Query query, DriverExecutor executor) {
-        for (Fragment fragment : wiring.fragments()) {
+        for (Fragment fragment : graph.fragments) {
             for (Address node : fragment.nodes()) {
                 if (!query.members().contains(node)) {
                     throw new IllegalArgumentException("Fragment '" + fragment.name() + "' is placed on " + node
@@ -61,7 +59,7 @@ public final class Plan {
                 }
             }
         }
-        return new PlanRun(wiring, query, executor).start();
+        return new PlanExecution(graph, query, executor).start();
     }
 
     /**
@@ -73,13 +71,11 @@ public final class Plan {
     public Statistics run(Query query, DriverExecutor executor) throws InterruptedException {
         CompletableFuture<Statistics> result = start(query, executor);
         try {
-            return result.get();
+            return Waits.await(result);
         } catch (InterruptedException e) {
             query.cancel("The thread that ran the plan was interrupted.");
             result.handle((statistics, failure) -> null).join();
             throw e;
-        } catch (ExecutionException e) {
-            throw Rethrown.of((ExchangeException) Objects.requireNonNull(e.getCause()));
         }
     }
 
@@ -87,7 +83,7 @@ public final class Plan {
     public static final class Builder {
         private final Map<String, Declaration> exchanges = new LinkedHashMap<>();
         private final List<Fragment> fragments = new ArrayList<>();
-        private final Map<String, List<Stage>> feeders = new LinkedHashMap<>();
+        private final Map<String, List<NamedPipeline>> feeders = new LinkedHashMap<>();
         private final List<FilterUse> filters = new ArrayList<>();
         private final Set<String> names = new HashSet<>();
 
@@ -150,7 +146,8 @@ public final class Plan {
         /**
          * Joins the parts.
          *
-         * @throws IllegalArgumentException naming a cycle, a loose end, or a column on which two ends disagree
+         * @throws IllegalArgumentException naming a cycle, an exchange or filter that is not connected at both ends, or
+         *     a column on which two ends disagree
          */
         public Plan build() {
             for (String fed : feeders.keySet()) {
@@ -163,14 +160,14 @@ public final class Plan {
                             fragment.nodes(),
                             fragment.main(),
                             List.copyOf(feeders.getOrDefault(fragment.name(), List.of()))));
-            return new Plan(new Wiring(List.copyOf(exchanges.values()), whole.toList(), List.copyOf(filters)));
+            return new Plan(new PlanGraph(List.copyOf(exchanges.values()), whole.toList(), List.copyOf(filters)));
         }
 
-        private Stage stage(String name, Pipeline pipeline) {
+        private NamedPipeline stage(String name, Pipeline pipeline) {
             if (!names.add(name)) {
                 throw new IllegalArgumentException("The plan has two fragments or feeders named '" + name + "'.");
             }
-            return new Stage(name, pipeline);
+            return new NamedPipeline(name, pipeline);
         }
     }
 }

@@ -1,7 +1,8 @@
 package io.tailrace.internal.column;
 
-import io.tailrace.internal.column.Column.Extent;
-import io.tailrace.internal.column.ColumnType.Kind;
+import io.tailrace.internal.column.ColumnView.Extent;
+import io.tailrace.internal.column.PhysicalType.Kind;
+import io.tailrace.internal.schema.ResolvedSchema;
 import java.util.List;
 import java.util.Objects;
 import org.apache.arrow.memory.ArrowBuf;
@@ -23,24 +24,23 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.jspecify.annotations.Nullable;
 
-/** Points a table at Arrow vectors, checking their types and sizes but not their contents. It changes no vector. */
-final class VectorBinder {
-    private final Table table;
+/** Points a {@link BatchView} at Arrow vectors, without changing them. It checks types and sizes, not contents. */
+public final class VectorBinder {
+    private final BatchView table;
     private final @Nullable ArrowBuf[] buffers;
     private String hint = "";
 
-    VectorBinder(Table table) {
+    public VectorBinder(BatchView table) {
         this.table = table;
         buffers = new ArrowBuf[table.layout.buffers().size()];
     }
 
-    /** The vector's own buffer for a place in {@link Layout#buffers()}. Of a view column's data, it is the first. */
-    @Nullable
-    ArrowBuf buffer(int number) {
+    /** The vector's own buffer at an index of {@link BlockLayout#buffers()}. For a view column's data, the first. */
+    public @Nullable ArrowBuf buffer(int number) {
         return buffers[number];
     }
 
-    void bind(VectorSchemaRoot root, DictionaryProvider provider) {
+    public void bind(VectorSchemaRoot root, DictionaryProvider provider) {
         List<FieldVector> vectors = root.getFieldVectors();
         if (vectors.size() != table.columns.length || hasMovedColumn(vectors)) {
             throw new IllegalArgumentException("The batch has the columns "
@@ -57,7 +57,7 @@ final class VectorBinder {
         }
     }
 
-    /** Columns match by position, and may be renamed. But one with another column's name would be taken for it unseen. */
+    /** Columns match by position and may be renamed, but one with another's name has probably moved by mistake. */
     private boolean hasMovedColumn(List<FieldVector> vectors) {
         for (int i = 0; i < vectors.size(); i++) {
             String name = vectors.get(i).getName();
@@ -68,7 +68,7 @@ final class VectorBinder {
         return false;
     }
 
-    private void bindDictionary(Column values, DictionaryEncoding encoding, DictionaryProvider provider) {
+    private void bindDictionary(ColumnView values, DictionaryEncoding encoding, DictionaryProvider provider) {
         Dictionary dictionary = provider.lookup(encoding.getId());
         if (dictionary == null) {
             throw values.type.invalid("uses dictionary " + encoding.getId() + ", which did not come with the batch");
@@ -80,8 +80,8 @@ final class VectorBinder {
         bind(values, dictionary.getVector(), dictionary.getVector().getValueCount());
     }
 
-    private void bind(Column column, FieldVector given, long length) {
-        ColumnType type = column.type;
+    private void bind(ColumnView column, FieldVector given, long length) {
+        PhysicalType type = column.type;
         FieldVector vector = given;
         while (vector instanceof ExtensionTypeVector<?> extension) {
             vector = extension.getUnderlyingVector();
@@ -104,8 +104,8 @@ final class VectorBinder {
         bindChildren(column, vector);
     }
 
-    private void bindChildren(Column column, FieldVector vector) {
-        ColumnType type = column.type;
+    private void bindChildren(ColumnView column, FieldVector vector) {
+        PhysicalType type = column.type;
         List<FieldVector> children = vector.getChildrenFromFields();
         if (children.size() != column.children.length) {
             throw type.invalid("has " + children.size() + " children where the schema has " + column.children.length);
@@ -127,10 +127,10 @@ final class VectorBinder {
         }
     }
 
-    private void checkType(ColumnType type, FieldVector given, FieldVector vector) {
+    private void checkType(PhysicalType type, FieldVector given, FieldVector vector) {
         boolean matches;
         if (type.children.isEmpty() && type.typeIds.length == 0) {
-            matches = ColumnType.storage(vector.getField().getType()).equals(type.storage);
+            matches = ResolvedSchema.storage(vector.getField().getType()).equals(type.storage);
         } else if (vector instanceof FixedSizeListVector list) {
             matches = type.kind == Kind.FIXED_LIST && list.getListSize() == type.width;
         } else {
@@ -150,7 +150,7 @@ final class VectorBinder {
         }
     }
 
-    private static @Nullable ArrowBuf first(ColumnType type, FieldVector vector) {
+    private static @Nullable ArrowBuf first(PhysicalType type, FieldVector vector) {
         return switch (type.kind) {
             case BITS, FIXED, DICTIONARY, VIEW -> vector.getDataBuffer();
             case BYTES, LIST, LIST_VIEW -> vector.getOffsetBuffer();
@@ -160,7 +160,7 @@ final class VectorBinder {
         };
     }
 
-    private static @Nullable ArrowBuf second(FieldVector vector, ColumnType type) {
+    private static @Nullable ArrowBuf second(FieldVector vector, PhysicalType type) {
         return switch (type.kind) {
             case BYTES -> vector.getDataBuffer();
             case VIEW -> {

@@ -1,6 +1,6 @@
 package io.tailrace.internal.send;
 
-import io.tailrace.internal.transport.QueryPort;
+import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.internal.wire.StreamId;
 import io.tailrace.spec.Exchange;
 import java.util.BitSet;
@@ -9,22 +9,22 @@ import java.util.stream.IntStream;
 
 /** Which stream and lane each partition is, and which partitions still want rows. Thread-safe; its lock is a leaf. */
 final class Destinations {
-    private final List<Stream> streams;
-    private final int lanesPerReceiver;
-    private final int partitions;
-    private final int localPartitions;
+    final List<SendStream> streams;
+    final int lanesPerReceiver;
+    final int partitions;
+    final int localPartitions;
     private final BitSet stopped = new BitSet();
 
     private volatile int stoppedCount;
     private int turn;
 
-    Destinations(QueryPort port, Exchange exchange, int sender, int frameBytes) {
+    Destinations(QueryContext context, Exchange exchange, int sender, int frameBytes) {
         long key = StreamId.exchangeKey(exchange.name());
         streams = IntStream.range(0, exchange.receivers().size())
-                .mapToObj(receiver -> new Stream(
+                .mapToObj(receiver -> new SendStream(
                         new StreamId(key, sender, receiver),
                         exchange.receivers().get(receiver),
-                        port.route(exchange.receivers().get(receiver)),
+                        context.route(exchange.receivers().get(receiver)),
                         frameBytes))
                 .toList();
         partitions = exchange.partitions();
@@ -33,32 +33,16 @@ final class Destinations {
                 * (int) streams.stream()
                         .filter(stream -> stream.route.isLocal())
                         .count();
-        // Senders start their turns apart, so that many short ones do not all feed partition 0.
+        // Senders start their round-robin at different partitions, so that many short ones do not all feed partition 0.
         turn = (int) ((long) sender * partitions / exchange.senders().size());
     }
 
-    List<Stream> streams() {
-        return streams;
-    }
-
-    Stream streamOf(int partition) {
+    SendStream streamOf(int partition) {
         return streams.get(partition / lanesPerReceiver);
     }
 
     int laneOf(int partition) {
         return partition % lanesPerReceiver;
-    }
-
-    int lanesPerReceiver() {
-        return lanesPerReceiver;
-    }
-
-    int partitions() {
-        return partitions;
-    }
-
-    int localPartitions() {
-        return localPartitions;
     }
 
     boolean wants(int partition) {

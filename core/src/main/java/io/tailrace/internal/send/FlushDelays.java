@@ -1,17 +1,17 @@
 package io.tailrace.internal.send;
 
-import io.tailrace.internal.column.Splitter;
+import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.spec.Exchange;
 
 /**
  * How long partly filled blocks may wait for more rows.
  *
  * @param quietNanos after the driver's last write
- * @param streamingNanos the same, for a driver that has been filling whole blocks. Its pause is most likely a wait for a
- *     core, and a flush would cost a short frame for every lane
- * @param blockedNanos while the budget is full. That is routine, but the receiver that holds the writer up may be waiting
+ * @param streamingNanos the same, for a driver that has been filling whole blocks. Its pause is most likely a wait for
+ *     a core, and a flush would cost a short frame for every lane
+ * @param blockedNanos while the budget is full. That is normal, but the receiver that blocks the writer may be waiting
  *     for what it has staged
- * @param busyNanos while writes keep coming, for the sake of a lane that seldom gets a row
+ * @param busyNanos while writes keep coming, so that a lane that seldom gets a row is still flushed
  */
 record FlushDelays(long quietNanos, long streamingNanos, long blockedNanos, long busyNanos) {
     private static final long USUAL_NANOS = 2_000_000;
@@ -20,7 +20,7 @@ record FlushDelays(long quietNanos, long streamingNanos, long blockedNanos, long
     private static final long NANOS_PER_LANE = 20_000;
 
     static FlushDelays of(Exchange exchange) {
-        long fanOut = NANOS_PER_LANE * Math.min(Splitter.lanes(exchange), 2048);
+        long fanOut = NANOS_PER_LANE * Math.min(ExchangeKernels.lanes(exchange), 2048);
         long quiet = exchange.flushDelay().toNanos() + fanOut;
         long usual = USUAL_NANOS + fanOut;
         long streaming = quiet + 2 * Math.min(exchange.flushDelay().toNanos(), USUAL_NANOS);

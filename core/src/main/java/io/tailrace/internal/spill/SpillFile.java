@@ -3,8 +3,9 @@ package io.tailrace.internal.spill;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.internal.column.Block;
-import io.tailrace.internal.column.BlockMemory;
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.BlockAllocator;
+import io.tailrace.internal.wire.Protocol;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -15,19 +16,17 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.zip.CRC32C;
-import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One receiver's queues on disk: a single file, in which each lane's records form a linked list. So any number of lanes
- * needs one descriptor, and two offsets each in memory. The file only grows until every lane is empty, and then it goes.
- * Thread-safe; every method may block on the disk.
+ * needs one descriptor, and two offsets each in memory. The file only grows until every lane is empty, and then it
+ * goes. Thread-safe; every method may block on the disk.
  *
  * <pre>record:  next offset (8) | rows (4) | bytes (4) | raw bytes (4) | block's CRC32C (4) | seal (4) | block</pre>
  *
- * The next offset is rewritten when a lane grows, so no checksum covers it. Instead the seal, a CRC32C of the four
- * fields before it, also covers the lane and the record's place in the lane: a wrong link leads to a wrong seal.
+ * The next offset is rewritten when a lane grows, so no checksum covers it. Instead the seal, which is a CRC32C of the
+ * four fields before it, also covers the lane and the record's place in the lane: a wrong link leads to a wrong seal.
  */
 public final class SpillFile {
     private static final int HEADER_BYTES = 28;
@@ -89,13 +88,8 @@ public final class SpillFile {
         ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES).putLong(next);
         header.putInt(block.rows()).putInt(block.bytes()).putInt(block.rawBytes());
         pieces.add(header);
-        CRC32C crc = new CRC32C();
-        for (ArrowBuf part : block.parts()) {
-            ByteBuffer bytes = part.nioBuffer(0, (int) part.capacity());
-            crc.update(bytes.duplicate());
-            pieces.add(bytes);
-        }
-        header.putInt((int) crc.getValue());
+        block.parts().forEach(part -> pieces.add(part.nioBuffer(0, (int) part.capacity())));
+        header.putInt(Protocol.checksum(block));
         header.putInt(seal(header, lane, place)).flip();
     }
 
@@ -123,7 +117,7 @@ public final class SpillFile {
     }
 
     /** Removes the lane's oldest block, which the caller owns. Returns null if the lane has been dropped. */
-    public synchronized @Nullable Block take(int lane, BlockMemory memory) {
+    public synchronized @Nullable Block take(int lane, BlockAllocator memory) {
         Chain chain = chains.get(lane);
         if (chain == null) {
             return null;
@@ -134,7 +128,7 @@ public final class SpillFile {
             int bytes = header.getInt(12);
             try (Block block = Block.of(header.getInt(8), memory.allocate(bytes), bytes, header.getInt(16))) {
                 ByteBuffer body = read(block.parts().get(0).nioBuffer(0, bytes), chain.first + HEADER_BYTES);
-                verify(checksum(body) == header.getInt(20));
+                verify(Protocol.checksum(body) == header.getInt(20));
                 advance(lane, chain, header.getLong(0));
                 return block.share();
             }
@@ -169,13 +163,7 @@ public final class SpillFile {
 
     private static int seal(ByteBuffer header, int lane, long place) {
         ByteBuffer sealed = ByteBuffer.allocate(28).put(header.slice(8, 16));
-        return checksum(sealed.putInt(lane).putLong(place).flip());
-    }
-
-    private static int checksum(ByteBuffer bytes) {
-        CRC32C crc = new CRC32C();
-        crc.update(bytes);
-        return (int) crc.getValue();
+        return Protocol.checksum(sealed.putInt(lane).putLong(place).flip());
     }
 
     private static void verify(boolean intact) {

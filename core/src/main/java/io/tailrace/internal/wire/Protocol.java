@@ -1,14 +1,16 @@
 package io.tailrace.internal.wire;
 
+import io.tailrace.internal.block.Block;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
+import org.apache.arrow.memory.ArrowBuf;
 
 /** The constants of the wire format, which docs/protocol.md specifies. All numbers are big-endian. */
 public final class Protocol {
     public static final int VERSION = 1;
 
     /** The largest header before a peer has authenticated. */
-    static final int MAX_STRANGER_HEADER_BYTES = 1 << 10;
+    static final int MAX_HANDSHAKE_HEADER_BYTES = 1 << 10;
 
     /** The largest header after that: room for an all-gather value and its name. */
     static final int MAX_HEADER_BYTES = (4 << 20) + (64 << 10);
@@ -45,14 +47,22 @@ public final class Protocol {
 
     private Protocol() {}
 
-    /** What each side sends first. It has a checksum, so that a flipped bit is not taken for another version. */
+    /** What each side sends first. It has a checksum, so that a flipped bit is not mistaken for another version. */
     public static byte[] preamble(int version) {
         ByteBuffer preamble = ByteBuffer.allocate(PREAMBLE_BYTES).putInt(MAGIC).putInt(version);
         return preamble.putInt(checksum(preamble.slice(0, 8))).array();
     }
 
+    public static int checksum(Block block) {
+        CRC32C crc = new CRC32C();
+        for (ArrowBuf part : block.parts()) {
+            crc.update(part.nioBuffer(0, (int) part.capacity()));
+        }
+        return (int) crc.getValue();
+    }
+
     /** Consumes the bytes. */
-    static int checksum(ByteBuffer bytes) {
+    public static int checksum(ByteBuffer bytes) {
         CRC32C crc = new CRC32C();
         crc.update(bytes);
         return (int) crc.getValue();

@@ -12,23 +12,26 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A call that is served by a thread of its own. gRPC's callbacks note what happened and wake that thread, whose every wait
- * also ends when the client goes or the exchange fails. Before the call has an exchange, and after it has been closed,
- * no exchange's expiry can end it, so then it has the idle timeout to itself.
+ * A call that is served by a thread of its own. gRPC's callbacks note what happened and wake that thread, whose every
+ * wait also ends when the client goes or the exchange fails. Before the call has an exchange, and after it has been
+ * closed, no exchange's expiry can end it, so then the idle timeout applies to the call itself.
  */
 abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
     protected final ServerCall<I, O> call;
-    protected final Services services;
+    protected final GatewayServices services;
+
+    /** Completes when gRPC holds nothing more for this call. */
+    final CompletableFuture<Void> ended = new CompletableFuture<>();
 
     private final Semaphore wakeUps = new Semaphore(0);
-    private final CompletableFuture<Void> ended = new CompletableFuture<>();
+
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private final Reset reset = Reset.current();
+    private final StreamResetter reset = StreamResetter.current();
     private volatile @Nullable Status stopped;
     private volatile boolean halfClosed;
 
-    StreamCall(ServerCall<I, O> call, Services services) {
+    StreamCall(ServerCall<I, O> call, GatewayServices services) {
         this.call = call;
         this.services = services;
     }
@@ -44,7 +47,7 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
             try {
                 serve();
             } catch (InterruptedException | RuntimeException | Error e) {
-                status = Statuses.of(e);
+                status = GrpcStatuses.of(e);
             }
             close(status);
         });
@@ -65,14 +68,9 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
         }
     }
 
-    /** Completes when gRPC holds nothing more for this call. */
-    final CompletableFuture<Void> ended() {
-        return ended;
-    }
-
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     protected final void stopWith(HostedExchange exchange) {
-        exchange.failure().thenAccept(this::stop);
+        exchange.failure.thenAccept(this::stop);
     }
 
     protected final void stop(Status status) {
@@ -118,7 +116,7 @@ abstract class StreamCall<I, O> extends ServerCall.Listener<I> {
         if (!await(
                 () -> halfClosed || hasCome.getAsBoolean(),
                 services.idleTimeout().toNanos())) {
-            throw Statuses.error(Status.DEADLINE_EXCEEDED, "The call named no exchange within the idle timeout.");
+            throw GrpcStatuses.error(Status.DEADLINE_EXCEEDED, "The call named no exchange within the idle timeout.");
         }
     }
 

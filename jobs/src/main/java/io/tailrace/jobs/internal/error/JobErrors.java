@@ -1,6 +1,8 @@
 package io.tailrace.jobs.internal.error;
 
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.error.InvalidColumnException;
+import io.tailrace.internal.error.PortInUseException;
 import io.tailrace.jobs.JobException;
 import java.io.EOFException;
 import java.io.IOException;
@@ -34,9 +36,7 @@ public final class JobErrors {
             if (cause instanceof JobException known && !(lacksResources && known.isRefusal())) {
                 return known;
             }
-            // The kernels check each batch, and name the column of one that is not valid Arrow.
-            if (cause instanceof IllegalArgumentException
-                    && String.valueOf(cause.getMessage()).startsWith("Column '")) {
+            if (cause instanceof InvalidColumnException) {
                 return JobException.refused(
                         "The input is damaged (" + reason(cause) + "): check its files, or copy them again.", cause);
             }
@@ -80,7 +80,7 @@ public final class JobErrors {
             case MISMATCH -> JobException.refused(message, failure);
             // A port that is taken may be free on the next run. Any other configuration error is the caller's.
             case CONFIGURATION ->
-                message.contains("in use")
+                failure.getCause() instanceof PortInUseException
                         ? JobException.failed(message, failure)
                         : JobException.refused(message, failure);
             case MEMORY -> advise(failure, "give the job more --memory");

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.input;
 
 import static java.util.stream.Collectors.joining;
 
+import io.tailrace.internal.error.EditDistance;
 import io.tailrace.jobs.JobException;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -34,8 +35,8 @@ public final class ColumnNames {
             return matches[0];
         }
         String advice = names.stream()
-                .filter(name -> distance(name, wanted) <= Math.max(1, (wanted.length() + 2) / 3))
-                .min(Comparator.comparingInt(name -> distance(name, wanted)))
+                .filter(name -> EditDistance.between(name, wanted) <= Math.max(1, (wanted.length() + 2) / 3))
+                .min(Comparator.comparingInt(name -> EditDistance.between(name, wanted)))
                 .map(name -> "did you mean '" + name + "'?")
                 .orElse("its columns are " + names.stream().limit(MAX_LISTED).collect(joining(", "))
                         + (names.size() > MAX_LISTED ? " and more." : "."));
@@ -85,19 +86,5 @@ public final class ColumnNames {
         return IntStream.range(0, names.size())
                 .filter(i -> test.test(names.get(i)))
                 .toArray();
-    }
-
-    /** How many letters must be added, removed or changed. */
-    private static int distance(String one, String other) {
-        int[] row = IntStream.rangeClosed(0, other.length()).toArray();
-        for (int i = 0; i < one.length(); i++) {
-            int diagonal = row[0]++;
-            for (int j = 0; j < other.length(); j++) {
-                int changed = diagonal + (one.regionMatches(true, i, other, j, 1) ? 0 : 1);
-                diagonal = row[j + 1];
-                row[j + 1] = Math.min(changed, Math.min(row[j], row[j + 1]) + 1);
-            }
-        }
-        return row[other.length()];
     }
 }

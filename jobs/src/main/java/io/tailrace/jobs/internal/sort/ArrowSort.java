@@ -1,6 +1,6 @@
 package io.tailrace.jobs.internal.sort;
 
-import io.tailrace.internal.column.Sorter;
+import io.tailrace.internal.sort.BatchSorter;
 import io.tailrace.jobs.internal.arrow.BatchReader;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.ScanFootprint;
@@ -29,7 +29,7 @@ final class ArrowSort implements LocalSort {
     private final List<SortKey> keys;
     private final long runBytes;
 
-    /** @param exchange any that has the rows' schema */
+    /** @param exchange gives the rows in a batch and the largest row */
     ArrowSort(Worker worker, TableScan scan, Exchange exchange, List<SortKey> keys) {
         this.worker = worker;
         this.context = worker.context();
@@ -68,7 +68,7 @@ final class ArrowSort implements LocalSort {
     private final class ExternalSorter implements AutoCloseable {
         private final SpilledRuns runs = new SpilledRuns(worker, scan, keys);
         private final long wanted;
-        private Sorter sorter = newSorter();
+        private BatchSorter sorter = newSorter();
         private long count;
 
         ExternalSorter(long wanted) {
@@ -112,8 +112,9 @@ final class ArrowSort implements LocalSort {
             });
         }
 
-        private Sorter newSorter() {
-            return new Sorter(exchange, keys, context.allocator());
+        private BatchSorter newSorter() {
+            return new BatchSorter(
+                    scan.rowSchema().schema(), keys, exchange.batchRows(), exchange.maxRowBytes(), context.allocator());
         }
 
         @Override

@@ -38,6 +38,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * Sorts a table with one of three plans.
@@ -105,7 +106,7 @@ public final class SortProgram implements WorkerProgram {
         if (keepsAll && job.partitions() == 1 && context.workers() == 1 && sort instanceof DuckDbSort duckDb) {
             direct(worker, duckDb, parts);
         } else if (!keepsAll || job.partitions() == 1 || context.workers() == 1) {
-            merge(worker, merge, sort, parts);
+            merge(worker, merge, scan.rowSchema().schema(), sort, parts);
         } else {
             Partitioning ranges = Partitioning.range(splitPoints(worker, scan, order));
             range(
@@ -148,7 +149,8 @@ public final class SortProgram implements WorkerProgram {
         timer.reportAlone(worker.query());
     }
 
-    private void merge(Worker worker, Exchange exchange, LocalSort sort, PartFileWriter parts) throws Exception {
+    private void merge(Worker worker, Exchange exchange, Schema schema, LocalSort sort, PartFileWriter parts)
+            throws Exception {
         context.progress().enter("sorting");
         long startNanos = System.nanoTime();
         StageTimer sorting = new StageTimer("read and sort");
@@ -165,7 +167,7 @@ public final class SortProgram implements WorkerProgram {
                 Source merged = worker.query().openReceiver(exchange, 0).source(0);
                 tasks.add(writing.driver(() -> {
                     try (ArrowReader rows = merged.asReader()) {
-                        new SortedFileSplitter(rows, exchange, context).write(parts, 0, job.partitions(), () -> kept);
+                        new SortedFileSplitter(rows, schema, context).write(parts, 0, job.partitions(), () -> kept);
                     }
                 }));
             }
@@ -220,14 +222,15 @@ public final class SortProgram implements WorkerProgram {
         }
     }
 
-    private void range(Worker worker, TableScan scan, Exchange exchange, LocalSort sort, PartFileWriter parts)
+    private void range(
+            Worker worker, TableScan scan, Exchange exchange, LocalSort sort, PartFileWriter parts)
             throws Exception {
         context.progress().enter("sorting");
         int first = firstFile(context.rank());
         int files = firstFile(context.rank() + 1) - first;
         sort.sortRange(
                 (stage, consumer) -> shuffle(worker, scan, exchange, new StageTimer(stage), consumer),
-                (sorted, count) -> new SortedFileSplitter(sorted, exchange, context).write(parts, first, files, count));
+                (sorted, count) -> new SortedFileSplitter(sorted, scan.rowSchema().schema(), context).write(parts, first, files, count));
     }
 
     private void shuffle(

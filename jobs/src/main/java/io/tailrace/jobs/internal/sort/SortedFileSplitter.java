@@ -1,11 +1,10 @@
 package io.tailrace.jobs.internal.sort;
 
 import io.tailrace.data.Batch;
-import io.tailrace.internal.column.RowCopier;
+import io.tailrace.internal.gather.RowCopier;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.spec.Exchange;
 import java.io.IOException;
 import java.util.function.LongSupplier;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -22,14 +21,10 @@ final class SortedFileSplitter {
     private int position;
     private int batchRows;
 
-    /**
-     * Borrows the reader.
-     *
-     * @param exchange any that has the rows' schema
-     */
-    SortedFileSplitter(ArrowReader sorted, Exchange exchange, WorkerContext context) {
+    /** Borrows the reader. In the schema, a dictionary-encoded field has the type of its values. */
+    SortedFileSplitter(ArrowReader sorted, Schema schema, WorkerContext context) {
         this.sorted = sorted;
-        this.copier = new RowCopier(io.tailrace.internal.column.Layout.of(exchange));
+        this.copier = new RowCopier(schema, null);
         this.context = context;
     }
 

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.worker;
 
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,7 +44,7 @@ public final class TaskRunner {
         } catch (OutOfMemoryError noMoreThreads) {
             failed.accept(noMoreThreads);
         }
-        threads.forEach(TaskRunner::join);
+        threads.forEach(Waits::joinUninterruptibly);
         Throwable cause = first.get();
         if (cause != null) {
             throw JobErrors.explain(cause);
@@ -55,21 +56,6 @@ public final class TaskRunner {
             task.run();
         } catch (Throwable e) {
             failed.accept(e);
-        }
-    }
-
-    /** Waits for the thread to end, and keeps an interrupt for later. */
-    private static void join(Thread thread) {
-        boolean interrupted = false;
-        while (thread.isAlive()) {
-            try {
-                thread.join();
-            } catch (InterruptedException e) {
-                interrupted = true;
-            }
-        }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
         }
     }
 }

@@ -1,16 +1,11 @@
 package io.tailrace.jobs.internal.input.arrow;
 
 import io.tailrace.data.Batch;
-import io.tailrace.internal.column.Layout;
-import io.tailrace.internal.column.RowCopier;
+import io.tailrace.internal.gather.RowCopier;
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.internal.worker.JobExchanges;
-import io.tailrace.spec.Address;
-import io.tailrace.spec.Exchange;
-import io.tailrace.spec.Partitioning;
 import java.io.Closeable;
 import java.io.IOException;
-import java.util.List;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -30,11 +25,11 @@ final class ValidatingBatchCopier implements Closeable {
         this.rows = rows;
         this.maxRows = maxRows;
         this.allocator = allocator;
-        List<Address> nowhere = List.of(Address.loopback(1));
-        copier = new RowCopier(Layout.of(JobExchanges.build(Exchange.builder("copies", schema)
-                .partitioning(Partitioning.gather())
-                .senders(nowhere)
-                .receivers(nowhere))));
+        try {
+            copier = new RowCopier(schema, null);
+        } catch (IllegalArgumentException e) {
+            throw JobException.refused(JobErrors.reason(e) + ".", e);
+        }
     }
 
     /** The caller owns the batch. Null at the end. */

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.script;
 
+import io.tailrace.internal.error.EditDistance;
 import io.tailrace.spec.SortKey;
 import java.util.ArrayList;
 import java.util.List;
@@ -59,12 +60,16 @@ final class DirectiveParser {
         boolean isBareClause =
                 EXCHANGE_CLAUSE.matcher(comment.replaceFirst("^[-\\s]*", "")).matches();
         String form;
-        if (isBareClause || (labelled && isClause) || (distance(word, "exchange") <= 2 && (labelled || isClause))) {
+        if (isBareClause
+                || (labelled && isClause)
+                || (EditDistance.between(word, "exchange") <= 2 && (labelled || isClause))) {
             form = EXCHANGE_FORM;
-        } else if ((labelled && distance(word, "filter") <= 1)
-                || (FILTER.matcher(rest).matches() && (labelled || distance(word, "filter") <= 2))) {
+        } else if ((labelled && EditDistance.between(word, "filter") <= 1)
+                || (FILTER.matcher(rest).matches() && (labelled || EditDistance.between(word, "filter") <= 2))) {
             form = FILTER_FORM;
-        } else if (word.startsWith("p") && distance(word, "partial") <= 2 && (labelled || rest.matches("\\W*"))) {
+        } else if (word.startsWith("p")
+                && EditDistance.between(word, "partial") <= 2
+                && (labelled || rest.matches("\\W*"))) {
             form = PARTIAL_FORM;
         } else {
             return Optional.empty();
@@ -119,27 +124,5 @@ final class DirectiveParser {
         String stageColumn = tokens.name();
         tokens.expectEnd();
         return new Directive.Filter(location, column, stage, stageColumn);
-    }
-
-    /** How many letters must be added, dropped, changed or swapped with a neighbour to turn one word into another. */
-    private static int distance(String from, String to) {
-        int[][] edits = new int[from.length() + 1][to.length() + 1];
-        for (int i = 0; i <= from.length(); i++) {
-            for (int j = 0; j <= to.length(); j++) {
-                if (i == 0 || j == 0) {
-                    edits[i][j] = i + j;
-                    continue;
-                }
-                int changed = edits[i - 1][j - 1] + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
-                edits[i][j] = Math.min(changed, Math.min(edits[i - 1][j], edits[i][j - 1]) + 1);
-                if (i > 1
-                        && j > 1
-                        && from.charAt(i - 1) == to.charAt(j - 2)
-                        && from.charAt(i - 2) == to.charAt(j - 1)) {
-                    edits[i][j] = Math.min(edits[i][j], edits[i - 2][j - 2] + 1);
-                }
-            }
-        }
-        return edits[from.length()][to.length()];
     }
 }
