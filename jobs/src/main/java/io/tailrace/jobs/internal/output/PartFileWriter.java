@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.output;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
@@ -92,7 +93,8 @@ public final class PartFileWriter {
             write(file, ForwardingReader.counting(session.query(select), context.allocator(), rows::addAndGet));
             return rows.get();
         }
-        long rows = copy(copy, file, session, select);
+        boolean parquet = destination.format() == Format.PARQUET;
+        long rows = copy(copy, file, session, parquet ? ParquetCopyOptions.withoutStatistics(select) : select);
         context.progress().wrote(rows);
         return rows;
     }
