@@ -30,6 +30,10 @@ public final class CsvOptions {
         return Optional.ofNullable(settings.delimiter);
     }
 
+    public Optional<Character> escape() {
+        return Optional.ofNullable(settings.escape);
+    }
+
     public Optional<Charset> encoding() {
         return Optional.ofNullable(settings.encoding);
     }
@@ -61,7 +65,7 @@ public final class CsvOptions {
     /** Every setting, so that equal options give equal text. */
     @Override
     public String toString() {
-        return "delimiter " + settings.delimiter + ", encoding " + settings.encoding + ", skip " + settings.skipLines
+        return "delimiter " + settings.delimiter + ", escape " + settings.escape + ", encoding " + settings.encoding + ", skip " + settings.skipLines
                 + ", header " + settings.header + ", types " + types() + ", dates " + settings.dateFormat
                 + ", decimal separator " + settings.decimalSeparator + ", nulls " + nullTexts();
     }
@@ -69,6 +73,7 @@ public final class CsvOptions {
     /** Collects the options. Not thread-safe. */
     public static final class Builder {
         private @Nullable Character delimiter;
+        private @Nullable Character escape;
         private @Nullable Charset encoding;
         private @Nullable Integer skipLines;
         private @Nullable Boolean header;
@@ -85,6 +90,16 @@ public final class CsvOptions {
                 throw new IllegalArgumentException("A quote, a line break or NUL cannot be the delimiter.");
             }
             this.delimiter = delimiter;
+            return this;
+        }
+
+        /** What precedes a quote inside a quoted field: another quote, as in RFC 4180, or a backslash, as Spark writes. */
+        @CanIgnoreReturnValue
+        public Builder escape(char escape) {
+            if (escape != '"' && escape != '\\') {
+                throw new IllegalArgumentException("The escape character is '\"' or '\\', not '" + escape + "'.");
+            }
+            this.escape = escape;
             return this;
         }
 
@@ -145,6 +160,7 @@ public final class CsvOptions {
         public CsvOptions build() {
             Builder copy = new Builder();
             copy.delimiter = delimiter;
+            copy.escape = escape;
             copy.encoding = encoding;
             copy.skipLines = skipLines;
             copy.header = header;

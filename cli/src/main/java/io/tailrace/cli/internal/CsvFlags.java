@@ -18,6 +18,9 @@ final class CsvFlags {
     @Option(names = "--delimiter", paramLabel = "CHAR", description = "What parts the fields: one character, or 'tab'.")
     private @Nullable String delimiter;
 
+    @Option(names = "--escape", paramLabel = "CHAR", description = "What escapes a quote in a quoted field: \" or \\.")
+    private @Nullable Character escape;
+
     @Option(names = "--encoding", paramLabel = "NAME", description = "Such as UTF-8, UTF-16 or windows-1252.")
     private @Nullable String encoding;
 
@@ -49,6 +52,7 @@ final class CsvFlags {
             csv.header(header);
         }
         Optional.ofNullable(delimiter).map(FlagValueParser::delimiter).ifPresent(csv::delimiter);
+        Optional.ofNullable(escape).ifPresent(csv::escape);
         Optional.ofNullable(encoding).map(FlagValueParser::encoding).ifPresent(csv::encoding);
         Optional.ofNullable(skip).ifPresent(csv::skipLines);
         Optional.ofNullable(dateFormat).ifPresent(csv::dateFormat);

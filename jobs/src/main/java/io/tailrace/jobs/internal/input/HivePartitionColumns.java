@@ -20,7 +20,8 @@ import java.util.stream.Stream;
 
 /** The columns that {@code key=value} folders add to the files beneath them. */
 public final class HivePartitionColumns {
-    private static final String NULL = "__HIVE_DEFAULT_PARTITION__";
+    /** How Hive and Spark, and DuckDB, name the folder of a null. */
+    private static final Set<String> NULLS = Set.of("__HIVE_DEFAULT_PARTITION__", "NULL");
 
     private final Map<InputFile, Map<String, String>> values = new HashMap<>();
     private final List<String> names;
@@ -72,7 +73,7 @@ public final class HivePartitionColumns {
 
     public Optional<String> value(InputFile file, int column) {
         return Optional.ofNullable(requireNonNull(values.get(file)).get(names.get(column)))
-                .filter(text -> !text.equals(NULL));
+                .filter(text -> !NULLS.contains(text));
     }
 
     public String literal(InputFile file, int column, Type type) {

@@ -1,11 +1,10 @@
 package io.tailrace.jobs.internal.input;
 
-import static java.util.Objects.requireNonNull;
-
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.PathMatcher;
@@ -19,12 +18,15 @@ import java.util.stream.Stream;
 final class InputFileFinder {
     private static final Pattern WILDCARD = Pattern.compile("[*?\\[{]");
 
+    /** The folders that table formats put between a table's root and its files. */
+    private static final Pattern TABLE_SUBFOLDER = Pattern.compile("data|.+=.*|\\d[\\d-]*");
+
     private InputFileFinder() {}
 
     /**
      * What one input names.
      *
-     * @param root the deepest folder that the input names outright
+     * @param root the deepest folder that the input names with no wildcard, other than a {@code key=value} one
      * @param files in name order
      */
     record Found(Path root, List<Path> files) {}
@@ -48,17 +50,55 @@ final class InputFileFinder {
                 throw JobException.refused("There is no file or folder " + input + ": check the path.");
             }
             root = root == null ? Path.of("") : root;
+            if (Files.isDirectory(root)) {
+                refuseEnclosingTable(root.toAbsolutePath().normalize());
+            }
             Set<Path> files = new TreeSet<>();
             expand(root, path, named, files);
             if (files.isEmpty()) {
                 throw JobException.refused("There are no input files in " + input + ": check the path.");
             }
-            Path folder = Files.isDirectory(root)
-                    ? root.toAbsolutePath()
-                    : requireNonNull(root.toAbsolutePath().getParent());
-            return new Found(folder.normalize(), List.copyOf(files));
+            return new Found(baseOf(root), List.copyOf(files));
         } catch (IOException | UncheckedIOException | IllegalArgumentException e) {
             throw JobException.refused("Cannot search " + input + " (" + JobErrors.reason(e) + "): check the path.", e);
+        }
+    }
+
+    /** The {@code key=value} folders at the end of what the user typed are columns too, so the base is above them. */
+    private static Path baseOf(Path root) {
+        Path folder = Files.isDirectory(root) ? root.normalize() : root.normalize().getParent();
+        while (folder != null && String.valueOf(folder.getFileName()).indexOf('=') > 0) {
+            folder = folder.getParent();
+        }
+        return (folder == null ? Path.of("") : folder).toAbsolutePath().normalize();
+    }
+
+    private static void refuseEnclosingTable(Path folder) throws IOException {
+        Path child = folder;
+        while (child.getParent() != null && TABLE_SUBFOLDER.matcher(String.valueOf(child.getFileName())).matches()) {
+            child = child.getParent();
+            refuseTableFormat(child);
+        }
+    }
+
+    /** A table format keeps the files of old versions beside the current ones, and only its log tells them apart. */
+    private static void refuseTableFormat(Path folder) throws IOException {
+        String format = Files.exists(folder.resolve("_delta_log"))
+                ? "a Delta"
+                : Files.isDirectory(folder.resolve(".hoodie")) ? "a Hudi" : isIceberg(folder) ? "an Iceberg" : null;
+        if (format != null) {
+            throw JobException.refused(
+                    folder + " is " + format + " table, whose files include deleted rows: export it as plain Parquet.");
+        }
+    }
+
+    private static boolean isIceberg(Path folder) throws IOException {
+        Path metadata = folder.resolve("metadata");
+        if (!Files.isDirectory(metadata) || !Files.isReadable(metadata)) {
+            return false;
+        }
+        try (DirectoryStream<Path> versions = Files.newDirectoryStream(metadata, "*.metadata.json{,.gz}")) {
+            return versions.iterator().hasNext();
         }
     }
 
@@ -104,16 +144,9 @@ final class InputFileFinder {
 
     /** Leaves out hidden files, and markers such as {@code _SUCCESS}. */
     private static List<Path> visible(Path folder) throws IOException {
+        refuseTableFormat(folder);
         try (Stream<Path> entries = Files.list(folder)) {
-            List<Path> all = entries.toList();
-            for (Path entry : all) {
-                if (entry.endsWith("_delta_log")) {
-                    throw JobException.refused(folder
-                            + " is a Delta table, whose files include deleted rows: export it as plain Parquet.");
-                }
-            }
-            return all.stream()
-                    .filter(entry -> !entry.getFileName().toString().matches("(?s)\\..*|_[^=]*"))
+            return entries.filter(entry -> !entry.getFileName().toString().matches("(?s)\\..*|_[^=]*"))
                     .toList();
         }
     }

@@ -5,17 +5,22 @@ import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * The files of one table, in the same order on every worker.
  *
  * @param files at least one, all Parquet, all CSV or all Arrow
- * @param base the deepest folder that holds all that the user named
+ * @param empty the CSV files with no text, which are skipped
+ * @param base the folder below which {@code key=value} folders are columns
  */
-public record InputFiles(List<InputFile> files, Path base) {
+public record InputFiles(List<InputFile> files, List<InputFile> empty, Path base) {
+    private static final int MAX_LISTED = 10;
+
     public static InputFiles find(List<String> inputs) {
         if (inputs.isEmpty()) {
             throw JobException.refused("A job needs at least one input.");
@@ -30,11 +35,20 @@ public record InputFiles(List<InputFile> files, Path base) {
                 base = base.getParent();
             }
         }
-        // Spark writes an empty partition as a CSV file of no bytes.
-        if (!paths.stream().allMatch(InputFiles::isEmptyCsv)) {
-            paths.removeIf(InputFiles::isEmptyCsv);
+        List<InputFile> files = new ArrayList<>();
+        List<InputFile> empty = new ArrayList<>();
+        for (Path path : paths) {
+            InputFile file = InputFile.examine(path);
+            (file.isEmpty() ? empty : files).add(file);
         }
-        List<InputFile> files = paths.stream().map(InputFile::examine).toList();
+        for (InputFile file : empty) {
+            // Spark writes an empty partition as CSV with no text. In any other format, no bytes is a truncated file.
+            String name = file.path().toString();
+            if (files.isEmpty() || !(file.gzipped() || name.endsWith(".csv") || name.endsWith(".tsv"))) {
+                throw JobException.refused(
+                        name + " is empty, without even column names: leave it out, or copy it again.");
+            }
+        }
         InputFile first = files.get(0);
         for (InputFile file : files) {
             if (family(file.format()) != family(first.format())) {
@@ -44,11 +58,21 @@ public record InputFiles(List<InputFile> files, Path base) {
                         + ": pick the files with a glob.");
             }
         }
-        return new InputFiles(files, requireNonNull(base));
+        return new InputFiles(files, empty, requireNonNull(base));
     }
 
-    private static boolean isEmptyCsv(Path path) {
-        return path.toString().endsWith(".csv") && path.toFile().length() == 0;
+    /**
+     * Names the empty files in the summary, and makes the job fail if a file changes. Every worker checks that its files
+     * stayed the same from before it joined the others until after it has read them. Those periods overlap, so workers that
+     * started at different times have also read one version.
+     */
+    public void register(WorkerContext context) {
+        context.addInputCheck(() -> Stream.concat(files.stream(), empty.stream()).forEach(InputFile::checkUnchanged));
+        if (!empty.isEmpty()) {
+            context.note("Skipped " + empty.size() + (empty.size() == 1 ? " empty file: " : " empty files: ")
+                    + empty.stream().limit(MAX_LISTED).map(file -> file.path().toString()).collect(joining(", "))
+                    + (empty.size() > MAX_LISTED ? " and more." : "."));
+        }
     }
 
     private static Format family(Format format) {

@@ -1,26 +1,14 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import java.util.EnumSet;
-import java.util.List;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.Map;
 import java.util.Set;
 
-/**
- * What the fields of one column look like. Evidence adds up in any order, so the workers' shares do not matter.
- *
- * @param spellings the bit of each {@link CsvFieldPattern} seen, and the two below
- * @param point the digits, if the decimal separator is a point
- * @param comma the digits, if it is a comma
- * @param example the least field
- * @param textExample the least field that is only text
- */
-public record CsvColumnStats(long spellings, Digits point, Digits comma, String example, String textExample) {
-    public static final CsvColumnStats NONE = new CsvColumnStats(0, new Digits(0, 0), new Digits(0, 0), "", "");
-
-    /** Some field has a colon, so dates have a time of day. */
-    static final long HAS_CLOCK = 1L << 40;
-
-    /** Some field does not fit the user's date format. */
-    static final long BREAKS_DATE_FORMAT = 1L << 41;
+/** Statistics of one CSV column's fields, by their pattern. They merge in any order, so the workers' shares do not matter. */
+record CsvColumnStats(Map<CsvFieldPattern, Fields> fields) {
+    static final CsvColumnStats NONE = new CsvColumnStats(Map.of());
 
     /** The most characters seen before and after the decimal separator. */
     record Digits(int whole, int fraction) {
@@ -29,36 +17,61 @@ public record CsvColumnStats(long spellings, Digits point, Digits comma, String 
         }
     }
 
-    static CsvColumnStats of(List<String> parts) {
-        int[] digits = parts.subList(1, 5).stream().mapToInt(Integer::parseInt).toArray();
-        return new CsvColumnStats(
-                Long.parseLong(parts.get(0)),
-                new Digits(digits[0], digits[1]),
-                new Digits(digits[2], digits[3]),
-                parts.get(5).replaceAll("\\R", " "),
-                parts.get(6).replaceAll("\\R", " "));
+    /**
+     * Statistics of some fields.
+     *
+     * @param flags those that hold for any of the fields
+     * @param point the digits, if the decimal separator is a point
+     * @param comma the digits, if it is a comma
+     * @param example one of the fields, for messages
+     * @param file the file that holds the example
+     */
+    record Fields(int flags, Digits point, Digits comma, String example, String file) {
+        static final int HAS_CLOCK = 1;
+        static final int HAS_MINUS = 2;
+        static final int HAS_POINT_AND_COMMA = 4;
+        static final int BREAKS_DATE_FORMAT = 8;
+
+        /** A number has digits that a double would lose. */
+        static final int EXCEEDS_DOUBLE = 16;
+
+        static final Fields NONE = new Fields(0, new Digits(0, 0), new Digits(0, 0), "", "");
+
+        private static final Comparator<Fields> BEST_EXAMPLE_FIRST = Comparator.comparing(
+                        (Fields fields) -> fields.example.isEmpty())
+                .thenComparing(fields -> !fields.has(BREAKS_DATE_FORMAT))
+                .thenComparing(Fields::example)
+                .thenComparing(Fields::file);
+
+        boolean has(int flag) {
+            return (flags & flag) != 0;
+        }
+
+        Fields plus(Fields other) {
+            Fields best = BEST_EXAMPLE_FIRST.compare(this, other) <= 0 ? this : other;
+            return new Fields(
+                    flags | other.flags, point.plus(other.point), comma.plus(other.comma), best.example, best.file);
+        }
     }
 
-    public CsvColumnStats plus(CsvColumnStats other) {
-        return new CsvColumnStats(
-                spellings | other.spellings,
-                point.plus(other.point),
-                comma.plus(other.comma),
-                least(example, other.example),
-                least(textExample, other.textExample));
+    CsvColumnStats plus(CsvColumnStats other) {
+        Map<CsvFieldPattern, Fields> sum = new EnumMap<>(CsvFieldPattern.class);
+        sum.putAll(fields);
+        other.fields.forEach((pattern, more) -> sum.merge(pattern, more, Fields::plus));
+        return new CsvColumnStats(sum);
     }
 
-    boolean has(long bit) {
-        return (spellings & bit) != 0;
+    Set<CsvFieldPattern> patterns() {
+        return fields.keySet();
     }
 
-    Set<CsvFieldPattern> seen() {
-        Set<CsvFieldPattern> seen = EnumSet.allOf(CsvFieldPattern.class);
-        seen.removeIf(spelling -> !has(spelling.bit()));
-        return seen;
+    Fields of(CsvFieldPattern... patterns) {
+        return Arrays.stream(patterns)
+                .map(pattern -> fields.getOrDefault(pattern, Fields.NONE))
+                .reduce(Fields.NONE, Fields::plus);
     }
 
-    private static String least(String one, String other) {
-        return one.isEmpty() || (!other.isEmpty() && other.compareTo(one) < 0) ? other : one;
+    Fields all() {
+        return fields.values().stream().reduce(Fields.NONE, Fields::plus);
     }
 }

@@ -4,10 +4,12 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.Arrays;
 
-/** The ways in which a field can be spelt. A field has the first that fits it. */
+/** The formats that a CSV field can have. A field has the first one that it matches. */
 enum CsvFieldPattern {
     /** A numeral with a leading zero is a code, and stays text. */
-    INTEGER(matches("[+-]?(0|[1-9]\\d*)") + " AND (length(%1$s) < 19 OR TRY_CAST(%1$s AS BIGINT) IS NOT NULL)"),
+    INTEGER(matches("-?(0|[1-9]\\d*)") + CsvFieldPattern.FITS_BIGINT),
+    /** A signed number, or a telephone number. */
+    PLUS_INTEGER(matches("\\+(0|[1-9]\\d*)") + CsvFieldPattern.FITS_BIGINT),
     LONG_INTEGER(matches("[+-]?[1-9]\\d*")),
     /** Such as 1.234, where the point may group thousands. */
     POINT_OR_GROUP(matches("[+-]?[1-9]\\d{0,2}\\.\\d{3}")),
@@ -18,7 +20,8 @@ enum CsvFieldPattern {
             matches(
                     "[+-]?((0|[1-9]\\d*),\\d+|[1-9]\\d{0,2}((\\.\\d{3})+|[ \u00a0\u202f]\\d{3}([ \u00a0\u202f]\\d{3})*(?:,\\d+))(,\\d+)?)")),
     POINT_EXPONENT(matches("[+-]?(\\d\\.?\\d*[eE][+-]\\d{1,3}|\\d+\\.\\d+[eE][+-]?\\d{1,3}|[1-9][eE]\\d{1,2})")
-            + " AND isfinite(TRY_CAST(%1$s AS DOUBLE))"),
+            + " AND isfinite(TRY_CAST(%1$s AS DOUBLE))"
+            + " AND (TRY_CAST(%1$s AS DOUBLE) <> 0 OR " + matches("[+-]?[0.]+[eE].*") + ")"),
     COMMA_EXPONENT(matches("[+-]?\\d+,\\d+[eE][+-]?\\d{1,2}")),
     NOT_FINITE(matches("(?i)[+-]?(nan|inf|infinity)")),
     BOOLEAN(matches("(?i)true|false")),
@@ -30,7 +33,7 @@ enum CsvFieldPattern {
     /** Such as 03/03/2024. */
     DAY_IS_MONTH(matches(CsvFieldPattern.LOCAL_DATE) + " AND TRY_CAST(" + CsvFieldPattern.DAY_FIRST_AS_ISO
             + " AS TIMESTAMP) = TRY_CAST(" + CsvFieldPattern.MONTH_FIRST_AS_ISO + " AS TIMESTAMP)"),
-    /** Nobody writes the month first with points. */
+    /** A date with points always has the day first. */
     DAY_FIRST(matches(CsvFieldPattern.LOCAL_DATE) + " AND " + valid(CsvFieldPattern.DAY_FIRST_AS_ISO)
             + " AND (contains(left(%1$s, 3), '.') OR NOT " + valid(CsvFieldPattern.MONTH_FIRST_AS_ISO) + ")"),
     DAY_OR_MONTH_FIRST(matches(CsvFieldPattern.LOCAL_DATE) + " AND " + valid(CsvFieldPattern.DAY_FIRST_AS_ISO)),
@@ -38,7 +41,7 @@ enum CsvFieldPattern {
     MONTH_NAME(matches("(\\d\\d?[ -][A-Za-z]{3,9}[ -]|[A-Za-z]{3,9} \\d\\d?, )\\d{4}" + "( " + CsvFieldPattern.CLOCK
                     + ")?")
             + " AND " + CsvFieldPattern.MONTH_NAME_AS_TIMESTAMP + " IS NOT NULL"),
-    /** A date with a short year or a twelve-hour clock, which only the user can spell out. */
+    /** A date with a short year or a twelve-hour clock, which needs --date-format. */
     OTHER_DATE(matches("\\d\\d?/\\d\\d?/\\d\\d(\\d\\d [\\d:]+ ?[AaPp][Mm]| .*)?")),
     TEXT("true");
 
@@ -50,6 +53,7 @@ enum CsvFieldPattern {
             "try_strptime(replace(replace(%1$s, '-', ' '), ',', ''), ['%%d %%b %%Y', '%%d %%B %%Y', '%%b %%d %%Y', '%%B %%d %%Y',"
                     + " '%%d %%b %%Y %%H:%%M:%%S', '%%b %%d %%Y %%H:%%M:%%S', '%%d %%b %%Y %%H:%%M', '%%b %%d %%Y %%H:%%M'])";
 
+    private static final String FITS_BIGINT = " AND (length(%1$s) < 19 OR TRY_CAST(%1$s AS BIGINT) IS NOT NULL)";
     private static final String ISO_DATE = "\\d{4}(-\\d\\d-\\d\\d|/\\d\\d?/\\d\\d?)";
     private static final String CLOCK = "\\d\\d?:\\d\\d:\\d\\d";
     private static final String ZONE = "(Z|[+-]\\d\\d(:?\\d\\d)?)";
@@ -62,16 +66,20 @@ enum CsvFieldPattern {
         this.test = test;
     }
 
-    /** SQL for the {@link #bit} of a value's spelling, or 0 for a null. */
-    static String bitOf(String value) {
+    /** SQL for the {@link #code} of a value's pattern, or null for a null. */
+    static String codeOf(String value) {
         return Arrays.stream(values())
-                .map(spelling -> " WHEN " + spelling.test.formatted(value) + " THEN " + spelling.bit())
-                .collect(joining("", "CASE WHEN " + value + " IS NULL THEN 0", " END"));
+                .map(pattern -> " WHEN " + pattern.test.formatted(value) + " THEN " + pattern.code())
+                .collect(joining("", "CASE WHEN " + value + " IS NULL THEN NULL", " END"));
     }
 
-    @SuppressWarnings("EnumOrdinal") // The bits pass only between workers of one job.
-    long bit() {
-        return 1L << ordinal();
+    static CsvFieldPattern ofCode(int code) {
+        return values()[code];
+    }
+
+    @SuppressWarnings("EnumOrdinal") // A code lasts for one statement.
+    int code() {
+        return ordinal();
     }
 
     private static String matches(String pattern) {

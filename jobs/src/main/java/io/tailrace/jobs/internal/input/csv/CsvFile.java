@@ -1,16 +1,17 @@
 package io.tailrace.jobs.internal.input.csv;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.jobs.CsvOptions;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
@@ -23,110 +24,166 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
-import java.util.zip.ZipException;
 import org.jspecify.annotations.Nullable;
 
-/** One CSV file, which DuckDB reads in place if it is plain UTF-8 with nothing above its header, and otherwise as a tidy copy. Thread-safe. */
-public final class CsvFile {
-    private static final int SAMPLE_BYTES = 1 << 20;
-    private static final long USUAL_LINE_BYTES = 2 << 20;
+/** One CSV file. DuckDB reads it in place if it is RFC 4180 in UTF-8, and otherwise reads a normalized copy. Thread-safe. */
+final class CsvFile {
+    private static final int MIN_SAMPLE_BYTES = 1 << 20;
+    private static final long DEFAULT_MAX_LINE_BYTES = 2 << 20;
 
-    private final Path path;
+    private final InputFile file;
     private final WorkerContext context;
+    private final CsvOptions options;
     private final TextFile text;
+    private final Charset sampleEncoding;
     private final CsvDialect dialect;
 
     @GuardedBy("this")
-    private boolean untidy;
+    private boolean needsCopy;
+
+    @GuardedBy("this")
+    private EscapeStyle escapes = EscapeStyle.DOUBLED;
 
     @GuardedBy("this")
     private @Nullable Arguments copy;
 
     /**
-     * What to give DuckDB's {@code read_csv}, for it to yield each field as text.
+     * The arguments with which DuckDB's {@code read_csv} yields each field as text.
      *
      * @param path the file or its copy
      * @param options the other arguments
      */
-    public record Arguments(Path path, String options) {}
+    record Arguments(Path path, String options) {}
 
-    public CsvFile(Path path, WorkerContext context) {
-        this.path = path;
+    /** What a pass over all of the file's bytes found. */
+    record Content(long textBytes, EscapeStyle escapes) {}
+
+    CsvFile(InputFile file, WorkerContext context) {
+        this.file = file;
         this.context = context;
-        try {
-            text = new TextFile(path);
-            Charset encoding = encoding(SAMPLE_BYTES);
-            try (InputStream in = text.bytes()) {
-                byte[] sample = in.readNBytes(SAMPLE_BYTES);
-                dialect = CsvDialect.of(
-                        path,
-                        new String(sample, encoding),
-                        sample.length < SAMPLE_BYTES,
-                        context.options().csv());
+        this.options = context.options().csv();
+        this.text = new TextFile(file, context::keepAlive);
+        Charset encoding = UTF_8;
+        Optional<CsvDialect> detected = Optional.empty();
+        for (int size = MIN_SAMPLE_BYTES; detected.isEmpty(); size *= 4) {
+            try (InputStream in = text.open()) {
+                byte[] sample = in.readNBytes(size);
+                encoding = options.encoding().isPresent() ? options.encoding().get() : text.encoding(sample);
+                boolean complete = sample.length < size || size > CsvRecordReader.MAX_RECORD_CHARS;
+                detected = new CsvSniffer(file.path(), new String(sample, encoding), complete, options).detect();
+            } catch (IOException e) {
+                throw InputFile.unreadable(file.path(), e);
             }
-            untidy = !encoding.equals(UTF_8) || dialect.skipLines() > 0;
-        } catch (IOException e) {
-            throw InputFile.unreadable(path, e);
         }
+        sampleEncoding = encoding;
+        dialect = detected.get();
+        needsCopy = !encoding.equals(UTF_8) || dialect.skipLines() > 0;
     }
 
-    public List<String> names() {
+    List<String> names() {
         return dialect.names();
     }
 
-    public char delimiter() {
+    char delimiter() {
         return dialect.delimiter();
     }
 
-    public synchronized boolean isUntidy() {
-        return untidy;
+    synchronized boolean needsCopy() {
+        return needsCopy;
     }
 
-    /** Says that DuckDB cannot read the file as it is. */
-    public synchronized void markUntidy() {
-        untidy = true;
+    /** Records that DuckDB cannot read the file as it is. */
+    synchronized void requireCopy() {
+        needsCopy = true;
     }
 
-    public synchronized Arguments arguments() {
-        if (!untidy) {
+    synchronized void useBackslashEscapes() {
+        if (escapes != EscapeStyle.BACKSLASH) {
+            escapes = EscapeStyle.BACKSLASH;
+            needsCopy = true;
+            copy = null;
+        }
+    }
+
+    /** Reads the whole file. That also verifies gzip's checksums and lengths, which DuckDB ignores. */
+    Content inspect() {
+        try (InputStream in = text.open()) {
+            long textBytes = 0;
+            boolean hasBackslash = false;
+            byte[] buffer = new byte[TextFile.BUFFER_BYTES];
+            for (int count; (count = in.read(buffer)) >= 0; textBytes += count) {
+                hasBackslash = hasBackslash || new String(buffer, 0, count, ISO_8859_1).indexOf('\\') >= 0;
+            }
+            if (options.escape().isPresent()) {
+                return new Content(textBytes, EscapeStyle.of(options.escape().get()));
+            }
+            return new Content(textBytes, hasBackslash ? detectEscapes() : EscapeStyle.DOUBLED);
+        } catch (IOException e) {
+            throw InputFile.unreadable(file.path(), e);
+        }
+    }
+
+    private EscapeStyle detectEscapes() throws IOException {
+        try (Reader in = new InputStreamReader(text.open(), sampleEncoding)) {
+            Reader body = CsvRecordReader.skipLines(in, dialect.skipLines());
+            if (!new BackslashEscapeReader(body, dialect.delimiter()).findsOnlyBackslashEscapes()) {
+                return EscapeStyle.DOUBLED;
+            }
+        }
+        boolean doubled = parsesAs(EscapeStyle.DOUBLED);
+        if (!parsesAs(EscapeStyle.BACKSLASH)) {
+            return EscapeStyle.DOUBLED;
+        }
+        return doubled ? EscapeStyle.AMBIGUOUS : EscapeStyle.BACKSLASH;
+    }
+
+    private boolean parsesAs(EscapeStyle style) throws IOException {
+        try (Reader in = new InputStreamReader(text.open(), sampleEncoding)) {
+            var unused = new CsvNormalizer(file.path(), dialect, style).write(in, Writer.nullWriter());
+            return true;
+        } catch (JobException badLine) {
+            context.keepAlive();
+            return false;
+        }
+    }
+
+    synchronized Arguments arguments() {
+        if (!needsCopy) {
             return new Arguments(
-                    path, options(dialect.delimiter(), dialect.header(), text.isGzipped(), USUAL_LINE_BYTES));
+                    file.path(), readOptions(dialect.delimiter(), dialect.header(), file.gzipped(), DEFAULT_MAX_LINE_BYTES));
         }
         if (copy == null) {
-            copy = tidy();
+            copy = normalize();
         }
         return copy;
     }
 
-    private Charset encoding(long limit) throws IOException {
-        Optional<Charset> given = context.options().csv().encoding();
-        return given.isPresent() ? given.get() : text.encoding(limit);
-    }
-
-    private Arguments tidy() {
+    private Arguments normalize() {
+        Path path = file.path();
         Path target = context.temp().resolve(LockedFolder.newId() + ".csv");
-        Charset encoding = UTF_8;
+        Charset encoding = sampleEncoding;
         try {
-            encoding = encoding(Long.MAX_VALUE);
-            if (encoding.equals(TextFile.WINDOWS_1252)
-                    && context.options().csv().encoding().isEmpty()) {
-                context.note(path + " is not UTF-8, and was read as Windows-1252; --encoding names another.");
+            if (options.encoding().isEmpty()) {
+                encoding = text.encoding();
+                if (encoding.equals(TextFile.WINDOWS_1252)) {
+                    context.note(path + " is not UTF-8, and was read as Windows-1252; --encoding names another.");
+                }
             }
-            if (dialect.skipLines() > 0 && context.options().csv().skipLines().isEmpty()) {
+            if (dialect.skipLines() > 0 && options.skipLines().isEmpty()) {
                 context.note("The header of " + path + " was found on line " + (dialect.skipLines() + 1)
                         + "; --skip names another.");
             }
-            try (Reader in = new InputStreamReader(text.bytes(), encoding.newDecoder());
+            try (Reader in = new InputStreamReader(text.open(), encoding.newDecoder());
                     Writer out = Files.newBufferedWriter(target)) {
-                long longestLine = new CsvNormalizer(path, dialect, out).write(in, context.duckDb()::checkNotCancelled);
-                return new Arguments(target, options(',', false, false, Math.max(USUAL_LINE_BYTES, longestLine)));
+                long maxLineBytes = new CsvNormalizer(path, dialect, escapes).write(in, out);
+                return new Arguments(
+                        target, readOptions(',', false, false, Math.max(DEFAULT_MAX_LINE_BYTES, maxLineBytes + 1)));
             }
         } catch (CharacterCodingException e) {
             throw JobException.refused(
                     path + " has bytes that are not " + encoding + ": name its encoding with --encoding.", e);
-        } catch (EOFException | ZipException e) {
-            throw InputFile.unreadable(path, e);
         } catch (IOException e) {
+            // The file has been read to its end before, so the copy is what failed.
             throw JobException.failed(
                     "Cannot copy " + path + " to " + context.options().temp() + " (" + JobErrors.reason(e)
                             + "): make room there or choose another --temp.",
@@ -134,13 +191,13 @@ public final class CsvFile {
         }
     }
 
-    private String options(char delimiter, boolean header, boolean gzipped, long lineBytes) {
+    private String readOptions(char delimiter, boolean header, boolean gzipped, long maxLineBytes) {
         String columns = IntStream.range(0, names().size())
                 .mapToObj(i -> SqlText.positional(i) + ": 'VARCHAR'")
                 .collect(joining(", "));
         return "auto_detect = false, hive_partitioning = false, strict_mode = true, quote = '\"', escape = '\"', allow_quoted_nulls = false"
                 + ", delim = " + SqlText.literal(String.valueOf(delimiter)) + ", header = " + header
-                + ", compression = " + (gzipped ? "'gzip'" : "'none'") + ", max_line_size = " + lineBytes
-                + ", buffer_size = " + 2 * lineBytes + ", columns = {" + columns + "}";
+                + ", compression = " + (gzipped ? "'gzip'" : "'none'") + ", max_line_size = " + maxLineBytes
+                + ", buffer_size = " + 2 * maxLineBytes + ", columns = {" + columns + "}";
     }
 }

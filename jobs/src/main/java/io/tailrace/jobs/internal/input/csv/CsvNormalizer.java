@@ -1,70 +1,77 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import static java.util.stream.Collectors.joining;
-
+import de.siegmar.fastcsv.writer.CsvWriter;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.input.csv.CsvRecordReader.Defect;
+import io.tailrace.jobs.internal.input.csv.CsvRecordReader.Row;
 import java.io.IOException;
 import java.io.Reader;
+import java.io.UncheckedIOException;
 import java.io.Writer;
 import java.nio.file.Path;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a file's rows again as plain CSV with no header, or refuses the first line that does not fit. */
-final class CsvNormalizer {
-    private static final int MAX_BYTES_PER_CHAR = 3;
+/** Rewrites a file's rows as RFC 4180 with no header, or refuses the first line that does not fit. */
+record CsvNormalizer(Path source, CsvDialect dialect, EscapeStyle escapes) {
 
-    private final Path source;
-    private final CsvDialect dialect;
-    private final Writer out;
-
-    CsvNormalizer(Path source, CsvDialect dialect, Writer out) {
-        this.source = source;
-        this.dialect = dialect;
-        this.out = out;
-    }
-
-    /** Returns a bound on the bytes in one line of the copy. */
-    long write(Reader in, Runnable checkNotCancelled) throws IOException {
-        CsvRecordReader records = new CsvRecordReader(in, dialect.delimiter(), dialect.skipLines());
+    /** Returns an upper bound on the UTF-8 bytes in one line of the copy. */
+    long write(Reader in, Writer out) throws IOException {
+        CsvRecordReader records = new CsvRecordReader(in, dialect.delimiter(), dialect.skipLines(), escapes);
         int columns = dialect.names().size();
-        long longest = 0;
+        long maxLineBytes = 0;
         boolean header = dialect.header();
-        for (CsvRecordReader.Row row = records.next(); row != null; row = records.next()) {
-            checkNotCancelled.run();
-            // In a file of one column, an empty line is how a null is written.
-            if (columns > 1 && row.isBlankLine()) {
-                continue;
+        try (CsvWriter copy = CsvWriters.to(out)) {
+            for (Row row = records.next(); row != null; row = records.next()) {
+                // In a file of one column, an empty line is how a null is written.
+                if (columns > 1 && row.isBlankLine()) {
+                    continue;
+                }
+                check(row, columns);
+                if (!header) {
+                    List<@Nullable String> fields = row.fields().subList(0, columns);
+                    copy.writeRecord(fields);
+                    maxLineBytes = Math.max(maxLineBytes, maxBytes(fields));
+                }
+                header = false;
             }
-            check(row, columns);
-            if (!header) {
-                String line = row.fields().stream()
-                        .limit(columns)
-                        .map(CsvNormalizer::quoted)
-                        .collect(joining(",", "", "\n"));
-                longest = Math.max(longest, line.length());
-                out.write(line);
-            }
-            header = false;
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
         }
-        return longest * MAX_BYTES_PER_CHAR;
+        return maxLineBytes;
     }
 
-    private void check(CsvRecordReader.Row row, int columns) {
-        String line = "Line " + row.line() + " of " + source;
-        if (!row.wellQuoted()) {
-            throw JobException.refused(line
-                    + " has a quoted field that does not end in a quote: close it, and double each quote inside it.");
+    /** Refuses a record that could not be parsed. */
+    static void checkValid(Row row, Path file) {
+        if (row.defect() == Defect.TOO_LONG) {
+            throw JobException.refused("Line " + row.line() + " of " + file + " starts a row that is over the limit of "
+                    + (CsvRecordReader.MAX_RECORD_CHARS >> 20) + " MiB: check that its quotes are closed, or use Parquet.");
         }
+        if (row.defect() == Defect.BAD_QUOTES) {
+            throw JobException.refused("Line " + row.line() + " of " + file
+                    + " has a quoted field that does not end in a quote: close it, and double each quote inside it"
+                    + " or give --escape.");
+        }
+    }
+
+    private void check(Row row, int columns) {
+        checkValid(row, source);
         int fields = row.fields().size();
         if (fields < columns || row.width() > columns) {
-            throw JobException.refused(line + " has " + fields + (fields == 1 ? " field" : " fields") + " parted by "
-                    + CsvDialect.show(dialect.delimiter()) + ", but line " + (dialect.skipLines() + 1) + " has "
-                    + columns
-                    + ": mend the line, or check --delimiter and --skip.");
+            throw JobException.refused("Line " + row.line() + " of " + source + " has " + fields
+                    + (fields == 1 ? " field" : " fields") + " separated by " + CsvDialect.describe(dialect.delimiter())
+                    + ", but line " + (dialect.skipLines() + 1) + " has " + columns
+                    + ": fix the line, or check --delimiter and --skip.");
         }
     }
 
-    private static String quoted(@Nullable String field) {
-        return field == null ? "" : '"' + field.replace("\"", "\"\"") + '"';
+    private static long maxBytes(List<@Nullable String> fields) {
+        long bytes = 3L * fields.size();
+        for (String field : fields) {
+            for (int i = 0; field != null && i < field.length(); i++) {
+                bytes += field.charAt(i) < 0x80 && field.charAt(i) != '"' ? 1 : 3;
+            }
+        }
+        return bytes;
     }
 }

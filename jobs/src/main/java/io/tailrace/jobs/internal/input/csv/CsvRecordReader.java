@@ -1,36 +1,49 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import de.siegmar.fastcsv.reader.AbstractBaseCsvCallbackHandler;
+import de.siegmar.fastcsv.reader.CsvParseException;
+import de.siegmar.fastcsv.reader.CsvReader;
+import java.io.BufferedReader;
+import java.io.FilterReader;
 import java.io.IOException;
 import java.io.Reader;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Splits text into CSV records, whatever its line ends. It serves to judge a sample, and to tidy what DuckDB turns down. */
+/** Reads CSV records with FastCSV, to detect a file's dialect and to normalize a file that DuckDB rejects. */
 final class CsvRecordReader {
-    private static final int LONGEST_FIELD = 32 << 20;
-    private static final int END = -1;
+    static final int MAX_RECORD_CHARS = 32 << 20;
 
-    private final Reader text;
-    private final char delimiter;
-    private final char[] buffer = new char[1 << 14];
-    private final StringBuilder field = new StringBuilder();
-    private int position;
-    private int limit;
-    private long line = 1;
+    private final long skippedLines;
+    private final Source source;
+    private final RowBuilder current = new RowBuilder();
+    private final Iterator<Row> rows;
+
+    /** Why a record cannot be parsed. */
+    enum Defect {
+        NONE,
+        /** A quote is not closed, or text follows the closing one. */
+        BAD_QUOTES,
+        TOO_LONG
+    }
 
     /**
      * One record.
      *
      * @param line the line on which it starts
      * @param fields null where a field is empty and not quoted
-     * @param wellQuoted false if a quote is not closed, or text follows the closing one
      */
-    record Row(long line, List<@Nullable String> fields, boolean wellQuoted) {
+    record Row(long line, List<@Nullable String> fields, Defect defect) {
+        boolean isValid() {
+            return defect == Defect.NONE;
+        }
+
         boolean isBlankLine() {
-            return fields.size() == 1 && filled() == 0;
+            return isValid() && fields.size() == 1 && filled() == 0;
         }
 
         /** How many fields hold more than spaces. */
@@ -51,91 +64,118 @@ final class CsvRecordReader {
         }
     }
 
-    CsvRecordReader(Reader text, char delimiter, long skipLines) throws IOException {
-        this.text = text;
-        this.delimiter = delimiter;
-        if (peek() == '\uFEFF') {
-            position++;
-        }
-        while (line <= skipLines && peek() != END) {
-            take();
-        }
+    CsvRecordReader(Reader text, char delimiter, long skippedLines, EscapeStyle escapes) throws IOException {
+        this.skippedLines = skippedLines;
+        Reader body = skipLines(text, skippedLines);
+        source = new Source(escapes == EscapeStyle.BACKSLASH ? new BackslashEscapeReader(body, delimiter) : body);
+        rows = CsvReader.builder()
+                .fieldSeparator(delimiter)
+                .trimWhitespacesAroundQuotes(true)
+                .skipEmptyLines(false)
+                .allowExtraFields(true)
+                .allowMissingFields(true)
+                .maxBufferSize(MAX_RECORD_CHARS)
+                .build(current, source)
+                .iterator();
     }
 
+    /** Returns the text after a byte-order mark and that many lines. */
+    static Reader skipLines(Reader text, long count) throws IOException {
+        BufferedReader lines = new BufferedReader(text);
+        lines.mark(1);
+        if (lines.read() != '\uFEFF') {
+            lines.reset();
+        }
+        long skipped = 0;
+        while (skipped < count && lines.readLine() != null) {
+            skipped++;
+        }
+        return lines;
+    }
+
+    /** Returns null at the end of the text. Must not be called again after a record that is not valid. */
     @Nullable
     Row next() throws IOException {
-        if (peek() == END) {
-            return null;
+        try {
+            return rows.hasNext() ? rows.next() : null;
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
+        } catch (CsvParseException e) {
+            // FastCSV wraps whatever is thrown while it parses, such as a cancellation.
+            if (e.getCause() instanceof Error error) {
+                throw error;
+            }
+            if (e.getCause() instanceof RuntimeException other && !(other instanceof CsvParseException)) {
+                throw other;
+            }
+            return current.row(source.recordChars >= MAX_RECORD_CHARS / 2 ? Defect.TOO_LONG : Defect.BAD_QUOTES);
         }
-        long start = line;
-        List<@Nullable String> fields = new ArrayList<>();
-        boolean wellQuoted = true;
-        do {
-            field.setLength(0);
-            while (peek() == ' ' && delimiter != ' ') {
-                field.append((char) take());
-            }
-            boolean quoted = peek() == '"';
-            if (quoted) {
-                wellQuoted &= readQuoted();
-            }
-            for (int c = peek(); c != delimiter && c != '\n' && c != '\r' && c != END; c = peek()) {
-                position++;
-                if (!quoted) {
-                    field.append((char) c);
-                } else if (c != ' ') {
-                    wellQuoted = false;
-                }
-            }
-            fields.add(quoted || !field.isEmpty() ? field.toString() : null);
-        } while (take() == delimiter);
-        return new Row(start, fields, wellQuoted);
     }
 
-    /** The line that is being read. */
-    long line() {
-        return line;
+    /** Whether the last record ran to the end of the text. */
+    boolean atEnd() {
+        return source.ended;
     }
 
-    private boolean readQuoted() throws IOException {
-        field.setLength(0);
-        position++;
-        for (int c = peek(); c != END && field.length() < LONGEST_FIELD; c = peek()) {
-            position++;
-            if (c == '"') {
-                if (peek() != '"') {
-                    return true;
-                }
-                position++;
-            } else if (c == '\n' || (c == '\r' && peek() != '\n')) {
-                line++;
+    /** Unlike FastCSV's own handlers, this one tells an empty string from a null. */
+    private final class RowBuilder extends AbstractBaseCsvCallbackHandler<Row> {
+        private List<@Nullable String> fields = new ArrayList<>();
+
+        @Override
+        protected void handleBegin(long line) {
+            fields = new ArrayList<>(fields.size());
+            source.recordChars = 0;
+        }
+
+        @Override
+        protected void handleField(int index, char[] chars, int offset, int length, boolean quoted) {
+            fields.add(quoted || length > 0 ? new String(chars, offset, length) : null);
+        }
+
+        @Override
+        protected void handleEmpty() {
+            fields.add(null);
+        }
+
+        @Override
+        protected Row buildRecord() {
+            return row(source.ended ? Defect.BAD_QUOTES : Defect.NONE);
+        }
+
+        Row row(Defect defect) {
+            return new Row(skippedLines + getStartingLineNumber(), fields, defect);
+        }
+    }
+
+    /**
+     * Does what FastCSV 4.1 does not: it limits the length of a whole record, and reveals a quote that is never closed.
+     * The text is made to end in a line feed, so only a record with an open quote reads past its end.
+     */
+    private static final class Source extends FilterReader {
+        private char last = '\n';
+        private long recordChars;
+        private boolean ended;
+
+        Source(Reader text) {
+            super(text);
+        }
+
+        @Override
+        public int read(char[] buffer, int offset, int length) throws IOException {
+            if (recordChars > MAX_RECORD_CHARS) {
+                throw new CsvParseException("The record is too long.");
             }
-            field.append((char) c);
+            int count = in.read(buffer, offset, length);
+            if (count < 0 && last != '\n') {
+                buffer[offset] = '\n';
+                count = 1;
+            }
+            if (count > 0) {
+                last = buffer[offset + count - 1];
+                recordChars += count;
+            }
+            ended = count < 0;
+            return count;
         }
-        return false;
-    }
-
-    /** The next character, with any line end as one. */
-    @CanIgnoreReturnValue
-    private int take() throws IOException {
-        int c = peek();
-        if (c != END) {
-            position++;
-        }
-        if (c == '\r' && peek() == '\n') {
-            position++;
-        }
-        if (c == '\r' || c == '\n') {
-            line++;
-        }
-        return c;
-    }
-
-    private int peek() throws IOException {
-        if (position == limit) {
-            position = 0;
-            limit = Math.max(0, text.read(buffer));
-        }
-        return position < limit ? buffer[position] : END;
     }
 }

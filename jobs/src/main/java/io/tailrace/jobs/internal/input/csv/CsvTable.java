@@ -18,6 +18,7 @@ import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -25,29 +26,32 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
- * CSV files, shared by file. DuckDB reads every field as text, and the types come from a survey of all the rows. The
- * survey also proves that each file parses: one that DuckDB turns down is tidied first, or refused by line.
+ * CSV files, one split each. DuckDB reads every field as text, and the types come from statistics over all the rows. That
+ * pass also proves that each file parses: one that DuckDB rejects is normalized first, or refused with its line number.
  */
 public final class CsvTable implements InputTable {
+    private static final Pattern SPARK_PART = Pattern.compile("part-\\d+-[^/]*[-.]c\\d{3}\\.[^/]+$");
+
     private final InputFiles input;
     private final WorkerContext context;
     private final CsvOptions options;
     private final Map<InputFile, CsvFile> files = new HashMap<>();
     private final List<String> stored;
-    private final HivePartitionColumns folders;
+    private final HivePartitionColumns partitionColumns;
     private final Map<Integer, CsvTypeOverride> givenTypes = new HashMap<>();
 
     public CsvTable(InputFiles input, WorkerContext context) {
         this.input = input;
         this.context = context;
         this.options = context.options().csv();
-        input.files().forEach(file -> files.put(file, new CsvFile(file.path(), context)));
+        input.files().forEach(file -> files.put(file, new CsvFile(file, context)));
         stored = csv(input.first()).names();
-        input.files().forEach(this::places);
-        folders = new HivePartitionColumns(input, stored);
+        input.files().forEach(this::positions);
+        partitionColumns = new HivePartitionColumns(input, stored);
         options.types().forEach((name, type) -> {
             // A job with several tables has one list of types for them all.
             if (names().stream().anyMatch(name::equalsIgnoreCase)) {
@@ -63,67 +67,102 @@ public final class CsvTable implements InputTable {
 
     @Override
     public List<String> names() {
-        return folders.after(stored);
+        return partitionColumns.after(stored);
     }
 
     @Override
     public TableScan scan(Worker worker, TableScan.Needs needs) throws Exception {
         context.progress().enter("checking the CSV");
-        List<String> names = names();
-        List<Integer> typed = needs.keepText()
-                ? needs.keys().stream().distinct().toList()
-                : IntStream.range(0, names.size()).boxed().toList();
-        List<Split> share = Split.share(
-                input.files().stream().map(file -> Split.of(file, 0)).toList(), context.rank(), context.workers());
-        List<ShareReport> reports =
-                worker.collectives().allGather("csv", ShareReport.class, () -> survey(share, typed));
-        List<CsvColumnStats> evidence = new ArrayList<>(Collections.nCopies(typed.size(), CsvColumnStats.NONE));
+        List<Integer> all = IntStream.range(0, names().size()).boxed().toList();
+        List<Integer> typed = needs.keepText() ? needs.keys().stream().distinct().toList() : all;
+        List<InputFile> share = Split.share(
+                        input.files().stream().map(file -> Split.of(file, 0)).toList(), context.rank(), context.workers())
+                .stream()
+                .map(Split::file)
+                .toList();
+        List<CsvFile.Content> contents = worker.collectives()
+                .allGather("csv-content", CsvFile.Content[].class, () -> share.stream()
+                        .map(file -> csv(file).inspect())
+                        .toArray(CsvFile.Content[]::new))
+                .stream()
+                .flatMap(Arrays::stream)
+                .toList();
+        resolveEscapes(contents);
+        Analysis analysis = analyzeAll(worker, share, typed);
+        if (typed.size() < all.size()
+                && options.decimalSeparator().isEmpty()
+                && analysis.columns().values().stream().anyMatch(CsvTypeInference::needsNumberStyle)) {
+            analysis = analyzeAll(worker, share, all);
+        }
         List<Split> splits = new ArrayList<>();
-        for (ShareReport report : reports) {
-            Iterator<CsvColumnStats> columns = report.columns().iterator();
-            evidence.replaceAll(sum -> sum.plus(columns.next()));
-            for (FileReport read : report.files()) {
-                InputFile file = input.files().get(splits.size());
-                splits.add(Split.of(file, read.rows()));
-                if (read.untidy()) {
-                    csv(file).markUntidy();
-                }
+        for (FileAnalysis found : analysis.files()) {
+            InputFile file = input.files().get(splits.size());
+            long textBytes = contents.get(splits.size()).textBytes();
+            splits.add(new Split(file, 0, found.rows(), file.bytes(), textBytes, true));
+            if (found.needsCopy()) {
+                csv(file).requireCopy();
             }
         }
-        Map<Integer, CsvTypeInference> types = types(typed, evidence);
+        Map<Integer, CsvTypeInference> types = types(typed, analysis.columns());
         List<Integer> given = typed.stream()
                 .filter(column -> givenTypes.containsKey(column)
                         && !givenTypes.get(column).isText())
                 .toList();
         if (!given.isEmpty()) {
-            worker.collectives().runOnAll("types", () -> share.forEach(split -> checkFit(split.file(), given, types)));
+            worker.collectives().runOnAll("types", () -> share.forEach(file -> checkFit(file, given, types)));
         }
         context.progress().enter("running");
         return new DuckDbScan(context, splits, split -> read(split.file()), columns(types, needs.keepText()));
     }
 
-    private Map<Integer, CsvTypeInference> types(List<Integer> typed, List<CsvColumnStats> evidence) {
-        boolean semicolons = files.values().stream().anyMatch(file -> file.delimiter() == ';');
+    /**
+     * A file that is valid in both escape styles is RFC 4180, as Tailrace's own output is, unless there is a sign of
+     * Spark: the file's name, or another file that needs backslash escapes. With one sign it is refused, and with both it
+     * is read as Spark's.
+     */
+    private void resolveEscapes(List<CsvFile.Content> contents) {
+        boolean anyBackslash = contents.stream().anyMatch(content -> content.escapes() == EscapeStyle.BACKSLASH);
+        Iterator<CsvFile.Content> next = contents.iterator();
+        for (InputFile file : input.files()) {
+            EscapeStyle escapes = next.next().escapes();
+            boolean ambiguous = escapes == EscapeStyle.AMBIGUOUS;
+            if (ambiguous && anyBackslash != SPARK_PART.matcher(file.path().toString()).find()) {
+                throw JobException.refused(file.path()
+                        + " has backslashes in quoted fields, which may be escapes or text:"
+                        + " give --escape '\\' if they are escapes, as Spark writes by default, or --escape '\"' if not.");
+            }
+            if (escapes == EscapeStyle.BACKSLASH || (ambiguous && anyBackslash)) {
+                csv(file).useBackslashEscapes();
+            }
+        }
+        if (options.escape().isEmpty() && anyBackslash) {
+            context.note("Backslashes in quoted CSV fields were read as escapes; --escape can change that.");
+        } else if (contents.stream().anyMatch(content -> content.escapes() == EscapeStyle.AMBIGUOUS)) {
+            context.note("Backslashes in quoted CSV fields were kept as text; --escape can change that.");
+        }
+    }
+
+    private Map<Integer, CsvTypeInference> types(List<Integer> typed, Map<Integer, CsvColumnStats> stats) {
+        CsvTypeInference.NumberStyle style = CsvTypeInference.NumberStyle.of(
+                stats.values(), files.values().stream().anyMatch(file -> file.delimiter() == ';'));
+        List<String> names = names();
         Map<Integer, CsvTypeInference> types = new LinkedHashMap<>();
         for (int column : typed) {
-            String name = names().get(column);
-            types.put(
-                    column,
-                    new CsvTypeInference(name, input.first().path(), evidence.get(types.size()), options, semicolons));
+            types.put(column, new CsvTypeInference(names.get(column), stats.getOrDefault(column, CsvColumnStats.NONE), options, style));
         }
         return types;
     }
 
-    /** A pass of its own, so that every job refuses a field that does not fit before it has sent or printed a row. */
+    /** A separate pass, so that every job refuses a field that does not fit before it has sent or printed a row. */
     private void checkFit(InputFile file, List<Integer> columns, Map<Integer, CsvTypeInference> types) {
-        StringJoiner misfits = new StringJoiner(", ", "SELECT ", " FROM (" + select(file) + ")");
+        StringJoiner mismatches = new StringJoiner(", ", "SELECT ", " FROM (" + select(file) + ")");
         for (int column : columns) {
             String field = SqlText.positional(column);
-            misfits.add("min(" + field + ") FILTER ("
-                    + requireNonNull(types.get(column)).misfit(field, givenType(column)) + ")");
+            mismatches.add("min(" + field + ") FILTER ("
+                    + requireNonNull(types.get(column)).mismatch(field, givenType(column)) + ")");
         }
         try (DuckDbSession session = context.duckDb().session()) {
-            Iterator<String> fields = session.texts(misfits.toString()).get(0).iterator();
+            Iterator<String> fields = session.texts(mismatches.toString()).get(0).iterator();
             for (int column : columns) {
                 String field = fields.next().replaceAll("\\R", " ");
                 if (!field.isEmpty()) {
@@ -158,32 +197,42 @@ public final class CsvTable implements InputTable {
                 names, Collections.nCopies(names.size(), "VARCHAR"), values, column -> keyFields[column]);
     }
 
-    /** What one worker found in its files: the statistics of each typed column, and a report on each file. */
-    private record ShareReport(List<CsvColumnStats> columns, List<FileReport> files) {}
+    /** What was found in some files: the statistics by column, and an entry for each file in order. */
+    private record Analysis(Map<Integer, CsvColumnStats> columns, List<FileAnalysis> files) {}
 
-    private record FileReport(long rows, boolean untidy) {}
+    private record FileAnalysis(long rows, boolean needsCopy) {}
 
-    private ShareReport survey(List<Split> share, List<Integer> typed) {
-        CsvStatsCollector survey = new CsvStatsCollector(typed, names().size(), options);
-        List<FileReport> perFile = new ArrayList<>();
+    /** A collective step, in which each worker analyzes its share. */
+    private Analysis analyzeAll(Worker worker, List<InputFile> share, List<Integer> columns) throws Exception {
+        Analysis total = new Analysis(new HashMap<>(), new ArrayList<>());
+        for (Analysis part : worker.collectives().allGather("csv", Analysis.class, () -> analyze(share, columns))) {
+            part.columns().forEach((column, stats) -> total.columns().merge(column, stats, CsvColumnStats::plus));
+            total.files().addAll(part.files());
+        }
+        return total;
+    }
+
+    private Analysis analyze(List<InputFile> share, List<Integer> columns) {
+        CsvStatsCollector collector = new CsvStatsCollector(columns, names().size(), options);
+        List<FileAnalysis> found = new ArrayList<>();
         try (DuckDbSession session = context.duckDb().session()) {
-            for (Split split : share) {
-                CsvFile csv = csv(split.file());
+            for (InputFile file : share) {
+                CsvFile csv = csv(file);
                 long rows;
                 try {
-                    rows = survey.add(session, select(split.file()));
+                    rows = collector.add(session, select(file), file.path());
                 } catch (JobException e) {
-                    context.duckDb().checkNotCancelled();
-                    if (csv.isUntidy()) {
+                    context.keepAlive();
+                    if (csv.needsCopy()) {
                         throw e;
                     }
-                    csv.markUntidy();
-                    rows = survey.add(session, select(split.file()));
+                    csv.requireCopy();
+                    rows = collector.add(session, select(file), file.path());
                 }
-                perFile.add(new FileReport(rows, csv.isUntidy()));
+                found.add(new FileAnalysis(rows, csv.needsCopy()));
             }
         }
-        return new ShareReport(survey.evidence(), perFile);
+        return new Analysis(collector.stats(), found);
     }
 
     private String select(InputFile file) {
@@ -193,9 +242,9 @@ public final class CsvTable implements InputTable {
 
     private DuckDbScan.Read read(InputFile file) {
         List<String> values = new ArrayList<>(
-                places(file).stream().map(place -> "#" + (place + 1)).toList());
-        for (int i = 0; i < folders.names().size(); i++) {
-            values.add(folders.literal(file, i, HivePartitionColumns.Type.VARCHAR));
+                positions(file).stream().map(position -> "#" + (position + 1)).toList());
+        for (int i = 0; i < partitionColumns.names().size(); i++) {
+            values.add(partitionColumns.literal(file, i, HivePartitionColumns.Type.VARCHAR));
         }
         CsvFile.Arguments arguments = csv(file).arguments();
         return new DuckDbScan.Read(
@@ -205,7 +254,7 @@ public final class CsvTable implements InputTable {
     }
 
     @CanIgnoreReturnValue
-    private List<Integer> places(InputFile file) {
+    private List<Integer> positions(InputFile file) {
         return ColumnNames.align(stored, input.first(), csv(file).names(), file);
     }
 

@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
  *
  * @param name DuckDB's own name for it
  */
-public record CsvTypeOverride(String name) {
+record CsvTypeOverride(String name) {
     private static final String ADVICE =
             ": give --types one such as BIGINT, DECIMAL(38,0), DOUBLE, DATE, TIMESTAMP or VARCHAR.";
     private static final Pattern EXACT =
@@ -22,7 +22,7 @@ public record CsvTypeOverride(String name) {
             Pattern.compile("U?HUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|VARIANT|GEOMETRY.*");
 
     /** Refuses what is no type, and a type whose values a job cannot keep. */
-    public static CsvTypeOverride of(String column, String type, DuckDb duckDb) {
+    static CsvTypeOverride of(String column, String type, DuckDb duckDb) {
         String unknown = "'" + type + "' is not a type for column '" + column + "'" + ADVICE;
         if (!type.matches("\\w+( \\w+)*( ?\\(\\d+(, ?\\d+)?\\))?")) {
             throw JobException.refused(unknown);
@@ -41,7 +41,7 @@ public record CsvTypeOverride(String name) {
         return new CsvTypeOverride(name);
     }
 
-    public boolean isText() {
+    boolean isText() {
         return name.equals("VARCHAR");
     }
 

@@ -1,109 +1,105 @@
 package io.tailrace.jobs.internal.input.csv;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16BE;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.jobs.JobException;
-import java.io.FileInputStream;
+import io.tailrace.jobs.internal.input.InputFile;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.io.Writer;
+import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
-import java.util.HexFormat;
-import java.util.zip.GZIPInputStream;
+import java.util.regex.Pattern;
+import org.apache.commons.io.ByteOrderMark;
+import org.apache.commons.io.function.IOSupplier;
+import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.BoundedInputStream;
 
-/** A text file's bytes, gzipped or not, and the encoding that they are in. */
-final class TextFile {
+/**
+ * A text file's decompressed bytes, and their encoding. Statistical detectors such as ICU's always guess, whereas a file
+ * that is not clearly Unicode or Windows-1252 must be refused, so the two tests for that are written here.
+ *
+ * @param keepAlive runs for each buffer that is read
+ */
+record TextFile(InputFile file, Runnable keepAlive) {
     static final Charset WINDOWS_1252 = Charset.forName("windows-1252");
+    static final int BUFFER_BYTES = 1 << 16;
 
-    /** Western languages have accented letters singly or in pairs. A longer run is another script. */
-    private static final int LONGEST_WESTERN_RUN = 3;
+    /** Western languages have at most three accented letters in a row. A longer run is another script. */
+    private static final Pattern OTHER_SCRIPT = Pattern.compile("[\\x80-\\xff]{4}");
 
-    private static final int BUFFER_BYTES = 1 << 16;
-
-    private final Path path;
-    private final boolean gzipped;
-
-    TextFile(Path path) throws IOException {
-        this.path = path;
-        try (InputStream in = new FileInputStream(path.toFile())) {
-            gzipped = in.read() == 0x1f && in.read() == 0x8b;
-        }
+    InputStream open() throws IOException {
+        return BoundedInputStream.builder()
+                .setInputStream(file.open())
+                .setAfterRead(count -> keepAlive.run())
+                .get();
     }
 
-    boolean isGzipped() {
-        return gzipped;
+    /** The encoding of the whole file. */
+    Charset encoding() throws IOException {
+        return encoding(this::open);
     }
 
-    InputStream bytes() throws IOException {
-        InputStream in = new FileInputStream(path.toFile());
-        try {
-            return gzipped ? new GZIPInputStream(in, BUFFER_BYTES) : in;
-        } catch (IOException e) {
-            in.close();
-            throw e;
+    /** The encoding of the file's first bytes, which may end inside a character. */
+    Charset encoding(byte[] sample) throws IOException {
+        int end = sample.length;
+        while (end > 0 && sample[end - 1] < 0) {
+            end--;
         }
+        int length = end;
+        return encoding(() -> new ByteArrayInputStream(sample, 0, length));
     }
 
-    /** The encoding that the first {@code limit} bytes point to. */
-    Charset encoding(long limit) throws IOException {
-        byte[] head;
-        try (InputStream in = bytes()) {
-            head = in.readNBytes(1024);
-        }
-        String start = HexFormat.of().formatHex(head, 0, Math.min(4, head.length));
-        int[] zeros = new int[2];
-        for (int i = 0; i < head.length; i++) {
-            zeros[i % 2] += head[i] == 0 ? 1 : 0;
-        }
-        if (start.equals("fffe0000") || start.equals("0000feff")) {
-            return Charset.forName("UTF-32");
-        }
-        if (start.startsWith("fffe") || (zeros[1] > head.length / 4 && zeros[0] <= zeros[1] / 16)) {
-            return StandardCharsets.UTF_16LE;
-        }
-        if (start.startsWith("feff") || (zeros[0] > head.length / 4 && zeros[1] <= zeros[0] / 16)) {
-            return StandardCharsets.UTF_16BE;
-        }
-        if (zeros[0] + zeros[1] > Math.max(2, head.length / 100)) {
-            throw JobException.refused(path + " is not Parquet, CSV or Arrow IPC: save it as one of those.");
-        }
-        return utf8OrWestern(limit);
-    }
-
-    private Charset utf8OrWestern(long limit) throws IOException {
-        long characters = 0;
-        long faults = 0;
-        int expected = 0;
-        int run = 0;
-        int longestRun = 0;
-        byte[] buffer = new byte[BUFFER_BYTES];
-        try (InputStream in = bytes()) {
-            long seen = 0;
-            for (int count; seen < limit && (count = in.read(buffer)) > 0; seen += count) {
-                for (int i = 0; i < count; i++) {
-                    int b = buffer[i] & 0xff;
-                    run = b < 0x80 ? 0 : run + 1;
-                    longestRun = Math.max(longestRun, run);
-                    if (expected > 0 && (b & 0xc0) == 0x80) {
-                        characters += --expected == 0 ? 1 : 0;
-                    } else if (expected > 0 || b >= 0x80) {
-                        boolean lead = b >= 0xc2 && b <= 0xf4;
-                        faults += expected > 0 || !lead ? 1 : 0;
-                        expected = lead ? Integer.numberOfLeadingZeros(~b & 0xff) - 25 : 0;
-                    }
-                }
+    private Charset encoding(IOSupplier<InputStream> bytes) throws IOException {
+        try (BOMInputStream in = BOMInputStream.builder()
+                .setInputStream(bytes.get())
+                .setByteOrderMarks(
+                        ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE, ByteOrderMark.UTF_32LE, ByteOrderMark.UTF_32BE)
+                .get()) {
+            if (in.hasBOM()) {
+                return Charset.forName(in.getBOMCharsetName());
             }
-            faults += seen < limit && expected > 0 ? 1 : 0;
+            byte[] head = in.readNBytes(1024);
+            int[] zeros = new int[2];
+            for (int i = 0; i < head.length; i++) {
+                zeros[i % 2] += head[i] == 0 ? 1 : 0;
+            }
+            int most = Math.max(zeros[0], zeros[1]);
+            if (most > head.length / 4 && Math.min(zeros[0], zeros[1]) <= most / 16) {
+                return most == zeros[0] ? UTF_16BE : UTF_16LE;
+            }
+            if (zeros[0] + zeros[1] > Math.max(2, head.length / 100)) {
+                throw JobException.refused(file.path() + " is not Parquet, CSV or Arrow IPC: save it as one of those.");
+            }
         }
-        if (faults == 0) {
+        try (Reader in = new InputStreamReader(bytes.get(), UTF_8.newDecoder())) {
+            in.transferTo(Writer.nullWriter());
             return UTF_8;
+        } catch (CharacterCodingException notUtf8) {
+            checkWestern(bytes);
+            return WINDOWS_1252;
         }
-        // Now and then, two Western letters happen to spell a character in UTF-8.
-        if (characters * 20 > faults || longestRun > LONGEST_WESTERN_RUN) {
-            throw JobException.refused(
-                    path + " is not all UTF-8 and does not look like Windows-1252: name its encoding with --encoding.");
+    }
+
+    private void checkWestern(IOSupplier<InputStream> bytes) throws IOException {
+        boolean otherScript = false;
+        long balance = 0;
+        try (InputStream in = bytes.get()) {
+            for (byte[] chunk; !otherScript && (chunk = in.readNBytes(BUFFER_BYTES)).length > 0; ) {
+                otherScript = OTHER_SCRIPT.matcher(new String(chunk, ISO_8859_1)).find();
+                // Two Western letters can happen to be valid UTF-8, but not once for every 20 that are invalid.
+                balance += new String(chunk, UTF_8).chars().map(c -> c == 0xFFFD ? 1 : c < 0x80 ? 0 : -20).sum();
+            }
         }
-        return WINDOWS_1252;
+        if (otherScript || balance < 0) {
+            throw JobException.refused(file.path()
+                    + " is not all UTF-8 and does not look like Windows-1252: name its encoding with --encoding.");
+        }
     }
 }

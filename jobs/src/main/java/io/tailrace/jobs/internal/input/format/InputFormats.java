@@ -15,6 +15,7 @@ public final class InputFormats {
 
     public static InputTable open(List<String> inputs, WorkerContext context) {
         InputFiles files = InputFiles.find(inputs);
+        files.register(context);
         if (files.first().format() != Format.CSV
                 && !context.options().csv().types().isEmpty()) {
             context.note("--types is for CSV, so " + files.first().path() + " keeps its own types.");
