@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -46,6 +45,9 @@ final class CsvFile {
 
     @GuardedBy("this")
     private @Nullable Arguments copy;
+
+    @GuardedBy("this")
+    private long expectedRows;
 
     /**
      * The arguments with which DuckDB's {@code read_csv} yields each field as text.
@@ -106,20 +108,30 @@ final class CsvFile {
     }
 
     /** Reads the whole file. That also verifies gzip's checksums and lengths, which DuckDB ignores. */
-    Content inspect() {
+    synchronized Content inspect() {
         try (InputStream in = text.open()) {
-            long textBytes = 0;
-            boolean hasBackslash = false;
+            CsvRecordCounter counter = new CsvRecordCounter(dialect);
             byte[] buffer = new byte[TextFile.BUFFER_BYTES];
-            for (int count; (count = in.read(buffer)) >= 0; textBytes += count) {
-                hasBackslash = hasBackslash || new String(buffer, 0, count, ISO_8859_1).indexOf('\\') >= 0;
+            for (int count; (count = in.read(buffer)) >= 0; ) {
+                counter.add(buffer, count);
+            }
+            needsCopy |= counter.maxRecordBytes() > DEFAULT_MAX_LINE_BYTES - "\r\n".length();
+            if (copy == null) {
+                expectedRows = counter.records() - (dialect.header() ? 1 : 0);
             }
             if (options.escape().isPresent()) {
-                return new Content(textBytes, EscapeStyle.of(options.escape().get()));
+                return new Content(counter.bytes(), EscapeStyle.of(options.escape().get()));
             }
-            return new Content(textBytes, hasBackslash ? detectEscapes() : EscapeStyle.DOUBLED);
+            return new Content(counter.bytes(), counter.sawBackslash() ? detectEscapes() : EscapeStyle.DOUBLED);
         } catch (IOException e) {
             throw InputFile.unreadable(file.path(), e);
+        }
+    }
+
+    /** Throws unless DuckDB has read as many rows as {@link #inspect} counted, or as the copy holds. */
+    synchronized void checkRowCount(long rows) {
+        if (rows != expectedRows) {
+            throw JobException.failed("DuckDB read " + rows + " of the " + expectedRows + " rows of " + file.path() + ".");
         }
     }
 
@@ -158,6 +170,7 @@ final class CsvFile {
         return copy;
     }
 
+    @GuardedBy("this")
     private Arguments normalize() {
         Path path = file.path();
         Path target = context.temp().resolve(LockedFolder.newId() + ".csv");
@@ -175,9 +188,10 @@ final class CsvFile {
             }
             try (Reader in = new InputStreamReader(text.open(), encoding.newDecoder());
                     Writer out = Files.newBufferedWriter(target)) {
-                long maxLineBytes = new CsvNormalizer(path, dialect, escapes).write(in, out);
+                CsvNormalizer.Written written = new CsvNormalizer(path, dialect, escapes).write(in, out);
+                expectedRows = written.rows();
                 return new Arguments(
-                        target, readOptions(',', false, false, Math.max(DEFAULT_MAX_LINE_BYTES, maxLineBytes + 1)));
+                        target, readOptions(',', false, false, Math.max(DEFAULT_MAX_LINE_BYTES, written.maxLineBytes() + 1)));
             }
         } catch (CharacterCodingException e) {
             throw JobException.refused(

@@ -14,11 +14,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Rewrites a file's rows as RFC 4180 with no header, or refuses the first line that does not fit. */
 record CsvNormalizer(Path source, CsvDialect dialect, EscapeStyle escapes) {
+    /** How many rows the copy has, and an upper bound on the UTF-8 bytes of one. */
+    record Written(long rows, long maxLineBytes) {}
 
-    /** Returns an upper bound on the UTF-8 bytes in one line of the copy. */
-    long write(Reader in, Writer out) throws IOException {
+    Written write(Reader in, Writer out) throws IOException {
         CsvRecordReader records = new CsvRecordReader(in, dialect.delimiter(), dialect.skipLines(), escapes);
         int columns = dialect.names().size();
+        long rows = 0;
         long maxLineBytes = 0;
         boolean header = dialect.header();
         try (CsvWriter copy = CsvWriters.to(out)) {
@@ -31,6 +33,7 @@ record CsvNormalizer(Path source, CsvDialect dialect, EscapeStyle escapes) {
                 if (!header) {
                     List<@Nullable String> fields = row.fields().subList(0, columns);
                     copy.writeRecord(fields);
+                    rows++;
                     maxLineBytes = Math.max(maxLineBytes, maxBytes(fields));
                 }
                 header = false;
@@ -38,7 +41,7 @@ record CsvNormalizer(Path source, CsvDialect dialect, EscapeStyle escapes) {
         } catch (UncheckedIOException e) {
             throw e.getCause();
         }
-        return maxLineBytes;
+        return new Written(rows, maxLineBytes);
     }
 
     /** Refuses a record that could not be parsed. */

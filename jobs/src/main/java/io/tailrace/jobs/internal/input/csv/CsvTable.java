@@ -221,6 +221,7 @@ public final class CsvTable implements InputTable {
                 long rows;
                 try {
                     rows = collector.add(session, select(file), file.path());
+                    csv.checkRowCount(rows);
                 } catch (JobException e) {
                     context.keepAlive();
                     if (csv.needsCopy()) {
@@ -228,6 +229,7 @@ public final class CsvTable implements InputTable {
                     }
                     csv.requireCopy();
                     rows = collector.add(session, select(file), file.path());
+                    csv.checkRowCount(rows);
                 }
                 found.add(new FileAnalysis(rows, csv.needsCopy()));
             }
