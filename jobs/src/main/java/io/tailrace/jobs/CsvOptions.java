@@ -65,7 +65,8 @@ public final class CsvOptions {
     /** Every setting, so that equal options give equal text. */
     @Override
     public String toString() {
-        return "delimiter " + settings.delimiter + ", escape " + settings.escape + ", encoding " + settings.encoding + ", skip " + settings.skipLines
+        return "delimiter " + settings.delimiter + ", escape " + settings.escape + ", encoding " + settings.encoding
+                + ", skip " + settings.skipLines
                 + ", header " + settings.header + ", types " + types() + ", dates " + settings.dateFormat
                 + ", decimal separator " + settings.decimalSeparator + ", nulls " + nullTexts();
     }

@@ -40,7 +40,8 @@ class ChangedInputTest {
             return csv;
         }
         Output output = Output.to(folder.resolve(middle)).withFormat(format).withCompression("none");
-        var unused = new ShuffleJob(List.of(csv.toString()), List.of(), 1, output).run(options().build());
+        var unused = new ShuffleJob(List.of(csv.toString()), List.of(), 1, output)
+                .run(options().build());
         return output.folder().resolve("part-00000." + format);
     }
 

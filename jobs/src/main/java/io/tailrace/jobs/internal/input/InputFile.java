@@ -28,7 +28,8 @@ import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
  * @param checksum of its first and last few kilobytes, by which workers tell files of one name and size apart
  * @param version its size, times and file key, from before it was first read
  */
-public record InputFile(Path path, long bytes, Format format, boolean gzipped, long checksum, Map<String, Object> version) {
+public record InputFile(
+        Path path, long bytes, Format format, boolean gzipped, long checksum, Map<String, Object> version) {
     private static final int END_BYTES = 4096;
     private static final Map<String, String> OTHER_FORMATS = Map.of(
             "PK\3\4", "a zip archive or a spreadsheet",
@@ -53,7 +54,9 @@ public record InputFile(Path path, long bytes, Format format, boolean gzipped, l
             checksum.update(head);
             checksum.update(tail);
             String start = new String(head, ISO_8859_1);
-            Format format = isLegacyIpcStream(head, bytes) ? Format.ARROWS : formatOf(path, start, new String(tail, ISO_8859_1));
+            Format format = isLegacyIpcStream(head, bytes)
+                    ? Format.ARROWS
+                    : formatOf(path, start, new String(tail, ISO_8859_1));
             return new InputFile(path, bytes, format, start.startsWith("\37\213"), checksum.getValue(), version);
         } catch (IOException e) {
             throw unreadable(path, e);
@@ -83,7 +86,12 @@ public record InputFile(Path path, long bytes, Format format, boolean gzipped, l
     public InputStream open() throws IOException {
         InputStream in = new FileInputStream(path.toFile());
         try {
-            return gzipped ? GzipCompressorInputStream.builder().setInputStream(new BufferedInputStream(in, 1 << 16)).setDecompressConcatenated(true).get() : in;
+            return gzipped
+                    ? GzipCompressorInputStream.builder()
+                            .setInputStream(new BufferedInputStream(in, 1 << 16))
+                            .setDecompressConcatenated(true)
+                            .get()
+                    : in;
         } catch (IOException e) {
             in.close();
             throw e;

@@ -66,7 +66,8 @@ final class InputFileFinder {
 
     /** The {@code key=value} folders at the end of what the user typed are columns too, so the base is above them. */
     private static Path baseOf(Path root) {
-        Path folder = Files.isDirectory(root) ? root.normalize() : root.normalize().getParent();
+        Path folder =
+                Files.isDirectory(root) ? root.normalize() : root.normalize().getParent();
         while (folder != null && String.valueOf(folder.getFileName()).indexOf('=') > 0) {
             folder = folder.getParent();
         }
@@ -75,7 +76,8 @@ final class InputFileFinder {
 
     private static void refuseEnclosingTable(Path folder) throws IOException {
         Path child = folder;
-        while (child.getParent() != null && TABLE_SUBFOLDER.matcher(String.valueOf(child.getFileName())).matches()) {
+        while (child.getParent() != null
+                && TABLE_SUBFOLDER.matcher(String.valueOf(child.getFileName())).matches()) {
             child = child.getParent();
             refuseTableFormat(child);
         }

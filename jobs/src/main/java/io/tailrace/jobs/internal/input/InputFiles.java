@@ -67,10 +67,14 @@ public record InputFiles(List<InputFile> files, List<InputFile> empty, Path base
      * started at different times have also read one version.
      */
     public void register(WorkerContext context) {
-        context.addInputCheck(() -> Stream.concat(files.stream(), empty.stream()).forEach(InputFile::checkUnchanged));
+        context.addInputCheck(
+                () -> Stream.concat(files.stream(), empty.stream()).forEach(InputFile::checkUnchanged));
         if (!empty.isEmpty()) {
             context.note("Skipped " + empty.size() + (empty.size() == 1 ? " empty file: " : " empty files: ")
-                    + empty.stream().limit(MAX_LISTED).map(file -> file.path().toString()).collect(joining(", "))
+                    + empty.stream()
+                            .limit(MAX_LISTED)
+                            .map(file -> file.path().toString())
+                            .collect(joining(", "))
                     + (empty.size() > MAX_LISTED ? " and more." : "."));
         }
     }

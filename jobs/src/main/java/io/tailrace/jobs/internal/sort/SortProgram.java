@@ -222,15 +222,16 @@ public final class SortProgram implements WorkerProgram {
         }
     }
 
-    private void range(
-            Worker worker, TableScan scan, Exchange exchange, LocalSort sort, PartFileWriter parts)
+    private void range(Worker worker, TableScan scan, Exchange exchange, LocalSort sort, PartFileWriter parts)
             throws Exception {
         context.progress().enter("sorting");
         int first = firstFile(context.rank());
         int files = firstFile(context.rank() + 1) - first;
         sort.sortRange(
                 (stage, consumer) -> shuffle(worker, scan, exchange, new StageTimer(stage), consumer),
-                (sorted, count) -> new SortedFileSplitter(sorted, scan.rowSchema().schema(), context).write(parts, first, files, count));
+                (sorted, count) -> new SortedFileSplitter(
+                                sorted, scan.rowSchema().schema(), context)
+                        .write(parts, first, files, count));
     }
 
     private void shuffle(

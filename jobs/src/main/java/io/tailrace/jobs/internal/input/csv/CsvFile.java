@@ -120,7 +120,8 @@ final class CsvFile {
                 expectedRows = counter.records() - (dialect.header() ? 1 : 0);
             }
             if (options.escape().isPresent()) {
-                return new Content(counter.bytes(), EscapeStyle.of(options.escape().get()));
+                return new Content(
+                        counter.bytes(), EscapeStyle.of(options.escape().get()));
             }
             return new Content(counter.bytes(), counter.sawBackslash() ? detectEscapes() : EscapeStyle.DOUBLED);
         } catch (IOException e) {
@@ -131,7 +132,8 @@ final class CsvFile {
     /** Throws unless DuckDB has read as many rows as {@link #inspect} counted, or as the copy holds. */
     synchronized void checkRowCount(long rows) {
         if (rows != expectedRows) {
-            throw JobException.failed("DuckDB read " + rows + " of the " + expectedRows + " rows of " + file.path() + ".");
+            throw JobException.failed(
+                    "DuckDB read " + rows + " of the " + expectedRows + " rows of " + file.path() + ".");
         }
     }
 
@@ -162,7 +164,8 @@ final class CsvFile {
     synchronized Arguments arguments() {
         if (!needsCopy) {
             return new Arguments(
-                    file.path(), readOptions(dialect.delimiter(), dialect.header(), file.gzipped(), DEFAULT_MAX_LINE_BYTES));
+                    file.path(),
+                    readOptions(dialect.delimiter(), dialect.header(), file.gzipped(), DEFAULT_MAX_LINE_BYTES));
         }
         if (copy == null) {
             copy = normalize();
@@ -191,7 +194,8 @@ final class CsvFile {
                 CsvNormalizer.Written written = new CsvNormalizer(path, dialect, escapes).write(in, out);
                 expectedRows = written.rows();
                 return new Arguments(
-                        target, readOptions(',', false, false, Math.max(DEFAULT_MAX_LINE_BYTES, written.maxLineBytes() + 1)));
+                        target,
+                        readOptions(',', false, false, Math.max(DEFAULT_MAX_LINE_BYTES, written.maxLineBytes() + 1)));
             }
         } catch (CharacterCodingException e) {
             throw JobException.refused(

@@ -48,7 +48,8 @@ record CsvNormalizer(Path source, CsvDialect dialect, EscapeStyle escapes) {
     static void checkValid(Row row, Path file) {
         if (row.defect() == Defect.TOO_LONG) {
             throw JobException.refused("Line " + row.line() + " of " + file + " starts a row that is over the limit of "
-                    + (CsvRecordReader.MAX_RECORD_CHARS >> 20) + " MiB: check that its quotes are closed, or use Parquet.");
+                    + (CsvRecordReader.MAX_RECORD_CHARS >> 20)
+                    + " MiB: check that its quotes are closed, or use Parquet.");
         }
         if (row.defect() == Defect.BAD_QUOTES) {
             throw JobException.refused("Line " + row.line() + " of " + file

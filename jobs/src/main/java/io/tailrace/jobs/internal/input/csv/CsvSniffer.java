@@ -32,8 +32,9 @@ record CsvSniffer(Path file, String sample, boolean complete, CsvOptions options
         Matcher hint = EXCEL_HINT.matcher(sample);
         boolean hinted = hint.lookingAt() && !hint.group(1).equals("\"");
         int skip = options.skipLines().orElse(hinted ? 1 : 0);
-        List<Character> candidates =
-                options.delimiter().map(List::of).orElse(hinted ? List.of(hint.group(1).charAt(0)) : DELIMITERS);
+        List<Character> candidates = options.delimiter()
+                .map(List::of)
+                .orElse(hinted ? List.of(hint.group(1).charAt(0)) : DELIMITERS);
         Map<Character, List<Row>> parses = new LinkedHashMap<>();
         for (char candidate : candidates) {
             if (parses.isEmpty() || sample.indexOf(candidate) >= 0) {
@@ -131,16 +132,20 @@ record CsvSniffer(Path file, String sample, boolean complete, CsvOptions options
             }
         }
         if (bestScore > 0 && best.size() > 1) {
-            throw JobException.refused("The fields of " + file + " may be separated by " + CsvDialect.describe(best.get(0))
-                    + " or by " + CsvDialect.describe(best.get(1)) + ": say which with --delimiter.");
+            throw JobException.refused(
+                    "The fields of " + file + " may be separated by " + CsvDialect.describe(best.get(0)) + " or by "
+                            + CsvDialect.describe(best.get(1)) + ": say which with --delimiter.");
         }
         return best.get(0);
     }
 
     private static long lineCount(Row row) {
-        return 1 + row.fields().stream()
-                .mapToLong(field -> field == null || field.indexOf('\n') < 0 ? 0 : field.chars().filter(c -> c == '\n').count())
-                .sum();
+        return 1
+                + row.fields().stream()
+                        .mapToLong(field -> field == null || field.indexOf('\n') < 0
+                                ? 0
+                                : field.chars().filter(c -> c == '\n').count())
+                        .sum();
     }
 
     /** The most common number of fields, or the greater of two that are equally common. */

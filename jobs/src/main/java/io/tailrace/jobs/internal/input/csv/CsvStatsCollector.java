@@ -70,12 +70,15 @@ final class CsvStatsCollector {
     private long collect(DuckDbSession session, String select, Path file) {
         long rows = 0;
         for (int first = 0; first < width; first += MAX_COLUMNS_PER_PASS) {
-            for (List<String> group : session.texts(query(select, first, Math.min(width, first + MAX_COLUMNS_PER_PASS)))) {
+            for (List<String> group :
+                    session.texts(query(select, first, Math.min(width, first + MAX_COLUMNS_PER_PASS)))) {
                 int column = Integer.parseInt(group.get(0));
                 if (column < 0) {
                     rows = Long.parseLong(group.get(2));
                 } else if (!group.get(1).isEmpty()) {
-                    int[] numbers = group.subList(3, 8).stream().mapToInt(Integer::parseInt).toArray();
+                    int[] numbers = group.subList(3, 8).stream()
+                            .mapToInt(Integer::parseInt)
+                            .toArray();
                     Fields fields = new Fields(
                             numbers[0],
                             new Digits(numbers[1], numbers[2]),
@@ -122,19 +125,24 @@ final class CsvStatsCollector {
 
     private String aggregates() {
         StringJoiner aggregates = new StringJoiner(", ");
-        aggregates.add("bit_or(" + String.join(" | ",
-                flag("contains(v, ':')", Fields.HAS_CLOCK),
-                flag("starts_with(v, '-')", Fields.HAS_MINUS),
-                flag("contains(v, ',') AND contains(v, '.')", Fields.HAS_POINT_AND_COMMA),
-                breaksDateFormat(),
-                exceedsDouble()) + ")");
+        aggregates.add("bit_or("
+                + String.join(
+                        " | ",
+                        flag("contains(v, ':')", Fields.HAS_CLOCK),
+                        flag("starts_with(v, '-')", Fields.HAS_MINUS),
+                        flag("contains(v, ',') AND contains(v, '.')", Fields.HAS_POINT_AND_COMMA),
+                        breaksDateFormat(),
+                        exceedsDouble())
+                + ")");
         for (String separator : List.of("'.'", "','")) {
             String position = "instr(v, " + separator + ")";
             aggregates.add("max(CASE WHEN " + position + " = 0 THEN strlen(v) ELSE " + position
                     + " - 1 END - CAST(v < '.' AS INTEGER))");
             aggregates.add("max(CASE WHEN " + position + " > 0 THEN length(v) - " + position + " ELSE 0 END)");
         }
-        return aggregates.add("min(CASE WHEN strlen(v) > " + EXAMPLE_CHARS + " THEN left(v, " + EXAMPLE_CHARS + ") ELSE v END)").toString();
+        return aggregates
+                .add("min(CASE WHEN strlen(v) > " + EXAMPLE_CHARS + " THEN left(v, " + EXAMPLE_CHARS + ") ELSE v END)")
+                .toString();
     }
 
     private String breaksDateFormat() {
@@ -148,9 +156,11 @@ final class CsvStatsCollector {
     /** Programs print doubles with up to 17 digits. A longer number is one only if the nearest double has the same digits. */
     private static String exceedsDouble() {
         String digits = DIGITS.formatted("v");
-        String nearest = "printf('%.' || least(strlen(" + digits + ") - 1, 60) || 'e', TRY_CAST(replace(v, ',', '.') AS DOUBLE))";
-        return "CASE WHEN strlen(v) < 19 OR pattern > " + CsvFieldPattern.COMMA_EXPONENT.code() + " THEN 0 WHEN strlen(" + digits + ") <= 17 THEN 0 WHEN "
-                + DIGITS.formatted(nearest) + " = " + digits + " THEN 0 ELSE " + Fields.EXCEEDS_DOUBLE + " END";
+        String nearest = "printf('%.' || least(strlen(" + digits
+                + ") - 1, 60) || 'e', TRY_CAST(replace(v, ',', '.') AS DOUBLE))";
+        return "CASE WHEN strlen(v) < 19 OR pattern > " + CsvFieldPattern.COMMA_EXPONENT.code() + " THEN 0 WHEN strlen("
+                + digits + ") <= 17 THEN 0 WHEN " + DIGITS.formatted(nearest) + " = " + digits + " THEN 0 ELSE "
+                + Fields.EXCEEDS_DOUBLE + " END";
     }
 
     private static String flag(String condition, int flag) {

@@ -74,16 +74,21 @@ public final class CsvTable implements InputTable {
     public TableScan scan(Worker worker, TableScan.Needs needs) throws Exception {
         context.progress().enter("checking the CSV");
         List<Integer> all = IntStream.range(0, names().size()).boxed().toList();
-        List<Integer> typed = needs.keepText() ? needs.keys().stream().distinct().toList() : all;
+        List<Integer> typed =
+                needs.keepText() ? needs.keys().stream().distinct().toList() : all;
         List<InputFile> share = Split.share(
-                        input.files().stream().map(file -> Split.of(file, 0)).toList(), context.rank(), context.workers())
+                        input.files().stream().map(file -> Split.of(file, 0)).toList(),
+                        context.rank(),
+                        context.workers())
                 .stream()
                 .map(Split::file)
                 .toList();
-        List<CsvFile.Content> contents = worker.collectives()
-                .allGather("csv-content", CsvFile.Content[].class, () -> share.stream()
-                        .map(file -> csv(file).inspect())
-                        .toArray(CsvFile.Content[]::new))
+        List<CsvFile.Content> contents = worker
+                .collectives()
+                .allGather(
+                        "csv-content",
+                        CsvFile.Content[].class,
+                        () -> share.stream().map(file -> csv(file).inspect()).toArray(CsvFile.Content[]::new))
                 .stream()
                 .flatMap(Arrays::stream)
                 .toList();
@@ -126,10 +131,13 @@ public final class CsvTable implements InputTable {
         for (InputFile file : input.files()) {
             EscapeStyle escapes = next.next().escapes();
             boolean ambiguous = escapes == EscapeStyle.AMBIGUOUS;
-            if (ambiguous && anyBackslash != SPARK_PART.matcher(file.path().toString()).find()) {
-                throw JobException.refused(file.path()
-                        + " has backslashes in quoted fields, which may be escapes or text:"
-                        + " give --escape '\\' if they are escapes, as Spark writes by default, or --escape '\"' if not.");
+            if (ambiguous
+                    && anyBackslash
+                            != SPARK_PART.matcher(file.path().toString()).find()) {
+                throw JobException.refused(
+                        file.path()
+                                + " has backslashes in quoted fields, which may be escapes or text:"
+                                + " give --escape '\\' if they are escapes, as Spark writes by default, or --escape '\"' if not.");
             }
             if (escapes == EscapeStyle.BACKSLASH || (ambiguous && anyBackslash)) {
                 csv(file).useBackslashEscapes();
@@ -148,7 +156,10 @@ public final class CsvTable implements InputTable {
         List<String> names = names();
         Map<Integer, CsvTypeInference> types = new LinkedHashMap<>();
         for (int column : typed) {
-            types.put(column, new CsvTypeInference(names.get(column), stats.getOrDefault(column, CsvColumnStats.NONE), options, style));
+            types.put(
+                    column,
+                    new CsvTypeInference(
+                            names.get(column), stats.getOrDefault(column, CsvColumnStats.NONE), options, style));
         }
         return types;
     }
@@ -162,7 +173,8 @@ public final class CsvTable implements InputTable {
                     + requireNonNull(types.get(column)).mismatch(field, givenType(column)) + ")");
         }
         try (DuckDbSession session = context.duckDb().session()) {
-            Iterator<String> fields = session.texts(mismatches.toString()).get(0).iterator();
+            Iterator<String> fields =
+                    session.texts(mismatches.toString()).get(0).iterator();
             for (int column : columns) {
                 String field = fields.next().replaceAll("\\R", " ");
                 if (!field.isEmpty()) {

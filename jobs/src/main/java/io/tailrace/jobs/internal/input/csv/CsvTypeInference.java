@@ -74,8 +74,11 @@ final class CsvTypeInference {
 
         /** @param semicolons whether the delimiter is the one used where a point groups thousands */
         static NumberStyle of(Collection<CsvColumnStats> columns, boolean semicolons) {
-            List<CsvColumnStats> numeric = columns.stream().filter(column -> NUMBERS.containsAll(column.patterns())).toList();
-            boolean point = numeric.stream().anyMatch(column -> column.of(POINT).comma().fraction() > 0);
+            List<CsvColumnStats> numeric = columns.stream()
+                    .filter(column -> NUMBERS.containsAll(column.patterns()))
+                    .toList();
+            boolean point =
+                    numeric.stream().anyMatch(column -> column.of(POINT).comma().fraction() > 0);
             boolean comma = numeric.stream().anyMatch(column -> column.of(COMMA).has(Fields.HAS_POINT_AND_COMMA));
             if (point && numeric.stream().noneMatch(CsvTypeInference::hasDecimalComma)) {
                 return DECIMAL_POINT;
@@ -232,8 +235,9 @@ final class CsvTypeInference {
                 || seen.contains(NOT_FINITE)
                 || precision > MAX_DECIMAL_DIGITS) {
             // A long integer is an id, even if a double happens to hold it.
-            boolean exact = stats.of(INTEGER, PLUS_INTEGER, LONG_INTEGER).point().whole() <= MAX_DOUBLE_DIGITS
-                    && !all.has(Fields.EXCEEDS_DOUBLE);
+            boolean exact =
+                    stats.of(INTEGER, PLUS_INTEGER, LONG_INTEGER).point().whole() <= MAX_DOUBLE_DIGITS
+                            && !all.has(Fields.EXCEEDS_DOUBLE);
             return exact && !only(NOT_FINITE) ? cast(plain, "DOUBLE") : Optional.empty();
         }
         if (digits.fraction() == 0 && (precision < 19 || only(INTEGER, PLUS_INTEGER))) {

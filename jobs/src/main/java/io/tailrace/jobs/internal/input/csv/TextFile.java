@@ -92,9 +92,13 @@ record TextFile(InputFile file, Runnable keepAlive) {
         long balance = 0;
         try (InputStream in = bytes.get()) {
             for (byte[] chunk; !otherScript && (chunk = in.readNBytes(BUFFER_BYTES)).length > 0; ) {
-                otherScript = OTHER_SCRIPT.matcher(new String(chunk, ISO_8859_1)).find();
+                otherScript =
+                        OTHER_SCRIPT.matcher(new String(chunk, ISO_8859_1)).find();
                 // Two Western letters can happen to be valid UTF-8, but not once for every 20 that are invalid.
-                balance += new String(chunk, UTF_8).chars().map(c -> c == 0xFFFD ? 1 : c < 0x80 ? 0 : -20).sum();
+                balance += new String(chunk, UTF_8)
+                        .chars()
+                        .map(c -> c == 0xFFFD ? 1 : c < 0x80 ? 0 : -20)
+                        .sum();
             }
         }
         if (otherScript || balance < 0) {
