@@ -48,4 +48,17 @@
       </dependency>
     </dependencies>
   </dependencyManagement>
+
+  <!-- Lets `mvn spotless:apply` find the plugin: Maven resolves the prefix in the first module. -->
+  <build>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <groupId>com.diffplug.spotless</groupId>
+          <artifactId>spotless-maven-plugin</artifactId>
+          <version>3.11.0</version>
+        </plugin>
+      </plugins>
+    </pluginManagement>
+  </build>
 </project>

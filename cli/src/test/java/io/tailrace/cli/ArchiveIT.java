@@ -111,7 +111,10 @@ class ArchiveIT {
 
     @Test
     void theManualNamesEveryFlagOfAJob() throws IOException {
-        String manual = Files.readString(ROOT.resolve("docs/command-line.md"));
+        StringBuilder manual = new StringBuilder();
+        for (String page : List.of("command-line", "input", "output", "memory")) {
+            manual.append(Files.readString(ROOT.resolve("docs/" + page + ".md")));
+        }
         for (String command : List.of("shuffle", "sort")) {
             Commands.commandLine()
                     .getSubcommands()

@@ -20,7 +20,7 @@ public record ProgramTaskBody<T>(SparkRunner.Program<T> program, SparkRunner.Set
         implements BarrierTaskBody<ProgramTaskBody.TaskResult<T>, SerializableProfile> {
     private static final long REPORT_MILLIS = 500;
 
-    /** @param profile the whole query's, from rank 0 only */
+    /** What a task returns. The profile is the whole query's, and comes from rank 0 only. */
     public record TaskResult<T>(T value, @Nullable SerializableProfile profile) implements Serializable {}
 
     @Override
