@@ -116,8 +116,7 @@ public final class JobErrors {
         }
         String message = failure.getMessage() == null ? failure.getClass().getSimpleName() : failure.getMessage();
         String line = message.lines().findFirst().orElse("").strip().replaceFirst("[.!]+$", "");
-        // The ids of a job's queries mean nothing to its user.
-        return line.replaceAll("Query '(job|[0-9a-f]{32})'", "The job")
-                .replaceAll("query '(job|[0-9a-f]{32})'", "the job");
+        // The random id of a job's query means nothing to its user.
+        return failure instanceof ExchangeException ? line.replaceFirst("'[0-9a-f]{32}'", "'job'") : line;
     }
 }

@@ -6,8 +6,10 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.jobs.JobException;
 import java.io.FileNotFoundException;
 import java.nio.file.FileSystemException;
+import java.sql.SQLException;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.OutOfMemoryException;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -30,5 +32,15 @@ class JobErrorsTest {
 
         assertThat(explained).hasMessageContaining(advice).hasMessageNotContaining("good.csv");
         assertThat(explained.isRefusal()).isFalse();
+    }
+
+    @Test
+    void aReasonHidesTheQuerysIdAndChangesNothingElse() {
+        String id = "0123456789abcdef".repeat(2);
+
+        assertThat(JobErrors.reason(new ExchangeException(ExchangeException.Kind.FAILED, "In '" + id + "' it broke.")))
+                .isEqualTo("In 'job' it broke");
+        assertThat(JobErrors.reason(new SQLException("Cannot convert \"query '" + id + "'\".")))
+                .isEqualTo("Cannot convert \"query '" + id + "'\"");
     }
 }
