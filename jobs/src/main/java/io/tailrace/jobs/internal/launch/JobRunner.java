@@ -75,7 +75,7 @@ public final class JobRunner {
                 workers.stream().map(WorkerThread::start).toArray(CompletableFuture<?>[]::new));
         try {
             reportProgressUntil(CompletableFuture.anyOf(ended, failures.first()));
-        } catch (InterruptedException | RuntimeException e) {
+        } catch (InterruptedException | RuntimeException | Error e) {
             failures.add(e);
             finish(ended, temp);
             if (committed() == null && !outcomeUnknown) {

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import org.apache.arrow.memory.ArrowBuf;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -149,5 +150,25 @@ class JobRunnerTest {
                     }
                 }))
                 .hasMessage("in.parquet has changed.");
+    }
+
+    @Test
+    void anErrorInTheProgressListenerStopsTheWorkers() {
+        CompletableFuture<Void> running = new CompletableFuture<>();
+        CompletableFuture<JobException> cancelled = new CompletableFuture<>();
+        JobOptions.Builder options = options(1).progress(progress -> {
+            running.join();
+            throw new AssertionError("The listener is broken.");
+        });
+
+        assertThatThrownBy(() -> run(options, PATIENT, worker -> {
+                    worker.context().duckDb().onCancel(cancelled::complete);
+                    running.complete(null);
+                    throw cancelled.get(1, TimeUnit.MINUTES);
+                }))
+                .hasMessage("The listener is broken.");
+
+        assertThat(cancelled).isCompleted();
+        assertThat(folder.resolve("temp")).isEmptyDirectory();
     }
 }
