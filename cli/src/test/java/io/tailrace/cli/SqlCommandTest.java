@@ -3,6 +3,8 @@ package io.tailrace.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -51,6 +53,17 @@ class SqlCommandTest {
 
         assertThat(outcome.out()).contains("stage purchases", "hash(customer_id) to every worker");
         assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void explainFailsIfItCannotPrint() throws IOException {
+        PrintWriter closed = new PrintWriter(new StringWriter());
+        closed.close();
+        StringWriter err = new StringWriter();
+
+        assertThat(Main.run(closed, new PrintWriter(err), "sql", file("SELECT 1"), "--explain"))
+                .isOne();
+        assertThat(err.toString()).contains("Cannot print the plan");
     }
 
     @Test

@@ -1,5 +1,6 @@
 package io.tailrace.cli.internal;
 
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.SqlJob;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -73,6 +74,9 @@ final class SqlCommand extends JobCommand {
             return super.call();
         }
         out().print(checked(this::job).explain(checked(this::options).build()));
+        if (out().checkError()) {
+            throw JobException.failed("Cannot print the plan (the output is closed or full).");
+        }
         return 0;
     }
 }
