@@ -1,18 +1,18 @@
 package io.tailrace.cli.internal;
 
+import static io.tailrace.jobs.internal.error.JobErrors.refuseIfInvalid;
+
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.Job;
-import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Output;
-import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.PrintWriter;
+import java.io.Writer;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
@@ -109,35 +109,25 @@ public abstract class JobCommand implements Callable<Integer> {
         }
     }
 
-    public final boolean isQuiet() {
-        return quiet;
-    }
-
-    public final boolean isVerbose() {
-        return verbose;
+    /** Shows progress on standard error, unless the command is quiet. The caller closes it. */
+    public final ProgressLine progressLine() {
+        // Java cannot tell whether standard error is a terminal, so the launcher says.
+        return new ProgressLine(
+                quiet ? new PrintWriter(Writer.nullWriter()) : err(),
+                Boolean.getBoolean("tailrace.terminal"),
+                System::nanoTime);
     }
 
     @Override
     public Integer call() throws InterruptedException {
-        Job job = checked(this::job);
-        JobOptions.Builder options = checked(this::options);
+        Job job = refuseIfInvalid(this::job);
+        JobOptions.Builder options = refuseIfInvalid(this::options);
         JobResult result;
-        // Java cannot tell whether standard error is a terminal, so the launcher says.
-        try (ProgressLine progress =
-                new ProgressLine(err(), Boolean.getBoolean("tailrace.terminal"), System::nanoTime)) {
-            result = job.run((quiet ? options : options.progress(progress)).build());
+        try (ProgressLine progress = progressLine()) {
+            result = job.run(options.progress(progress).build());
         }
         report(result);
         return 0;
-    }
-
-    /** Refuses the call if what the flags describe is wrong. */
-    static <T> T checked(Supplier<T> described) {
-        try {
-            return described.get();
-        } catch (IllegalArgumentException e) {
-            throw JobException.refused(JobErrors.reason(e) + ".", e);
-        }
     }
 
     /** The output that the flags describe, in that folder. */

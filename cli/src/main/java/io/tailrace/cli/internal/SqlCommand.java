@@ -1,5 +1,7 @@
 package io.tailrace.cli.internal;
 
+import static io.tailrace.jobs.internal.error.JobErrors.refuseIfInvalid;
+
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.SqlJob;
 import java.nio.file.Path;
@@ -73,7 +75,8 @@ final class SqlCommand extends JobCommand {
         if (!explain) {
             return super.call();
         }
-        out().print(checked(this::job).explain(checked(this::options).build()));
+        out().print(refuseIfInvalid(this::job)
+                .explain(refuseIfInvalid(this::options).build()));
         if (out().checkError()) {
             throw JobException.failed("Cannot print the plan (the output is closed or full).");
         }

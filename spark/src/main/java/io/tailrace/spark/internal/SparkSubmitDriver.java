@@ -40,12 +40,8 @@ public final class SparkSubmitDriver {
                         "On Spark the workers find each other and make their own secret: leave out " + flag + ".");
             }
         }
-        try {
-            var unused = command.job();
-            options = command.options().build();
-        } catch (IllegalArgumentException e) {
-            throw JobException.refused(JobErrors.reason(e) + ".", e);
-        }
+        var unused = JobErrors.refuseIfInvalid(command::job);
+        options = JobErrors.refuseIfInvalid(() -> command.options().build());
         workers = parsed.hasMatchedOption("--workers")
                 ? OptionalInt.of(options.workers().count())
                 : OptionalInt.empty();
@@ -111,20 +107,14 @@ public final class SparkSubmitDriver {
     }
 
     private void runStage(BarrierStage stage, CommandTaskBody body) throws InterruptedException {
-        CommandLine streams = parsed.commandSpec().commandLine();
+        PrintWriter out = parsed.commandSpec().commandLine().getOut();
         long startNanos = System.nanoTime();
         CommandTaskBody.TaskResult first;
-        try (ProgressLine line =
-                new ProgressLine(streams.getErr(), Boolean.getBoolean("tailrace.terminal"), System::nanoTime)) {
-            first = stage.run(body, reports -> {
-                        if (!command.isQuiet()) {
-                            line.accept(merge(reports));
-                        }
-                    })
-                    .get(0);
+        try (ProgressLine line = command.progressLine()) {
+            first = stage.run(body, reports -> line.accept(merge(reports))).get(0);
         }
-        streams.getOut().print(first.stdout());
-        if (streams.getOut().checkError()) {
+        out.print(first.stdout());
+        if (out.checkError()) {
             throw JobException.failed("The result cannot be written to standard output.");
         }
         command.report(requireNonNull(first.summary()).toResult(Duration.ofNanos(System.nanoTime() - startNanos)));

@@ -70,7 +70,8 @@ public final class DuckDb implements AutoCloseable {
         }
         try {
             if (instance == null) {
-                instance = start();
+                instance = reusable ? DuckDbInstancePool.SHARED.take(settings) : DuckDbInstance.start(settings);
+                watchdog.start();
             }
             DuckDbSession session = new DuckDbSession(this, watchdog, instance.connect(), allocator);
             sessions.add(session);
@@ -186,12 +187,6 @@ public final class DuckDb implements AutoCloseable {
 
     void forget(DuckDbSession session) {
         sessions.remove(session);
-    }
-
-    private synchronized DuckDbInstance start() throws SQLException {
-        DuckDbInstance started = reusable ? DuckDbInstancePool.SHARED.take(settings) : DuckDbInstance.start(settings);
-        watchdog.start();
-        return started;
     }
 
     @Override

@@ -67,17 +67,17 @@ public final class DuckDbSession implements AutoCloseable {
         }
     }
 
-    /** All the rows of a small result. */
-    public List<List<@Nullable Object>> rows(String sql) {
+    /** All the rows of a small result as text, with an empty text for a null. */
+    public List<List<String>> texts(String sql) {
         try (Statement statement = connection.createStatement()) {
             return call(statement, () -> {
-                List<List<@Nullable Object>> rows = new ArrayList<>();
+                List<List<String>> rows = new ArrayList<>();
                 try (ResultSet result = start(statement, sql)) {
                     int columns = result.getMetaData().getColumnCount();
                     while (result.next()) {
-                        List<@Nullable Object> row = new ArrayList<>();
+                        List<String> row = new ArrayList<>();
                         for (int column = 1; column <= columns; column++) {
-                            row.add(result.getObject(column));
+                            row.add(Objects.toString(result.getObject(column), ""));
                         }
                         rows.add(row);
                     }
@@ -87,14 +87,6 @@ public final class DuckDbSession implements AutoCloseable {
         } catch (SQLException e) {
             throw DuckDbErrors.explain(e);
         }
-    }
-
-    /** All the rows of a small result as text, with an empty text for a null. */
-    public List<List<String>> texts(String sql) {
-        return rows(sql).stream()
-                .map(row ->
-                        row.stream().map(value -> Objects.toString(value, "")).toList())
-                .toList();
     }
 
     /** The columns that {@link #query} would yield. It reads no rows. */

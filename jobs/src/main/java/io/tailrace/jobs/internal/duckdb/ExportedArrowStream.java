@@ -3,14 +3,11 @@ package io.tailrace.jobs.internal.duckdb;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import org.apache.arrow.c.ArrowArrayStream;
 import org.apache.arrow.c.Data;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -48,19 +45,11 @@ final class ExportedArrowStream implements AutoCloseable {
             public VectorSchemaRoot getVectorSchemaRoot() throws IOException {
                 VectorSchemaRoot root = super.getVectorSchemaRoot();
                 if (schema == null) {
-                    schema = positional(root.getSchema().getFields().subList(0, columns));
+                    schema = new Schema(RowSchema.rename(root.getSchema().getFields(), columns, SqlText::positional));
                 }
                 return new VectorSchemaRoot(schema, root.getFieldVectors().subList(0, columns), root.getRowCount());
             }
         };
-    }
-
-    private static Schema positional(List<Field> fields) {
-        List<Field> renamed = new ArrayList<>();
-        for (Field field : fields) {
-            renamed.add(new Field(SqlText.positional(renamed.size()), field.getFieldType(), field.getChildren()));
-        }
-        return new Schema(renamed);
     }
 
     ArrowArrayStream export() {

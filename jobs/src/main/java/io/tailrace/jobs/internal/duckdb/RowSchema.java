@@ -1,7 +1,8 @@
 package io.tailrace.jobs.internal.duckdb;
 
-import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
@@ -41,16 +42,22 @@ public record RowSchema(
 
     /** The columns that the user sees, under the user's names. */
     public RowSchema visible() {
-        List<Field> fields = new ArrayList<>();
-        for (int i = 0; i < names.size(); i++) {
-            Field field = schema.getFields().get(i);
-            fields.add(new Field(names.get(i), field.getFieldType(), field.getChildren()));
-        }
+
         return new RowSchema(
-                new Schema(fields, schema.getCustomMetadata()),
+                new Schema(rename(schema.getFields(), names.size(), names::get), schema.getCustomMetadata()),
                 names,
                 sqlTypes.subList(0, Math.min(sqlTypes.size(), names.size())),
                 declared);
+    }
+
+    /** The first {@code count} fields, each under the name that is given for its index. */
+    public static List<Field> rename(List<Field> fields, int count, IntFunction<String> names) {
+        return IntStream.range(0, count)
+                .mapToObj(i -> new Field(
+                        names.apply(i),
+                        fields.get(i).getFieldType(),
+                        fields.get(i).getChildren()))
+                .toList();
     }
 
     /** The name of each field in SQL. */

@@ -13,6 +13,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.OutOfMemoryException;
 
@@ -93,6 +94,15 @@ public final class JobErrors {
 
     private static JobException advise(ExchangeException failure, String advice) {
         return JobException.failed(reason(failure) + "; " + advice + ".", failure);
+    }
+
+    /** Runs a step that validates what the user asked for, and turns its {@link IllegalArgumentException} into a refusal. */
+    public static <T> T refuseIfInvalid(Supplier<T> step) {
+        try {
+            return step.get();
+        } catch (IllegalArgumentException e) {
+            throw JobException.refused(reason(e) + ".", e);
+        }
     }
 
     /** Why it failed, as a clause on one line. */

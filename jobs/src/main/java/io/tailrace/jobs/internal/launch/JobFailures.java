@@ -66,8 +66,7 @@ final class JobFailures {
 
     JobException rootCause() {
         return entries.stream()
-                .sorted(Comparator.comparing(Entry::source))
-                .findFirst()
+                .min(Comparator.comparing(Entry::source))
                 .orElseThrow()
                 .failure();
     }

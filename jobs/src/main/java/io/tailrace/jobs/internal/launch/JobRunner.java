@@ -54,11 +54,11 @@ public final class JobRunner {
         this.stopTimeout = stopTimeout;
     }
 
-    public static JobResult run(JobOptions options, WorkerProgramFactory program) throws InterruptedException {
+    public static JobResult run(JobOptions options, WorkerProgram.Factory program) throws InterruptedException {
         return new JobRunner(options, STOP_TIMEOUT).run(program);
     }
 
-    JobResult run(WorkerProgramFactory program) throws InterruptedException {
+    JobResult run(WorkerProgram.Factory program) throws InterruptedException {
         List<WorkerSlot> slots = WorkerSlot.of(options.workers());
         checkFileDescriptors(slots.size(), options.workers().count());
         TempFolder temp = new TempFolder(options.temp());

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class WorkerThread {
     private final WorkerSlot slot;
     private final WorkerContext context;
-    private final WorkerProgramFactory factory;
+    private final WorkerProgram.Factory factory;
     private final JobFailures failures;
     private final Thread thread;
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
@@ -44,7 +44,7 @@ final class WorkerThread {
     private volatile @Nullable OutputCommitter committer;
     private volatile @Nullable JobResult result;
 
-    WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgramFactory factory, JobFailures failures) {
+    WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgram.Factory factory, JobFailures failures) {
         this.slot = slot;
         this.context = context;
         this.factory = factory;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tailrace.Partitioner;
 import io.tailrace.data.Batch;
+import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
 import io.tailrace.spec.PartitionFunction;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -99,9 +100,7 @@ final class NormalizedKeyPartitioner implements PartitionFunction {
     }
 
     private static Field normalize(String name, Field field) {
-        ArrowType storage = field.getType() instanceof ArrowType.ExtensionType extension
-                ? extension.storageType()
-                : field.getType();
+        ArrowType storage = DuckDbTypeSupport.storageType(field);
         return new Field(
                 name,
                 new FieldType(

@@ -19,6 +19,7 @@ import io.tailrace.jobs.internal.sql.run.ResultVerifier;
 import io.tailrace.jobs.internal.sql.run.ResultWriter;
 import io.tailrace.jobs.internal.sql.run.SqlExecution;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
@@ -83,9 +84,7 @@ public final class SqlProgram implements WorkerProgram {
         identity.put("the command", check ? "sql --check" : "sql");
         identity.put(
                 "the job file",
-                script.statements().stream()
-                        .map(statement -> statement.identity())
-                        .collect(joining("; ")));
+                script.statements().stream().map(SqlStatement::identity).collect(joining("; ")));
         identity.putAll(tables.identity());
         identity.put("the output", destination == null ? "no folder" : destination.identity());
         return identity;

@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.worker;
 
-import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Compression;
@@ -29,10 +28,6 @@ public record JobExchanges(List<Address> members, Compression compression) {
 
     /** Builds an exchange, and refuses the job if a column cannot be carried or cannot be a key. */
     public static Exchange build(Exchange.Builder exchange) {
-        try {
-            return exchange.build();
-        } catch (IllegalArgumentException e) {
-            throw JobException.refused(JobErrors.reason(e) + ".", e);
-        }
+        return JobErrors.refuseIfInvalid(exchange::build);
     }
 }

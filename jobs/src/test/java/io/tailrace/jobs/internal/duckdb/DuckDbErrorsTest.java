@@ -26,7 +26,7 @@ class DuckDbErrorsTest {
         try (BufferAllocator allocator = new RootAllocator();
                 DuckDb duckDb = new DuckDb(new DuckDb.Limits(8 << 20, 1, OptionalLong.of(1)), folder, allocator)) {
             return catchThrowableOfType(
-                    JobException.class, () -> duckDb.session().rows(sql));
+                    JobException.class, () -> duckDb.session().texts(sql));
         }
     }
 

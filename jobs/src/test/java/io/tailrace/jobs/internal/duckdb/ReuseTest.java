@@ -70,7 +70,7 @@ class ReuseTest {
 
     private static boolean takeMark(DuckDb duckDb) {
         try (DuckDbSession session = duckDb.session()) {
-            boolean marked = !session.rows("FROM duckdb_schemas() WHERE schema_name = 'mark'")
+            boolean marked = !session.texts("FROM duckdb_schemas() WHERE schema_name = 'mark'")
                     .isEmpty();
             session.execute("DROP SCHEMA IF EXISTS mark");
             return marked;

@@ -58,7 +58,7 @@ final class BoundPlanReader {
             case "AGGREGATE_AND_GROUP_BY" -> aggregate(node, true);
             case "DISTINCT" -> distinct(node);
             case "WINDOW" -> window(node);
-            case "LIMIT" -> limit(node);
+            case "LIMIT" -> limit(node, new LogicalOperator.Nondeterministic(input(node, 0), "LIMIT"));
             case "SAMPLE" -> sample(node);
             case "UNION" -> union(node);
             case "INTERSECT", "EXCEPT" -> intersection(node, JoinKind.valueOf(type));
@@ -223,10 +223,6 @@ final class BoundPlanReader {
                     BoundExpressions.columns(window.path("partitions")));
         }
         return append(rows, node.path("expressions"));
-    }
-
-    private LogicalOperator limit(JsonNode node) {
-        return limit(node, new LogicalOperator.Nondeterministic(input(node, 0), "LIMIT"));
     }
 
     private static LogicalOperator limit(JsonNode node, LogicalOperator input) {

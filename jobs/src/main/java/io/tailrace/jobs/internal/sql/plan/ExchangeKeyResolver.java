@@ -54,15 +54,12 @@ final class ExchangeKeyResolver {
         }
         int shared = Math.min(kept.size(), clause.keys().size());
         if (!kept.subList(0, shared).equals(clause.keys().subList(0, shared))) {
-            throw statement
-                    .exchange()
-                    .orElseThrow()
-                    .location()
-                    .refusal("Stage '" + stage.name() + "' has an ORDER BY that " + clause
-                            + " would undo. Write '-- exchange: " + new ExchangeClause(ExchangeClause.Kind.MERGE, kept)
-                            + "'.");
+            SourceLocation location = statement.exchange().orElseThrow().location();
+            throw location.refusal("Stage '" + stage.name() + "' has an ORDER BY that " + clause
+                    + " would undo. Write '-- exchange: " + new ExchangeClause(ExchangeClause.Kind.MERGE, kept)
+                    + "'.");
         }
-        return kept.size() > shared && kept.subList(0, shared).equals(clause.keys()) ? kept : clause.keys();
+        return kept.size() > shared ? kept : clause.keys();
     }
 
     List<Directive.Filter> filters(Map<String, Relation> relations) {

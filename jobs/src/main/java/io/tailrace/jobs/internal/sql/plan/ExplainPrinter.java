@@ -33,7 +33,7 @@ public final class ExplainPrinter {
         fragment(
                 (stage.fragment().statement().isPartial() ? "partial stage " : "stage ") + stage.name(),
                 stage.fragment());
-        line("after", List.copyOf(graph.startsAfter(stage)));
+        line("after", List.copyOf(graph.schedule().startsAfter(stage)));
         line("filter", stage.filters().stream().map(Object::toString).toList());
         line(
                 "yields",

@@ -61,15 +61,12 @@ public final class JobClock {
             return;
         }
         for (SqlStatement statement : script.statements()) {
-            statement.systemNames().stream()
-                    .filter(JobClock::replaces)
-                    .findFirst()
-                    .ifPresent(function -> {
-                        throw statement
-                                .location()
-                                .refusal("With the prefix 'system.', " + function
-                                        + "() would read each worker's own clock. Remove the prefix.");
-                    });
+            for (String function : statement.systemNames()) {
+                if (replaces(function)) {
+                    throw statement.refusal("With the prefix 'system.', " + function
+                            + "() would read each worker's own clock. Remove the prefix.");
+                }
+            }
         }
         long micros = worker.collectives()
                 .allGather("clock", Long.class, () -> ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()))

@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
  *
  * <p>A wrong guess at DuckDB's order costs only that spill. No wait is added that would close a cycle.
  */
-final class PhasedSchedule {
+public final class PhasedSchedule {
     private final Map<String, Set<String>> startsAfter = new HashMap<>();
     private final Map<String, Set<String>> awaitedFilters = new HashMap<>();
     /** The stages that must finish before each stage can. */
@@ -78,11 +78,13 @@ final class PhasedSchedule {
         return map.computeIfAbsent(stage, none -> new LinkedHashSet<>());
     }
 
-    Set<String> startsAfter(String stage) {
-        return startsAfter.getOrDefault(stage, Set.of());
+    /** The stages that must have sent all their rows before this one starts. */
+    public Set<String> startsAfter(Stage stage) {
+        return startsAfter.getOrDefault(stage.name(), Set.of());
     }
 
-    boolean awaitsFilter(String stage, String from) {
-        return awaitedFilters.getOrDefault(stage, Set.of()).contains(from);
+    /** Whether the stage should wait for a filter from the other, which it should not if the other waits for it. */
+    public boolean awaitsFilter(Stage stage, String from) {
+        return awaitedFilters.getOrDefault(stage.name(), Set.of()).contains(from);
     }
 }

@@ -12,23 +12,19 @@ public final class SqlErrors {
 
     /** A refusal, for a statement that DuckDB cannot parse or bind. */
     public static JobException whileChecking(SqlStatement statement, JobException failure) {
-        return ofStatement(failure)
-                .map(error -> {
-                    String advice = error.missingTable()
-                            .map(table -> "Define it above, or give --table " + table + "=INPUT.")
-                            .or(error::hint)
-                            .map(sentence -> " " + sentence)
-                            .orElse("");
-                    int line = error.line().stream()
-                            .filter(statement::spans)
-                            .findFirst()
-                            .orElse(statement.location().line());
-                    return JobException.refused(
-                            new SourceLocation(statement.location().file(), line)
-                                    .describe(failure.getMessage() + advice),
-                            failure);
-                })
-                .orElse(failure);
+        DuckDbErrors.Failure error = ofStatement(failure).orElse(null);
+        if (error == null) {
+            return failure;
+        }
+        String advice = error.missingTable()
+                .map(table -> "Define it above, or give --table " + table + "=INPUT.")
+                .or(error::hint)
+                .map(sentence -> " " + sentence)
+                .orElse("");
+        SourceLocation start = statement.location();
+        int line = error.line().filter(statement::spans).orElse(start.line());
+        return JobException.refused(
+                new SourceLocation(start.file(), line).describe(failure.getMessage() + advice), failure);
     }
 
     /** A failure, for a statement that met a row which it cannot handle. */

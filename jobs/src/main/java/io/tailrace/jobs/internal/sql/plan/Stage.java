@@ -21,8 +21,4 @@ public record Stage(
     public String name() {
         return fragment.name();
     }
-
-    Stage withFilters(List<Directive.Filter> others) {
-        return new Stage(fragment, clause, rowSchema, order, others);
-    }
 }

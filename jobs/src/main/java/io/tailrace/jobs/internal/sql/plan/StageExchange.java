@@ -1,6 +1,11 @@
 package io.tailrace.jobs.internal.sql.plan;
 
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import io.tailrace.jobs.internal.worker.JobExchanges;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
 import java.util.List;
 
 /**
@@ -9,6 +14,9 @@ import java.util.List;
  * @param toAll whether every worker receives. Otherwise worker 0 gets all the rows.
  */
 public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFragment> readers) {
+    private static final long MAX_BUFFER_BYTES = 16 << 20;
+    private static final long MIN_BUFFER_BYTES = 256 << 10;
+
     public boolean reaches(int rank) {
         return toAll || rank == 0;
     }
@@ -35,5 +43,36 @@ public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFra
                         .mapToInt(reader -> reader.scans().getOrDefault(stage.name(), 0))
                         .sum()
                 > 1;
+    }
+
+    /** The exchange that carries these rows. A job's exchanges share the node's memory evenly. */
+    public Exchange build(int exchangeCount, Worker worker) {
+
+        List<Address> all = worker.query().members();
+        // A third for the sinks, a third for the receivers, and the rest for filters and the batches that DuckDB holds.
+        long share = worker.context().resources().exchangeBytes() / 3 / exchangeCount;
+        long bufferBytes = Math.max(MIN_BUFFER_BYTES, Math.min(MAX_BUFFER_BYTES, share));
+        Exchange.Builder builder = worker.exchanges()
+                .allToAll(name, stage.rowSchema().schema())
+                .senders(stage.fragment().singleNode() ? all.subList(0, 1) : all)
+                .receivers(toAll ? all : all.subList(0, 1))
+                .partitioning(partitioning())
+                .sinkBufferBytes(bufferBytes)
+                .receiverBufferBytes(bufferBytes);
+        if (isWhole() && !stage.order().isEmpty()) {
+            builder.mergeBy(stage.order());
+        } else if (stage.fragment().singleNode()) {
+            builder.keepOrder();
+        }
+        return JobExchanges.build(builder);
+    }
+
+    private Partitioning partitioning() {
+        return switch (stage.clause().kind()) {
+            case HASH -> Partitioning.hash(stage.clause().columns());
+            case BROADCAST -> Partitioning.broadcast();
+            case GATHER, MERGE -> Partitioning.gather();
+            case ROUND_ROBIN -> Partitioning.roundRobin();
+        };
     }
 }

@@ -9,7 +9,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /** A checked job: its fragments, and the exchanges between them. It is the same on every worker. */
 public final class StageGraph {
@@ -121,13 +120,7 @@ public final class StageGraph {
                 .findFirst();
     }
 
-    /** The stages that must have sent all their rows before this one starts. */
-    public Set<String> startsAfter(Stage stage) {
-        return phases.startsAfter(stage.name());
-    }
-
-    /** Whether the stage should wait for a filter from the other, which it should not if the other waits for it. */
-    public boolean awaitsFilter(Stage stage, String from) {
-        return phases.awaitsFilter(stage.name(), from);
+    public PhasedSchedule schedule() {
+        return phases;
     }
 }

@@ -12,6 +12,7 @@ import io.tailrace.jobs.internal.sql.analysis.BoundPlan;
 import io.tailrace.jobs.internal.sql.analysis.Relation;
 import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
 import io.tailrace.jobs.internal.sql.analysis.UnsoundPlanException;
+import io.tailrace.jobs.internal.sql.script.Directive;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
@@ -116,9 +117,7 @@ public final class StagePlanner {
 
     private void define(SqlStatement statement) {
         if (statement.kind() == SqlStatement.Kind.VIEW && relations.containsKey(statement.name())) {
-            throw statement
-                    .location()
-                    .refusal("'" + statement.name() + "' is the name of a table. Give the view another.");
+            throw statement.refusal("'" + statement.name() + "' is the name of a table. Give the view another.");
         }
         try {
             session.execute(statement.scoped());
@@ -256,17 +255,13 @@ public final class StagePlanner {
     }
 
     private void checkFilters() {
-        stages.replaceAll(stage -> stage.withFilters(
-                new ExchangeKeyResolver(stage.fragment().statement(), relation(stage.name())).filters(relations)));
-        for (Stage stage : stages) {
-            relations.put(
-                    stage.name(),
-                    new Relation(
-                            stage.name(),
-                            relation(stage.name()).columns(),
-                            Optional.of(stage.clause()),
-                            stage.filters()));
-        }
+        stages.replaceAll(stage -> {
+            Relation relation = relation(stage.name());
+            List<Directive.Filter> filters =
+                    new ExchangeKeyResolver(stage.fragment().statement(), relation).filters(relations);
+            relations.put(stage.name(), new Relation(stage.name(), relation.columns(), relation.clause(), filters));
+            return new Stage(stage.fragment(), stage.clause(), stage.rowSchema(), stage.order(), filters);
+        });
         plans.forEach((statement, plan) -> withLocation(statement, () -> plan.checkFilters(this::relation)));
         if (!script.last().filters().isEmpty()) {
             throw script.last()
@@ -290,7 +285,7 @@ public final class StagePlanner {
         try {
             check.run();
         } catch (UnsoundPlanException e) {
-            throw statement.location().refusal(statement.subject() + " " + e.getMessage());
+            throw statement.refusal(statement.subject() + " " + e.getMessage());
         } catch (JobException e) {
             throw SqlErrors.whileChecking(statement, e);
         }

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.sql.run;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.Query;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
@@ -15,13 +16,14 @@ import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.profile.Counter;
+import io.tailrace.profile.StageProfile;
 import io.tailrace.profile.StageProfile.DriverProfile;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
@@ -68,17 +70,13 @@ final class FragmentExecution {
         context.progress().expect(tableBytes());
     }
 
-    SqlFragment fragment() {
-        return fragment;
-    }
-
     /** Does the work, once the futures are complete. Returns false if the fragment was stopped, and so may lack rows. */
     boolean run(CompletableFuture<?> start, Work work) throws Exception {
         try {
             long startNanos = System.nanoTime();
-            await(start);
+            CompletableFuture.anyOf(start, stopped).get();
             for (StageInput input : stageInputs.values()) {
-                await(input.readable());
+                CompletableFuture.anyOf(input.readable(), stopped).get();
             }
             waitingNanos = System.nanoTime() - startNanos;
             if (!stopped.isDone()) {
@@ -97,10 +95,6 @@ final class FragmentExecution {
             replayBuffers.values().forEach(ReplayBuffer::close);
         }
         return !stopped.isDone();
-    }
-
-    private void await(CompletableFuture<?> condition) throws InterruptedException, ExecutionException {
-        CompletableFuture.anyOf(condition, stopped).get();
     }
 
     private void runInSession(Work work) throws Exception {
@@ -210,9 +204,13 @@ final class FragmentExecution {
                 .sum();
     }
 
-    /** Called once the query has produced rows, after which an error cannot lose its message. */
-    void started() {
+    /** Starts the fragment's query. The caller closes the reader. */
+    ArrowReader open(DuckDbSession session, RowSchema rowSchema) {
+        ArrowReader rows = StreamingResultReader.open(
+                session, fragment.select(), rowSchema, tables.maxBatchRows(), context.allocator());
+        // Once the query has produced rows, an error cannot lose its message.
         replayBuffers.values().forEach(ReplayBuffer::close);
+        return rows;
     }
 
     /**
@@ -234,11 +232,18 @@ final class FragmentExecution {
         }
     }
 
-    /** @param blockedNanos how long the fragment's sinks had no room */
-    DriverProfile profile(long blockedNanos) {
+    /** Puts the fragment into the query's profile, once it has ended. */
+    void report(Query query, List<StageExchange> outputs) {
+        List<String> written = outputs.stream().map(StageExchange::name).toList();
+        List<String> read =
+                graph.inputs(fragment).stream().map(StageExchange::name).toList();
+        long blockedNanos = written.stream()
+                .mapToLong(name -> query.profile().exchange(name).total().get(Counter.BLOCKED_NANOS))
+                .sum();
         long blocked = Math.min(blockedNanos, runningNanos);
         long starved = Math.min(starvedNanos.sum(), runningNanos - blocked);
-        return new DriverProfile(
+        DriverProfile driver = new DriverProfile(
                 context.rank(), 0, runningNanos - blocked - starved, blocked, starved + waitingNanos, 0);
+        query.reportStage(new StageProfile(fragment.name(), read, written, List.of(driver)));
     }
 }

@@ -1,15 +1,20 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import io.tailrace.data.Batch;
+import io.tailrace.jobs.internal.arrow.BatchReader;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.LongConsumer;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.VectorLoader;
+import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.VectorUnloader;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Retains the latest batches of a stream that DuckDB scans, so that a query whose error message was lost can be run
@@ -65,32 +70,18 @@ final class ReplayBuffer implements AutoCloseable {
 
     /** A reader that consumes the retained batches. */
     ArrowReader replay(Schema schema) {
-        return new ArrowReader(allocator) {
-            @Override
-            public boolean loadNextBatch() throws IOException {
-                prepareLoadNextBatch();
-                synchronized (ReplayBuffer.this) {
-                    if (batches.isEmpty()) {
-                        return false;
-                    }
-                    loadRecordBatch(batches.remove());
-                    return true;
-                }
-            }
+        return new BatchReader(schema, allocator, () -> next(schema));
+    }
 
-            @Override
-            public long bytesRead() {
-                return 0;
-            }
-
-            @Override
-            protected void closeReadSource() {}
-
-            @Override
-            protected Schema readSchema() {
-                return schema;
-            }
-        };
+    private synchronized @Nullable Batch next(Schema schema) {
+        if (batches.isEmpty()) {
+            return null;
+        }
+        VectorSchemaRoot root = VectorSchemaRoot.create(schema, allocator);
+        try (ArrowRecordBatch batch = batches.remove()) {
+            new VectorLoader(root).load(batch);
+        }
+        return Batch.of(root);
     }
 
     /** Frees the batches, and retains no more. */

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -39,11 +38,11 @@ record ResultQuery(RowSchema rowSchema, String from) {
             return this;
         }
         ResultQuery projected = of(session, "SELECT " + SqlText.positionally(values) + from);
-        List<Field> fields = new ArrayList<>();
-        for (Field field : projected.rowSchema.schema().getFields()) {
-            String name = rowSchema.schema().getFields().get(fields.size()).getName();
-            fields.add(new Field(name, field.getFieldType(), field.getChildren()));
-        }
+        List<Field> named = rowSchema.schema().getFields();
+        List<Field> fields = RowSchema.rename(
+                projected.rowSchema.schema().getFields(),
+                values.size(),
+                i -> named.get(i).getName());
         return new ResultQuery(
                 new RowSchema(new Schema(fields), rowSchema.names(), projected.rowSchema.sqlTypes()), projected.from);
     }

@@ -9,6 +9,7 @@ import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.sql.plan.PhasedSchedule;
 import io.tailrace.jobs.internal.sql.plan.SqlErrors;
 import io.tailrace.jobs.internal.sql.plan.SqlFragment;
 import io.tailrace.jobs.internal.sql.plan.Stage;
@@ -20,8 +21,6 @@ import io.tailrace.jobs.internal.sql.script.SourceLocation;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.profile.Counter;
-import io.tailrace.profile.StageProfile;
 import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -51,6 +50,7 @@ public final class SqlExecution {
     private final Query query;
     private final WorkerContext context;
     private final StageGraph graph;
+    private final PhasedSchedule schedule;
     private final TableCatalog tables;
     private final ResultWriter resultWriter;
 
@@ -67,6 +67,7 @@ public final class SqlExecution {
         this.query = worker.query();
         this.context = worker.context();
         this.graph = graph;
+        this.schedule = graph.schedule();
         this.tables = tables;
         this.resultWriter = resultWriter;
     }
@@ -82,7 +83,8 @@ public final class SqlExecution {
             SourceLocation location = stage.fragment().statement().location();
             graph.warnings(stage).forEach(warning -> context.note("Warning: " + location.describe(warning)));
             stage.filters().forEach(this::openFilter);
-            graph.startsAfter(stage).forEach(awaited -> stageFinished.putIfAbsent(awaited, new CompletableFuture<>()));
+            schedule.startsAfter(stage)
+                    .forEach(awaited -> stageFinished.putIfAbsent(awaited, new CompletableFuture<>()));
         }
         graph.needed().forEach(this::addStage);
         addResult(graph.result());
@@ -91,8 +93,7 @@ public final class SqlExecution {
     }
 
     private void openReceiver(StageExchange exchange) {
-        Exchange coreExchange =
-                StageExchangeFactory.of(exchange, graph.exchanges().size(), worker);
+        Exchange coreExchange = exchange.build(graph.exchanges().size(), worker);
         coreExchanges.put(exchange.name(), coreExchange);
         if (exchange.reaches(query.rank())) {
             StageInput input = new StageInput(
@@ -129,27 +130,22 @@ public final class SqlExecution {
         for (Directive.Filter directive : stage.filters()) {
             RuntimeFilter filter = requireNonNull(filters.get(directive.source()));
             sinks.forEach(sink -> sink.addFilter(filter, List.of(directive.column())));
-            if (graph.awaitsFilter(stage, directive.stage())) {
+            if (schedule.awaitsFilter(stage, directive.stage())) {
                 awaitedFilters.add(filter.arrival());
             }
         }
-        CompletableFuture<?> start = all(graph.startsAfter(stage).stream()
+        CompletableFuture<?> start = all(schedule.startsAfter(stage).stream()
                         .map(stageFinished::get)
                         .toList())
                 .thenCompose(sent -> all(awaitedFilters).completeOnTimeout(null, FILTER_WAIT_SECONDS, SECONDS));
         FragmentExecution execution = newExecution(stage.fragment());
-        StageOutput stageOutput = new StageOutput(
-                stage,
-                execution,
-                sinks,
-                filterParts.getOrDefault(stage.name(), List.of()),
-                tables.maxBatchRows(),
-                context);
+        StageOutput stageOutput =
+                new StageOutput(stage, execution, sinks, filterParts.getOrDefault(stage.name(), List.of()));
         stageOutputs.add(stageOutput);
         tasks.add(() -> {
             stageOutput.run(CompletableFuture.anyOf(start, query.outcome()));
             announceFinished(stage);
-            report(execution, graph.outputs(stage));
+            execution.report(query, graph.outputs(stage));
         });
     }
 
@@ -176,7 +172,7 @@ public final class SqlExecution {
             var unused = execution.run(
                     CompletableFuture.completedFuture(null),
                     session -> resultWriter.write(session, describe(session, fragment), files));
-            report(execution, List.of());
+            execution.report(query, List.of());
         });
     }
 
@@ -193,20 +189,6 @@ public final class SqlExecution {
                 .filter(input -> input.exchange().readers().contains(fragment))
                 .toList();
         return new FragmentExecution(fragment, graph, tables, inputs, context);
-    }
-
-    private void report(FragmentExecution execution, List<StageExchange> outputs) {
-        long blockedNanos = outputs.stream()
-                .mapToLong(exchange ->
-                        query.profile().exchange(exchange.name()).total().get(Counter.BLOCKED_NANOS))
-                .sum();
-        query.reportStage(new StageProfile(
-                execution.fragment().name(),
-                graph.inputs(execution.fragment()).stream()
-                        .map(StageExchange::name)
-                        .toList(),
-                outputs.stream().map(StageExchange::name).toList(),
-                List.of(execution.profile(blockedNanos))));
     }
 
     /** A stage that is building a join or an aggregate does not poll its sinks, so one more task polls them. */

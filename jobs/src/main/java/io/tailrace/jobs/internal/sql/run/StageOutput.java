@@ -4,7 +4,6 @@ import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.sql.plan.Stage;
-import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -17,22 +16,12 @@ final class StageOutput {
     private final FragmentExecution execution;
     private final List<Sink> sinks;
     private final List<RuntimeFilter.Part> filterParts;
-    private final int maxBatchRows;
-    private final WorkerContext context;
 
-    StageOutput(
-            Stage stage,
-            FragmentExecution execution,
-            List<Sink> sinks,
-            List<RuntimeFilter.Part> filterParts,
-            int maxBatchRows,
-            WorkerContext context) {
+    StageOutput(Stage stage, FragmentExecution execution, List<Sink> sinks, List<RuntimeFilter.Part> filterParts) {
         this.stage = stage;
         this.execution = execution;
         this.sinks = sinks;
         this.filterParts = filterParts;
-        this.maxBatchRows = maxBatchRows;
-        this.context = context;
     }
 
     /** On a failure the sinks stay open, because closing one would fail the query with a cause that hides the real one. */
@@ -47,9 +36,7 @@ final class StageOutput {
     }
 
     private void send(DuckDbSession session) throws IOException, InterruptedException {
-        try (ArrowReader rows = StreamingResultReader.open(
-                session, stage.fragment().select(), stage.rowSchema(), maxBatchRows, context.allocator())) {
-            execution.started();
+        try (ArrowReader rows = execution.open(session, stage.rowSchema())) {
             while (!stopIfUnneeded() && rows.loadNextBatch()) {
                 VectorSchemaRoot batch = rows.getVectorSchemaRoot();
                 filterParts.forEach(part -> part.add(batch, rows));

@@ -225,24 +225,19 @@ public record SqlScript(List<SqlStatement> statements) {
                 case VIEW, MACRO, TYPE -> {
                     SqlStatement earlier = defined.put(statement.kind() + statement.name(), statement);
                     if (earlier != null) {
-                        throw statement
-                                .location()
-                                .refusal("'" + statement.name() + "' is already defined on line "
-                                        + earlier.location().line() + ". Give one of them another name.");
+                        throw statement.refusal("'" + statement.name() + "' is already defined on line "
+                                + earlier.location().line() + ". Give one of them another name.");
                     }
                 }
                 case SETTING -> {
                     if (!SETTINGS.contains(statement.name().toLowerCase(Locale.ROOT))) {
-                        throw statement
-                                .location()
-                                .refusal("A job with stages can SET only " + String.join(", ", SETTINGS) + ".");
+                        throw statement.refusal("A job with stages can SET only " + String.join(", ", SETTINGS) + ".");
                     }
                 }
                 case QUERY, OTHER -> {
                     if (!statement.equals(last())) {
-                        throw statement
-                                .location()
-                                .refusal("Before its closing SELECT, a job with stages holds only SET and CREATE VIEW, "
+                        throw statement.refusal(
+                                "Before its closing SELECT, a job with stages holds only SET and CREATE VIEW, "
                                         + "MACRO or TYPE, of names with no schema.");
                     }
                 }
@@ -254,7 +249,7 @@ public record SqlScript(List<SqlStatement> statements) {
         boolean maySet = statement.text().strip().matches("(?is)(re)?set\\b.*|pragma\\b.*");
         for (String setting : RESERVED_SETTINGS) {
             if (maySet && statement.mayUse(setting)) {
-                throw statement.location().refusal("A job cannot change " + setting + ": remove this statement.");
+                throw statement.refusal("A job cannot change " + setting + ": remove this statement.");
             }
         }
     }

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.script;
 
+import io.tailrace.jobs.JobException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -48,6 +49,11 @@ public record SqlStatement(
 
     public List<Directive.Filter> filters() {
         return directives(Directive.Filter.class);
+    }
+
+    /** A refusal that names the statement's first line. */
+    public JobException refusal(String problem) {
+        return location.refusal(problem);
     }
 
     /** How a sentence about the statement starts. */
