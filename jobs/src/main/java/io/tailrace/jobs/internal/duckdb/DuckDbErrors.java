@@ -21,8 +21,8 @@ public final class DuckDbErrors {
 
     /** What went wrong in DuckDB. The first kind whose pattern is found in the error's first line applies. */
     public enum Kind {
-        /** It cannot spill any more. */
-        SPILL_FULL("max_temp_directory_size|failed to offload"),
+        /** It cannot spill any more. The errors that are left out quote the user's values and names. */
+        SPILL_FULL("^(?!(Conversion|Parser|Binder|Catalog) Error).*(max_temp_directory_size|failed to offload)"),
         OUT_OF_MEMORY("^Out of Memory"),
         NO_FILE_DESCRIPTORS("^IO Error.*Too many open files"),
         /** A streaming query failed before its first rows, and the driver dropped the error. */

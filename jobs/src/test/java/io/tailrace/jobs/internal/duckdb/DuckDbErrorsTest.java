@@ -36,6 +36,8 @@ class DuckDbErrorsTest {
             STATEMENT | SELECT nothing
             STATEMENT | FROM nowhere
             DATA      | SELECT 'accept: Too many open files'::INT
+            DATA      | SELECT 'failed to offload'::INT
+            STATEMENT | SELECT max_temp_directory_size
             IO        | FROM read_parquet('/dev/null/none')
             """)
     void anErrorHasItsKindAndKeepsItsMessage(Kind kind, String sql) {
