@@ -80,7 +80,11 @@ class RefusalTest {
 
     @ParameterizedTest
     @ValueSource(
-            strings = {"SET max_expression_depth TO 99999", "PRAGMA max_expression_depth = 99999", "RESET async_threads"
+            strings = {
+                "SET max_expression_depth TO 99999",
+                "PRAGMA max_expression_depth = 99999",
+                "RESET async_threads",
+                "EXPLAIN ANALYZE SET async_threads = 4"
             })
     void aSettingThatProtectsTheProcessCannotBeChanged(String statement) {
         assertRefused(statement + ";\nFROM l", 1, "A job cannot change");

@@ -246,7 +246,8 @@ public record SqlScript(List<SqlStatement> statements) {
     }
 
     private static void checkReservedSettings(SqlStatement statement) {
-        boolean maySet = statement.text().strip().matches("(?is)(re)?set\\b.*|pragma\\b.*");
+        // EXPLAIN ANALYZE runs its statement.
+        boolean maySet = statement.text().strip().matches("(?is)(explain\\b.*\\b)?((re)?set|pragma)\\b.*");
         for (String setting : RESERVED_SETTINGS) {
             if (maySet && statement.mayUse(setting)) {
                 throw statement.refusal("A job cannot change " + setting + ": remove this statement.");
