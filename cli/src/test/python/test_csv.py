@@ -199,6 +199,13 @@ class FolderTest(InputTest):
             for command in self.commands(source):
                 self.assertEqual(self.rows(*command).to_pydict(), {"k": [1], "p": [7], "q": ["x"]})
 
+    def test_a_recursive_glob_follows_links_but_refuses_a_loop(self) -> None:
+        self.write("t/a/one.csv", "k\n1\n")
+        (self.folder / "t/b").symlink_to(self.write("other/two.csv", "k\n2\n").parent)
+        self.assertEqual(self.read(self.folder / "t/**/*.csv"), {"k": [1, 2]})
+        (self.folder / "t/a/up").symlink_to("..")
+        self.refused(["sort", self.folder / "t/**/one.csv", "--by", "k"], "t/a/up", "links to a folder that holds it")
+
     def test_table_formats_are_refused_from_above_and_below(self) -> None:
         markers = {"Delta": "_delta_log/0.json", "Hudi": ".hoodie/hoodie.properties",
                    "Iceberg": "metadata/00001-a.metadata.json"}

@@ -117,6 +117,7 @@ final class InputFileFinder {
         } else if (name.equals("**")) {
             expand(reached, pattern, depth + 1, files);
             for (Path child : visible(reached)) {
+                refuseLoop(child);
                 expand(child, pattern, depth, files);
             }
         } else if (Files.exists(reached.resolve(name))) {
@@ -126,6 +127,19 @@ final class InputFileFinder {
             for (Path child : visible(reached)) {
                 if (matcher.matches(child.getFileName())) {
                     expand(child, pattern, depth + 1, files);
+                }
+            }
+        }
+    }
+
+    /** Following a link to an enclosing folder would find the same files again under ever longer names. */
+    private static void refuseLoop(Path link) throws IOException {
+        if (Files.isSymbolicLink(link) && Files.isDirectory(link)) {
+            for (Path above = link.toAbsolutePath().getParent(); above != null; above = above.getParent()) {
+                if (Files.isSameFile(above, link)) {
+                    throw JobException.refused(
+                            link
+                                    + " links to a folder that holds it, so ** would never end: remove the link, or use a glob without **.");
                 }
             }
         }
