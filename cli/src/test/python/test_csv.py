@@ -88,6 +88,13 @@ class TypeInferenceTest(InputTest):
         both = self.write("both.csv", 'k,a,b\n"1,500","1,234.50","1.234,50"\n')
         self.refused(["sort", both, "--by", "k"], "'k'", "--decimal-separator")
 
+    def test_a_given_type_does_not_round_a_number_with_an_exponent(self) -> None:
+        source = self.write("in.csv", "k,v\n1,2\n2,1e-05\n")
+        for name in "BIGINT", "DECIMAL(10,2)":
+            with self.subTest(name):
+                self.refused(["sort", source, "--by", "k", "--format", "parquet", "--types", f"v={name}"], "1e-05")
+        self.assertEqual(self.read(source, "--types", "v=DECIMAL(10,5)")["v"], [2, Decimal("0.00001")])
+
     def test_an_ambiguous_value_is_blamed_on_its_own_file(self) -> None:
         self.write("in/a.csv", "k,n\n2024-01-05,1\n")
         odd = self.write("in/b.csv", 'k,n\n11/12/2024,"1,500"\n')

@@ -48,10 +48,16 @@ record CsvTypeOverride(String name) {
     /** SQL for whether a cast would reject the value, or would round a fraction that the type cannot hold. */
     String rejects(String value) {
         Matcher exact = EXACT.matcher(name);
-        String rounds = exact.matches()
-                ? " OR regexp_matches(CAST(" + value + " AS VARCHAR), '\\.\\d{"
-                        + Objects.requireNonNullElse(exact.group(1), "0") + ",}[1-9]')"
-                : "";
-        return value + " IS NOT NULL AND (TRY_CAST(" + value + " AS " + name + ") IS NULL" + rounds + ")";
+        String cast = "TRY_CAST(" + value + " AS " + name + ")";
+        String rejected = cast + " IS NULL";
+        if (exact.matches()) {
+            String text = "CAST(" + value + " AS VARCHAR)";
+            String scale = Objects.requireNonNullElse(exact.group(1), "0");
+            rejected += " OR regexp_matches(" + text + ", '\\.\\d{" + scale + ",}[1-9]')";
+            // A negative exponent makes a fraction that the digits after the point do not show.
+            rejected += " OR (regexp_matches(" + text + ", '[eE]-') AND TRY_CAST(" + text + " AS DOUBLE) <> CAST(CAST("
+                    + cast + " AS VARCHAR) AS DOUBLE))";
+        }
+        return value + " IS NOT NULL AND (" + rejected + ")";
     }
 }
