@@ -47,11 +47,13 @@ public final class IpcReader extends ArrowReader {
                 loadRecordBatch(batch);
                 return true;
             }
-            ArrowDictionaryBatch entries = (ArrowDictionaryBatch) message;
-            loadDictionary(new ArrowDictionaryBatch(
-                    targetIds.getOrDefault(entries.getDictionaryId(), -1L),
-                    entries.getDictionary(),
-                    entries.isDelta()));
+            // Arrow closes a batch that it loads, but not one whose id it refuses.
+            try (ArrowDictionaryBatch entries = (ArrowDictionaryBatch) message) {
+                loadDictionary(new ArrowDictionaryBatch(
+                        targetIds.getOrDefault(entries.getDictionaryId(), -1L),
+                        entries.getDictionary(),
+                        entries.isDelta()));
+            }
         }
         return false;
     }
