@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.output;
 
-import static java.util.stream.Collectors.joining;
-
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
@@ -9,6 +7,7 @@ import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.csv.CsvWriters;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.io.InputStream;
@@ -76,7 +75,7 @@ final class CopyStatement {
                 PartFileVerifier.verifyCsv(file, destination.codec().equals("gzip"), rows, context::keepAlive);
                 return new Result(rows, bytes);
             }
-            long rows = copy(session, parquet.select(session, select), file, parquet.options() + ", " + rowGroups);
+            long rows = copy(session, parquet.select(select), file, parquet.options() + ", " + rowGroups);
             long copied = PartFileVerifier.verifyParquet(file, rows);
             parquet.finish(file);
             return new Result(rows, Files.size(file) == copied ? copied : PartFileVerifier.verifyParquet(file, rows));
@@ -112,11 +111,8 @@ final class CopyStatement {
         if (rowSchema.sqlNames().equals(rowSchema.names())) {
             return copy(session, select, file, options + ", HEADER true");
         }
-        // DuckDB would rename these columns, so the header goes in as a prefix, after which it writes line ends between
-        // rows.
-        String header = rowSchema.names().stream()
-                .map(name -> name.matches("[^\",\\r\\n]*") ? name : '"' + name.replace("\"", "\"\"") + '"')
-                .collect(joining(","));
+        // DuckDB would rename these columns, so the header is a prefix. With one, it writes line ends between rows.
+        String header = CsvWriters.header(rowSchema.names());
         String framed = options + ", HEADER false, SUFFIX '\n', PREFIX ";
         long rows = copy(session, select, file, framed + SqlText.literal(header + "\n"));
         return rows > 0 ? rows : copy(session, "SELECT 1 WHERE false", file, framed + SqlText.literal(header));

@@ -19,26 +19,22 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** An output that has been checked: its format has the codec, and its folder may be written. */
-public final class OutputFolder {
+/**
+ * An output that has passed {@link #check}: its format has the codec, and its folder may be written.
+ *
+ * @param path the folder's real, absolute path
+ */
+public record OutputFolder(Output output, Path path, Format format, String codec) {
     static final String SUCCESS_MARKER = "_SUCCESS";
     private static final Pattern PART_NAME = Pattern.compile("part-\\d{5,}\\.(parquet|csv|csv\\.gz|arrows?)");
 
-    private final Output output;
-    private final Path folder;
-    private final Format format;
-    private final String codec;
-
-    private OutputFolder(Output output, Path folder, Format format) {
-        this.output = output;
-        this.folder = folder;
-        this.format = format;
+    private static String codecOf(Output output, Format format) {
         List<String> codecs = switch (format) {
             case PARQUET -> List.of("snappy", "none", "zstd", "gzip", "lz4", "brotli");
             case CSV -> List.of("none", "gzip");
             case ARROW, ARROWS -> List.of("none", "lz4", "zstd");
         };
-        codec = output.compression()
+        String codec = output.compression()
                 .orElse(codecs.get(0))
                 .toLowerCase(Locale.ROOT)
                 .replace("uncompressed", "none");
@@ -46,6 +42,7 @@ public final class OutputFolder {
             throw JobException.refused("The codec '" + codec + "' is not one for " + format
                     + " files: give --output-compression one of " + String.join(", ", codecs) + ".");
         }
+        return codec;
     }
 
     /** Refuses an output that cannot work. The format defaults to the first input's, or Parquet with no input. */
@@ -57,8 +54,8 @@ public final class OutputFolder {
             }
             Format defaultFormat =
                     inputs.isEmpty() ? Format.PARQUET : inputs.get(0).format();
-            OutputFolder destination =
-                    new OutputFolder(output, folder, output.format().orElse(defaultFormat));
+            Format format = output.format().orElse(defaultFormat);
+            OutputFolder destination = new OutputFolder(output, folder, format, codecOf(output, format));
             try {
                 destination.checkWritable();
             } catch (JobException e) {
@@ -99,17 +96,17 @@ public final class OutputFolder {
 
     /** Refuses a folder that holds anything but an earlier result which may be replaced. */
     void checkWritable() throws IOException {
-        if (!Files.exists(folder)) {
+        if (!Files.exists(path)) {
             return;
         }
-        if (!Files.isDirectory(folder)) {
+        if (!Files.isDirectory(path)) {
             throw JobException.refused(
                     output.folder() + " is a file, but the output is a folder: choose another --out.");
         }
-        List<Path> entries = new ArrayList<>(list(folder));
-        entries.removeAll(LockedFolder.find(folder, stagingPrefix()));
-        boolean complete = entries.contains(folder.resolve(SUCCESS_MARKER))
-                && Files.isRegularFile(folder.resolve(SUCCESS_MARKER), LinkOption.NOFOLLOW_LINKS);
+        List<Path> entries = new ArrayList<>(list(path));
+        entries.removeAll(LockedFolder.find(path, stagingPrefix()));
+        boolean complete = entries.contains(path.resolve(SUCCESS_MARKER))
+                && Files.isRegularFile(path.resolve(SUCCESS_MARKER), LinkOption.NOFOLLOW_LINKS);
         if (!entries.isEmpty() && !output.overwrites()) {
             throw JobException.refused("The output folder " + output.folder()
                     + " is not empty: choose another --out, or replace an earlier result with --overwrite.");
@@ -126,7 +123,7 @@ public final class OutputFolder {
     /** The staging folders of all runs for this output, inside it and beside it. */
     List<Path> stagingFolders() throws IOException {
         List<Path> found = new ArrayList<>();
-        for (Path place : new Path[] {folder, folder.getParent()}) {
+        for (Path place : new Path[] {path, path.getParent()}) {
             if (place != null && Files.isDirectory(place) && Files.isReadable(place)) {
                 found.addAll(LockedFolder.find(place, stagingPrefix()));
             }
@@ -145,23 +142,10 @@ public final class OutputFolder {
         }
     }
 
-    public Format format() {
-        return format;
-    }
-
     /** The same on workers that write the same result, wherever each mounts it. */
     public String identity() {
-        return folder.getFileName() + " as " + format + " with codec " + codec
+        return path.getFileName() + " as " + format + " with codec " + codec
                 + (output.overwrites() ? ", overwriting" : "");
-    }
-
-    String codec() {
-        return codec;
-    }
-
-    /** The folder's real, absolute path. */
-    Path path() {
-        return folder;
     }
 
     /** The folder as the user named it. */
@@ -171,15 +155,15 @@ public final class OutputFolder {
 
     /** Enough digits that the order of the names is the order of the files. */
     String fileName(int file, int files) {
-        String number = String.valueOf(file);
+
         int digits = Math.max(5, String.valueOf(files - 1).length());
-        return "part-" + "0".repeat(digits - number.length()) + number + "." + format
+        return String.format(Locale.ROOT, "part-%0" + digits + "d.%s", file, format)
                 + (format == Format.CSV && codec.equals("gzip") ? ".gz" : "");
     }
 
     /** How the name of a staging folder for this output starts. It is short, whatever the length of the folder's name. */
     String stagingPrefix() {
         return ".tailrace-"
-                + Integer.toHexString(String.valueOf(folder.getFileName()).hashCode()) + "-";
+                + Integer.toHexString(String.valueOf(path.getFileName()).hashCode()) + "-";
     }
 }

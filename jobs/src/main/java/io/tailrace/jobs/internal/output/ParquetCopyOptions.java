@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.stream.Collectors.joining;
 
+import io.tailrace.jobs.internal.arrow.BatchReader;
 import io.tailrace.jobs.internal.duckdb.DeclaredSchema;
 import io.tailrace.jobs.internal.duckdb.DeclaredSchema.Categories;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
@@ -97,34 +98,11 @@ final class ParquetCopyOptions {
             return rowSchema.sqlTypes();
         }
         try (DuckDbSession session = context.duckDb().session()) {
-            return session
-                    .texts("DESCRIBE " + session.register(noRows(rowSchema.schema(), context), rowSchema))
-                    .stream()
+            ArrowReader noRows = new BatchReader(rowSchema.schema(), context.allocator(), () -> null);
+            return session.texts("DESCRIBE " + session.register(noRows, rowSchema)).stream()
                     .map(column -> column.get(1))
                     .toList();
         }
-    }
-
-    private static ArrowReader noRows(Schema schema, WorkerContext context) {
-        return new ArrowReader(context.allocator()) {
-            @Override
-            public boolean loadNextBatch() {
-                return false;
-            }
-
-            @Override
-            public long bytesRead() {
-                return 0;
-            }
-
-            @Override
-            protected void closeReadSource() {}
-
-            @Override
-            protected Schema readSchema() {
-                return schema;
-            }
-        };
     }
 
     /**
@@ -161,8 +139,7 @@ final class ParquetCopyOptions {
             metadata.dropSchemas();
             metadata.drop("pandas");
         }
-        // DuckDB takes the keys as a struct's names, and a value that is not UTF-8 was already changed when it was
-        // read.
+        // DuckDB takes the keys as a struct's names, and a value that is not UTF-8 was changed when it was read.
         List<String> keys = List.copyOf(metadata.entries().keySet());
         List<String> spelled = SqlText.distinctNames(keys);
         metadata.entries().forEach((key, value) -> {
@@ -193,7 +170,7 @@ final class ParquetCopyOptions {
     }
 
     /** The same rows, in the types in which they are to be written. */
-    String select(DuckDbSession session, String select) {
+    String select(String select) {
         StringJoiner replaced = new StringJoiner(", ");
         for (int i = 0; i < names.size(); i++) {
             ParquetOutputField column = columns.get(i);
@@ -202,12 +179,12 @@ final class ParquetCopyOptions {
                     ? column.castType()
                     : DuckDbType.scalar(
                             categories.stream().map(SqlText::literal).collect(joining(", ", "ENUM(", ")")));
-            String name = SqlText.identifier(names.get(i));
+
             String position = "#" + (i + 1);
             String value = column.conversion()
                     .apply(cast.equals(types.get(i)) ? position : "CAST(" + position + " AS " + cast + ")");
             if (!value.equals(position)) {
-                replaced.add(value + " AS " + name);
+                replaced.add(value + " AS " + SqlText.identifier(names.get(i)));
             }
         }
         return replaced.length() == 0 ? select : "SELECT * REPLACE (" + replaced + ") FROM (" + select + "\n)";

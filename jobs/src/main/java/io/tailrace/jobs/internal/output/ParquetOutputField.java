@@ -68,8 +68,7 @@ record ParquetOutputField(
             children.add(child.getDictionary() == null ? written : written.inexact());
         }
         ArrowType original = DuckDbTypeSupport.storageType(declared);
-        // Parquet has no lists of a fixed size. Arrow cannot read a null one back, so only an input's own claim is
-        // repeated.
+        // Parquet has no fixed-size lists. Arrow cannot read a null one back, so only an input's own claim is repeated.
         ArrowType written =
                 original instanceof ArrowType.FixedSizeList && !fromParquet ? ArrowType.List.INSTANCE : original;
         DuckDbType cast = new DuckDbType(

@@ -1,15 +1,13 @@
 package io.tailrace.jobs.internal.output;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
+import io.tailrace.jobs.internal.input.parquet.ParquetChunk;
+import io.tailrace.jobs.internal.input.parquet.ParquetFooter;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.channels.Channels;
-import java.nio.channels.SeekableByteChannel;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.zip.GZIPInputStream;
@@ -26,28 +24,16 @@ import org.apache.parquet.format.Util;
  * take half as long again.
  */
 final class PartFileVerifier {
-    private static final ByteBuffer PARQUET_MAGIC = US_ASCII.encode("PAR1");
+
     private static final int MAGIC_BYTES = 4;
-    private static final int TRAILER_BYTES = 8;
+
     private static final int BUFFER_BYTES = 64 << 10;
 
     private PartFileVerifier() {}
 
     /** Returns the file's size. It must end in a footer that has the rows, and accounts for every byte before it. */
     static long verifyParquet(Path file, long rows) throws IOException {
-        try (SeekableByteChannel channel = Files.newByteChannel(file)) {
-            InputStream in = Channels.newInputStream(channel);
-            long trailerAt = channel.size() - TRAILER_BYTES;
-            if (trailerAt < MAGIC_BYTES) {
-                throw incomplete(file);
-            }
-            channel.position(trailerAt);
-            ByteBuffer trailer = ByteBuffer.wrap(in.readNBytes(TRAILER_BYTES)).order(ByteOrder.LITTLE_ENDIAN);
-            long footerAt = trailerAt - Integer.toUnsignedLong(trailer.getInt());
-            if (!trailer.equals(PARQUET_MAGIC) || footerAt < MAGIC_BYTES) {
-                throw incomplete(file);
-            }
-            channel.position(footerAt);
+        try (FileChannel channel = FileChannel.open(file)) {
             // A footer can be larger than the heap should hold, so each row group is dropped once it is read.
             long[] dataEnd = {MAGIC_BYTES};
             FileMetaData footer = new FileMetaData() {
@@ -56,27 +42,28 @@ final class PartFileVerifier {
                     group.getColumns().forEach(chunk -> dataEnd[0] = Math.max(dataEnd[0], end(chunk)));
                 }
             };
+            long footerAt;
             try {
-                Util.readFileMetaData(new BufferedInputStream(in), new Util.DefaultFileMetaDataConsumer(footer));
+                footerAt = ParquetFooter.offset(channel);
+                InputStream in = new BufferedInputStream(Channels.newInputStream(channel.position(footerAt)));
+                Util.readFileMetaData(in, new Util.DefaultFileMetaDataConsumer(footer));
             } catch (IOException | RuntimeException e) {
                 throw new IOException(incomplete(file).getMessage(), e);
             }
             if (footer.getNum_rows() != rows || dataEnd[0] != footerAt) {
                 throw incomplete(file);
             }
-            return trailerAt + TRAILER_BYTES;
+            return channel.size();
         }
     }
 
     /** Where the chunk's pages, Bloom filter and page indexes end. */
     private static long end(ColumnChunk chunk) {
         ColumnMetaData column = chunk.getMeta_data();
-        long start = column.isSetDictionary_page_offset()
-                ? column.getDictionary_page_offset()
-                : column.getData_page_offset();
+        ParquetChunk pages = ParquetChunk.of(column);
         return Math.max(
                 Math.max(
-                        start + column.getTotal_compressed_size(),
+                        pages.offset() + pages.bytes(),
                         column.getBloom_filter_offset() + column.getBloom_filter_length()),
                 Math.max(
                         chunk.getColumn_index_offset() + chunk.getColumn_index_length(),

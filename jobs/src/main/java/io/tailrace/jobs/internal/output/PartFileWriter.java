@@ -173,14 +173,10 @@ public final class PartFileWriter {
     /** The result's files, from what each worker has written. */
     List<JobResult.Part> allParts(List<Written[]> byWorker) {
         Map<Integer, JobResult.Part> byNumber = new TreeMap<>();
-        byWorker.stream()
-                .flatMap(Arrays::stream)
-                .forEach(part -> byNumber.put(
-                        part.file(),
-                        new JobResult.Part(
-                                destination.displayPath().resolve(destination.fileName(part.file(), files)),
-                                part.rows(),
-                                part.bytes())));
+        for (Written part : byWorker.stream().flatMap(Arrays::stream).toList()) {
+            Path path = destination.displayPath().resolve(destination.fileName(part.file(), files));
+            byNumber.put(part.file(), new JobResult.Part(path, part.rows(), part.bytes()));
+        }
         if (byNumber.size() != files) {
             throw new IllegalStateException("The workers wrote " + byNumber.size() + " of " + files + " files.");
         }

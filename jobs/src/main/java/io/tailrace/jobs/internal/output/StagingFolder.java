@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.EnumSet;
@@ -51,12 +50,9 @@ record StagingFolder(Path path, Path target) {
         }
         // Those who may not look into the output folder may not look into this one either.
         Set<PosixFilePermission> permissions = EnumSet.copyOf(PosixFilePermissions.fromString("rwx------"));
-        PosixFileAttributeView view = Files.getFileAttributeView(target, PosixFileAttributeView.class);
-        if (view != null) {
-            permissions.addAll(view.readAttributes().permissions());
-        }
+        permissions.addAll(Files.getPosixFilePermissions(target));
         StagingFolder inside = of(destination, true, id);
-        LockedFolder.create(inside.path, permissions);
+        Files.createDirectory(inside.path, PosixFilePermissions.asFileAttribute(permissions));
         return target.getParent() != null && tryMove(inside.path, beside.path) ? beside : inside;
     }
 

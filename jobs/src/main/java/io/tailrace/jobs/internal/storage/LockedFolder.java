@@ -12,8 +12,6 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermission;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -91,15 +89,6 @@ public final class LockedFolder implements AutoCloseable {
             lock.getFD().sync();
         } catch (IOException e) {
             // The lease outlasts many failed renewals.
-        }
-    }
-
-    /** Creates a folder with at most these permissions, on a file system that has them. */
-    public static void create(Path folder, Set<PosixFilePermission> permissions) throws IOException {
-        if (folder.getFileSystem().supportedFileAttributeViews().contains("posix")) {
-            Files.createDirectory(folder, PosixFilePermissions.asFileAttribute(permissions));
-        } else {
-            Files.createDirectory(folder);
         }
     }
 

@@ -23,7 +23,8 @@ public final class TempFolder implements AutoCloseable {
             // Java 17's createDirectories refuses a link to a folder.
             Path existing = Files.isDirectory(parent) ? parent : Files.createDirectories(parent.toAbsolutePath());
             Path path = existing.toRealPath().resolve(PREFIX + LockedFolder.newId());
-            LockedFolder.create(path, PosixFilePermissions.fromString("rwx------"));
+            Files.createDirectory(
+                    path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
             folder = LockedFolder.lock(path);
         } catch (IOException e) {
             throw JobException.refused(
