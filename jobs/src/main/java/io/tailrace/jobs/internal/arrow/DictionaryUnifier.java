@@ -134,20 +134,16 @@ final class DictionaryUnifier implements AutoCloseable {
         } else {
             start = ((BaseListVector) from).getElementStartIndex(row);
             size = ((BaseListVector) from).getElementEndIndex(row) - start;
-            first = to instanceof ListVector list
-                    ? list.startNewValue(position)
-                    : ((FixedSizeListVector) to).startNewValue(position);
             if (to instanceof ListVector list) {
+                first = list.startNewValue(position);
                 list.endValue(position, size);
+            } else {
+                first = ((FixedSizeListVector) to).startNewValue(position);
             }
         }
+        FieldVector source = from.getChildrenFromFields().get(0);
         for (int i = 0; i < size; i++) {
-            copy(
-                    id,
-                    from.getChildrenFromFields().get(0),
-                    start + i,
-                    to.getChildrenFromFields().get(0),
-                    first + i);
+            copy(id, source, start + i, to.getChildrenFromFields().get(0), first + i);
         }
     }
 

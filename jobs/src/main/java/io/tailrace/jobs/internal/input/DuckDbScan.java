@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
@@ -33,6 +34,7 @@ public final class DuckDbScan implements TableScan {
     private final WorkerContext context;
     private final List<Split> splits;
     private final Function<Split, Read> reads;
+    private final Consumer<List<Split>> beforeQuery;
     private final String projection;
     private final String emptySelect;
     private final String aliases;
@@ -65,11 +67,18 @@ public final class DuckDbScan implements TableScan {
     public record Columns(
             List<String> names, List<String> storedTypes, List<String> values, IntUnaryOperator keyFields) {}
 
-    public DuckDbScan(WorkerContext context, List<Split> splits, Function<Split, Read> reads, Columns columns) {
+    /** @param beforeQuery is given the splits that DuckDB is about to filter, sort or aggregate, and not just read */
+    public DuckDbScan(
+            WorkerContext context,
+            List<Split> splits,
+            Function<Split, Read> reads,
+            Columns columns,
+            Consumer<List<Split>> beforeQuery) {
         this.context = context;
         this.splits = List.copyOf(splits);
         this.reads = reads;
         this.columns = columns;
+        this.beforeQuery = beforeQuery;
         // DuckDB would otherwise load each row group whole, whatever its size.
         context.duckDb().set("disable_parquet_prefetching", true);
         List<String> names = new ArrayList<>(columns.names());
@@ -120,14 +129,16 @@ public final class DuckDbScan implements TableScan {
 
     @Override
     public void createView(String name, List<Split> chosen) {
+        String select = select(name, chosen);
         try (DuckDbSession session = context.duckDb().session()) {
-            session.execute("CREATE VIEW " + SqlText.identifier(name) + " AS " + select(name, chosen));
+            session.execute("CREATE VIEW " + SqlText.identifier(name) + " AS " + select);
         }
     }
 
     @Override
     public String select(String name, List<Split> chosen) {
         List<Split> joined = Split.joined(chosen, Long.MAX_VALUE);
+        beforeQuery.accept(joined);
         joined.forEach(split -> context.duckDb().addScan(split.file().path(), () -> select(List.of(split))));
         return select(joined);
     }

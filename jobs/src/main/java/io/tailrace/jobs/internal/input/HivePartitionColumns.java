@@ -76,8 +76,12 @@ public final class HivePartitionColumns {
                 .filter(text -> !NULLS.contains(text));
     }
 
-    public String literal(InputFile file, int column, Type type) {
-        return "CAST(" + value(file, column).map(SqlText::literal).orElse("NULL") + " AS " + type + ")";
+    /** SQL for each column's value in this file, as text or else in the column's type. */
+    public List<String> literals(InputFile file, boolean asText) {
+        return IntStream.range(0, names.size())
+                .mapToObj(i -> "CAST(" + value(file, i).map(SqlText::literal).orElse("NULL") + " AS "
+                        + (asText ? Type.VARCHAR : type(i)) + ")")
+                .toList();
     }
 
     private Type infer(int column) {

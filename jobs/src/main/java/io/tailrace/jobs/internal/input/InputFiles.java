@@ -87,6 +87,14 @@ public record InputFiles(List<InputFile> files, List<InputFile> empty, Path base
         return files.get(0);
     }
 
+    /** The files that one worker examines. The workers' shares, in order of rank, are all the files in order. */
+    public List<InputFile> share(WorkerContext context) {
+        List<Split> whole = files.stream().map(file -> Split.of(file, 0)).toList();
+        return Split.share(whole, context.rank(), context.workers()).stream()
+                .map(Split::file)
+                .toList();
+    }
+
     /** The file's path below the base, which is the same wherever a worker mounts it. */
     Path relative(InputFile file) {
         return base.relativize(file.path().toAbsolutePath().normalize());

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.arrow.IpcFile;
 import io.tailrace.jobs.internal.arrow.IpcReader;
-import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.HivePartitionColumns;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.worker.WorkerContext;
@@ -36,31 +35,30 @@ final class IpcSplitReader extends ForwardingReader {
     private @Nullable VectorSchemaRoot root;
 
     /**
-     * @param stored the table's fields, except the partition columns
-     * @param positions where each of those is in this file
+     * @param positions where each of the table's stored fields is in this file
+     * @param fields the table's fields, which end with the partition columns
      */
     IpcSplitReader(
             IpcFile ipc,
             InputFile file,
-            List<Field> stored,
             List<Integer> positions,
             HivePartitionColumns partitionColumns,
-            RowSchema rowSchema,
+            List<Field> fields,
             WorkerContext context) {
-        super(new IpcReader(ipc, inFileOrder(stored, positions), context.allocator()), context.allocator());
+        super(new IpcReader(ipc, inFileOrder(fields, positions), context.allocator()), context.allocator());
         this.ipc = ipc;
         this.file = file;
         this.positions = positions;
         this.partitionColumns = partitionColumns;
         this.context = context;
-        constants = rowSchema.schema().getFields().stream()
-                .skip(stored.size())
+        constants = fields.stream()
+                .skip(positions.size())
                 .map(field -> field.createVector(allocator))
                 .toList();
     }
 
     private static Schema inFileOrder(List<Field> stored, List<Integer> positions) {
-        Field[] fields = new Field[stored.size()];
+        Field[] fields = new Field[positions.size()];
         for (int i = 0; i < fields.length; i++) {
             fields[positions.get(i)] = stored.get(i);
         }

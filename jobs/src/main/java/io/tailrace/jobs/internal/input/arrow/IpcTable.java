@@ -40,7 +40,7 @@ public final class IpcTable implements InputTable, TableScan {
     private final WorkerContext context;
     private final Map<InputFile, List<Integer>> positions = new HashMap<>();
     private final List<Split> splits = new ArrayList<>();
-    private final List<Field> stored;
+
     private final HivePartitionColumns folders;
     private final RowSchema rowSchema;
     private final ScanFootprint footprint;
@@ -50,7 +50,7 @@ public final class IpcTable implements InputTable, TableScan {
         this.context = context;
         Schema first = Header.read(input.first()).schema;
         List<String> names = namesOf(first);
-        stored = new ArrayList<>(first.getFields());
+        List<Field> fields = new ArrayList<>(first.getFields());
         long rowBytes = 0;
         for (InputFile file : input.files()) {
             context.keepAlive();
@@ -63,14 +63,14 @@ public final class IpcTable implements InputTable, TableScan {
             Map<Long, Long> ids = new HashMap<>();
             for (int i = 0; i < own.size(); i++) {
                 Field other = schema.getFields().get(own.get(i));
-                if (!sameShape(stored.get(i), other, ids)) {
-                    throw ColumnNames.typesDiffer(names.get(i), stored.get(i), input.first(), other, file);
+                if (!sameShape(fields.get(i), other, ids)) {
+                    throw ColumnNames.typesDiffer(names.get(i), fields.get(i), input.first(), other, file);
                 }
-                stored.set(i, nullableIfEither(stored.get(i), other));
+                fields.set(i, nullableIfEither(fields.get(i), other));
             }
         }
         folders = new HivePartitionColumns(input, names);
-        List<Field> fields = new ArrayList<>(stored);
+
         for (int i = 0; i < folders.names().size(); i++) {
             fields.add(Field.nullable(
                     folders.names().get(i),
@@ -178,13 +178,13 @@ public final class IpcTable implements InputTable, TableScan {
     public ArrowReader open(Split split) {
         InputFile file = split.file();
         try {
+            IpcFile ipc = new IpcFile(file.path(), file.format());
             return new IpcSplitReader(
-                    new IpcFile(file.path(), file.format()),
+                    ipc,
                     file,
-                    stored,
                     requireNonNull(positions.get(file)),
                     folders,
-                    rowSchema,
+                    rowSchema.schema().getFields(),
                     context);
         } catch (IOException e) {
             throw InputFile.unreadable(file.path(), e);
@@ -194,19 +194,20 @@ public final class IpcTable implements InputTable, TableScan {
     /** DuckDB can scan a stream only once, so the rows are loaded into a table, which it spills when memory is short. */
     @Override
     public void createView(String name, List<Split> splits) throws IOException {
-        DuckDbTypeSupport.checkReadable(rowSchema.schema());
+        Schema schema = rowSchema.schema();
+        DuckDbTypeSupport.checkReadable(schema);
         String table = SqlText.identifier(name);
         try (DuckDbSession session = context.duckDb().session()) {
             session.execute("CREATE TABLE " + table + " AS " + session.register(open(splits().get(0)), rowSchema)
                     + " WHERE false");
         }
         for (Split split : splits) {
-            try (ValidatingBatchCopier copies = new ValidatingBatchCopier(
-                            open(split), rowSchema.schema(), footprint.batchRows(), context.allocator());
+            try (ArrowReader rows = open(split);
                     DuckDbSession session = context.duckDb().session()) {
-                session.execute("INSERT INTO " + table + " "
-                        + session.register(
-                                new BatchReader(rowSchema.schema(), context.allocator(), copies::next), rowSchema));
+                ValidatingBatchCopier copies =
+                        new ValidatingBatchCopier(rows, schema, footprint.batchRows(), context.allocator());
+                ArrowReader valid = new BatchReader(schema, context.allocator(), copies::next);
+                session.execute("INSERT INTO " + table + " " + session.register(valid, rowSchema));
             }
         }
     }

@@ -4,7 +4,6 @@ import io.tailrace.data.Batch;
 import io.tailrace.internal.gather.RowCopier;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
-import java.io.Closeable;
 import java.io.IOException;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -12,7 +11,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** Copies of a reader's rows, made by the exchange's kernels, which check the offsets and indexes that DuckDB would trust. */
-final class ValidatingBatchCopier implements Closeable {
+final class ValidatingBatchCopier {
     private final ArrowReader rows;
     private final int maxRows;
     private final BufferAllocator allocator;
@@ -20,7 +19,6 @@ final class ValidatingBatchCopier implements Closeable {
     private int position;
     private int end;
 
-    /** Takes ownership of the reader. */
     ValidatingBatchCopier(ArrowReader rows, Schema schema, int maxRows, BufferAllocator allocator) {
         this.rows = rows;
         this.maxRows = maxRows;
@@ -49,10 +47,5 @@ final class ValidatingBatchCopier implements Closeable {
         } catch (IOException e) {
             throw JobErrors.explain(e);
         }
-    }
-
-    @Override
-    public void close() throws IOException {
-        rows.close();
     }
 }

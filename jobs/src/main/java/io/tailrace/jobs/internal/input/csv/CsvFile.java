@@ -8,6 +8,7 @@ import io.tailrace.jobs.CsvOptions;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.DuckDbScan;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.WorkerContext;
@@ -44,18 +45,12 @@ final class CsvFile {
     private EscapeStyle escapes = EscapeStyle.DOUBLED;
 
     @GuardedBy("this")
-    private @Nullable Arguments copy;
+    private @Nullable Copy copy;
 
     @GuardedBy("this")
     private long expectedRows;
 
-    /**
-     * The arguments with which DuckDB's {@code read_csv} yields each field as text.
-     *
-     * @param path the file or its copy
-     * @param options the other arguments
-     */
-    record Arguments(Path path, String options) {}
+    private record Copy(Path path, long maxLineBytes) {}
 
     /** What a pass over all of the file's bytes found. */
     record Content(long textBytes, EscapeStyle escapes) {}
@@ -161,20 +156,21 @@ final class CsvFile {
         }
     }
 
-    synchronized Arguments arguments() {
+    /** A SELECT of these values, which are expressions over the file's fields as text. */
+    synchronized DuckDbScan.Read read(String values) {
+        String select = "SELECT " + values + " FROM read_csv(";
         if (!needsCopy) {
-            return new Arguments(
-                    file.path(),
-                    readOptions(dialect.delimiter(), dialect.header(), file.gzipped(), DEFAULT_MAX_LINE_BYTES));
+            String rest = readOptions(dialect.delimiter(), dialect.header(), file.gzipped(), DEFAULT_MAX_LINE_BYTES);
+            return new DuckDbScan.Read(file.path(), select, rest);
         }
         if (copy == null) {
             copy = normalize();
         }
-        return copy;
+        return new DuckDbScan.Read(copy.path(), select, readOptions(',', false, false, copy.maxLineBytes()));
     }
 
     @GuardedBy("this")
-    private Arguments normalize() {
+    private Copy normalize() {
         Path path = file.path();
         Path target = context.temp().resolve(LockedFolder.newId() + ".csv");
         Charset encoding = sampleEncoding;
@@ -193,9 +189,7 @@ final class CsvFile {
                     Writer out = Files.newBufferedWriter(target)) {
                 CsvNormalizer.Written written = new CsvNormalizer(path, dialect, escapes).write(in, out);
                 expectedRows = written.rows();
-                return new Arguments(
-                        target,
-                        readOptions(',', false, false, Math.max(DEFAULT_MAX_LINE_BYTES, written.maxLineBytes() + 1)));
+                return new Copy(target, Math.max(DEFAULT_MAX_LINE_BYTES, written.maxLineBytes() + 1));
             }
         } catch (CharacterCodingException e) {
             throw JobException.refused(
@@ -213,9 +207,9 @@ final class CsvFile {
         String columns = IntStream.range(0, names().size())
                 .mapToObj(i -> SqlText.positional(i) + ": 'VARCHAR'")
                 .collect(joining(", "));
-        return "auto_detect = false, hive_partitioning = false, strict_mode = true, quote = '\"', escape = '\"', allow_quoted_nulls = false"
+        return ", auto_detect = false, hive_partitioning = false, strict_mode = true, quote = '\"', escape = '\"', allow_quoted_nulls = false"
                 + ", delim = " + SqlText.literal(String.valueOf(delimiter)) + ", header = " + header
                 + ", compression = " + (gzipped ? "'gzip'" : "'none'") + ", max_line_size = " + maxLineBytes
-                + ", buffer_size = " + 2 * maxLineBytes + ", columns = {" + columns + "}";
+                + ", buffer_size = " + 2 * maxLineBytes + ", columns = {" + columns + "})";
     }
 }

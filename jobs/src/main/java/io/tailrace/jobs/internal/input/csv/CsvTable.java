@@ -76,13 +76,7 @@ public final class CsvTable implements InputTable {
         List<Integer> all = IntStream.range(0, names().size()).boxed().toList();
         List<Integer> typed =
                 needs.keepText() ? needs.keys().stream().distinct().toList() : all;
-        List<InputFile> share = Split.share(
-                        input.files().stream().map(file -> Split.of(file, 0)).toList(),
-                        context.rank(),
-                        context.workers())
-                .stream()
-                .map(Split::file)
-                .toList();
+        List<InputFile> share = input.share(context);
         List<CsvFile.Content> contents = worker
                 .collectives()
                 .allGather(
@@ -117,7 +111,8 @@ public final class CsvTable implements InputTable {
             worker.collectives().runOnAll("types", () -> share.forEach(file -> checkFit(file, given, types)));
         }
         context.progress().enter("running");
-        return new DuckDbScan(context, splits, split -> read(split.file()), columns(types, needs.keepText()));
+        return new DuckDbScan(
+                context, splits, split -> read(split.file()), columns(types, needs.keepText()), chosen -> {});
     }
 
     /**
@@ -257,14 +252,8 @@ public final class CsvTable implements InputTable {
     private DuckDbScan.Read read(InputFile file) {
         List<String> values = new ArrayList<>(
                 positions(file).stream().map(position -> "#" + (position + 1)).toList());
-        for (int i = 0; i < partitionColumns.names().size(); i++) {
-            values.add(partitionColumns.literal(file, i, HivePartitionColumns.Type.VARCHAR));
-        }
-        CsvFile.Arguments arguments = csv(file).arguments();
-        return new DuckDbScan.Read(
-                arguments.path(),
-                "SELECT " + SqlText.positionally(values) + " FROM read_csv(",
-                ", " + arguments.options() + ")");
+        values.addAll(partitionColumns.literals(file, true));
+        return csv(file).read(SqlText.positionally(values));
     }
 
     @CanIgnoreReturnValue

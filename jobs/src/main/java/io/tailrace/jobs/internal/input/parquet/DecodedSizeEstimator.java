@@ -1,20 +1,17 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.io.BufferedInputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
+import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.parquet.format.ColumnMetaData;
+import org.apache.parquet.format.DictionaryPageHeader;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.FileMetaData;
-import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.SchemaElement;
-import org.apache.parquet.format.Util;
 
 /**
  * Estimates the memory that a Parquet file's rows take once decoded. The footer's uncompressed sizes are of encoded pages,
@@ -88,14 +85,12 @@ final class DecodedSizeEstimator {
 
     /** The mean length of the entries in a chunk's dictionary, from the header of its first page. */
     private double entryBytes(ColumnMetaData chunk) {
-        try (InputStream in = new BufferedInputStream(Files.newInputStream(path), 256)) {
-            long dictionary = chunk.getDictionary_page_offset();
-            in.skipNBytes(dictionary > 0 ? dictionary : chunk.getData_page_offset());
-            PageHeader page = Util.readPageHeader(in);
-            return page.isSetDictionary_page_header()
-                    ? page.getUncompressed_page_size()
-                            / Math.max(1.0, page.getDictionary_page_header().getNum_values())
-                    : 0;
+        try (FileChannel channel = FileChannel.open(path)) {
+            ParquetPageReader page = new ParquetPageReader(channel, ParquetChunk.of(chunk));
+            DictionaryPageHeader dictionary = page.next() ? page.header().getDictionary_page_header() : null;
+            return dictionary == null
+                    ? 0
+                    : page.header().getUncompressed_page_size() / Math.max(1.0, dictionary.getNum_values());
         } catch (IOException | RuntimeException damaged) {
             // The scan reports it, if the job reads this column.
             return 0;

@@ -30,8 +30,7 @@ final class DefinitionLevels {
         }
         try (DataInputStream in = new DataInputStream(page.open(windowBytes))) {
             skipToLevels(in, page.header(), leaf);
-            // parquet-column has a decoder of this hybrid of runs and bit packing, but needs Hadoop and visits every
-            // value.
+            // parquet-column decodes this hybrid of runs and bit packing, but needs Hadoop and visits every value.
             int width = Integer.SIZE - Integer.numberOfLeadingZeros(leaf.definitionLevel());
             for (long left = page.values(); left > 0; ) {
                 long header = readVarint(in);

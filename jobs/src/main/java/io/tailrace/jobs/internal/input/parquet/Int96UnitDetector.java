@@ -4,17 +4,11 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.input.InputFile;
-import io.tailrace.jobs.internal.input.InputFiles;
-import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.worker.Worker;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,26 +25,13 @@ final class Int96UnitDetector {
     /** A column, with its file, that needs each unit. */
     record Findings(@Nullable String needsNanos, @Nullable String needsMicros) {}
 
-    /**
-     * A collective step, which returns DuckDB's name for the unit.
-     *
-     * @param paths gives the path from which a file's values are read
-     */
-    static String detect(
-            Worker worker,
-            InputFiles input,
-            Function<InputFile, ParquetColumns> columns,
-            Function<InputFile, Path> paths)
-            throws Exception {
-        WorkerContext context = worker.context();
-        List<Split> files =
-                input.files().stream().map(file -> Split.of(file, 0)).toList();
-        List<Split> share = Split.share(files, context.rank(), context.workers());
+    /** A collective step, in which each worker looks at its share of the files. Returns DuckDB's name for the unit. */
+    static String detect(Worker worker, List<ParquetFile> share) throws Exception {
         List<Findings> findings = worker.collectives().allGather("int96", Findings.class, () -> {
-            try (DuckDbSession session = context.duckDb().session()) {
+            try (DuckDbSession session = worker.context().duckDb().session()) {
                 return new Findings(
-                        find(session, share, columns, paths, NANOS, "isfinite(%1$s) AND epoch_ns(%1$s) %% 1000 <> 0"),
-                        find(session, share, columns, paths, MICROS, "year(%s) NOT BETWEEN 1678 AND 2261"));
+                        find(session, share, NANOS, "isfinite(%1$s) AND epoch_ns(%1$s) %% 1000 <> 0"),
+                        find(session, share, MICROS, "year(%s) NOT BETWEEN 1678 AND 2261"));
             }
         });
         Optional<String> needsNanos = findings.stream()
@@ -69,15 +50,9 @@ final class Int96UnitDetector {
 
     /** Names a column that has a timestamp which meets the condition when read in that unit. */
     private static @Nullable String find(
-            DuckDbSession session,
-            List<Split> files,
-            Function<InputFile, ParquetColumns> columns,
-            Function<InputFile, Path> paths,
-            String unit,
-            String condition) {
-        for (Split split : files) {
-            Path path = split.file().path();
-            ParquetColumns stored = columns.apply(split.file());
+            DuckDbSession session, List<ParquetFile> files, String unit, String condition) {
+        for (ParquetFile file : files) {
+            ParquetColumns stored = file.group().columns();
             for (int column : stored.int96()) {
                 ParquetNode node = stored.nodes().get(column);
                 String test = any(
@@ -87,10 +62,10 @@ final class Int96UnitDetector {
                         condition);
                 // An aggregate, since statistics could skip the rows of a filter.
                 String select = "SELECT bool_or(" + test + ") FROM read_parquet("
-                        + SqlText.files(List.of(paths.apply(split.file())))
+                        + SqlText.files(List.of(file.pathForAllValues()))
                         + ", hive_partitioning = false, int96_as = '" + unit + "')";
                 if (session.texts(select).get(0).contains("true")) {
-                    return "'" + node.element().getName() + "' of " + path;
+                    return "'" + node.element().getName() + "' of " + file.path();
                 }
             }
         }

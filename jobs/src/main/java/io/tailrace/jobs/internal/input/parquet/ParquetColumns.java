@@ -121,7 +121,7 @@ record ParquetColumns(List<ParquetNode> nodes, List<DuckDbType> readTypes, BitSe
     }
 
     /** The format defines a timestamp that has only the older annotation as an instant. */
-    private static boolean isBareTimestamp(ParquetNode leaf) {
+    static boolean isBareTimestamp(ParquetNode leaf) {
         ConvertedType type = leaf.element().getConverted_type();
         return !leaf.element().isSetLogicalType()
                 && (type == ConvertedType.TIMESTAMP_MILLIS || type == ConvertedType.TIMESTAMP_MICROS);

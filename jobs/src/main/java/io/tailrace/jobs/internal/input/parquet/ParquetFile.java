@@ -52,6 +52,7 @@ final class ParquetFile {
 
     private final InputFile file;
     private final List<Split> rowGroups;
+    private final ParquetSchemaGroup schemaGroup;
     private final List<ParquetNode> leaves;
     private final WorkerContext context;
     private final Set<Integer> verified = ConcurrentHashMap.newKeySet();
@@ -67,11 +68,20 @@ final class ParquetFile {
     @GuardedBy("this")
     private final BitSet copied = new BitSet();
 
-    ParquetFile(InputFile file, List<Split> rowGroups, List<ParquetNode> leaves, WorkerContext context) {
+    ParquetFile(InputFile file, List<Split> rowGroups, ParquetSchemaGroup schemaGroup, WorkerContext context) {
         this.file = file;
         this.rowGroups = rowGroups;
-        this.leaves = leaves;
+        this.schemaGroup = schemaGroup;
+        this.leaves = ParquetNode.leaves(schemaGroup.columns().nodes());
         this.context = context;
+    }
+
+    Path path() {
+        return file.path();
+    }
+
+    ParquetSchemaGroup group() {
+        return schemaGroup;
     }
 
     long rows() {
@@ -133,12 +143,8 @@ final class ParquetFile {
 
     private void verifyChecksums(FileChannel channel, ParquetChunk chunk) throws IOException {
         ParquetPageReader page = new ParquetPageReader(channel, chunk);
-        try {
-            if (!page.next() || !page.hasChecksum()) {
-                return;
-            }
-        } catch (IOException damaged) {
-            // Without a checksum to go by, damage is for DuckDB to report if it reads the chunk.
+        // Without a checksum to go by, damage is for DuckDB to report if it reads the chunk.
+        if (!advance(page) || !page.hasChecksum()) {
             return;
         }
         do {
@@ -280,7 +286,7 @@ final class ParquetFile {
         }
     }
 
-    /** A damaged page ends the search for headers to correct, as it ends DuckDB's scan. */
+    /** Takes a damaged page for the chunk's end, since DuckDB's scan ends there too. */
     private static boolean advance(ParquetPageReader page) {
         try {
             return page.next();

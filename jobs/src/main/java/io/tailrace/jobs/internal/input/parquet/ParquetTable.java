@@ -25,11 +25,14 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.StringJoiner;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -46,7 +49,7 @@ public final class ParquetTable implements InputTable {
     private final InputFiles input;
     private final WorkerContext context;
     private final Map<InputFile, ParquetFile> files = new HashMap<>();
-    private final Map<InputFile, ParquetSchemaGroup> groups = new HashMap<>();
+
     private final Map<List<Object>, ParquetSchemaGroup> distinctGroups = new LinkedHashMap<>();
     private final KeyValueMetadata metadata = new KeyValueMetadata();
     private final SparkMetadata spark = new SparkMetadata();
@@ -83,20 +86,12 @@ public final class ParquetTable implements InputTable {
         ParquetSchemaGroup group = distinctGroups.computeIfAbsent(List.of(footer.schema(), instants), unseen -> {
             ParquetColumns columns = readColumns(file, nodes, instants, READ_OPTIONS);
             List<String> names =
-                    (groups.isEmpty() ? columns : groupOf(input.first()).columns()).names();
+                    (files.isEmpty() ? columns : groupOf(input.first()).columns()).names();
             return new ParquetSchemaGroup(
                     file, columns, ColumnNames.align(names, input.first(), columns.names(), file));
         });
         group.addArrowSchema(arrow);
-        groups.put(file, group);
-        // The group's nodes are shared by all its files.
-        files.put(
-                file,
-                new ParquetFile(
-                        file,
-                        footer.rowGroups(),
-                        ParquetNode.leaves(group.columns().nodes()),
-                        context));
+        files.put(file, new ParquetFile(file, footer.rowGroups(), group, context));
         Map<String, String> entries = new LinkedHashMap<>(footer.metadata());
         arrow.getCustomMetadata().forEach(entries::putIfAbsent);
         spark.extract(entries, leaves);
@@ -142,22 +137,35 @@ public final class ParquetTable implements InputTable {
         List<String> types = columnTypes();
         List<String> values =
                 IntStream.range(0, types.size()).mapToObj(SqlText::positional).toList();
-        TableScan scan = new DuckDbScan(
+        DuckDbScan.Columns columns = new DuckDbScan.Columns(names(), types, values, column -> column);
+        return new DuckDbScan(
                 context,
                 splits,
                 split -> read(split, types, options),
-                new DuckDbScan.Columns(names(), types, values, column -> column));
-        return new VerifyingParquetScan(
-                scan, worker, this::fileOf, file -> groupOf(file).leavesOf(needs.keys()));
+                columns,
+                chosen -> verifyForQueries(worker, chosen, needs.keys()));
+    }
+
+    /** A query needs more checks than a split that is only read, since DuckDB uses statistics to answer it. */
+    private void verifyForQueries(Worker worker, List<Split> chosen, List<Integer> keys) {
+        Queue<Runnable> checks = new ConcurrentLinkedQueue<>();
+        for (Split split : chosen) {
+            ParquetFile file = fileOf(split.file());
+            BitSet leaves = file.group().leavesOf(keys);
+            file.rowGroupsOf(split).forEach(group -> checks.add(() -> file.verify(group, leaves)));
+        }
+        int threads = Math.min(checks.size(), context.resources().threads());
+        worker.tasks().runAll(Collections.nCopies(threads, () -> {
+            for (Runnable check = checks.poll(); check != null; check = checks.poll()) {
+                check.run();
+            }
+        }));
     }
 
     /** A collective step, which returns the options that read INT96 in that unit. */
     private String chooseInt96Unit(Worker worker) throws Exception {
         String unit = Int96UnitDetector.detect(
-                worker,
-                input,
-                file -> groupOf(file).columns(),
-                file -> fileOf(file).pathForAllValues());
+                worker, input.share(context).stream().map(this::fileOf).toList());
         String options = READ_OPTIONS + ", int96_as = " + SqlText.literal(unit);
         for (ParquetSchemaGroup group : distinctGroups.values()) {
             ParquetColumns columns = group.columns();
@@ -224,7 +232,7 @@ public final class ParquetTable implements InputTable {
     }
 
     private ParquetSchemaGroup groupOf(InputFile file) {
-        return requireNonNull(groups.get(file));
+        return fileOf(file).group();
     }
 
     private ParquetFile fileOf(InputFile file) {
@@ -254,6 +262,7 @@ public final class ParquetTable implements InputTable {
         return types;
     }
 
+    /** Verifies the split's row groups first, since that decides which file DuckDB reads. */
     private DuckDbScan.Read read(Split split, List<String> types, String options) {
         List<String> values = new ArrayList<>();
         for (ParquetColumns.Value value : groupOf(split.file()).values()) {
@@ -262,12 +271,11 @@ public final class ParquetTable implements InputTable {
                             ? DuckDbScan.typedNull(types.get(values.size()))
                             : value.sql());
         }
-        for (int i = 0; i < partitionColumns.names().size(); i++) {
-            values.add(partitionColumns.literal(split.file(), i, partitionColumns.type(i)));
-        }
+        values.addAll(partitionColumns.literals(split.file(), false));
         boolean asStored = values.equals(
                 IntStream.rangeClosed(1, values.size()).mapToObj(n -> "#" + n).toList());
         ParquetFile file = fileOf(split.file());
+        file.rowGroupsOf(split).forEach(group -> file.verify(group, new BitSet()));
         // A bound that every row meets would still be tested on each.
         StringJoiner rows = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
         if (split.firstRow() > 0) {

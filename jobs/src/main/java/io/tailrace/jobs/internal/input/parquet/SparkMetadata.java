@@ -51,13 +51,11 @@ final class SparkMetadata {
 
     /** Whether Spark converts the leaf's values between calendars, as it does dates and instants. */
     private static boolean isRebased(ParquetNode leaf) {
-        ConvertedType converted = leaf.element().getConverted_type();
+
         return leaf.element().isSetLogicalType()
                 ? leaf.isAnnotated(type -> type.isSetDATE()
                         || (type.isSetTIMESTAMP() && type.getTIMESTAMP().isIsAdjustedToUTC()))
-                : converted == ConvertedType.DATE
-                        || converted == ConvertedType.TIMESTAMP_MILLIS
-                        || converted == ConvertedType.TIMESTAMP_MICROS;
+                : leaf.element().getConverted_type() == ConvertedType.DATE || ParquetColumns.isBareTimestamp(leaf);
     }
 
     /** Adds the marks that hold for all the files, or else a line for the summary. */
