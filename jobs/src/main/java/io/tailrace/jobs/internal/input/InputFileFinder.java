@@ -154,7 +154,7 @@ final class InputFileFinder {
             files.add(path);
         } else {
             throw JobException.refused(
-                    path + " is not a regular file: save a pipe's output to a file, or mend the link.");
+                    path + " is not a regular file: save a pipe's output to a file, or fix the link.");
         }
     }
 
