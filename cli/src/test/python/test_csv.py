@@ -58,6 +58,7 @@ class TypeInferenceTest(InputTest):
         text = {
             "phones": ["+14155550123", "+4930901820"],
             "some_phones": ["+14155550123", "4155550199"],
+            "addresses": ["192.168.100.200", "10.200.100.255"],
             "country_codes": ["+1", "+44"],
             "ids": ["9007199254740993", "2.5E+17"],
             "longer_ids": ["123456789012345678901", "2.5E+17"],
@@ -67,6 +68,7 @@ class TypeInferenceTest(InputTest):
         }
         numbers = {
             "signs": (["+14155550123", "-3"], [14155550123, -3]),
+            "billions": (["192.168.100.200", "1.500.000.000"], [192168100200, 1500000000]),
             "gains": (["+5", "0"], [5, 0]),
             "repr": (["0.30000000000000004", "1e-05"], [0.1 + 0.2, 1e-5]),
             "savetxt": (["%.18e" % 0.1, "%.18e" % 0], [0.1, 0.0]),
@@ -94,6 +96,20 @@ class TypeInferenceTest(InputTest):
             with self.subTest(name):
                 self.refused(["sort", source, "--by", "k", "--format", "parquet", "--types", f"v={name}"], "1e-05")
         self.assertEqual(self.read(source, "--types", "v=DECIMAL(10,5)")["v"], [2, Decimal("0.00001")])
+
+    def test_a_given_type_drops_no_time_of_day_fraction_or_offset(self) -> None:
+        for name, value in [("DATE", "2024-01-05 10:30:00"), ("TIMESTAMP", "2024-01-05 10:30:00+05:00"),
+                            ("TIMESTAMP", "2024-01-05 10:30:00.123456789"), ("TIMESTAMP_S", "2024-01-05 10:30:00.5")]:
+            with self.subTest(name=name, value=value):
+                source = self.write("in.csv", f"k,v\n1,2024-01-05\n2,{value}\n")
+                self.refused(["sort", source, "--by", "k", "--format", "parquet", "--types", f"v={name}"], "'v'")
+        source = self.write("in.csv", "k,v\n1,2024-01-05\n2,2024-01-06 00:00:00\n3,2024-01-07T00:00:00+00:00\n")
+        self.assertEqual([day.day for day in self.read(source, "--types", "v=DATE")["v"]], [5, 6, 7])
+
+    def test_a_file_that_is_named_twice_is_pointed_out(self) -> None:
+        source = self.write("in/a.csv", "k\n1\n")
+        self.assertNotIn("overlap", self.succeeds("shuffle", source, "--partitions", 1).err)
+        self.assertIn(f"such as {source}", self.succeeds("shuffle", source.parent, source, "--partitions", 1).err)
 
     def test_an_ambiguous_value_is_blamed_on_its_own_file(self) -> None:
         self.write("in/a.csv", "k,n\n2024-01-05,1\n")

@@ -115,9 +115,16 @@ class DifferentialTest(JobTest):
         fields, columns = [pa.field("id", pa.int64())], [pa.array(range(rows), pa.int64())]
         for name in rng.sample(NAMES, rng.randint(1, 5)):
             type_ = random_type(rng, source, target)
+            # pyarrow reads a duration in a Parquet map as a number, and Tailrace as the duration that was written.
+            while source == "parquet" != target and re.search("map<.*duration", str(type_)):
+                type_ = random_type(rng, source, target)
             fields.append(pa.field(name, type_, nullable=pa.types.is_null(type_) or rng.random() < 0.8))
             # pyarrow cannot read back a null list of a fixed size from Parquet.
             columns.append(random_array(rng, type_, rows, fields[-1].nullable, fixed_list_nulls=source != "parquet"))
+            try:
+                columns[-1].validate(full=True)
+            except pa.ArrowInvalid:  # Under a null struct, pyarrow's builder may put an index into an empty dictionary.
+                del fields[-1], columns[-1]
         folder = self.folder / "in"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()

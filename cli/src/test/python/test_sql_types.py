@@ -39,6 +39,25 @@ class SqlTypesTest(JobTest):
         result.validate(full=True)
         return result, summary
 
+    def test_the_value_under_a_null_time_is_ignored(self) -> None:
+        values = pa.array([5, -2**63, 7, 2**63 - 1]).buffers()[1]
+        kinds = {"s": pa.duration("s"), "ms": pa.duration("ms"), "zoned": pa.timestamp("s", "UTC")}
+        table = pa.table({"k": range(4)} | {
+            name: pa.Array.from_buffers(kind, 4, [pa.py_buffer(b"\x05"), values]) for name, kind in kinds.items()})
+        flags = self.table(table, "arrow")
+        self.assertEqual(self.query(STAGES + "FROM b ORDER BY k", flags)[0].to_pylist(), table.to_pylist())
+        shuffled = self.rows("shuffle", self.folder / "t-arrow", "--partitions", 1, "--format", "parquet")
+        self.assertEqual(shuffled.sort_by("k").to_pylist(), table.to_pylist())
+
+    def test_a_stage_may_compare_with_nan(self) -> None:
+        flags = self.table(pa.table({"k": [1.0, float("nan"), 3.0, 4.0], "s": ['"NAN', "b", "NAN", "$1"]}))
+        text = """-- exchange: gather\nCREATE VIEW a AS FROM t WHERE k <> 'nan'::DOUBLE AND s <> '"NAN';\nFROM a ORDER BY k"""
+        self.assertEqual(self.query(text, flags)[0]["s"].to_pylist(), ["NAN", "$1"])
+
+    def test_the_summary_says_that_pandas_metadata_is_not_kept(self) -> None:
+        flags = self.table(pa.Table.from_pandas(timed({}).to_pandas(), preserve_index=True))
+        self.assertIn("table t's metadata (pandas)", self.query(STAGES + "FROM b", flags)[1])
+
     def test_columns_that_pass_through_keep_their_types_and_values(self) -> None:
         types = {"s": pa.duration("s"), "ms": pa.duration("ms"), "us": pa.duration("us"), "paris": PARIS,
                  "offset": pa.timestamp("ns", "+05:30"), "utc": pa.timestamp("us", "UTC"),

@@ -50,14 +50,14 @@ public final class IpcWriter implements AutoCloseable {
     public interface Listener {
         default void wrote(int rows) {}
 
-        /** @param bytes the size that the file must have */
+        /** Gives the size that the file must have. */
         default void finished(long rows, long bytes) {}
 
         /** What to throw when the file cannot be written. */
         JobException failed(IOException cause);
     }
 
-    /** @param schema as in an IPC message, where a dictionary-encoded field has the type of its values */
+    /** Takes the schema as in an IPC message, where a dictionary-encoded field has the type of its values */
     public IpcWriter(
             Path path, Format format, String codec, Schema schema, BufferAllocator allocator, Listener listener) {
         this.schema = schema;

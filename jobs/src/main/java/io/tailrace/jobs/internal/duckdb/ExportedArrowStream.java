@@ -6,6 +6,9 @@ import java.io.IOException;
 import org.apache.arrow.c.ArrowArrayStream;
 import org.apache.arrow.c.Data;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.DurationVector;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.TimeStampVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -32,7 +35,11 @@ final class ExportedArrowStream implements AutoCloseable {
             public boolean loadNextBatch() throws IOException {
                 waiting = true;
                 try {
-                    return super.loadNextBatch();
+                    boolean loaded = super.loadNextBatch();
+                    if (loaded) {
+                        super.getVectorSchemaRoot().getFieldVectors().forEach(ExportedArrowStream::zeroNullTimes);
+                    }
+                    return loaded;
                 } catch (IOException | RuntimeException | Error e) {
                     failure = e;
                     throw e;
@@ -50,6 +57,19 @@ final class ExportedArrowStream implements AutoCloseable {
                 return new VectorSchemaRoot(schema, root.getFieldVectors().subList(0, columns), root.getRowCount());
             }
         };
+    }
+
+    /** DuckDB scales times to microseconds even under a null, where pandas leaves a value that overflows. */
+    private static void zeroNullTimes(FieldVector vector) {
+        vector.getChildrenFromFields().forEach(ExportedArrowStream::zeroNullTimes);
+        if ((vector instanceof DurationVector || vector instanceof TimeStampVector) && vector.getNullCount() > 0) {
+            for (int row = 0; row < vector.getValueCount(); row++) {
+                long offset = (long) row * Long.BYTES;
+                if (vector.isNull(row) && vector.getDataBuffer().getLong(offset) != 0) {
+                    vector.getDataBuffer().setLong(offset, 0);
+                }
+            }
+        }
     }
 
     ArrowArrayStream export() {

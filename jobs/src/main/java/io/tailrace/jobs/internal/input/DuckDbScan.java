@@ -67,7 +67,7 @@ public final class DuckDbScan implements TableScan {
     public record Columns(
             List<String> names, List<String> storedTypes, List<String> values, IntUnaryOperator keyFields) {}
 
-    /** @param beforeQuery is given the splits that DuckDB is about to filter, sort or aggregate, and not just read */
+    /** {@code beforeQuery} is given the splits that DuckDB is about to filter, sort or aggregate, and not just read */
     public DuckDbScan(
             WorkerContext context,
             List<Split> splits,

@@ -8,7 +8,9 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -62,13 +64,19 @@ public record InputFiles(List<InputFile> files, List<InputFile> empty, Path base
     }
 
     /**
-     * Names the empty files in the summary, and makes the job fail if a file changes. Every worker checks that its files
+     * Names the empty and the repeated files in the summary, and makes the job fail if a file changes. Every worker checks that its files
      * stayed the same from before it joined the others until after it has read them. Those periods overlap, so workers that
      * started at different times have also read one version.
      */
     public void register(WorkerContext context) {
         context.addInputCheck(
                 () -> Stream.concat(files.stream(), empty.stream()).forEach(InputFile::checkUnchanged));
+        Set<Path> seen = new HashSet<>();
+        files.stream()
+                .filter(file -> !seen.add(relative(file)))
+                .findFirst()
+                .ifPresent(file -> context.note("The inputs overlap: a file that they name more than once, such as "
+                        + file.path() + ", is read each time."));
         if (!empty.isEmpty()) {
             context.note("Skipped " + empty.size() + (empty.size() == 1 ? " empty file: " : " empty files: ")
                     + empty.stream()

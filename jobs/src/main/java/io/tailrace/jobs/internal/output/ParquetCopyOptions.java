@@ -30,6 +30,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
@@ -134,7 +136,11 @@ final class ParquetCopyOptions {
         KeyValueMetadata metadata = new KeyValueMetadata();
         metadata.add(rowSchema.schema().getCustomMetadata());
         if (!names.equals(rowSchema.names())) {
-            context.note("Columns with no name, or the same name as another, were renamed: " + String.join(", ", names)
+            context.note("Columns with no name, or the name of another in any letter case, were renamed: "
+                    + IntStream.range(0, names.size())
+                            .filter(i -> !names.get(i).equals(rowSchema.names().get(i)))
+                            .mapToObj(i -> "'" + rowSchema.names().get(i) + "' to '" + names.get(i) + "'")
+                            .collect(Collectors.joining(", "))
                     + ".");
             metadata.dropSchemas();
             metadata.drop("pandas");

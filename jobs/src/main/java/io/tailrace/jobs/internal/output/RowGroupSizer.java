@@ -16,7 +16,7 @@ public final class RowGroupSizer {
         fit(context.resources().duckDbBytes() / 2 / context.resources().threads(), 0);
     }
 
-    /** @param bytesPerThread the memory of each thread that fills a row group */
+    /** Fits a row group to the memory of the one thread that fills it. */
     public void fit(long bytesPerThread, int columns) {
         // A row group is held as rows, as pages and compressed, each in buffers that may be half empty.
         groupBytes = Math.max(columns * MIN_GROUP_BYTES_PER_COLUMN, Math.min(MAX_GROUP_BYTES, bytesPerThread / 6));

@@ -14,14 +14,14 @@ interface LocalSort {
     /** Borrows the sorted rows until it returns. */
     @FunctionalInterface
     interface SortedRowConsumer {
-        /** @param count how many rows went into the sort. For a range, it is known once a batch has been loaded. */
+        /** The count is of the rows that went into the sort. For a range, it is known once a batch has been loaded. */
         void accept(ArrowReader sorted, LongSupplier count) throws Exception;
     }
 
     /** A collective step that sends this worker's share through the range exchange. */
     @FunctionalInterface
     interface RangeShuffle {
-        /** @param stage the name in the profile of the consumer, which gets this worker's range */
+        /** Gives this worker's range to the consumer, which the profile names {@code stage}. */
         void run(String stage, RowConsumer consumer);
     }
 

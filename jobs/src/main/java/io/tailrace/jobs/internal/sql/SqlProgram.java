@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.sql;
 
 import static java.util.stream.Collectors.joining;
 
+import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.launch.JobRunner;
@@ -105,6 +106,9 @@ public final class SqlProgram implements WorkerProgram {
         ResultLineage lineage = graph.result().runsOn(context.rank())
                 ? ResultLineage.trace(script, tables, context)
                 : ResultLineage.none();
+        if (destination != null && destination.format() != Format.CSV) {
+            tables.noteLostMetadata();
+        }
         ResultVerifier verifier = check && script.hasStages() ? new ResultVerifier(graph, tables, context) : null;
         if (check && verifier == null) {
             context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");

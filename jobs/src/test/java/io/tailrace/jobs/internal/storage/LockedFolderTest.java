@@ -27,7 +27,7 @@ class LockedFolderTest {
                 Files.setLastModifiedTime(lock, LONG_AGO);
                 while (Files.getLastModifiedTime(lock).equals(LONG_AGO)) {
                     assertThat(Thread.interrupted()).isFalse();
-                    Thread.yield();
+                    Thread.onSpinWait();
                 }
             }
             assertThat(lock).hasContent(owner);

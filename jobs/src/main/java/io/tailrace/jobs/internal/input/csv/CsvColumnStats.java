@@ -35,6 +35,8 @@ record CsvColumnStats(Map<CsvFieldPattern, Fields> fields) {
         /** A number has digits that a double would lose. */
         static final int EXCEEDS_DOUBLE = 16;
 
+        static final int NOT_IP_ADDRESS = 32;
+
         static final Fields NONE = new Fields(0, new Digits(0, 0), new Digits(0, 0), "", "");
 
         private static final Comparator<Fields> BEST_EXAMPLE_FIRST = Comparator.comparing(

@@ -36,7 +36,7 @@ final class CsvRecordCounter {
             } else if ((b == '\n' || b == '\r') && !quoted) {
                 endLine(bytes + i, b);
             } else {
-                mayOpenQuote = b == delimiter | (mayOpenQuote & b == ' ');
+                mayOpenQuote = b == delimiter || (mayOpenQuote && b == ' ');
             }
         }
         bytes += length;

@@ -20,6 +20,8 @@ final class CsvStatsCollector {
     private static final int EXAMPLE_CHARS = 40;
 
     /** DuckDB allocates vectors for each column that a statement reads, so a wider table is read in several passes. */
+    private static final String IP_ADDRESS = "(1?\\d?\\d|2[0-4]\\d|25[0-5])(\\.(1\\d\\d|2[0-4]\\d|25[0-5])){3}";
+
     private static final int MAX_COLUMNS_PER_PASS = 500;
 
     /** The significant digits of the number {@code v}. */
@@ -131,6 +133,10 @@ final class CsvStatsCollector {
                         flag("contains(v, ':')", Fields.HAS_CLOCK),
                         flag("starts_with(v, '-')", Fields.HAS_MINUS),
                         flag("contains(v, ',') AND contains(v, '.')", Fields.HAS_POINT_AND_COMMA),
+                        flag(
+                                "pattern = " + CsvFieldPattern.COMMA.code() + " AND NOT regexp_full_match(v, '"
+                                        + IP_ADDRESS + "')",
+                                Fields.NOT_IP_ADDRESS),
                         breaksDateFormat(),
                         exceedsDouble())
                 + ")");

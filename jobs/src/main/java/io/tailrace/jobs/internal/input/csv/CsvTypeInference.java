@@ -221,7 +221,7 @@ final class CsvTypeInference {
             }
             comma = tableStyle == NumberStyle.DECIMAL_COMMA;
         }
-        if ((point && comma) || mayBePhoneNumbers()) {
+        if ((point && comma) || mayBePhoneNumbers() || mayBeIpAddresses()) {
             return Optional.empty();
         }
         Fields all = stats.all();
@@ -252,6 +252,13 @@ final class CsvTypeInference {
                 || (only(INTEGER, PLUS_INTEGER, LONG_INTEGER)
                         && !stats.all().has(Fields.HAS_MINUS)
                         && stats.of(PLUS_INTEGER).point().whole() >= MIN_PHONE_DIGITS);
+    }
+
+    /** The points in 192.168.100.200 could also group thousands. */
+    private boolean mayBeIpAddresses() {
+        return only(COMMA)
+                && options.decimalSeparator().isEmpty()
+                && !stats.all().has(Fields.NOT_IP_ADDRESS);
     }
 
     /** Names the column, and the file that holds the example. */

@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal.input.csv;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import java.util.List;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -45,13 +46,19 @@ record CsvTypeOverride(String name) {
         return name.equals("VARCHAR");
     }
 
-    /** SQL for whether a cast would reject the value, or would round a fraction that the type cannot hold. */
+    /** SQL for whether a cast would reject the value, or would drop a fraction, a time of day or an offset. */
     String rejects(String value) {
         Matcher exact = EXACT.matcher(name);
         String cast = "TRY_CAST(" + value + " AS " + name + ")";
         String rejected = cast + " IS NULL";
-        if (exact.matches()) {
-            String text = "CAST(" + value + " AS VARCHAR)";
+        String text = "CAST(" + value + " AS VARCHAR)";
+        if (name.matches("DATE|TIMESTAMP(_\\w+)?")) {
+            for (String finer : List.of("TIMESTAMP", "TIMESTAMP_NS")) {
+                rejected += " OR TRY_CAST(" + text + " AS " + finer + ") <> TRY_CAST(CAST(" + cast + " AS VARCHAR) AS "
+                        + finer + ")";
+            }
+            rejected += " OR regexp_matches(" + text + ", ':[\\d.]+ ?[+-][0:]*[1-9][\\d:]*$')";
+        } else if (exact.matches()) {
             String scale = Objects.requireNonNullElse(exact.group(1), "0");
             rejected += " OR regexp_matches(" + text + ", '\\.\\d{" + scale + ",}[1-9]')";
             // A negative exponent makes a fraction that the digits after the point do not show.

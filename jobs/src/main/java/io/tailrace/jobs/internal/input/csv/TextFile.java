@@ -91,7 +91,9 @@ record TextFile(InputFile file, Runnable keepAlive) {
         boolean otherScript = false;
         long balance = 0;
         try (InputStream in = bytes.get()) {
-            for (byte[] chunk; !otherScript && (chunk = in.readNBytes(BUFFER_BYTES)).length > 0; ) {
+            for (byte[] chunk = in.readNBytes(BUFFER_BYTES);
+                    !otherScript && chunk.length > 0;
+                    chunk = in.readNBytes(BUFFER_BYTES)) {
                 otherScript =
                         OTHER_SCRIPT.matcher(new String(chunk, ISO_8859_1)).find();
                 // Two Western letters can happen to be valid UTF-8, but not once for every 20 that are invalid.

@@ -24,6 +24,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,6 +48,9 @@ public final class BoundPlan {
             "LOGICAL_(COMPARISON_JOIN|ANY_JOIN|ASOF_JOIN|CROSS_PRODUCT|EXCEPT|INTERSECT)";
 
     private static volatile @Nullable String otherOptimizers;
+
+    /** DuckDB spells a constant NaN in a way that Jackson does not read. */
+    private static final Pattern STRING_OR_NAN = Pattern.compile("(\"(?:[^\"\\\\]++|\\\\.)*+\")|-?NAN");
 
     private final JsonNode unoptimized;
     private final JsonNode pushedDown;
@@ -92,7 +96,10 @@ public final class BoundPlan {
     private static JsonNode parse(String text) {
         String problem;
         try {
-            JsonNode reply = JSON.readTree(text);
+            JsonNode reply = JSON.readTree(
+                    text.contains("NAN")
+                            ? STRING_OR_NAN.matcher(text).replaceAll(token -> token.group(1) == null ? "NaN" : "$1")
+                            : text);
             if (!reply.required("error").asBoolean()) {
                 return reply.required("plans").required(0);
             }

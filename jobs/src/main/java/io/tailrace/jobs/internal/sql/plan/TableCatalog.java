@@ -82,6 +82,19 @@ public final class TableCatalog {
         return requireNonNull(tables.get(name)).forOutput(requireNonNull(scans.get(name)));
     }
 
+    /** Says in the summary that a result lacks the metadata by which pandas and GeoPandas restore a table's types. */
+    public void noteLostMetadata() {
+        for (String name : names()) {
+            List<String> keys = declaredSchema(name).schema().getCustomMetadata().keySet().stream()
+                    .filter(key -> key.equals("pandas") || key.equals("geo"))
+                    .toList();
+            if (!keys.isEmpty()) {
+                context.note("The result does not have table " + name + "'s metadata (" + String.join(", ", keys)
+                        + "), so a reader sees only its columns' SQL types.");
+            }
+        }
+    }
+
     /** Whether more than one worker's share of the table has rows, as far as is known without reading them. */
     public boolean isSplit(String name) {
         TableScan scan = requireNonNull(scans.get(name));
