@@ -40,7 +40,7 @@ class LayeringTest {
             List.of(".internal.block"),
             List.of(".internal.column"),
             List.of(".spec", ".data", ".profile", ".internal.error"),
-            List.of(".error", ".internal.schema"));
+            List.of(".error", ".internal.schema", ".internal.storage"));
 
     private static final String[] KERNELS = Stream.of(
                     "sort", "filter", "partition", "gather", "hash", "order", "block", "column")
