@@ -63,6 +63,16 @@ public record InputFile(
         }
     }
 
+    /** Where it is, as the user would write it: a path or a URI. */
+    public String location() {
+        return path.toString();
+    }
+
+    /** Whether it is in an object store, and so has no {@link #path}. */
+    public boolean isRemote() {
+        return false;
+    }
+
     /** The change time reveals a rewrite that restores the modification time, as {@code cp -p} does. */
     private static Map<String, Object> versionOf(Path path) throws IOException {
         return Files.readAttributes(path, "unix:size,lastModifiedTime,ctime,fileKey");

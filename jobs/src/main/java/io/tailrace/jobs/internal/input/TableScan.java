@@ -28,6 +28,16 @@ public interface TableScan {
         return "SELECT * FROM " + SqlText.identifier(name);
     }
 
+    /** Whether {@link #select} first copies all of the splits' columns, so that {@link #open} is the cheaper way to read them once. */
+    default boolean selectCopiesRows() {
+        return false;
+    }
+
+    /** How many rows these splits yield. With a filter, that takes a pass over them. Not for Arrow input. */
+    default long countRows(List<Split> splits) {
+        return splits.stream().mapToLong(Split::rows).sum();
+    }
+
     /** The same on every worker. */
     default ScanFootprint footprint() {
         return ScanFootprint.of(rowSchema().schema(), splits());

@@ -170,6 +170,11 @@ public final class IpcTable implements InputTable, TableScan {
     }
 
     @Override
+    public boolean selectCopiesRows() {
+        return true;
+    }
+
+    @Override
     public ScanFootprint footprint() {
         return footprint;
     }
