@@ -37,6 +37,7 @@ class LayeringTest {
             List.of("input.format"),
             List.of("input.parquet", "input.csv", "input.json", "input.arrow"),
             List.of("input"),
+            List.of("input.fetch"),
             List.of("worker"),
             List.of("duckdb"),
             List.of("arrow"),
