@@ -8,12 +8,14 @@ import java.net.UnknownHostException;
 import java.nio.Buffer;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.FieldVector;
 
 /** What must hold before a node starts. Each fault would otherwise be noticed late, or never. */
 final class NodeStartChecks {
     private NodeStartChecks() {}
 
     static void checkArrowCanRun() {
+        checkArrowVersion();
         Module arrow = BufferAllocator.class.getModule();
         if (!Buffer.class.getModule().isOpen("java.nio", arrow)) {
             throw new ExchangeException(
@@ -27,6 +29,19 @@ final class NodeStartChecks {
             throw new ExchangeException(
                     Kind.CONFIGURATION,
                     "Apache Arrow has no working allocator: add org.apache.arrow:arrow-memory-unsafe to the class path.",
+                    e);
+        }
+    }
+
+    /** It looks for a class that came with Arrow 18, because a shaded jar has no manifest to give the version. */
+    private static void checkArrowVersion() {
+        try {
+            Class.forName(
+                    "org.apache.arrow.vector.complex.RunEndEncodedVector", false, FieldVector.class.getClassLoader());
+        } catch (ClassNotFoundException e) {
+            throw new ExchangeException(
+                    Kind.CONFIGURATION,
+                    "Tailrace needs Apache Arrow 18 or later, and the class path has an older one.",
                     e);
         }
     }

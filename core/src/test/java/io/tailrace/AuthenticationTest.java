@@ -104,7 +104,7 @@ class AuthenticationTest extends ClusterFixture {
             Query query = cluster.node(0)
                     .openQuery("q", List.of(cluster.node(0).address(), Address.loopback(impostor.getLocalPort())));
             try (Socket dialler = impostor.accept()) {
-                dialler.getOutputStream().write(Protocol.preamble(Protocol.VERSION));
+                dialler.getOutputStream().write(Protocol.preamble());
                 dialler.getOutputStream().write(RawPeer.bytesOf(new Frame.Challenge(1, new Digest(2, 3))));
                 dialler.getOutputStream().write(RawPeer.bytesOf(new Frame.Welcome(ByteBuffer.allocate(32), 0)));
 
@@ -130,7 +130,7 @@ class AuthenticationTest extends ClusterFixture {
             List<byte[]> handshake = List.of(firstWithFrame(pieces, 1), firstWithFrame(pieces, 3));
 
             try (RawPeer replay = new RawPeer(guarded.address())) {
-                replay.write(Protocol.preamble(Protocol.VERSION));
+                replay.write(Protocol.preamble());
                 for (byte[] frame : handshake) {
                     replay.write(frame);
                 }
@@ -154,18 +154,32 @@ class AuthenticationTest extends ClusterFixture {
         startRunning(node -> {});
         try (RawPeer newer = new RawPeer(cluster.node(1).address());
                 ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            newer.write(Protocol.preamble(2));
-            assertThat(newer.readToEnd()).isEqualTo(Protocol.preamble(1));
+            newer.write(Protocol.preamble(3, 5));
+            assertThat(newer.readToEnd()).isEqualTo(Protocol.preamble());
 
             Query query = cluster.node(1)
                     .openQuery(
                             "attempt", List.of(cluster.node(1).address(), Address.loopback(listener.getLocalPort())));
             try (Socket dialler = listener.accept()) {
-                dialler.getOutputStream().write(Protocol.preamble(2));
+                dialler.getOutputStream().write(Protocol.preamble(1, 1));
                 assertThat(failureOf(query.outcome()))
-                        .hasMessageContaining("speaks protocol version 2 and this node speaks 1");
+                        .hasMessageContaining("speaks protocol version 1 and this node speaks version 2");
             }
         }
+        checkUnharmed();
+    }
+
+    @Test
+    void aLaterReleaseThatStillSpeaksThisVersionIsWelcomed() throws Exception {
+        startRunning(node -> {});
+        long before = cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS);
+
+        try (RawPeer later = new RawPeer(cluster.node(1).address())) {
+            assertThat(later.greet(Protocol.preamble(Protocol.MAX_VERSION, Protocol.MAX_VERSION + 3)))
+                    .isEqualTo(Protocol.MAX_VERSION);
+        }
+
+        assertThat(cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS)).isEqualTo(before);
         checkUnharmed();
     }
 
@@ -179,7 +193,7 @@ class AuthenticationTest extends ClusterFixture {
                 byte[] bytes = new byte[32 + random.nextInt(2000)];
                 random.nextBytes(bytes);
                 if (attempt % 2 == 0) {
-                    noise.write(Protocol.preamble(Protocol.VERSION));
+                    noise.write(Protocol.preamble());
                 }
                 noise.write(bytes);
                 noise.readToEnd();

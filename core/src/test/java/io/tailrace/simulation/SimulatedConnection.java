@@ -37,7 +37,7 @@ final class SimulatedConnection implements Connection {
         this.host = host;
         this.listener = listener;
         decoder = new FrameDecoder(listener);
-        decoder.feed(ByteBuffer.wrap(Protocol.preamble(Protocol.VERSION)));
+        decoder.feed(ByteBuffer.wrap(Protocol.preamble()));
     }
 
     void open(SimulatedConnection peer) {

@@ -37,7 +37,13 @@ public final class RawPeer implements AutoCloseable {
 
     /** Completes the handshake with a node that has no secret. */
     public RawPeer greeted() throws IOException {
-        write(Protocol.preamble(Protocol.VERSION));
+        greet(Protocol.preamble());
+        return this;
+    }
+
+    /** The same with any preamble. Returns the version that the node's own preamble leads to. */
+    public int greet(byte[] preamble) throws IOException {
+        write(preamble);
         write(new Frame.Hello(socket.getLocalPort(), 1, false, new Digest(0, 0)));
         write(new Frame.Proof(ByteBuffer.allocate(0)));
         List<Frame> replies = new ArrayList<>();
@@ -62,8 +68,8 @@ public final class RawPeer implements AutoCloseable {
                 assertThat(next).as("the node's reply after %s", replies).isNotNegative();
                 decoder.feed(ByteBuffer.wrap(new byte[] {(byte) next}));
             }
+            return decoder.version();
         }
-        return this;
     }
 
     /** Takes ownership of the message. */

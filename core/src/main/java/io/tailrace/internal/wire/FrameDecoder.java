@@ -1,7 +1,6 @@
 package io.tailrace.internal.wire;
 
 import io.tailrace.internal.block.Block;
-import io.tailrace.internal.wire.WireException.Fault;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.apache.arrow.memory.ArrowBuf;
@@ -43,6 +42,7 @@ public final class FrameDecoder implements AutoCloseable {
     private final byte[] overrun = new byte[SMALL_HEADER_BYTES];
     private Part part = Part.PREAMBLE;
     private ByteBuffer target = small;
+    private int version;
     private int payloadBytes;
     private int headerChecksum;
     private int payloadChecksum;
@@ -82,6 +82,11 @@ public final class FrameDecoder implements AutoCloseable {
         return payload.nioBuffer(target.position(), target.remaining() + room);
     }
 
+    /** The protocol version that both sides speak, or 0 before the peer's preamble. */
+    public int version() {
+        return version;
+    }
+
     /** The size of the latest payload. */
     public int payloadBytes() {
         return payloadBytes;
@@ -112,14 +117,7 @@ public final class FrameDecoder implements AutoCloseable {
     }
 
     private void preamble() {
-        if (small.getInt(0) != Protocol.MAGIC || small.getInt(8) != Protocol.checksum(small.slice(0, 8))) {
-            throw new WireException(Fault.FOREIGN, "it does not speak Tailrace's protocol, or only one side uses TLS");
-        }
-        if (small.getInt(4) != Protocol.VERSION) {
-            throw new WireException(
-                    Fault.INCOMPATIBLE,
-                    "it speaks protocol version " + small.getInt(4) + " and this node speaks " + Protocol.VERSION);
-        }
+        version = Protocol.agreeOnVersion(small);
         expect(Part.PREFIX, Protocol.PREFIX_BYTES);
     }
 

@@ -1,13 +1,17 @@
 package io.tailrace.internal.wire;
 
 import io.tailrace.internal.block.Block;
+import io.tailrace.internal.wire.WireException.Fault;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 import org.apache.arrow.memory.ArrowBuf;
 
 /** The constants of the wire format, which docs/protocol.md specifies. All numbers are big-endian. */
 public final class Protocol {
-    public static final int VERSION = 1;
+    /** The oldest and the newest version that this release speaks. Two nodes use the newest that they share. */
+    public static final int MIN_VERSION = 2;
+
+    public static final int MAX_VERSION = 2;
 
     /** The largest header before a peer has authenticated. */
     static final int MAX_HANDSHAKE_HEADER_BYTES = 1 << 10;
@@ -47,10 +51,37 @@ public final class Protocol {
 
     private Protocol() {}
 
-    /** What each side sends first. It has a checksum, so that a flipped bit is not mistaken for another version. */
-    public static byte[] preamble(int version) {
-        ByteBuffer preamble = ByteBuffer.allocate(PREAMBLE_BYTES).putInt(MAGIC).putInt(version);
+    /** What each side sends first. */
+    public static byte[] preamble() {
+        return preamble(MIN_VERSION, MAX_VERSION);
+    }
+
+    /** It has a checksum, so that a flipped bit is not mistaken for another version. */
+    public static byte[] preamble(int oldest, int newest) {
+        ByteBuffer preamble = ByteBuffer.allocate(PREAMBLE_BYTES).putInt(MAGIC);
+        preamble.putShort((short) (newest - oldest)).putShort((short) newest);
         return preamble.putInt(checksum(preamble.slice(0, 8))).array();
+    }
+
+    /** The version to speak with the peer that sent this preamble. Both sides come to the same one. */
+    static int agreeOnVersion(ByteBuffer preamble) {
+        if (preamble.getInt(0) != MAGIC || preamble.getInt(8) != checksum(preamble.slice(0, 8))) {
+            throw new WireException(Fault.FOREIGN, "it does not speak Tailrace's protocol, or only one side uses TLS");
+        }
+        int newest = preamble.getChar(6);
+        int oldest = newest - preamble.getChar(4);
+        int agreed = Math.min(newest, MAX_VERSION);
+        if (agreed < Math.max(oldest, MIN_VERSION)) {
+            throw new WireException(
+                    Fault.INCOMPATIBLE,
+                    "it speaks protocol " + versions(oldest, newest) + " and this node speaks "
+                            + versions(MIN_VERSION, MAX_VERSION));
+        }
+        return agreed;
+    }
+
+    private static String versions(int oldest, int newest) {
+        return oldest == newest ? "version " + newest : "versions " + oldest + " to " + newest;
     }
 
     public static int checksum(Block block) {

@@ -122,7 +122,7 @@ class FrameDecoderFuzzTest {
             }
         };
         try (FrameDecoder decoder = new FrameDecoder(handler)) {
-            decoder.feed(ByteBuffer.wrap(Protocol.preamble(Protocol.VERSION)));
+            decoder.feed(ByteBuffer.wrap(Protocol.preamble()));
             for (int at = 0; at < stream.limit(); at += piece) {
                 decoder.feed(stream.slice(at, Math.min(piece, stream.limit() - at)));
             }

@@ -24,6 +24,7 @@ import io.tailrace.internal.wire.WireException.Fault;
 import io.tailrace.profile.NodeMetric;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.security.cert.CertificateException;
 import java.util.concurrent.RejectedExecutionException;
 import javax.net.ssl.SSLException;
 import org.apache.arrow.memory.ArrowBuf;
@@ -74,7 +75,7 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
         if (channel.remoteAddress() instanceof InetSocketAddress remote) {
             peer = remote.getHostString() + ":" + remote.getPort();
         }
-        smallWrites().writeBytes(Protocol.preamble(Protocol.VERSION));
+        smallWrites().writeBytes(Protocol.preamble());
         listener.opened(this);
         flush();
     }
@@ -130,8 +131,13 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
             return new WireException(Fault.FOREIGN, "only one side uses TLS");
         }
         return cause instanceof SSLException
-                ? new WireException(Fault.FOREIGN, "TLS failed (" + cause.getMessage() + ")")
+                ? new WireException(Fault.FOREIGN, "TLS failed (" + tlsReason(cause) + ")")
                 : cause;
+    }
+
+    /** BoringSSL's engine gives the reason for refusing a certificate only as a cause. */
+    private static @Nullable String tlsReason(Throwable failure) {
+        return (failure.getCause() instanceof CertificateException refusal ? refusal : failure).getMessage();
     }
 
     @Override

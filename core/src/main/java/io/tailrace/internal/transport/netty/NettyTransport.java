@@ -10,15 +10,6 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.IoEventLoopGroup;
-import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.channel.epoll.Epoll;
-import io.netty.channel.epoll.EpollIoHandler;
-import io.netty.channel.epoll.EpollServerSocketChannel;
-import io.netty.channel.epoll.EpollSocketChannel;
-import io.netty.channel.nio.NioIoHandler;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
-import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.channel.unix.Errors;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.tailrace.error.ExchangeException;
@@ -48,7 +39,7 @@ public final class NettyTransport implements Transport {
 
     private final EventLoopGroup group;
     private final boolean ownsGroup;
-    private final boolean epoll;
+    private final SocketType sockets;
     private final @Nullable TlsContexts tls;
     private final ExecutorService resolver = SystemClock.workerPool("tailrace-resolver");
     private final NodeMeters meters;
@@ -65,23 +56,15 @@ public final class NettyTransport implements Transport {
         this.tls = tls;
         this.meters = meters;
         ownsGroup = given == null;
-        if (given == null) {
-            epoll = Epoll.isAvailable();
-            group = new MultiThreadIoEventLoopGroup(
-                    threads,
-                    new DefaultThreadFactory("tailrace-io", true),
-                    epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
-        } else {
-            epoll = given instanceof IoEventLoopGroup io && io.isIoType(EpollIoHandler.class);
-            group = given;
-        }
+        group = given == null ? SocketType.newGroup(threads, new DefaultThreadFactory("tailrace-io", true)) : given;
+        sockets = SocketType.of(group);
     }
 
     @Override
     public Address listen(Address address, Supplier<Connection.Listener> listeners) {
         ChannelFuture bound = new ServerBootstrap()
                 .group(group)
-                .channelFactory(epoll ? EpollServerSocketChannel::new : NioServerSocketChannel::new)
+                .channelFactory(sockets::newServerChannel)
                 .option(ChannelOption.SO_REUSEADDR, true)
                 .childHandler(initializer(listeners, null))
                 .bind(new InetSocketAddress(address.host(), address.port()))
@@ -119,7 +102,7 @@ public final class NettyTransport implements Transport {
         }
         new Bootstrap()
                 .group(group)
-                .channelFactory(epoll ? EpollSocketChannel::new : NioSocketChannel::new)
+                .channelFactory(sockets::newChannel)
                 .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
                 .handler(initializer(() -> listener, address))
                 .connect(host, address.port())
@@ -136,7 +119,7 @@ public final class NettyTransport implements Transport {
         if (!(cause instanceof ConnectException)) {
             return cause;
         }
-        boolean refused = epoll
+        boolean refused = sockets == SocketType.EPOLL
                 ? String.valueOf(cause.getMessage()).contains("error(" + Errors.ERROR_ECONNREFUSED_NEGATIVE + ")")
                 : !(cause instanceof ConnectTimeoutException);
         return refused ? new ConnectException("connection refused") : new SocketException(cause.getMessage());

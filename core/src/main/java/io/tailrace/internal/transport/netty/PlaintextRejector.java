@@ -19,7 +19,7 @@ final class PlaintextRejector extends ChannelInboundHandlerAdapter {
     @SuppressWarnings("FutureReturnValueIgnored") // The connection closes whether or not the write succeeds.
     public void channelRead(ChannelHandlerContext context, Object message) {
         ByteBuf bytes = (ByteBuf) message;
-        byte[] preamble = Protocol.preamble(Protocol.VERSION);
+        byte[] preamble = Protocol.preamble();
         if (bytes.isReadable() && bytes.getByte(bytes.readerIndex()) == preamble[0]) {
             bytes.release();
             ByteBuf reply = context.alloc().ioBuffer().writeBytes(preamble);
