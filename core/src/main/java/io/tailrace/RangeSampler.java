@@ -19,11 +19,7 @@ import org.jspecify.annotations.Nullable;
  * heap, and no Arrow memory. Thread-safe.
  */
 public final class RangeSampler {
-    private static final int MAX_PARTITIONS = 1 << 20;
-    private static final double MAX_WEIGHT = 1e15;
-
-    /** The most that all members together send to each. */
-    private static final int MAX_GATHERED_BYTES = 16 << 20;
+    
 
     /** What becomes of a key that has too many rows for the partitions to be even. */
     public enum FrequentKeys {
@@ -40,10 +36,7 @@ public final class RangeSampler {
     private final KeySampler sample;
 
     private RangeSampler(Schema schema, @Nullable DictionaryProvider dictionaries, List<SortKey> keys, int partitions) {
-        if (partitions < 1 || partitions > MAX_PARTITIONS) {
-            throw new IllegalArgumentException(
-                    "There must be from 1 to " + MAX_PARTITIONS + " partitions, not " + partitions + ".");
-        }
+        Sampling.checkPartitions(partitions);
         this.partitions = partitions;
         columns = KeyColumns.of(keys);
         sample = new KeySampler(columns.sortLayout(schema, dictionaries), keys, partitions);
@@ -75,9 +68,7 @@ public final class RangeSampler {
 
     /** Samples rows that are themselves a sample, in which each stands for {@code weight} rows. The caller keeps them. */
     public synchronized void add(VectorSchemaRoot rows, DictionaryProvider dictionaries, double weight) {
-        if (!(weight >= 1 && weight <= MAX_WEIGHT)) {
-            throw new IllegalArgumentException("A row must stand for from 1 to 10^15 rows, not " + weight + ".");
-        }
+        Sampling.checkWeight(weight);
         sample.add(columns.pick(rows), dictionaries, weight);
     }
 
@@ -106,13 +97,12 @@ public final class RangeSampler {
                     "Each of the " + partitions + " partitions needs a share, none negative and "
                             + "not all zero, but the shares are " + Arrays.toString(shares) + ".");
         }
-        int bytes = Math.min(MAX_GATHERED_BYTES / query.members().size(), Query.MAX_GATHER_BYTES);
-        return cut(query.allGather(name, summary(bytes)), shares, frequentKeys);
+        return cut(query.allGather(name, summary(Sampling.summaryBytes(query))), shares, frequentKeys);
     }
 
     /** The points for the rows of this sampler alone. */
     public SplitPoints splitPoints(FrequentKeys frequentKeys) {
-        return cut(List.of(summary(MAX_GATHERED_BYTES)), evenShares(), frequentKeys);
+        return cut(List.of(summary(Sampling.MAX_GATHERED_BYTES)), evenShares(), frequentKeys);
     }
 
     private int[] evenShares() {

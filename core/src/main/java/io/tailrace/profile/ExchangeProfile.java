@@ -9,12 +9,19 @@ import java.util.List;
  * @param partitioning its partitioning, as text, without the map of buckets, which may be very long
  * @param senders the senders that the profile covers, by index
  * @param receivers the receivers that the profile covers, by index
+ * @param hotKeys the hot keys of its partitioning, most frequent first
  */
 public record ExchangeProfile(
-        String name, String partitioning, List<SenderProfile> senders, List<ReceiverProfile> receivers) {
+        String name, String partitioning, List<SenderProfile> senders, List<ReceiverProfile> receivers, List<HotKeyProfile> hotKeys) {
     public ExchangeProfile {
         senders = List.copyOf(senders);
         receivers = List.copyOf(receivers);
+        hotKeys = List.copyOf(hotKeys);
+    }
+
+    /** An exchange with no hot keys. */
+    public ExchangeProfile(String name, String partitioning, List<SenderProfile> senders, List<ReceiverProfile> receivers) {
+        this(name, partitioning, senders, receivers, List.of());
     }
 
     /** The total over senders, receivers and drivers. */
@@ -54,4 +61,12 @@ public record ExchangeProfile(
             drivers = List.copyOf(drivers);
         }
     }
+
+    /**
+     * One hot key.
+     *
+     * @param share the sampler's estimate of the fraction of the probe side's rows that have it
+     * @param value the key as text, or empty unless the sampler was asked to keep values
+     */
+    public record HotKeyProfile(double share, String value) {}
 }

@@ -1,5 +1,7 @@
 package io.tailrace.profile;
 
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
 import io.tailrace.profile.ExchangeProfile.ReceiverProfile;
 import io.tailrace.profile.ExchangeProfile.SenderProfile;
 import io.tailrace.profile.StageProfile.DriverProfile;
@@ -74,6 +76,19 @@ public final class Profile {
         return ProfileJson.of(this);
     }
 
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Profile that
+                && exchanges.equals(that.exchanges)
+                && stages.equals(that.stages)
+                && filters.equals(that.filters);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(exchanges, stages, filters);
+    }
+
     /** The profile as text for people. The layout may change. */
     @Override
     public String toString() {
@@ -91,7 +106,8 @@ public final class Profile {
                 one.name(),
                 one.partitioning(),
                 sorted(one.senders(), other.senders(), Comparator.comparingInt(SenderProfile::index)),
-                sorted(one.receivers(), other.receivers(), Comparator.comparingInt(ReceiverProfile::index)));
+                sorted(one.receivers(), other.receivers(), Comparator.comparingInt(ReceiverProfile::index)),
+one.hotKeys());
     }
 
     private static StageProfile union(StageProfile one, StageProfile other) {

@@ -59,6 +59,12 @@ final class ProfileJson {
             boolean ofFullest = counter == Counter.PEAK_BUFFERED_BYTES || counter == Counter.BUFFER_LIMIT_BYTES;
             json.put(fieldName(counter), (ofFullest ? fullest : total).get(counter));
         }
+        putObjects(json, "hotKeys", exchange.hotKeys(), (key, out) -> {
+            out.put("share", key.share());
+            if (!key.value().isEmpty()) {
+                out.put("value", key.value());
+            }
+        });
         putObjects(json, "senders", exchange.senders(), (sender, out) -> {
             counters(sender.counters(), out.put("index", sender.index()));
             sender.rowsByReceiver().forEach(out.putArray("rowsByReceiver")::add);

@@ -7,7 +7,9 @@ import java.util.Locale;
 
 /** A profile as text for people: totals for each exchange, stage and filter. */
 final class ProfileText {
-    private ProfileText() {}
+    private static final int MAX_HOT_KEYS = 5;
+
+private ProfileText() {}
 
     static String of(Profile profile) {
         List<String> lines = new ArrayList<>(List.of(profile.bottleneck()));
@@ -16,6 +18,10 @@ final class ProfileText {
             lines.add("exchange " + exchange.name() + ": " + exchange.partitioning() + ", "
                     + exchange.senders().size() + " to " + exchange.receivers().size());
             exchange.total().values().forEach((counter, value) -> lines.add(counter(counter, value)));
+            exchange.hotKeys().stream()
+                    .limit(MAX_HOT_KEYS)
+                    .forEach(key -> lines.add(
+                            line("hot key " + key.value(), String.format(Locale.ROOT, "%.1f%%", 100 * key.share()))));
         }
         for (StageProfile stage : profile.stages()) {
             lines.add("");

@@ -74,8 +74,7 @@ public final class Exchange {
         if (settings.driverLevel != null) {
             return settings.driverLevel;
         }
-        return partitioning instanceof Partitioning.Hash
-                || partitioning instanceof Partitioning.Bucket
+        return !partitioning.columns().isEmpty()
                 || partitioning instanceof Partitioning.Range;
     }
 
@@ -152,16 +151,21 @@ public final class Exchange {
         require(!isMerging() || driversPerReceiver() == 1, "merges, so each receiver must have exactly one driver");
         require(isMerging() || (offset() == 0 && limit().isEmpty()), "has an offset or a limit, but does not merge");
         mergeKeys().forEach(key -> resolved.checkSortKey(key.column()));
+        partitioning.columns().forEach(resolved::checkHashKey);
+        checkPartitions(partitioning);
+    }
+
+    private void checkPartitions(Partitioning partitioning) {
         if (partitioning instanceof Partitioning.Gather) {
             require(partitions() == 1, "gathers, so it must have one receiver with one lane");
-        } else if (partitioning instanceof Partitioning.Hash hash) {
-            hash.columns().forEach(resolved::checkHashKey);
+        } else if (partitioning instanceof Partitioning.ReplicateNullsAndAny replicating) {
+            checkPartitions(replicating.byKey());
         } else if (partitioning instanceof Partitioning.Range range) {
             resolved.checkRange(range.points().keySchema());
             int cut = range.points().partitions();
             require(cut == partitions(), "has " + partitions() + " partitions, but split points for " + cut);
         } else if (partitioning instanceof Partitioning.Bucket bucket) {
-            bucket.columns().forEach(resolved::checkHashKey);
+            
             for (int partition : bucket.partitionOfBucket()) {
                 if (partition < 0 || partition >= partitions()) {
                     throw refusal("maps a bucket to partition " + partition + ", but has " + partitions());
@@ -265,7 +269,7 @@ public final class Exchange {
             return this;
         }
 
-        /** Whether each driver has a lane of its own. By default it has under hash, bucket and range partitioning. */
+        /** Whether each driver has a lane of its own. By default it has where rows are partitioned by a hash or a range. */
         @CanIgnoreReturnValue
         public Builder driverLevel(boolean ownLanes) {
             driverLevel = ownLanes;

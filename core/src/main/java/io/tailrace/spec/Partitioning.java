@@ -48,6 +48,42 @@ public sealed interface Partitioning {
         return new Custom(name, function);
     }
 
+    /**
+     * Like {@code byKey}, but every partition gets the rows with a null in any key column, and the first row of each
+     * sink. It is for the subquery of {@code NOT IN}: each partition can tell whether that had a null, or any row. So
+     * the first row may be in partitions that its key does not belong to.
+     *
+     * @param byKey a partitioning by the hash of key columns, such as {@link #hash} or {@link #bucket}
+     */
+    static Partitioning replicateNullsAndAny(Partitioning byKey) {
+        return new ReplicateNullsAndAny(byKey);
+    }
+
+    /**
+     * For a join's probe side: like {@link #hash}, but the rows of each hot key go to the partitions in turn. The build
+     * side must use {@link #replicateHotKeys} with the same keys and as many partitions. That is sound for an inner
+     * join, and for outer, semi and anti joins that preserve only the probe side. The join's output is not partitioned
+     * by the key.
+     */
+    static Partitioning spreadHotKeys(List<String> columns, HotKeys hotKeys) {
+        return new SpreadHotKeys(columns, hotKeys);
+    }
+
+    /** For the build side of {@link #spreadHotKeys}: like {@link #hash}, but every partition gets a hot key's rows. */
+    static Partitioning replicateHotKeys(List<String> columns, HotKeys hotKeys) {
+        return new ReplicateHotKeys(columns, hotKeys);
+    }
+
+    /** The columns that are hashed, which are none unless this partitions by a hash. */
+    default List<String> columns() {
+        return List.of();
+    }
+
+    /** The keys that are spread or replicated, if any. */
+    default HotKeys hotKeys() {
+        return HotKeys.NONE;
+    }
+
     /** See {@link #gather()}. */
     record Gather() implements Partitioning {
         @Override
@@ -113,6 +149,53 @@ public sealed interface Partitioning {
         @Override
         public String toString() {
             return "custom(" + name + ")";
+        }
+    }
+
+    /** See {@link #replicateNullsAndAny}. */
+    record ReplicateNullsAndAny(Partitioning byKey) implements Partitioning {
+        public ReplicateNullsAndAny {
+            if (byKey.columns().isEmpty()
+                    || byKey instanceof ReplicateNullsAndAny
+                    || byKey instanceof SpreadHotKeys
+                    || byKey instanceof ReplicateHotKeys) {
+                throw new IllegalArgumentException(
+                        "Replicating nulls needs a partitioning that hashes each key to one partition, not " + byKey + ".");
+            }
+        }
+
+        @Override
+        public List<String> columns() {
+            return byKey.columns();
+        }
+
+        @Override
+        public String toString() {
+            return byKey + " replicating nulls and any row";
+        }
+    }
+
+    /** See {@link #spreadHotKeys}. */
+    record SpreadHotKeys(List<String> columns, HotKeys hotKeys) implements Partitioning {
+        public SpreadHotKeys {
+            columns = keyColumns(columns);
+        }
+
+        @Override
+        public String toString() {
+            return hash(columns) + " spreading " + hotKeys;
+        }
+    }
+
+    /** See {@link #replicateHotKeys}. */
+    record ReplicateHotKeys(List<String> columns, HotKeys hotKeys) implements Partitioning {
+        public ReplicateHotKeys {
+            columns = keyColumns(columns);
+        }
+
+        @Override
+        public String toString() {
+            return hash(columns) + " replicating " + hotKeys;
         }
     }
 

@@ -54,7 +54,8 @@ public final class BatchSplitter implements AutoCloseable {
     private final Target output;
     private final BatchView table;
     private final @Nullable RowRouter router;
-    private final RowsByLane queue;
+    private final @Nullable RowReplicator replicator;
+private final RowsByLane queue;
     private final RowGather gather;
     private final LaneBuffers buffers;
     private final LaneBuffers.LaneBuffer[] round;
@@ -88,6 +89,7 @@ public final class BatchSplitter implements AutoCloseable {
         buffers = new LaneBuffers(table, gather, limits, lanes, output);
         round = new LaneBuffers.LaneBuffer[Math.min(lanes, MAX_CHUNK_ROWS)];
         chunkRows = Math.max(MIN_CHUNK_ROWS, Math.min(MAX_CHUNK_ROWS, lanes * CHUNK_ROWS_PER_LANE));
+replicator = router != null && router.replicates() ? new RowReplicator(router, lanes, chunkRows) : null;
     }
 
     /**
@@ -196,7 +198,9 @@ public final class BatchSplitter implements AutoCloseable {
         int rows = count - routed;
         if (router == null) {
             queue.fill(0, selection, routed, rows);
-        } else {
+        } else if (replicator != null) {
+rows = replicator.fill(queue, selection, routed, rows);
+} else {
             rows = Math.min(rows, chunkRows);
             if (laneOfRow.length < rows) {
                 laneOfRow = new int[Math.min(2 * rows, chunkRows)];

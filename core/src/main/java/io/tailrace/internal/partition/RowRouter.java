@@ -1,5 +1,6 @@
 package io.tailrace.internal.partition;
 
+import java.util.Objects;
 import io.tailrace.internal.column.BatchView;
 import io.tailrace.spec.Partitioning;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -8,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Picks the partition of each row of a batch. One thread at a time may use it. */
 public interface RowRouter {
+    /** In place of a partition, from a router that {@link #replicates}. */
+    int EVERY_PARTITION = -1;
+
     /** Returns null for a partitioning that distributes whole blocks. */
     static @Nullable RowRouter of(Partitioning partitioning, int partitions, BatchView table) {
         if (partitioning instanceof Partitioning.Hash hash) {
@@ -25,6 +29,16 @@ public interface RowRouter {
                 }
             };
         }
+        if (partitioning instanceof Partitioning.ReplicateNullsAndAny nulls) {
+            return new NullReplicatingRouter(
+                    table, nulls.columns(), Objects.requireNonNull(of(nulls.byKey(), partitions, table)));
+        }
+        if (partitioning instanceof Partitioning.SpreadHotKeys spread) {
+            return new HotKeyRouter(table, spread.columns(), spread.hotKeys(), partitions, false);
+        }
+        if (partitioning instanceof Partitioning.ReplicateHotKeys replicate) {
+            return new HotKeyRouter(table, replicate.columns(), replicate.hotKeys(), partitions, true);
+        }
         if (partitioning instanceof Partitioning.Range range) {
             return new RangeRouter(table, range.points());
         }
@@ -39,4 +53,9 @@ public interface RowRouter {
 
     /** Writes the partition of each picked row, from the start of {@code out}. */
     void route(int @Nullable [] rows, int from, int count, int[] out);
+
+    /** Whether it may give {@link #EVERY_PARTITION}. */
+    default boolean replicates() {
+        return false;
+    }
 }

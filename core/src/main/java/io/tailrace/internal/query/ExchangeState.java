@@ -47,11 +47,17 @@ final class ExchangeState {
                 senders.values().stream().map(SenderEndpoint::profile).toList(),
                 receivers.entrySet().stream()
                         .map(receiver -> receiver.getValue().profile(receiver.getKey()))
+                        .toList(),
+                exchange.partitioning().hotKeys().keys().stream()
+                        .map(key -> new ExchangeProfile.HotKeyProfile(key.share(), key.value()))
                         .toList());
     }
 
     /** Without the map of buckets, which may be very long. */
     private static String describe(Partitioning partitioning) {
+        if (partitioning instanceof Partitioning.ReplicateNullsAndAny nulls) {
+            return describe(nulls.byKey()) + " replicating nulls and any row";
+        }
         return partitioning instanceof Partitioning.Bucket bucket
                 ? "bucket(" + String.join(", ", bucket.columns()) + ")"
                 : partitioning.toString();

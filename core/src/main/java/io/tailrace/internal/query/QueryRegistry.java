@@ -1,5 +1,6 @@
 package io.tailrace.internal.query;
 
+import java.util.concurrent.CompletableFuture;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.transport.InboundHandler;
@@ -34,18 +35,28 @@ public final class QueryRegistry implements InboundHandler {
     @GuardedBy("this")
     private boolean closed;
 
+    @GuardedBy("this")
+    private boolean draining;
+
+    /** The queries that are open, or are being left. */
+    @GuardedBy("this")
+    private int unfinished;
+
+    private final CompletableFuture<Void> drained = new CompletableFuture<>();
+
     public LocalMember open(NodeServices services, String id, List<Address> members, QueryOptions options) {
         Digest digest = Digest.of(id);
         LocalMember member;
         synchronized (this) {
-            if (closed) {
-                throw new IllegalStateException("The node has been closed.");
-            }
+            if (closed || draining) {
+throw new IllegalStateException(closed ? "The node has been closed." : "The node is draining, and opens no new query.");
+}
             if (open.containsKey(digest) || left.containsKey(digest)) {
                 throw new IllegalArgumentException("The query id '" + id + "' has been used before on this node.");
             }
             member = new LocalMember(services, id, digest, members, options);
             open.put(digest, member);
+unfinished++;
         }
         member.start();
         return member;
@@ -62,7 +73,32 @@ public final class QueryRegistry implements InboundHandler {
                 left.remove(left.keySet().iterator().next());
             }
         }
-        member.leave();
+        try {
+member.leave();
+} finally {
+synchronized (this) {
+unfinished--;
+}
+completeIfDrained();
+}
+    }
+
+    /** Opens no more queries. The future, which is the caller's own, completes when the last open one has been left. */
+    public CompletableFuture<Void> drain() {
+        synchronized (this) {
+            draining = true;
+        }
+        completeIfDrained();
+        return drained.copy();
+    }
+
+    private void completeIfDrained() {
+        synchronized (this) {
+            if (!draining || unfinished > 0) {
+                return;
+            }
+        }
+        drained.complete(null);
     }
 
     /** Leaves every query, and opens no more. */

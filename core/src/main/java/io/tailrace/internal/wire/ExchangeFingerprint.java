@@ -1,5 +1,7 @@
 package io.tailrace.internal.wire;
 
+import io.tailrace.spec.HotKeys;
+import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +23,7 @@ public record ExchangeFingerprint(Digest digest, List<String> lines) {
         lines.add("senders " + exchange.senders());
         lines.add("receivers " + exchange.receivers());
         lines.add(exchange.driversPerReceiver() + " drivers per receiver");
-        lines.add("partitioning " + exchange.partitioning());
+        lines.add("partitioning " + exchange.partitioning() + hotKeys(exchange.partitioning()));
         lines.add(exchange.isDriverLevel() ? "a lane for each driver" : "a shared lane");
         lines.add("merge keys " + exchange.mergeKeys());
         lines.add(exchange.keepsOrder() ? "order kept" : "order not kept");
@@ -37,6 +39,13 @@ public record ExchangeFingerprint(Digest digest, List<String> lines) {
         return new ExchangeFingerprint(
                 Digest.of(String.join("\n", lines)),
                 lines.stream().limit(MAX_LINES).map(ExchangeFingerprint::cut).toList());
+    }
+
+    /** A digest, because the lines appear in errors and the keys are the user's data. */
+    private static String hotKeys(Partitioning partitioning) {
+        List<HotKeys.HotKey> keys = partitioning.hotKeys().keys();
+        List<Long> hashes = keys.stream().map(HotKeys.HotKey::hash).sorted().toList();
+        return keys.isEmpty() ? "" : " #" + Long.toHexString(Digest.of(hashes.toString()).high());
     }
 
     private static String cut(String line) {
