@@ -60,8 +60,7 @@ final class AppliedFilter {
     }
 
     private void bindTo(FilterKeySet set) {
-        Schema schema = new Schema(
-                names.stream().distinct().map(exchange.schema()::findField).toList());
+        Schema schema = columns.keySchema(exchange.schema());
         FilterKernel kernel = new FilterKernel(BlockLayout.of(schema, exchange.dictionaryFields()), names);
         try {
             keys = kernel.bindTo(set) ? kernel : null;

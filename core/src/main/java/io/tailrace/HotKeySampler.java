@@ -1,19 +1,24 @@
 package io.tailrace;
 
-import io.tailrace.internal.column.BatchView;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.util.stream.Collectors;
-import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
-import org.apache.arrow.vector.FieldVector;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import io.tailrace.spec.HotKeys;
+import io.tailrace.internal.column.BatchView;
+import io.tailrace.internal.hash.ValueHasher;
 import io.tailrace.internal.partition.KeyFrequencies;
-import java.util.List;
+import io.tailrace.internal.schema.ColumnNames;
+import io.tailrace.spec.HotKeys;
 import io.tailrace.spec.Partitioning;
-import org.apache.arrow.vector.VectorSchemaRoot;
+import java.util.HashMap;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.arrow.vector.BaseIntVector;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 
 /**
  * Finds the keys of a join's probe side for {@link Partitioning#spreadHotKeys}: those with at least a twentieth of an
@@ -43,6 +48,32 @@ public final class HotKeySampler {
     /** A sampler of these top-level columns, for an exchange with so many {@linkplain Exchange#partitions partitions}. */
     public static HotKeySampler of(List<String> columns, int partitions) {
         return new HotKeySampler(columns, partitions);
+    }
+
+    /**
+     * Makes a hot key of each row, for keys that are known already, as from a table's statistics. Every column is a key
+     * column. The caller keeps the vectors.
+     *
+     * @param shares each key's fraction of the probe side's rows, which only the profile uses
+     */
+    public static HotKeys hotKeysOf(VectorSchemaRoot keys, DictionaryProvider dictionaries, double[] shares) {
+        if (shares.length != keys.getRowCount()) {
+            throw new IllegalArgumentException(
+                    keys.getRowCount() + " keys need as many shares, not " + shares.length + ".");
+        }
+        List<String> names = IntStream.range(0, keys.getFieldVectors().size())
+                .mapToObj(ColumnNames::at)
+                .toList();
+        KeyColumns columns = new KeyColumns(names);
+        BatchView table = new BatchView(columns.layout(keys.getSchema(), dictionaries, Partitioning.hash(names)));
+        table.borrow(columns.pick(keys), dictionaries);
+        long[] hashes = new long[table.rows];
+        new ValueHasher(table.layout).hash(table.columns, null, 0, table.rows, hashes);
+        Map<Long, HotKeys.HotKey> distinct = new HashMap<>();
+        for (int row = 0; row < hashes.length; row++) {
+            distinct.putIfAbsent(hashes[row], new HotKeys.HotKey(hashes[row], shares[row], ""));
+        }
+        return new HotKeys(List.copyOf(distinct.values()));
     }
 
     /** From now on keeps each key as text, which the profile then shows. By default no value leaves the sampler. */
@@ -98,8 +129,8 @@ public final class HotKeySampler {
         KeyFrequencies all = new KeyFrequencies(keys.columns().size(), partitions);
         for (int member = 0; member < summaries.size(); member++) {
             if (!all.merge(summaries.get(member))) {
-                throw new IllegalArgumentException("Member " + member + " did not sample " + keys + " for "
-                        + partitions + " partitions, as this one did.");
+                throw new IllegalArgumentException("Member " + member + " did not sample " + keys + " for " + partitions
+                        + " partitions, as this one did.");
             }
         }
         return all.hotKeys();

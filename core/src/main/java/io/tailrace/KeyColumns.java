@@ -1,11 +1,14 @@
 package io.tailrace;
 
 import io.tailrace.internal.column.BlockLayout;
+import io.tailrace.internal.schema.ColumnNames;
 import io.tailrace.internal.schema.ResolvedSchema;
+import io.tailrace.spec.HashFunction;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.Map;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
@@ -36,9 +39,11 @@ final class KeyColumns {
     /** The columns that stand where this schema has the keys, whatever {@code rows} calls them, as a sink matches them. */
     VectorSchemaRoot pick(VectorSchemaRoot rows, Schema schema) {
         List<Field> fields = rows.getSchema().getFields();
-        List<Integer> places = places(fields.size() == schema.getFields().size() ? schema.getFields() : fields);
-        List<FieldVector> vectors = places.stream().map(rows::getVector).toList();
-        return new VectorSchemaRoot(new Schema(places.stream().map(fields::get).toList()), vectors, rows.getRowCount());
+        List<Map.Entry<String, Integer>> places =
+                places(fields.size() == schema.getFields().size() ? schema.getFields() : fields);
+        List<FieldVector> vectors =
+                places.stream().map(place -> rows.getVector(place.getValue())).toList();
+        return new VectorSchemaRoot(schemaOf(fields, places), vectors, rows.getRowCount());
     }
 
     /** The layout of what {@link #pick} returns, if the columns can be partitioned in this way. */
@@ -48,6 +53,9 @@ final class KeyColumns {
             picked.checkRange(range.points().keySchema());
         } else {
             names.forEach(picked::checkHashKey);
+        }
+        if (partitioning instanceof Partitioning.ExternalBucket bucket) {
+            picked.checkExternalKeys(bucket.columns(), bucket.hash() == HashFunction.SPARK);
         }
         return BlockLayout.of(picked);
     }
@@ -60,22 +68,31 @@ final class KeyColumns {
     }
 
     private ResolvedSchema resolve(Schema schema, @Nullable DictionaryProvider dictionaries) {
-        List<Field> fields = schema.getFields();
-        return new ResolvedSchema(
-                new Schema(places(fields).stream().map(fields::get).toList()), dictionaries);
+        return new ResolvedSchema(keySchema(schema), dictionaries);
     }
 
-    private List<Integer> places(List<Field> fields) {
+    /** The key columns alone, each under the name that its key gives it. */
+    Schema keySchema(Schema schema) {
+        return schemaOf(schema.getFields(), places(schema.getFields()));
+    }
+
+    private static Schema schemaOf(List<Field> fields, List<Map.Entry<String, Integer>> places) {
+        return new Schema(places.stream()
+                .map(place -> ColumnNames.named(fields.get(place.getValue()), place.getKey()))
+                .toList());
+    }
+
+    /** Each key with the place of every column that it names. */
+    private List<Map.Entry<String, Integer>> places(List<Field> fields) {
         List<String> all = fields.stream().map(Field::getName).toList();
+        List<Map.Entry<String, Integer>> places = new ArrayList<>();
         for (String name : names) {
-            if (!all.contains(name)) {
+            List<Integer> found = ColumnNames.places(all, name);
+            if (found.isEmpty()) {
                 throw new IllegalArgumentException("There is no column '" + name + "'. The columns are " + all + ".");
             }
+            found.forEach(place -> places.add(Map.entry(name, place)));
         }
-        return names.stream()
-                .flatMap(name -> IntStream.range(0, all.size())
-                        .filter(i -> name.equals(all.get(i)))
-                        .boxed())
-                .toList();
+        return places;
     }
 }

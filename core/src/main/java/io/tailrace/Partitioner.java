@@ -3,6 +3,7 @@ package io.tailrace;
 import io.tailrace.internal.column.BatchView;
 import io.tailrace.internal.partition.EncodedSplitPoints;
 import io.tailrace.internal.partition.RowRouter;
+import io.tailrace.spec.HashFunction;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
 import io.tailrace.spec.SplitPoints;
@@ -29,10 +30,15 @@ public final class Partitioner {
      * release will change it.
      */
     public static Partitioner hash(List<String> columns, int partitions) {
+        return hash(HashFunction.TAILRACE, columns, partitions);
+    }
+
+    /** The buckets of {@link Partitioning#bucket(HashFunction, List, List)}. */
+    public static Partitioner hash(HashFunction hash, List<String> columns, int partitions) {
         if (partitions < 1) {
             throw new IllegalArgumentException("There must be at least one partition, not " + partitions + ".");
         }
-        return new Partitioner(new KeyColumns(columns), Partitioning.hash(columns), partitions);
+        return new Partitioner(new KeyColumns(columns), Partitioning.bucket(hash, columns, List.of(0)), partitions);
     }
 
     /** The partitions of {@link Partitioning#range}. */
@@ -71,7 +77,17 @@ public final class Partitioner {
         BatchView table = new BatchView(keys.layout(rows.getSchema(), dictionaries, partitioning));
         table.borrow(keys.pick(rows), dictionaries);
         int[] out = new int[table.rows];
-        Objects.requireNonNull(RowRouter.of(partitioning, partitions, table)).route(null, 0, table.rows, out);
+        router(table).route(null, 0, table.rows, out);
         return out;
+    }
+
+    /** A partitioning by buckets only names the function and the keys here: its map is not used. */
+    private RowRouter router(BatchView table) {
+        if (partitioning instanceof Partitioning.Range) {
+            return Objects.requireNonNull(RowRouter.of(partitioning, partitions, table));
+        }
+        HashFunction hash =
+                partitioning instanceof Partitioning.ExternalBucket bucket ? bucket.hash() : HashFunction.TAILRACE;
+        return RowRouter.buckets(hash, table, partitioning.columns(), partitions);
     }
 }

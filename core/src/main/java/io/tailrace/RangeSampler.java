@@ -19,7 +19,6 @@ import org.jspecify.annotations.Nullable;
  * heap, and no Arrow memory. Thread-safe.
  */
 public final class RangeSampler {
-    
 
     /** What becomes of a key that has too many rows for the partitions to be even. */
     public enum FrequentKeys {

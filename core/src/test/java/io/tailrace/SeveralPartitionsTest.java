@@ -1,28 +1,29 @@
 package io.tailrace;
 
-import java.util.ArrayList;
+import static io.tailrace.testing.Cluster.on;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
 import io.tailrace.data.Batch;
-import org.apache.arrow.vector.BigIntVector;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.profile.Profile;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.HotKeys;
+import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
 import io.tailrace.testing.ClusterFixture;
 import io.tailrace.testing.Columns;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import java.util.concurrent.Future;
-import io.tailrace.spec.HotKeys;
-import java.util.stream.IntStream;
+import java.util.ArrayList;
 import java.util.List;
-import io.tailrace.spec.Partitioning;
-import io.tailrace.profile.Profile;
 import java.util.Random;
 import java.util.Set;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import org.apache.arrow.vector.VectorSchemaRoot;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.tailrace.testing.Cluster.on;
-import static org.assertj.core.api.Assertions.within;
+import java.util.concurrent.Future;
 import java.util.function.LongFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.junit.jupiter.api.Test;
 
 /** Rows that go to several partitions: the nulls of a NOT IN, and a join's hot keys. */
 class SeveralPartitionsTest extends ClusterFixture {
@@ -58,8 +59,8 @@ class SeveralPartitionsTest extends ClusterFixture {
     void aJoinWithHalfOfItsProbeRowsOnOneKeyIsBalancedAndLosesNoMatch() throws Exception {
         start(2);
         Random random = new Random(1);
-        List<Batch> probe = Stream.generate(() -> Columns.batch(
-                        Columns.longs(cluster.allocator, "k", 50_000, row -> random.nextBoolean() ? 7 : random.nextInt(20_000))))
+        List<Batch> probe = Stream.generate(() -> Columns.batch(Columns.longs(
+                        cluster.allocator, "k", 50_000, row -> random.nextBoolean() ? 7 : random.nextInt(20_000))))
                 .limit(2)
                 .toList();
         List<Query> query = cluster.query();
@@ -71,6 +72,11 @@ class SeveralPartitionsTest extends ClusterFixture {
         }
         HotKeys hot = gathered.get(0).get();
         assertThat(gathered.get(1).get()).isEqualTo(hot);
+        try (Batch known = cluster.range(7, 1)) {
+            double[] share = {hot.keys().get(0).share()};
+            assertThat(HotKeySampler.hotKeysOf(known.root(), known.dictionaries(), share))
+                    .isEqualTo(hot);
+        }
 
         Exchange.Builder shape = cluster.keys(Partitioning.spreadHotKeys(KEY, hot), on(0, 1), 0, 0, 0, 0, 1, 1, 1, 1);
         List<List<Long>> probed = exchange(query, shape.build(), probe);
@@ -85,7 +91,8 @@ class SeveralPartitionsTest extends ClusterFixture {
         assertThat(built.stream().mapToInt(List::size).sum()).isEqualTo(20_000 + 7);
         for (int partition = 0; partition < 8; partition++) {
             assertThat(probed.get(partition).size()).isLessThan((int) (1.15 * 100_000 / 8));
-            assertThat(Set.copyOf(built.get(partition)).containsAll(probed.get(partition))).isTrue();
+            assertThat(Set.copyOf(built.get(partition)).containsAll(probed.get(partition)))
+                    .isTrue();
         }
         Profile profile = query.get(0).profile();
         assertThat(profile.exchange("x").hotKeys()).singleElement().satisfies(key -> {
@@ -99,7 +106,8 @@ class SeveralPartitionsTest extends ClusterFixture {
     @Test
     void aSamplerKeepsValuesOnlyWhenAskedAndFindsNoHotKeyAmongEvenOnes() {
         start(1);
-        try (Batch skewed = Columns.batch(Columns.strings(cluster.allocator, "k", 9000, row -> row % 4 == 0 ? "guest" : "u" + row));
+        try (Batch skewed = Columns.batch(
+                        Columns.strings(cluster.allocator, "k", 9000, row -> row % 4 == 0 ? "guest" : "u" + row));
                 Batch even = cluster.range(0, 100_000)) {
             HotKeySampler asked = HotKeySampler.of(KEY, 4).keepValues();
             asked.add(skewed.root());
@@ -116,7 +124,9 @@ class SeveralPartitionsTest extends ClusterFixture {
         start(2);
         List<Query> query = cluster.query();
         LongFunction<Exchange> withKey = hash -> cluster.keys(
-                        Partitioning.spreadHotKeys(KEY, new HotKeys(List.of(new HotKeys.HotKey(hash, 0.5, "")))), on(0), 1)
+                        Partitioning.spreadHotKeys(KEY, new HotKeys(List.of(new HotKeys.HotKey(hash, 0.5, "")))),
+                        on(0),
+                        1)
                 .build();
         query.get(1).openReceiver(withKey.apply(1), 0);
         query.get(0).openSink(withKey.apply(2), 0);
@@ -128,7 +138,9 @@ class SeveralPartitionsTest extends ClusterFixture {
     private List<List<Long>> exchange(List<Query> query, Exchange exchange, List<Batch> batches) throws Exception {
         List<Future<List<Long>>> readers = new ArrayList<>();
         for (int index = 0; index < exchange.receivers().size(); index++) {
-            Receiver receiver = query.get(cluster.addresses().indexOf(exchange.receivers().get(index))).openReceiver(exchange, index);
+            Receiver receiver = query.get(
+                            cluster.addresses().indexOf(exchange.receivers().get(index)))
+                    .openReceiver(exchange, index);
             for (int driver = 0; driver < exchange.driversPerReceiver(); driver++) {
                 Source source = receiver.source(driver);
                 readers.add(cluster.async(() -> Cluster.keysOf(source)));

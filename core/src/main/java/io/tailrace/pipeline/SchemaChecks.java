@@ -1,5 +1,6 @@
 package io.tailrace.pipeline;
 
+import io.tailrace.internal.schema.ColumnNames;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -15,12 +16,15 @@ final class SchemaChecks {
     static int[] places(Schema schema, List<String> columns) {
         List<String> names = names(schema.getFields());
         for (String column : columns) {
-            if (!names.contains(column) || names.indexOf(column) != names.lastIndexOf(column)) {
-                throw new IllegalArgumentException("There is " + (names.contains(column) ? "more than one" : "no")
-                        + " column '" + column + "'. The columns are " + names + ".");
+            int found = ColumnNames.places(names, column).size();
+            if (found != 1) {
+                throw new IllegalArgumentException("There is " + (found > 1 ? "more than one" : "no") + " column '"
+                        + column + "'. The columns are " + names + ".");
             }
         }
-        return columns.stream().mapToInt(names::indexOf).toArray();
+        return columns.stream()
+                .mapToInt(column -> ColumnNames.places(names, column).get(0))
+                .toArray();
     }
 
     /** Why rows of one schema cannot be used as rows of another, if they cannot. Metadata does not count. */

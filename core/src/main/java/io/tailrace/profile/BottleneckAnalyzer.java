@@ -143,7 +143,7 @@ final class BottleneckAnalyzer {
 
     private static Optional<String> skew(ExchangeProfile exchange) {
         // Drivers that share a lane take what they can, and their being uneven says nothing about the keys.
-        boolean byDriver = exchange.partitioning().matches("(?s)(hash|bucket|range).*");
+        boolean byDriver = exchange.partitioning().matches("(?s)(hash|(\\w+-)?bucket|range).*");
         long most = 0;
         int places = 0;
         String where = "";

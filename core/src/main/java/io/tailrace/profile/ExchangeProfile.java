@@ -12,7 +12,11 @@ import java.util.List;
  * @param hotKeys the hot keys of its partitioning, most frequent first
  */
 public record ExchangeProfile(
-        String name, String partitioning, List<SenderProfile> senders, List<ReceiverProfile> receivers, List<HotKeyProfile> hotKeys) {
+        String name,
+        String partitioning,
+        List<SenderProfile> senders,
+        List<ReceiverProfile> receivers,
+        List<HotKeyProfile> hotKeys) {
     public ExchangeProfile {
         senders = List.copyOf(senders);
         receivers = List.copyOf(receivers);
@@ -20,7 +24,8 @@ public record ExchangeProfile(
     }
 
     /** An exchange with no hot keys. */
-    public ExchangeProfile(String name, String partitioning, List<SenderProfile> senders, List<ReceiverProfile> receivers) {
+    public ExchangeProfile(
+            String name, String partitioning, List<SenderProfile> senders, List<ReceiverProfile> receivers) {
         this(name, partitioning, senders, receivers, List.of());
     }
 

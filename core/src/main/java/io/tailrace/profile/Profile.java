@@ -1,7 +1,5 @@
 package io.tailrace.profile;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.tailrace.profile.ExchangeProfile.ReceiverProfile;
 import io.tailrace.profile.ExchangeProfile.SenderProfile;
 import io.tailrace.profile.StageProfile.DriverProfile;
@@ -10,9 +8,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** An immutable snapshot of a query's counters, on one member or on all. */
 public final class Profile {
@@ -107,7 +107,7 @@ public final class Profile {
                 one.partitioning(),
                 sorted(one.senders(), other.senders(), Comparator.comparingInt(SenderProfile::index)),
                 sorted(one.receivers(), other.receivers(), Comparator.comparingInt(ReceiverProfile::index)),
-one.hotKeys());
+                one.hotKeys());
     }
 
     private static StageProfile union(StageProfile one, StageProfile other) {

@@ -9,7 +9,7 @@ import java.util.Locale;
 final class ProfileText {
     private static final int MAX_HOT_KEYS = 5;
 
-private ProfileText() {}
+    private ProfileText() {}
 
     static String of(Profile profile) {
         List<String> lines = new ArrayList<>(List.of(profile.bottleneck()));

@@ -74,8 +74,7 @@ public final class Exchange {
         if (settings.driverLevel != null) {
             return settings.driverLevel;
         }
-        return !partitioning.columns().isEmpty()
-                || partitioning instanceof Partitioning.Range;
+        return !partitioning.columns().isEmpty() || partitioning instanceof Partitioning.Range;
     }
 
     /** The number of lanes over all receivers. */
@@ -165,11 +164,18 @@ public final class Exchange {
             int cut = range.points().partitions();
             require(cut == partitions(), "has " + partitions() + " partitions, but split points for " + cut);
         } else if (partitioning instanceof Partitioning.Bucket bucket) {
-            
-            for (int partition : bucket.partitionOfBucket()) {
-                if (partition < 0 || partition >= partitions()) {
-                    throw refusal("maps a bucket to partition " + partition + ", but has " + partitions());
-                }
+
+            checkBuckets(bucket.partitionOfBucket());
+        } else if (partitioning instanceof Partitioning.ExternalBucket bucket) {
+            resolved.checkExternalKeys(bucket.columns(), bucket.hash() == HashFunction.SPARK);
+            checkBuckets(bucket.partitionOfBucket());
+        }
+    }
+
+    private void checkBuckets(List<Integer> partitionOfBucket) {
+        for (int partition : partitionOfBucket) {
+            if (partition < 0 || partition >= partitions()) {
+                throw refusal("maps a bucket to partition " + partition + ", but has " + partitions());
             }
         }
     }

@@ -2,6 +2,7 @@ package io.tailrace.spec;
 
 import java.util.Comparator;
 import java.util.List;
+
 /**
  * The keys of a join that have too many rows for one partition. Get them from a {@code HotKeySampler}, and give the
  * same ones to {@link Partitioning#spreadHotKeys} and {@link Partitioning#replicateHotKeys}.
@@ -13,7 +14,8 @@ public record HotKeys(List<HotKey> keys) {
     public static final HotKeys NONE = new HotKeys(List.of());
 
     public HotKeys {
-        if (keys.size() > MAX_KEYS || keys.stream().mapToLong(HotKey::hash).distinct().count() < keys.size()) {
+        if (keys.size() > MAX_KEYS
+                || keys.stream().mapToLong(HotKey::hash).distinct().count() < keys.size()) {
             throw new IllegalArgumentException("Hot keys must be distinct, and at most " + MAX_KEYS + ".");
         }
         keys = keys.stream()

@@ -1,6 +1,8 @@
 package io.tailrace.spec;
 
 import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
 
 /**
  * Which rows go to which partition. With {@linkplain Exchange#isDriverLevel() driver-level shuffle}, partition
@@ -36,6 +38,13 @@ public sealed interface Partitioning {
     /** Keys are hashed into {@code partitionOfBucket.size()} buckets, and each bucket goes to the partition listed. */
     static Partitioning bucket(List<String> columns, List<Integer> partitionOfBucket) {
         return new Bucket(columns, partitionOfBucket);
+    }
+
+    /** Like {@link #bucket(List, List)}, by this function. A type of key that another system does not hash is refused. */
+    static Partitioning bucket(HashFunction hash, List<String> columns, List<Integer> partitionOfBucket) {
+        return hash == HashFunction.TAILRACE
+                ? new Bucket(columns, partitionOfBucket)
+                : new ExternalBucket(hash, columns, partitionOfBucket);
     }
 
     /** Each partition takes one contiguous range of an order, and partition 0 the first. */
@@ -124,15 +133,29 @@ public sealed interface Partitioning {
     record Bucket(List<String> columns, List<Integer> partitionOfBucket) implements Partitioning {
         public Bucket {
             columns = keyColumns(columns);
-            partitionOfBucket = List.copyOf(partitionOfBucket);
-            if (partitionOfBucket.isEmpty()) {
-                throw new IllegalArgumentException("Bucket partitioning needs at least one bucket.");
-            }
+            partitionOfBucket = buckets(partitionOfBucket);
         }
 
         @Override
         public String toString() {
             return "bucket(" + String.join(", ", columns) + ") into " + partitionOfBucket;
+        }
+    }
+
+    /** See {@link #bucket(HashFunction, List, List)}. */
+    record ExternalBucket(HashFunction hash, List<String> columns, List<Integer> partitionOfBucket)
+            implements Partitioning {
+        public ExternalBucket {
+            if (Objects.requireNonNull(hash) == HashFunction.TAILRACE) {
+                throw new IllegalArgumentException("For Tailrace's own hash, use Partitioning.bucket.");
+            }
+            columns = keyColumns(columns);
+            partitionOfBucket = buckets(partitionOfBucket);
+        }
+
+        @Override
+        public String toString() {
+            return hash.name().toLowerCase(Locale.ROOT) + "-" + bucket(columns, partitionOfBucket);
         }
     }
 
@@ -160,7 +183,8 @@ public sealed interface Partitioning {
                     || byKey instanceof SpreadHotKeys
                     || byKey instanceof ReplicateHotKeys) {
                 throw new IllegalArgumentException(
-                        "Replicating nulls needs a partitioning that hashes each key to one partition, not " + byKey + ".");
+                        "Replicating nulls needs a partitioning that hashes each key to one partition, not " + byKey
+                                + ".");
             }
         }
 
@@ -204,5 +228,12 @@ public sealed interface Partitioning {
             throw new IllegalArgumentException("Partitioning by key needs at least one column.");
         }
         return List.copyOf(columns);
+    }
+
+    private static List<Integer> buckets(List<Integer> partitionOfBucket) {
+        if (partitionOfBucket.isEmpty()) {
+            throw new IllegalArgumentException("Bucket partitioning needs at least one bucket.");
+        }
+        return List.copyOf(partitionOfBucket);
     }
 }

@@ -50,8 +50,6 @@ public final class ExchangeKernels {
         return wholeBlocks ? 1 : exchange.partitions();
     }
 
-    
-
     /** Merges by the exchange's keys, offset and limit, into blocks of at most {@code blockBytes} or of one row. */
     public static BlockMerger merger(BlockLayout layout, Exchange exchange, int blockBytes, BlockAllocator memory) {
         BlockMerger merger = new BlockMerger(

@@ -55,7 +55,7 @@ public final class BatchSplitter implements AutoCloseable {
     private final BatchView table;
     private final @Nullable RowRouter router;
     private final @Nullable RowReplicator replicator;
-private final RowsByLane queue;
+    private final RowsByLane queue;
     private final RowGather gather;
     private final LaneBuffers buffers;
     private final LaneBuffers.LaneBuffer[] round;
@@ -89,7 +89,7 @@ private final RowsByLane queue;
         buffers = new LaneBuffers(table, gather, limits, lanes, output);
         round = new LaneBuffers.LaneBuffer[Math.min(lanes, MAX_CHUNK_ROWS)];
         chunkRows = Math.max(MIN_CHUNK_ROWS, Math.min(MAX_CHUNK_ROWS, lanes * CHUNK_ROWS_PER_LANE));
-replicator = router != null && router.replicates() ? new RowReplicator(router, lanes, chunkRows) : null;
+        replicator = router != null && router.replicates() ? new RowReplicator(router, lanes, chunkRows) : null;
     }
 
     /**
@@ -199,8 +199,8 @@ replicator = router != null && router.replicates() ? new RowReplicator(router, l
         if (router == null) {
             queue.fill(0, selection, routed, rows);
         } else if (replicator != null) {
-rows = replicator.fill(queue, selection, routed, rows);
-} else {
+            rows = replicator.fill(queue, selection, routed, rows);
+        } else {
             rows = Math.min(rows, chunkRows);
             if (laneOfRow.length < rows) {
                 laneOfRow = new int[Math.min(2 * rows, chunkRows)];

@@ -1,12 +1,13 @@
 package io.tailrace.internal.partition;
 
-import java.util.Arrays;
 import io.tailrace.internal.column.BatchView;
 import io.tailrace.internal.column.ColumnView;
+import io.tailrace.internal.hash.ValueHasher;
 import io.tailrace.spec.HotKeys;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import io.tailrace.internal.hash.ValueHasher;
+
 /** Routes by the hash of key columns, but sends a hot key's rows to the partitions in turn, or to all of them. */
 final class HotKeyRouter implements RowRouter {
     private static final int ROWS_AT_ONCE = 1024;

@@ -1,19 +1,21 @@
 package io.tailrace.internal.partition;
 
-import java.util.Arrays;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.tailrace.internal.column.BatchView;
-import java.nio.ByteBuffer;
 import io.tailrace.internal.column.ColumnView;
+import io.tailrace.internal.hash.ValueHasher;
+import io.tailrace.spec.HotKeys;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
-import io.tailrace.spec.HotKeys;
-import java.util.function.IntFunction;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.SplittableRandom;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.tailrace.internal.hash.ValueHasher;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The most frequent key hashes of some rows, as a Misra-Gries summary: when it is full, the median weight is taken
  * from every key. So a key's weight is low by at most the total over the capacity. One thread at a time may use it.
@@ -101,7 +103,8 @@ public final class KeyFrequencies {
 
     private List<Frequency> heaviestFirst() {
         return byHash.values().stream()
-                .sorted(Comparator.<Frequency>comparingDouble(key -> -key.weight).thenComparingLong(key -> key.hash))
+                .sorted(Comparator.<Frequency>comparingDouble(key -> -key.weight)
+                        .thenComparingLong(key -> key.hash))
                 .toList();
     }
 
@@ -118,7 +121,11 @@ public final class KeyFrequencies {
             if (out.remaining() < ENTRY_BYTES + value.length) {
                 break;
             }
-            out.putLong(key.hash).putDouble(key.weight).putLong(key.hits).putInt(value.length).put(value);
+            out.putLong(key.hash)
+                    .putDouble(key.weight)
+                    .putLong(key.hits)
+                    .putInt(value.length)
+                    .put(value);
         }
         return Arrays.copyOf(out.array(), out.position());
     }

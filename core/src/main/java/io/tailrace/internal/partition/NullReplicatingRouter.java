@@ -4,6 +4,7 @@ import io.tailrace.internal.column.BatchView;
 import io.tailrace.internal.column.ColumnView;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+
 /** Sends its first row, and each row with a null key column, to every partition. Another router places the rest. */
 final class NullReplicatingRouter implements RowRouter {
     private final List<ColumnView> keys;

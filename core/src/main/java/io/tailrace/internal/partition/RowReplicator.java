@@ -2,6 +2,7 @@ package io.tailrace.internal.partition;
 
 import io.tailrace.internal.column.ColumnView;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Routes rows of which some go to every lane, by listing each of those once for each lane. So a lane's rows keep their
  * order, and nothing after this knows of replication. The list is bounded, and a chunk may need several.

@@ -1,8 +1,11 @@
 package io.tailrace.internal.partition;
 
-import java.util.Objects;
 import io.tailrace.internal.column.BatchView;
+import io.tailrace.internal.column.ColumnView;
+import io.tailrace.spec.HashFunction;
 import io.tailrace.spec.Partitioning;
+import java.util.List;
+import java.util.Objects;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.jspecify.annotations.Nullable;
@@ -18,16 +21,10 @@ public interface RowRouter {
             return new HashRouter(table, hash.columns(), partitions);
         }
         if (partitioning instanceof Partitioning.Bucket bucket) {
-            int[] partitionOfBucket = bucket.partitionOfBucket().stream()
-                    .mapToInt(Integer::intValue)
-                    .toArray();
-            RowRouter buckets = new HashRouter(table, bucket.columns(), partitionOfBucket.length);
-            return (rows, from, count, out) -> {
-                buckets.route(rows, from, count, out);
-                for (int i = 0; i < count; i++) {
-                    out[i] = partitionOfBucket[out[i]];
-                }
-            };
+            return ofBuckets(HashFunction.TAILRACE, table, bucket.columns(), bucket.partitionOfBucket());
+        }
+        if (partitioning instanceof Partitioning.ExternalBucket bucket) {
+            return ofBuckets(bucket.hash(), table, bucket.columns(), bucket.partitionOfBucket());
         }
         if (partitioning instanceof Partitioning.ReplicateNullsAndAny nulls) {
             return new NullReplicatingRouter(
@@ -46,6 +43,25 @@ public interface RowRouter {
             return new CustomRouter(custom, partitions);
         }
         return null;
+    }
+
+    /** Gives each row its key's bucket under that hash function. */
+    static RowRouter buckets(HashFunction hash, BatchView table, List<String> columns, int buckets) {
+        return hash == HashFunction.TAILRACE
+                ? new HashRouter(table, columns, buckets)
+                : new ExternalHashRouter(
+                        hash, columns.stream().map(table::column).toArray(ColumnView[]::new), buckets);
+    }
+
+    private static RowRouter ofBuckets(HashFunction hash, BatchView table, List<String> columns, List<Integer> map) {
+        int[] partitionOfBucket = map.stream().mapToInt(Integer::intValue).toArray();
+        RowRouter buckets = buckets(hash, table, columns, partitionOfBucket.length);
+        return (rows, from, count, out) -> {
+            buckets.route(rows, from, count, out);
+            for (int i = 0; i < count; i++) {
+                out[i] = partitionOfBucket[out[i]];
+            }
+        };
     }
 
     /** Called once the view points at these vectors, with the rows that will be routed. */

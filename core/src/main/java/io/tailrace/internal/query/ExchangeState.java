@@ -10,6 +10,7 @@ import io.tailrace.internal.wire.Message;
 import io.tailrace.profile.ExchangeProfile;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Stream;
@@ -55,6 +56,10 @@ final class ExchangeState {
 
     /** Without the map of buckets, which may be very long. */
     private static String describe(Partitioning partitioning) {
+        if (partitioning instanceof Partitioning.ExternalBucket bucket) {
+            return bucket.hash().name().toLowerCase(Locale.ROOT) + "-bucket(" + String.join(", ", bucket.columns())
+                    + ")";
+        }
         if (partitioning instanceof Partitioning.ReplicateNullsAndAny nulls) {
             return describe(nulls.byKey()) + " replicating nulls and any row";
         }

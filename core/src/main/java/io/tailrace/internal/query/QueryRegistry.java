@@ -1,6 +1,5 @@
 package io.tailrace.internal.query;
 
-import java.util.concurrent.CompletableFuture;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.transport.InboundHandler;
@@ -15,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
@@ -49,14 +49,15 @@ public final class QueryRegistry implements InboundHandler {
         LocalMember member;
         synchronized (this) {
             if (closed || draining) {
-throw new IllegalStateException(closed ? "The node has been closed." : "The node is draining, and opens no new query.");
-}
+                throw new IllegalStateException(
+                        closed ? "The node has been closed." : "The node is draining, and opens no new query.");
+            }
             if (open.containsKey(digest) || left.containsKey(digest)) {
                 throw new IllegalArgumentException("The query id '" + id + "' has been used before on this node.");
             }
             member = new LocalMember(services, id, digest, members, options);
             open.put(digest, member);
-unfinished++;
+            unfinished++;
         }
         member.start();
         return member;
@@ -74,13 +75,13 @@ unfinished++;
             }
         }
         try {
-member.leave();
-} finally {
-synchronized (this) {
-unfinished--;
-}
-completeIfDrained();
-}
+            member.leave();
+        } finally {
+            synchronized (this) {
+                unfinished--;
+            }
+            completeIfDrained();
+        }
     }
 
     /** Opens no more queries. The future, which is the caller's own, completes when the last open one has been left. */

@@ -1,10 +1,10 @@
 package io.tailrace.internal.schema;
 
-import org.apache.arrow.vector.types.pojo.Field;
-import java.util.stream.IntStream;
 import java.util.List;
-import java.util.regex.Pattern;
 import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /** Finds the columns that a key names, by their name or by their position. */
 public final class ColumnNames {

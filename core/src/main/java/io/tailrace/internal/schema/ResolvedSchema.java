@@ -169,6 +169,16 @@ public final class ResolvedSchema {
         checkKey(column, column(column), false);
     }
 
+    /** Checks that Spark, or else Iceberg, hashes these columns. */
+    public void checkExternalKeys(List<String> columns, boolean spark) {
+        List<Field> keys = columns.stream().map(this::column).toList();
+        if (spark) {
+            ExternalKeyTypes.checkSpark(keys, dictionaryFields);
+        } else {
+            ExternalKeyTypes.checkIceberg(keys, dictionaryFields);
+        }
+    }
+
     public void checkSortKey(String column) {
         checkKey(column, column(column), true);
     }
@@ -212,12 +222,12 @@ public final class ResolvedSchema {
     }
 
     private Field column(String name) {
-        List<Field> matches = schema.getFields().stream()
-                .filter(field -> name.equals(field.getName()))
+        List<String> names = schema.getFields().stream().map(Field::getName).toList();
+        List<Field> matches = ColumnNames.places(names, name).stream()
+                .map(schema.getFields()::get)
                 .toList();
         if (matches.isEmpty()) {
-            throw new IllegalArgumentException("There is no column '" + name + "'. The columns are "
-                    + schema.getFields().stream().map(Field::getName).toList() + ".");
+            throw new IllegalArgumentException("There is no column '" + name + "'. The columns are " + names + ".");
         }
         if (matches.size() > 1) {
             throw new IllegalArgumentException(

@@ -1,8 +1,8 @@
 package io.tailrace.internal.wire;
 
+import io.tailrace.spec.Exchange;
 import io.tailrace.spec.HotKeys;
 import io.tailrace.spec.Partitioning;
-import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -45,7 +45,9 @@ public record ExchangeFingerprint(Digest digest, List<String> lines) {
     private static String hotKeys(Partitioning partitioning) {
         List<HotKeys.HotKey> keys = partitioning.hotKeys().keys();
         List<Long> hashes = keys.stream().map(HotKeys.HotKey::hash).sorted().toList();
-        return keys.isEmpty() ? "" : " #" + Long.toHexString(Digest.of(hashes.toString()).high());
+        return keys.isEmpty()
+                ? ""
+                : " #" + Long.toHexString(Digest.of(hashes.toString()).high());
     }
 
     private static String cut(String line) {

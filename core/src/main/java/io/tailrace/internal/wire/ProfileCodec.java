@@ -57,8 +57,8 @@ public final class ProfileCodec {
 
     private static void write(Object value, ByteArrayOutputStream out) {
         if (value instanceof Double fraction) {
-write(Double.doubleToLongBits(fraction), out);
-} else if (value instanceof Number number) {
+            write(Double.doubleToLongBits(fraction), out);
+        } else if (value instanceof Number number) {
             long rest = number.longValue();
             for (; (rest & ~0x7FL) != 0; rest >>>= 7) {
                 out.write((int) rest | 0x80);
@@ -94,8 +94,8 @@ write(Double.doubleToLongBits(fraction), out);
         } else if (type.equals(long.class) || type.equals(Long.class)) {
             return readLong();
         } else if (type.equals(double.class)) {
-return Double.longBitsToDouble(readLong());
-} else if (type.equals(int.class)) {
+            return Double.longBitsToDouble(readLong());
+        } else if (type.equals(int.class)) {
             return Math.toIntExact(readLong());
         } else if (type.equals(String.class)) {
             byte[] utf8 = new byte[readLength()];
