@@ -16,6 +16,8 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
@@ -29,6 +31,7 @@ public final class DuckDb implements AutoCloseable {
     private final Set<DuckDbSession> sessions = ConcurrentHashMap.newKeySet();
     private final DuckDbWatchdog watchdog = new DuckDbWatchdog();
     private final DamagedFileFinder damagedFiles = new DamagedFileFinder();
+    private final List<BiConsumer<DuckDbSession, String>> statementListeners = new CopyOnWriteArrayList<>();
 
     @GuardedBy("this")
     private boolean closed;
@@ -141,6 +144,15 @@ public final class DuckDb implements AutoCloseable {
     /** For a failure whose reason is lost: reads every recorded file again, and names one that is damaged. */
     public Optional<JobException> findDamagedFile(JobException failure) {
         return damagedFiles.search(failure, this);
+    }
+
+    /** The listener is given each statement before it runs, with its session, in which it may run others. */
+    public void beforeEachStatement(BiConsumer<DuckDbSession, String> listener) {
+        statementListeners.add(listener);
+    }
+
+    void announce(DuckDbSession session, String sql) {
+        statementListeners.forEach(listener -> listener.accept(session, sql));
     }
 
     JobException nameDamagedFile(JobException failure) {

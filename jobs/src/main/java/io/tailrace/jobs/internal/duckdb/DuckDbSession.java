@@ -47,6 +47,7 @@ public final class DuckDbSession implements AutoCloseable {
     /** Runs a statement, and returns the number of rows that it wrote. */
     @CanIgnoreReturnValue
     public long execute(String sql) {
+        database.announce(this, sql);
         try {
             return executeAsIs(sql);
         } catch (JobException e) {
@@ -69,6 +70,7 @@ public final class DuckDbSession implements AutoCloseable {
 
     /** All the rows of a small result as text, with an empty text for a null. */
     public List<List<String>> texts(String sql) {
+        database.announce(this, sql);
         try (Statement statement = connection.createStatement()) {
             return call(statement, () -> {
                 List<List<String>> rows = new ArrayList<>();
@@ -118,6 +120,7 @@ public final class DuckDbSession implements AutoCloseable {
 
     /** Like {@link #query(String)}, with this many rows in a batch. */
     public ArrowReader query(String sql, int batchRows) {
+        database.announce(this, sql);
         try {
             Statement statement = connection.createStatement();
             ArrowReader rows = call(statement, () ->

@@ -38,7 +38,7 @@ public final class TableCatalog {
 
     public TableCatalog(Map<String, List<String>> inputs, WorkerContext context) {
         this.context = context;
-        inputs.forEach((name, paths) -> tables.put(name, InputFormats.open(paths, context)));
+        tables.putAll(InputFormats.openAll(inputs, context));
     }
 
     public List<InputTable> all() {

@@ -45,7 +45,7 @@ final class PartFileLoader {
                 String rows = switch (format) {
                     case PARQUET -> "read_parquet(" + SqlText.files(List.of(file)) + ", hive_partitioning = false)";
                     case CSV -> readCsv(session, file, expected);
-                    case ARROW, ARROWS ->
+                    default ->
                         "("
                                 + session.register(
                                         new IpcReader(new IpcFile(file, format), schema.schema(), context.allocator()),
