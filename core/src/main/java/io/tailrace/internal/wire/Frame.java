@@ -1,5 +1,7 @@
 package io.tailrace.internal.wire;
 
+import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.SharedRing;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +25,12 @@ public sealed interface Frame {
     /** Listener: this link has ended permanently. */
     record Bye(String reason) implements Frame {}
 
+    /** Dialler: its blocks could come through this ring. {@code port} is that of its own end of the connection. */
+    record RingOffer(int port, SharedRing.Handle ring) implements Frame {}
+
+    /** Listener: whether it has opened the ring. */
+    record RingReply(boolean accepted) implements Frame {}
+
     /** Either side: asks for an {@link Ack}. */
     record Ping() implements Frame {}
 
@@ -31,6 +39,11 @@ public sealed interface Frame {
 
     /** Dialler: a message, numbered from 1. With no envelope it only uses up the number of one that was withdrawn. */
     record Numbered(long sequence, @Nullable MessageEnvelope envelope) implements Frame {
+        /** The message's block, if it has one. */
+        public @Nullable Block block() {
+            return envelope != null && envelope.message() instanceof Message.Data data ? data.block() : null;
+        }
+
         /** Frees the message, when nobody will take it. */
         public void discard() {
             if (envelope != null) {

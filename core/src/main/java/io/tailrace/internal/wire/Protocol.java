@@ -22,6 +22,8 @@ public final class Protocol {
     /** The largest payload that any exchange can be set up for. Each receiver has a limit of its own, far lower. */
     static final int MAX_PAYLOAD_BYTES = (1 << 30) + (1 << 20);
 
+    static final int MAX_BLOCKS_PER_FRAME = 128;
+
     static final int MAGIC = 0x544C5243; // "TLRC"
     static final int PREAMBLE_BYTES = 12;
     static final int PREFIX_BYTES = 20;
@@ -35,6 +37,10 @@ public final class Protocol {
     static final byte PING = 7;
     static final byte ACK = 8;
     static final byte WITHDRAWN = 9;
+    static final byte BLOCKS = 10;
+    static final byte RING_BLOCKS = 11;
+    static final byte RING_OFFER = 12;
+    static final byte RING_REPLY = 13;
     static final byte JOIN = 16;
     static final byte DONE = 17;
     static final byte FAIL = 18;
@@ -86,10 +92,14 @@ public final class Protocol {
 
     public static int checksum(Block block) {
         CRC32C crc = new CRC32C();
+        update(crc, block);
+        return (int) crc.getValue();
+    }
+
+    static void update(CRC32C crc, Block block) {
         for (ArrowBuf part : block.parts()) {
             crc.update(part.nioBuffer(0, (int) part.capacity()));
         }
-        return (int) crc.getValue();
     }
 
     /** Consumes the bytes. */
