@@ -21,6 +21,7 @@
   <modules>
     <module>bom</module>
     <module>core</module>
+    <module>s3</module>
     <module>jobs</module>
     <module>micrometer</module>
     <module>flight</module>

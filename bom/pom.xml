@@ -33,6 +33,11 @@
       </dependency>
       <dependency>
         <groupId>io.tailrace</groupId>
+        <artifactId>tailrace-s3</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.tailrace</groupId>
         <artifactId>tailrace-flight</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -37,7 +37,22 @@
       <outputFileNameMapping>${artifact.artifactId}${dashClassifier?}.jar</outputFileNameMapping>
       <excludes>
         <exclude>org.duckdb:duckdb_jdbc</exclude>
+        <exclude>io.netty:netty-tcnative-boringssl-static:jar:windows-x86_64</exclude>
+        <exclude>io.tailrace:tailrace-s3</exclude>
+        <exclude>software.amazon.*:*</exclude>
+        <exclude>org.reactivestreams:*</exclude>
       </excludes>
+    </dependencySet>
+    <!-- Off the class path: these are loaded only for an s3:// path. -->
+    <dependencySet>
+      <outputDirectory>lib/s3</outputDirectory>
+      <outputFileNameMapping>${artifact.artifactId}.jar</outputFileNameMapping>
+      <useProjectArtifact>false</useProjectArtifact>
+      <includes>
+        <include>io.tailrace:tailrace-s3</include>
+        <include>software.amazon.*:*</include>
+        <include>org.reactivestreams:*</include>
+      </includes>
     </dependencySet>
     <!-- DuckDB's libraries lie beside its classes, so that no run spends half a second unpacking one. -->
     <dependencySet>

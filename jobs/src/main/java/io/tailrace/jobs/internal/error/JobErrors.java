@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal.error;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.error.InvalidColumnException;
 import io.tailrace.internal.error.PortInUseException;
+import io.tailrace.internal.storage.StorageException;
 import io.tailrace.jobs.JobException;
 import java.io.EOFException;
 import java.io.IOException;
@@ -36,6 +37,11 @@ public final class JobErrors {
             // Code that was reading an input when memory ran out may have blamed the input.
             if (cause instanceof JobException known && !(lacksResources && known.isRefusal())) {
                 return known;
+            }
+            if (cause instanceof StorageException storage) {
+                return storage.kind() == StorageException.Kind.REFUSED
+                        ? JobException.refused(reason(storage) + ".", storage)
+                        : JobException.failed(reason(storage) + ".", storage);
             }
             if (cause instanceof InvalidColumnException) {
                 return JobException.refused(

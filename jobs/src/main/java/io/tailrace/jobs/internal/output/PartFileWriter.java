@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.output;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.internal.storage.FileSync;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
@@ -10,7 +11,6 @@ import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.internal.storage.FileSync;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.WorkerContext;

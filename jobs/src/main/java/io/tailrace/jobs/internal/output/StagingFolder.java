@@ -1,10 +1,10 @@
 package io.tailrace.jobs.internal.output;
 
+import static io.tailrace.internal.storage.FileSync.syncFolder;
 import static io.tailrace.jobs.internal.output.OutputFolder.SUCCESS_MARKER;
-import static io.tailrace.jobs.internal.storage.FileSync.syncFolder;
 import static java.util.Objects.requireNonNull;
 
-import io.tailrace.jobs.internal.storage.FileSync;
+import io.tailrace.internal.storage.FileSync;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,5 +1,8 @@
 package io.tailrace.jobs.internal.worker;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.storage.ObjectStore;
+import io.tailrace.internal.storage.StorageException;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
@@ -10,6 +13,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CopyOnWriteArraySet;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
+import org.jspecify.annotations.Nullable;
 
 /** The state that one worker has before it joins the others: memory, a folder for temporary files, and DuckDB. Thread-safe. */
 public final class WorkerContext implements AutoCloseable {
@@ -22,6 +26,9 @@ public final class WorkerContext implements AutoCloseable {
     private final Set<String> notes = new CopyOnWriteArraySet<>();
     private final List<Runnable> inputChecks = new CopyOnWriteArrayList<>();
     private final DuckDb duckDb;
+
+    @GuardedBy("this")
+    private @Nullable ObjectStore s3;
 
     public WorkerContext(JobOptions options, int rank, Path temp, ProgressTracker progress) {
         this.options = options;
@@ -70,6 +77,14 @@ public final class WorkerContext implements AutoCloseable {
         return duckDb;
     }
 
+    /** The worker's S3 client, which is opened on first use and closed with the worker. */
+    public synchronized ObjectStore s3() throws StorageException {
+        if (s3 == null) {
+            s3 = ObjectStore.s3();
+        }
+        return s3;
+    }
+
     /**
      * Long work outside DuckDB and the exchange calls this now and then, so that peers do not take it for a stall. It
      * throws if the job has been cancelled. It is cheap enough to call for every buffer or batch.
@@ -101,6 +116,12 @@ public final class WorkerContext implements AutoCloseable {
     public void close() {
         try (allocator) {
             duckDb.close();
+        } finally {
+            synchronized (this) {
+                if (s3 != null) {
+                    s3.close();
+                }
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-package io.tailrace.jobs.internal.storage;
+package io.tailrace.internal.storage;
 
 import java.io.IOException;
 import java.nio.channels.FileChannel;
