@@ -9,7 +9,9 @@ public enum Format {
     /** An Arrow IPC file. */
     ARROW,
     /** An Arrow IPC stream. */
-    ARROWS;
+    ARROWS,
+    /** JSON Lines: an object on each line. */
+    JSONL;
 
     /** Whether this is Arrow IPC, as a file or a stream. */
     public boolean isArrow() {

@@ -1,5 +1,6 @@
 package io.tailrace.jobs;
 
+import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.sort.SortProgram;
@@ -24,7 +25,7 @@ public final class SortJob implements Job {
      */
     public SortJob(List<String> inputs, List<SortKey> keys, int partitions, Output output) {
         this(new SortProgram.Request(
-                List.copyOf(inputs), List.copyOf(keys), partitions, 0, OptionalLong.empty(), output));
+                List.copyOf(inputs), Selection.ALL, List.copyOf(keys), partitions, 0, OptionalLong.empty(), output));
         PartFileWriter.checkCount(partitions);
         if (keys.isEmpty()) {
             throw new IllegalArgumentException("A sort needs at least one key.");
@@ -37,12 +38,22 @@ public final class SortJob implements Job {
 
     /** The same sort, which skips its first rows. */
     public SortJob withOffset(long rows) {
-        return withRange(checkNotNegative("offset", rows), request.limit());
+        return with(request.selection(), checkNotNegative("offset", rows), request.limit());
     }
 
     /** The same sort, which keeps at most this many rows after its offset. */
     public SortJob withLimit(long rows) {
-        return withRange(request.offset(), OptionalLong.of(checkNotNegative("limit", rows)));
+        return with(request.selection(), request.offset(), OptionalLong.of(checkNotNegative("limit", rows)));
+    }
+
+    /** The same sort, which reads and writes only these columns. They must include the keys. */
+    public SortJob withColumns(List<String> columns) {
+        return with(request.selection().withColumns(columns), request.offset(), request.limit());
+    }
+
+    /** The same sort, of only the rows for which this DuckDB expression is true. */
+    public SortJob withWhere(String condition) {
+        return with(request.selection().withWhere(condition), request.offset(), request.limit());
     }
 
     @Override
@@ -50,9 +61,9 @@ public final class SortJob implements Job {
         return JobRunner.run(options, context -> new SortProgram(request, context));
     }
 
-    private SortJob withRange(long offset, OptionalLong limit) {
+    private SortJob with(Selection selection, long offset, OptionalLong limit) {
         return new SortJob(new SortProgram.Request(
-                request.inputs(), request.keys(), request.partitions(), offset, limit, request.output()));
+                request.inputs(), selection, request.keys(), request.partitions(), offset, limit, request.output()));
     }
 
     private static long checkNotNegative(String what, long rows) {

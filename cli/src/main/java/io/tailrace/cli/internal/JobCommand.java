@@ -69,8 +69,8 @@ public abstract class JobCommand implements Callable<Integer> {
     @Option(names = "--verbose", description = "Also print the profile, and a stack trace with an error.")
     private boolean verbose;
 
-    @CommandLine.ArgGroup(validate = false, heading = "%nCSV input (worked out from the files unless given):%n")
-    private CsvFlags csv = new CsvFlags();
+    @CommandLine.Mixin
+    private InputFlags input = new InputFlags();
 
     @CommandLine.ArgGroup(validate = false, heading = "%nWorkers:%n")
     private WorkerFlags workers = new WorkerFlags();
@@ -84,7 +84,8 @@ public abstract class JobCommand implements Callable<Integer> {
     /** The options that the flags and the environment give. It throws {@link IllegalArgumentException} if they are wrong. */
     public final JobOptions.Builder options() {
         Map<String, String> environment = System.getenv();
-        JobOptions.Builder options = JobOptions.builder().csv(csv.options());
+        JobOptions.Builder options = JobOptions.builder();
+        input.applyTo(options);
         workers.applyTo(options, environment);
         security.applyTo(options, environment);
         Optional.ofNullable(memory).ifPresent(size -> options.memoryBytes(FlagValueParser.bytes("--memory", size)));

@@ -39,6 +39,9 @@ final class ShuffleCommand extends TableCommand {
 
     @Override
     public Job job() {
-        return new ShuffleJob(inputs(), FlagValueParser.columns(keys), partitions, output(folder));
+        ShuffleJob job = new ShuffleJob(inputs(), FlagValueParser.columns(keys), partitions, output(folder));
+        job = columns().map(job::withColumns).orElse(job);
+        job = where().map(job::withWhere).orElse(job);
+        return job;
     }
 }

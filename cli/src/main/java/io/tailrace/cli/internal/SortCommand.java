@@ -40,6 +40,8 @@ final class SortCommand extends TableCommand {
     public Job job() {
         SortJob job =
                 new SortJob(inputs(), FlagValueParser.sortKeys(keys), partitions, output(folder)).withOffset(offset);
+        job = columns().map(job::withColumns).orElse(job);
+        job = where().map(job::withWhere).orElse(job);
         return limit == null ? job : job.withLimit(limit);
     }
 }

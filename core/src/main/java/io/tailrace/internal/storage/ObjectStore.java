@@ -23,7 +23,7 @@ public interface ObjectStore extends Storage {
     /** An object that no reader sees yet. */
     record Upload(String location, String id) {}
 
-    /** @param token a random text, by which {@link #complete} recognises the object when a reply is lost */
+    /** Starts an upload. The token is a random text, by which {@link #complete} recognises the object if a reply is lost. */
     Upload startUpload(String location, String token) throws IOException;
 
     /**

@@ -28,12 +28,12 @@ final class Rendezvous {
     private Rendezvous() {}
 
     /** Returns the job's query. */
-    static Query open(Node node, List<Address> members, Map<String, String> identity, QueryOptions options)
+    static Query open(String name, Node node, List<Address> members, Map<String, String> identity, QueryOptions options)
             throws Exception {
         Map<String, String> labels = new LinkedHashMap<>();
         identity.forEach((label, text) -> labels.put(label, abbreviate(text)));
         List<Handshake> all;
-        try (Query bootstrap = node.openQuery("job", members, options)) {
+        try (Query bootstrap = node.openQuery(name, members, options)) {
             all = new Collectives(bootstrap)
                     .allGather("identity", Handshake.class, () -> new Handshake(LockedFolder.newId(), labels));
             bootstrap.finish();

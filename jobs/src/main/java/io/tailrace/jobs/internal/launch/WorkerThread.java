@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.launch;
 
+import static java.util.stream.Collectors.joining;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.Node;
 import io.tailrace.Query;
@@ -43,6 +45,11 @@ final class WorkerThread {
 
     private volatile @Nullable OutputCommitter committer;
     private volatile @Nullable JobResult result;
+
+    // Only the worker's own thread uses these.
+    private @Nullable Node node;
+    private @Nullable List<Address> members;
+    private int planningSteps;
 
     WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgram.Factory factory, JobFailures failures) {
         this.slot = slot;
@@ -102,16 +109,38 @@ final class WorkerThread {
 
     private void runToEnd() {
         long startNanos = System.nanoTime();
-        try (context) {
+        context.setPeers(this::withPeers);
+        try (context;
+                AutoCloseable stopsNode = this::closeNode) {
             WorkerProgram program = reportingFailure(() -> factory.plan(context));
-            try (Node node = reportingFailure(this::startNode);
-                    Query joined = reportingFailure(() -> join(node, program))) {
+            try (Query joined = reportingFailure(() -> join("job", program.identity()))) {
                 run(Worker.of(context, joined, failures::add), program, startNanos);
             }
         } catch (Throwable e) {
             failures.add(e);
         } finally {
             ended.complete(null);
+        }
+    }
+
+    private <T> T withPeers(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
+        try (Query early = reportingFailure(() -> join("planning-" + planningSteps++, identity))) {
+            context.duckDb().watch(early);
+            return reportingFailure(() -> {
+                T value = step.run(Worker.of(context, early, failures::add));
+                early.finish();
+                return value;
+            });
+        } finally {
+            synchronized (this) {
+                query = null;
+            }
+        }
+    }
+
+    private void closeNode() {
+        if (node != null) {
+            node.close();
         }
     }
 
@@ -148,7 +177,7 @@ final class WorkerThread {
 
     private Node startNode() throws IOException {
         WorkerResources resources = context.resources();
-        Node.Builder node = Node.builder()
+        Node.Builder builder = Node.builder()
                 .allocator(context.allocator())
                 // An event loop takes three file descriptors, so workers that share a machine do not each size for it.
                 .ioThreads(Math.max(1, Math.min(8, resources.threads() / 4)))
@@ -156,11 +185,14 @@ final class WorkerThread {
                 .spill(
                         Files.createDirectory(context.temp().resolve("exchange")),
                         resources.spillBytes().orElse(1L << 60));
-        slot.configureNode().andThen(context.options().node()).accept(node);
-        return node.start();
+        slot.configureNode().andThen(context.options().node()).accept(builder);
+        return builder.start();
     }
 
-    private Query join(Node node, WorkerProgram program) throws Exception {
+    private Query join(String name, Map<String, String> agreed) throws Exception {
+        if (node == null) {
+            node = startNode();
+        }
         context.progress().enter("waiting for the other workers");
         Query joined;
         synchronized (this) {
@@ -170,14 +202,17 @@ final class WorkerThread {
             joining = true;
         }
         try {
-            List<Address> members = slot.discovery().peers(node.address());
+            if (members == null) {
+                members = slot.discovery().peers(node.address());
+            }
             if (members.size() != context.workers() || members.indexOf(node.address()) != slot.rank()) {
                 throw JobException.refused("Worker " + slot.rank() + " of " + context.workers() + " is at "
                         + node.address() + ", which is not its place among the peers " + members + ".");
             }
-            Map<String, String> identity = new LinkedHashMap<>(program.identity());
+            Map<String, String> identity = new LinkedHashMap<>(agreed);
             identity.put("the CSV options", context.options().csv().toString());
-            joined = Rendezvous.open(node, members, identity, context.options().query());
+            joined = Rendezvous.open(
+                    name, node, members, identity, context.options().query());
         } finally {
             synchronized (this) {
                 joining = false;

@@ -31,7 +31,7 @@ public record OutputFolder(Output output, Path path, Format format, String codec
     private static String codecOf(Output output, Format format) {
         List<String> codecs = switch (format) {
             case PARQUET -> List.of("snappy", "none", "zstd", "gzip", "lz4", "brotli");
-            case CSV -> List.of("none", "gzip");
+            case CSV, JSONL -> List.of("none", "gzip");
             case ARROW, ARROWS -> List.of("none", "lz4", "zstd");
         };
         String codec = output.compression()
@@ -87,7 +87,7 @@ public record OutputFolder(Output output, Path path, Format format, String codec
 
     private static void checkHoldsNoInput(Output output, Path folder, InputTable input) throws IOException {
         for (InputFile file : input.input().files()) {
-            if (file.path().toRealPath().startsWith(folder)) {
+            if (!file.isRemote() && file.path().toRealPath().startsWith(folder)) {
                 throw JobException.refused("The output folder " + output.folder() + " holds the input " + file.path()
                         + ": choose another --out.");
             }

@@ -7,6 +7,7 @@ import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.ScanFootprint;
+import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.input.SplitQueue;
 import io.tailrace.jobs.internal.input.TableKeys;
 import io.tailrace.jobs.internal.input.TableScan;
@@ -21,6 +22,7 @@ import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.spec.Exchange;
+import io.tailrace.spec.HashFunction;
 import io.tailrace.spec.Partitioning;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -48,12 +50,18 @@ public final class ShuffleProgram implements WorkerProgram {
     private final int lanes;
 
     /** What the user asked for. */
-    public record Request(List<String> inputs, List<String> keys, int partitions, Output output) {}
+    public record Request(
+            List<String> inputs,
+            Selection selection,
+            List<String> keys,
+            int partitions,
+            HashFunction hash,
+            Output output) {}
 
     public ShuffleProgram(Request job, WorkerContext context) {
         this.job = job;
         this.context = context;
-        table = InputFormats.open(job.inputs(), context);
+        table = InputFormats.open(job.inputs(), job.selection(), context);
         keys = TableKeys.find(table, job.keys(), context);
         destination = OutputFolder.check(job.output(), List.of(table));
         lanes = (job.partitions() + context.workers() - 1) / context.workers();

@@ -36,18 +36,22 @@ final class DuckDbSort implements LocalSort {
     private final TableScan scan;
     private final List<SortKey> keys;
     private final ScanFootprint footprint;
-    private final long shareRows;
+    private final List<Split> share;
     private final long shareBytes;
 
-    DuckDbSort(WorkerContext context, TableScan scan, List<SortKey> keys) throws IOException {
+    DuckDbSort(WorkerContext context, TableScan scan, List<SortKey> keys) {
         this.context = context;
         this.scan = scan;
         this.keys = keys;
         footprint = scan.footprint();
-        List<Split> share = scan.share(context.rank(), context.workers());
-        shareRows = share.stream().mapToLong(Split::rows).sum();
+        share = scan.share(context.rank(), context.workers());
         shareBytes = share.stream().mapToLong(Split::bytes).sum();
+    }
+
+    /** Makes this worker's share a view, and returns its number of rows. */
+    private long openShare() throws IOException {
         scan.createView(SHARE, share);
+        return scan.countRows(share);
     }
 
     /** How many threads DuckDB can sort these rows on, which is 0 if the memory is too small for one. */
@@ -61,6 +65,7 @@ final class DuckDbSort implements LocalSort {
     public void sortShare(long wanted, SortedRowConsumer consumer) throws Exception {
         long memory = context.resources().duckDbBytes() / context.resources().threads();
         long maxTopRows = Math.min(MAX_TOP_ROWS, memory / 4 / footprint.rowBytes());
+        long shareRows = openShare();
         context.progress().expect(shareBytes);
         try (DuckDbSession session = context.duckDb().session();
                 ArrowReader sorted = session.query(
@@ -78,6 +83,7 @@ final class DuckDbSort implements LocalSort {
                 .limit(rowSchema.names().size())
                 .map(SqlText::identifier)
                 .collect(joining(", "));
+        long shareRows = openShare();
         context.progress().expect(shareBytes);
         context.duckDb().keepOrder();
         try (DuckDbSession session = context.duckDb().session()) {

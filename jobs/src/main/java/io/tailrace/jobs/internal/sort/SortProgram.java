@@ -11,6 +11,7 @@ import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.ScanFootprint;
+import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.SplitQueue;
 import io.tailrace.jobs.internal.input.TableKeys;
@@ -62,12 +63,18 @@ public final class SortProgram implements WorkerProgram {
 
     /** What the user asked for. */
     public record Request(
-            List<String> inputs, List<SortKey> keys, int partitions, long offset, OptionalLong limit, Output output) {}
+            List<String> inputs,
+            Selection selection,
+            List<SortKey> keys,
+            int partitions,
+            long offset,
+            OptionalLong limit,
+            Output output) {}
 
     public SortProgram(Request job, WorkerContext context) {
         this.job = job;
         this.context = context;
-        table = InputFormats.open(job.inputs(), context);
+        table = InputFormats.open(job.inputs(), job.selection(), context);
         keys = TableKeys.find(table, job.keys().stream().map(SortKey::column).toList(), context);
         destination = OutputFolder.check(job.output(), List.of(table));
     }
@@ -194,7 +201,7 @@ public final class SortProgram implements WorkerProgram {
         context.progress().enter("sampling the keys");
         RangeSampler sampler = RangeSampler.of(scan.rowSchema().schema(), order, context.workers());
         List<Split> share = scan.share(context.rank(), context.workers());
-        if (table.format().isArrow()) {
+        if (scan.selectCopiesRows()) {
             for (Split split : share) {
                 sample(scan.open(split), sampler);
             }

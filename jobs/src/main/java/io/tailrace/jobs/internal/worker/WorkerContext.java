@@ -1,18 +1,24 @@
 package io.tailrace.jobs.internal.worker;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.storage.ObjectStore;
 import io.tailrace.internal.storage.StorageException;
-import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
+import io.tailrace.jobs.internal.error.JobErrors;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.atomic.LongAdder;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.util.AutoCloseables;
 import org.jspecify.annotations.Nullable;
 
 /** The state that one worker has before it joins the others: memory, a folder for temporary files, and DuckDB. Thread-safe. */
@@ -25,10 +31,24 @@ public final class WorkerContext implements AutoCloseable {
     private final BufferAllocator allocator = new RootAllocator();
     private final Set<String> notes = new CopyOnWriteArraySet<>();
     private final List<Runnable> inputChecks = new CopyOnWriteArrayList<>();
+    private final List<AutoCloseable> resourcesToClose = new CopyOnWriteArrayList<>();
+    private final LongAdder rowsRead = new LongAdder();
     private final DuckDb duckDb;
+    private volatile @Nullable Peers peers;
 
     @GuardedBy("this")
     private @Nullable ObjectStore s3;
+
+    /** Work that all the workers do together while they plan. */
+    @FunctionalInterface
+    public interface PeerStep<T> {
+        T run(Worker worker) throws Exception;
+    }
+
+    /** Joins the other workers for one step. */
+    public interface Peers {
+        <T> T run(Map<String, String> identity, PeerStep<T> step) throws Exception;
+    }
 
     public WorkerContext(JobOptions options, int rank, Path temp, ProgressTracker progress) {
         this.options = options;
@@ -103,6 +123,33 @@ public final class WorkerContext implements AutoCloseable {
         inputChecks.forEach(Runnable::run);
     }
 
+    public void setPeers(Peers peers) {
+        this.peers = peers;
+    }
+
+    /** While planning: joins the others early, for a step that all take in the same order. They must agree on the identity. */
+    public <T> T withPeers(Map<String, String> identity, PeerStep<T> step) {
+        try {
+            return requireNonNull(peers).run(identity, step);
+        } catch (Exception e) {
+            throw JobErrors.explain(e);
+        }
+    }
+
+    /** Closes the resource when the worker ends, before the S3 client and DuckDB. */
+    public void onClose(AutoCloseable resource) {
+        resourcesToClose.add(resource);
+    }
+
+    /** Counts input rows in this worker's share, before any filter. */
+    public void addRowsRead(long rows) {
+        rowsRead.add(rows);
+    }
+
+    public long rowsRead() {
+        return rowsRead.sum();
+    }
+
     /** Adds a line to the job's summary. */
     public void note(String line) {
         notes.add(line);
@@ -114,14 +161,17 @@ public final class WorkerContext implements AutoCloseable {
 
     @Override
     public void close() {
-        try (allocator) {
-            duckDb.close();
-        } finally {
-            synchronized (this) {
-                if (s3 != null) {
-                    s3.close();
-                }
+        List<AutoCloseable> all = new ArrayList<>(resourcesToClose);
+        synchronized (this) {
+            if (s3 != null) {
+                all.add(s3);
             }
+        }
+        all.addAll(List.of(duckDb, allocator));
+        try {
+            AutoCloseables.close(all);
+        } catch (Exception e) {
+            throw JobErrors.explain(e);
         }
     }
 }
