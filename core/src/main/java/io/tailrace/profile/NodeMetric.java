@@ -13,9 +13,9 @@ public enum NodeMetric {
     SPILL_FILE_BYTES,
     /** Authenticated connections, in both directions. */
     CONNECTIONS,
-    /** Bytes written to sockets. */
+    /** Bytes sent to other nodes, through sockets or shared memory. */
     TOTAL_SENT_BYTES,
-    /** Bytes read from sockets. */
+    /** Bytes received from other nodes, through sockets or shared memory. */
     TOTAL_RECEIVED_BYTES,
     TOTAL_PASS_THROUGH_BYTES,
     /** Time that sinks spent with a full buffer. */
@@ -25,5 +25,7 @@ public enum NodeMetric {
     /** Connections turned away before they authenticated. */
     TOTAL_REFUSED_CONNECTIONS,
     /** Queries that failed or were cancelled. */
-    TOTAL_FAILED_QUERIES
+    TOTAL_FAILED_QUERIES,
+    /** The part of {@link #TOTAL_SENT_BYTES} that went through shared memory. */
+    TOTAL_SHARED_MEMORY_BYTES
 }

@@ -64,8 +64,9 @@ public final class NodeMetrics implements MeterBinder {
             case MEMORY_BYTES -> bytes("memory.used", "Bytes allocated or reserved under the node's limit");
             case SPILL_FILE_BYTES -> bytes("spill.used", "Bytes in spill files");
             case CONNECTIONS -> count("connections.open", "Authenticated connections, in both directions");
-            case TOTAL_SENT_BYTES -> bytes("network.sent", "Bytes written to sockets");
-            case TOTAL_RECEIVED_BYTES -> bytes("network.received", "Bytes read from sockets");
+            case TOTAL_SENT_BYTES -> bytes("network.sent", "Bytes sent to other nodes");
+            case TOTAL_RECEIVED_BYTES -> bytes("network.received", "Bytes received from other nodes");
+            case TOTAL_SHARED_MEMORY_BYTES -> bytes("network.shared", "Bytes sent through shared memory");
             case TOTAL_PASS_THROUGH_BYTES -> bytes("passthrough", "Bytes that changed owner within the node");
             case TOTAL_BLOCKED_NANOS -> new MeterSpec("sinks.blocked", SECONDS, "Time spent with a full buffer");
             case TOTAL_RECONNECTS -> count("connections.reconnects", "Connections made again after one broke");

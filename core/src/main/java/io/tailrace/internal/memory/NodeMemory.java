@@ -16,7 +16,7 @@ public final class NodeMemory {
     /** How long the pool may outlive the last query, so that a run of short ones does not pay for fresh pages. */
     private static final long LINGER_NANOS = 1_000_000_000;
 
-    final BufferPool pool;
+    public final BufferPool pool;
     final BufferAllocator allocator;
     private final ObjLongConsumer<Runnable> timers;
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
 import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.SharedRing;
 import io.tailrace.profile.Statistics;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +36,11 @@ public final class FrameEncoder {
         return payload;
     }
 
+    /** Appends the header alone. */
+    static void header(Frame frame, ByteBuf out) {
+        new FrameEncoder(out).frame(frame);
+    }
+
     private void frame(Frame frame) {
         if (frame instanceof Frame.Numbered numbered) {
             numbered(numbered);
@@ -56,6 +62,14 @@ public final class FrameEncoder {
             out.writeByte(Protocol.WELCOME);
             bytes(welcome.mac());
             out.writeLong(welcome.delivered());
+        } else if (frame instanceof Frame.RingOffer offer) {
+            SharedRing.Handle ring = offer.ring();
+            out.writeByte(Protocol.RING_OFFER).writeInt(offer.port());
+            out.writeInt(ring.process()).writeInt(ring.descriptor());
+            out.writeLong(ring.token().getMostSignificantBits());
+            out.writeLong(ring.token().getLeastSignificantBits()).writeInt(ring.bytes());
+        } else if (frame instanceof Frame.RingReply reply) {
+            out.writeByte(Protocol.RING_REPLY).writeBoolean(reply.accepted());
         } else if (frame instanceof Frame.Reject reject) {
             out.writeByte(Protocol.REJECT);
             text(reject.reason());

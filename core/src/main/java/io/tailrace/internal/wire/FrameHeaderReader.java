@@ -3,12 +3,14 @@ package io.tailrace.internal.wire;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.block.SharedRing;
 import io.tailrace.profile.Statistics;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.UUID;
 
 /** Parses one checksummed header. Counts, indexes and positions that it returns are never negative. */
 final class FrameHeaderReader {
@@ -53,6 +55,11 @@ final class FrameHeaderReader {
             case Protocol.WELCOME -> new Frame.Welcome(ByteBuffer.wrap(bytes()), position());
             case Protocol.REJECT -> new Frame.Reject(text());
             case Protocol.BYE -> new Frame.Bye(text());
+            case Protocol.RING_OFFER ->
+                new Frame.RingOffer(
+                        count(),
+                        new SharedRing.Handle(count(), count(), new UUID(in.getLong(), in.getLong()), count()));
+            case Protocol.RING_REPLY -> new Frame.RingReply(flag());
             case Protocol.PING -> new Frame.Ping();
             case Protocol.ACK -> new Frame.Ack(position());
             case Protocol.WITHDRAWN -> new Frame.Numbered(position(), null);
