@@ -15,6 +15,7 @@
 
   <properties>
     <module.name>io.tailrace.spark</module.name>
+    <spark.version>4.3.0</spark.version>
   </properties>
 
   <dependencies>
@@ -38,16 +39,37 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <!-- The classes also run on Spark 3.5 with Scala 2.12, so they call only what both have. .ci/spark checks that. -->
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-core_2.13</artifactId>
-      <version>4.3.0</version>
+      <version>${spark.version}</version>
       <scope>provided</scope>
     </dependency>
-
+    <!-- For the command's own Arrow, in tailrace-spark.jar. -->
     <dependency>
       <groupId>org.apache.arrow</groupId>
       <artifactId>arrow-memory-unsafe</artifactId>
+      <scope>runtime</scope>
+      <optional>true</optional>
+    </dependency>
+
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_2.13</artifactId>
+      <version>${spark.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>org.apache.arrow</groupId>
+          <artifactId>arrow-memory-netty</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-api</artifactId>
+      <version>1.12.0</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -61,6 +83,7 @@
           <argLine>
             --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED
             --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
+            --add-opens=java.base/sun.util.calendar=ALL-UNNAMED
             --enable-native-access=ALL-UNNAMED -Xmx1g ${test.jvm.args}
           </argLine>
           <environmentVariables>
@@ -71,46 +94,28 @@
           </systemPropertyVariables>
         </configuration>
       </plugin>
-      <!-- target/tailrace-spark.jar holds only what Spark does not ship. -->
+      <!-- target/tailrace-spark.jar, for spark-submit. -->
       <plugin>
-        <artifactId>maven-shade-plugin</artifactId>
-        <version>3.6.1</version>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.7.1</version>
         <executions>
           <execution>
             <phase>package</phase>
             <goals>
-              <goal>shade</goal>
+              <goal>single</goal>
             </goals>
             <configuration>
-              <outputFile>${project.build.directory}/tailrace-spark.jar</outputFile>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
-              <artifactSet>
-                <includes>
-                  <include>io.tailrace:*</include>
-                  <include>de.siegmar:fastcsv</include>
-                  <include>info.picocli:picocli</include>
-                  <include>org.apache.arrow:arrow-c-data</include>
-                  <include>org.duckdb:duckdb_jdbc</include>
-                </includes>
-              </artifactSet>
-              <filters>
-                <filter>
-                  <artifact>*:*</artifact>
-                  <excludes>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
-                    <exclude>**/module-info.class</exclude>
-                    <exclude>*duckdb_java*windows*</exclude>
-                  </excludes>
-                </filter>
-              </filters>
-              <transformers>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+              <finalName>tailrace-spark</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <descriptors>assembly.xml</descriptors>
+              <recompressZippedFiles>false</recompressZippedFiles>
+              <archive>
+                <manifest>
                   <mainClass>io.tailrace.spark.Main</mainClass>
-                  <manifestEntries>
-                    <Implementation-Version>${project.version}</Implementation-Version>
-                  </manifestEntries>
-                </transformer>
-              </transformers>
+                  <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+                </manifest>
+              </archive>
             </configuration>
           </execution>
         </executions>

@@ -9,11 +9,16 @@
   <version>0.1.0</version>
   <packaging>pom</packaging>
 
+  <properties>
+    <spark.version>4.3.0</spark.version>
+    <scala.version>2.13</scala.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.apache.spark</groupId>
-      <artifactId>spark-sql_2.13</artifactId>
-      <version>4.3.0</version>
+      <artifactId>spark-sql_${scala.version}</artifactId>
+      <version>${spark.version}</version>
     </dependency>
   </dependencies>
 
@@ -29,7 +34,7 @@
               <goal>copy-dependencies</goal>
             </goals>
             <configuration>
-              <outputDirectory>${project.build.directory}/jars</outputDirectory>
+              <outputDirectory>${project.build.directory}/${spark.version}/jars</outputDirectory>
             </configuration>
           </execution>
         </executions>

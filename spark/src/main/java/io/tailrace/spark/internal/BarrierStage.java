@@ -13,7 +13,10 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
-import scala.reflect.ClassTag;
+import scala.Function1;
+import scala.collection.Iterator;
+import scala.reflect.ClassTag$;
+import org.apache.spark.util.Utils;
 
 /**
  * The driver's side of a job. A worker's own failure comes back as a value, so it is reported once, with its own message.
@@ -44,10 +47,14 @@ public final class BarrierStage {
         new SecureRandom().nextBytes(secret);
         spark.addSparkListener(reports);
         try {
-            Future<List<byte[]>> job = submit(new BarrierTask<>(body, workers, secret, reports.accumulator()));
+            BarrierTask<R, P> task = new BarrierTask<>(body, workers, secret, reports.accumulator());
+            ClassLoader own = BarrierStage.class.getClassLoader();
+            boolean isolated = own instanceof IsolatedClassLoader;
+            ClassLoader loader = isolated ? own : Utils.getContextOrSparkClassLoader();
+            Future<List<byte[]>> job = submit(isolated ? new IsolatedTask(task) : task);
             try {
                 return TaskOutcome.values(await(job, reports, progress).stream()
-                        .map(TaskOutcome::<R>decode)
+                        .map(bytes -> Utils.<TaskOutcome<R>>deserialize(bytes, loader))
                         .sorted(Comparator.comparingInt(TaskOutcome::rank))
                         .toList());
             } finally {
@@ -60,7 +67,7 @@ public final class BarrierStage {
         }
     }
 
-    private Future<List<byte[]>> submit(BarrierTask<?, ?> task) {
+    private Future<List<byte[]>> submit(Function1<Iterator<Integer>, Iterator<byte[]>> task) {
         String previous = spark.getLocalProperty(INTERRUPT_TASKS);
         spark.setLocalProperty(INTERRUPT_TASKS, "true");
         try {
@@ -68,7 +75,7 @@ public final class BarrierStage {
                     .parallelize(List.<Integer>of(), workers)
                     .rdd()
                     .barrier()
-                    .mapPartitions(task, false, ClassTag.<byte[]>apply(byte[].class))
+                    .mapPartitions(task, false, ClassTag$.MODULE$.<byte[]>apply(byte[].class))
                     .toJavaRDD()
                     // Spark never retries a barrier stage that is a job's last, so the outcomes pass through another.
                     .repartition(1)

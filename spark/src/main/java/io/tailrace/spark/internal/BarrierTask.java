@@ -4,11 +4,10 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.Serializable;
-import java.util.List;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.util.CollectionAccumulator;
 import scala.collection.Iterator;
-import scala.jdk.javaapi.CollectionConverters;
+import scala.collection.Iterator$;
 import scala.runtime.AbstractFunction1;
 
 /** One worker, as the function that Spark sends to each task. */
@@ -18,13 +17,13 @@ final class BarrierTask<R, P> extends AbstractFunction1<Iterator<Integer>, Itera
     private final BarrierTaskBody<R, P> body;
     private final int workers;
     private final byte[] secret;
-    private final CollectionAccumulator<ProgressAccumulators.Report<P>> reports;
+    private final CollectionAccumulator<byte[]> reports;
 
     BarrierTask(
             BarrierTaskBody<R, P> body,
             int workers,
             byte[] secret,
-            CollectionAccumulator<ProgressAccumulators.Report<P>> reports) {
+            CollectionAccumulator<byte[]> reports) {
         this.body = body;
         this.workers = workers;
         this.secret = secret.clone();
@@ -37,8 +36,7 @@ final class BarrierTask<R, P> extends AbstractFunction1<Iterator<Integer>, Itera
         if (task.getTaskInfos().length != workers) {
             throw new IllegalStateException("Spark has started only some of the workers.");
         }
-        return CollectionConverters.asScala(
-                List.of(TaskOutcome.encode(run(task))).iterator());
+        return Iterator$.MODULE$.single(TaskOutcome.encode(run(task)));
     }
 
     private TaskOutcome<R> run(BarrierTaskContext task) {

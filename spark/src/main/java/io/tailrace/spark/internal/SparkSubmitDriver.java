@@ -68,7 +68,7 @@ public final class SparkSubmitDriver {
         }
         ParseResult parsed = root.subcommand();
         if (parsed == null || parsed.hasMatchedOption("--explain")) {
-            return new CommandLine.RunLast().execute(root);
+            return IsolatedClassLoader.call(() -> new CommandLine.RunLast().execute(root));
         }
         try {
             if (!(parsed.commandSpec().userObject() instanceof JobCommand command)) {

@@ -18,14 +18,14 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
 
     private final BarrierTaskContext task;
     private final byte[] jobSecret;
-    private final CollectionAccumulator<ProgressAccumulators.Report<P>> reports;
+    private final CollectionAccumulator<byte[]> reports;
     private final ExecutorMemoryGrant grant;
 
     private volatile boolean addressesExchanged;
     private volatile boolean peerFailedAtStart;
 
     SparkWorkerContext(
-            BarrierTaskContext task, byte[] jobSecret, CollectionAccumulator<ProgressAccumulators.Report<P>> reports) {
+            BarrierTaskContext task, byte[] jobSecret, CollectionAccumulator<byte[]> reports) {
         this.task = task;
         this.jobSecret = jobSecret;
         this.reports = reports;
@@ -74,8 +74,9 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
                 .array();
     }
 
+    @SuppressWarnings("deprecation") // Its replacement is not in Spark 4.1.
     int threads() {
-        return Math.max(1, task.cpuAmount().intValue());
+        return Math.max(1, task.cpus());
     }
 
     long memoryBytes() {
@@ -121,7 +122,7 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
 
     /** Replaces the last report. One thread at a time. */
     void report(P progress) {
-        reports.setValue(List.of(new ProgressAccumulators.Report<>(attempt(), rank(), progress)));
+        reports.setValue(List.of(ProgressAccumulators.encode(attempt(), rank(), progress)));
     }
 
     @Override

@@ -47,10 +47,6 @@ sealed interface TaskOutcome<R> extends Serializable {
         }
     }
 
-    static <R> TaskOutcome<R> decode(byte[] bytes) {
-        return Utils.deserialize(bytes, Utils.getContextOrSparkClassLoader());
-    }
-
     /** Every worker's value, or else throws a failure: a primary one first, and among those a refusal. */
     static <R> List<R> values(List<TaskOutcome<R>> outcomes) {
         outcomes.stream()
