@@ -91,7 +91,7 @@ public final class Gateway implements AutoCloseable {
             return this;
         }
 
-        /** The most off-heap memory for all rows. A client's batch may take a quarter of it. Default 1 GiB. */
+        /** The most memory for all rows. A client's batch may take a quarter of it. Default 1 GiB. */
         @CanIgnoreReturnValue
         public Builder memoryLimitBytes(long bytes) {
             budget = new GatewayBudget(bytes);
@@ -159,7 +159,7 @@ public final class Gateway implements AutoCloseable {
         public Gateway start() {
             AccessControl access = new AccessControl(token, tls);
             checkAddress(access);
-            GatewayServices services = GatewayServices.start(startNode(), budget, idleTimeout);
+            GatewayServices services = GatewayServices.start(nodeSettings(), budget, idleTimeout);
             try {
                 return new Gateway(services, new GrpcServer(listen, access, budget, services));
             } catch (RuntimeException e) {
@@ -182,15 +182,15 @@ public final class Gateway implements AutoCloseable {
             }
         }
 
-        private Node startNode() {
+        private Node.Builder nodeSettings() {
             // The node has no peers, so nobody is told the secret of its own port.
             byte[] secret = new byte[32];
             new SecureRandom().nextBytes(secret);
-            Node.Builder node = Node.builder().secret(secret).ioThreads(1).memoryLimitBytes(budget.exchangeBytes());
+            Node.Builder node = Node.builder().secret(secret).ioThreads(1);
             if (spillFolder != null) {
                 node.spill(spillFolder, spillQuotaBytes).spillDelay(SPILL_DELAY);
             }
-            return node.start();
+            return node;
         }
     }
 }

@@ -107,7 +107,7 @@ final class ControlCalls extends FlightServiceGrpc.FlightServiceImplBase {
 
     /** It has no columns until the first sender has called. */
     private static ByteString schema(HostedExchange exchange) {
-        Schema schema = exchange.started.isDone() ? exchange.started.join().schema() : new Schema(List.of());
+        Schema schema = exchange.started.getNow(new Schema(List.of()));
         return ByteString.copyFrom(schema.serializeAsMessage());
     }
 

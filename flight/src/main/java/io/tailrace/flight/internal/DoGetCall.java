@@ -8,6 +8,7 @@ import io.tailrace.Source;
 import io.tailrace.data.Batch;
 import org.apache.arrow.flight.impl.Flight.FlightData;
 import org.apache.arrow.flight.impl.Flight.Ticket;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,10 +36,18 @@ final class DoGetCall extends StreamCall<Ticket, FlightData> {
         HostedExchange exchange = services.catalog().find(text.substring(0, slash));
         int partition = exchange.claimReader(text.substring(slash + 1));
         stopWith(exchange);
+        Source source = null;
         try {
             awaitDone(exchange.started);
-            RunningExchange running = exchange.started.join();
-            send(exchange, running, running.source(partition));
+            Schema schema = exchange.started.join();
+            source = exchange.rows.read(schema, partition);
+            BatchEncoder encoder = new BatchEncoder(schema, call::sendMessage);
+            call.sendHeaders(new Metadata());
+            encoder.writeSchema();
+            sendParked(exchange, partition);
+            if (source != null) {
+                send(exchange, encoder, source);
+            }
         } catch (InterruptedException | RuntimeException | Error e) {
             if (!call.isCancelled() || exchange.failure.isDone()) {
                 exchange.fail(GrpcStatuses.of(e));
@@ -49,14 +58,32 @@ final class DoGetCall extends StreamCall<Ticket, FlightData> {
                 return;
             }
         }
-        exchange.started.join().source(partition).close();
+        exchange.rows.parked.discard(partition);
+        if (source != null) {
+            source.close();
+        }
         exchange.readerDone(partition);
     }
 
-    private void send(HostedExchange exchange, RunningExchange running, Source source) throws InterruptedException {
-        BatchEncoder encoder = new BatchEncoder(running.schema(), call::sendMessage);
-        call.sendHeaders(new Metadata());
-        encoder.writeSchema();
+    private void sendParked(HostedExchange exchange, int partition) throws InterruptedException {
+        ParkedRows parked = exchange.rows.parked;
+        while (parked.has(partition)) {
+            await(() -> call.isReady() && !call.isCancelled());
+            ParkedRows.Entry batch = parked.poll(partition);
+            if (batch != null) {
+                tookRows = true;
+                batch.messages().forEach(call::sendMessage);
+                services.counters().rowsGot().add(batch.rows());
+                exchange.touch();
+            }
+        }
+        // A failure discards the parked rows, which must not look like their end.
+        if (exchange.failure.isDone()) {
+            throw exchange.failure.join().asRuntimeException();
+        }
+    }
+
+    private void send(HostedExchange exchange, BatchEncoder encoder, Source source) throws InterruptedException {
         while (!source.isFinished()) {
             await(() -> call.isReady() && !call.isCancelled());
             try (Batch batch = source.poll()) {

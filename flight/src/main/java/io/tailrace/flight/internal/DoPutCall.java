@@ -41,7 +41,8 @@ final class DoPutCall extends StreamCall<InputStream, PutResult> {
 
     private volatile @Nullable SenderSlot slot;
 
-    private boolean sawRows;
+    private long putRows;
+    private long putBytes;
 
     DoPutCall(ServerCall<InputStream, PutResult> call, GatewayServices services) {
         super(call, services);
@@ -64,6 +65,7 @@ final class DoPutCall extends StreamCall<InputStream, PutResult> {
                 claim.hold(0);
                 sink.finish();
             }
+            own.exchange().rows.senderFinished(own.sender(), putRows, putBytes);
             own.exchange().senderDone(own.sender());
         } catch (InterruptedException | RuntimeException | Error e) {
             throw failExchange(GrpcStatuses.of(e)).asRuntimeException();
@@ -104,7 +106,7 @@ final class DoPutCall extends StreamCall<InputStream, PutResult> {
     /** Returns false at the stream's end. */
     private boolean awaitMemoryAndMessage(IncomingMemory.Claim claim, BufferAllocator memory)
             throws InterruptedException {
-        long expectedBytes = sawRows ? memory.getPeakMemoryAllocation() : services.incoming().messageBytes;
+        long expectedBytes = putRows > 0 ? memory.getPeakMemoryAllocation() : services.incoming().messageBytes;
         claim.hold(0);
         while (!await(() -> isHalfClosed() || claim.tryTake(expectedBytes), RECHECK_NANOS)) {
             if (isNeeded(claim)) {
@@ -154,7 +156,8 @@ final class DoPutCall extends StreamCall<InputStream, PutResult> {
                 return;
             }
         }
-        sawRows |= decoder.root().getRowCount() > 0;
+        putRows += decoder.root().getRowCount();
+        putBytes += memory.getAllocatedMemory();
         claim.hold(memory.getAllocatedMemory());
         sink.write(decoder.root(), decoder.dictionaries());
         services.counters().rowsPut().add(decoder.root().getRowCount());

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import org.apache.arrow.memory.BufferAllocator;
 
 /**
  * The exchanges by name. One that succeeds is forgotten at once. One that fails is remembered for the idle timeout, so
@@ -21,6 +22,7 @@ public final class ExchangeCatalog implements AutoCloseable {
     private static final int MAX_EXCHANGES = 10_000;
 
     private final Node node;
+    private final BufferAllocator parkedMemory;
     private final Duration idleTimeout;
     private final GatewayCounters counters;
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(new ThreadFactoryBuilder()
@@ -32,8 +34,9 @@ public final class ExchangeCatalog implements AutoCloseable {
     private final Map<String, HostedExchange> byName = new LinkedHashMap<>();
 
     @SuppressWarnings("FutureReturnValueIgnored") // It runs until the timer stops.
-    ExchangeCatalog(Node node, Duration idleTimeout, GatewayCounters counters) {
+    ExchangeCatalog(Node node, BufferAllocator parkedMemory, Duration idleTimeout, GatewayCounters counters) {
         this.node = node;
+        this.parkedMemory = parkedMemory;
         this.idleTimeout = idleTimeout;
         this.counters = counters;
         long periodMillis = Math.max(10, Math.min(idleTimeout.toMillis() / 8, 5000));
@@ -55,7 +58,7 @@ public final class ExchangeCatalog implements AutoCloseable {
             throw GrpcStatuses.error(
                     Status.RESOURCE_EXHAUSTED, "The gateway already has " + MAX_EXCHANGES + " open exchanges.");
         }
-        HostedExchange exchange = new HostedExchange(request, node);
+        HostedExchange exchange = new HostedExchange(request, node, parkedMemory);
         byName.put(request.name(), exchange);
         exchange.succeeded.thenRun(() -> forget(exchange));
         exchange.failure.thenRun(counters.failedExchanges()::increment);

@@ -19,8 +19,18 @@ public record GatewayBudget(long totalBytes) {
         return (int) Math.min(incomingBytes() / 2, Integer.MAX_VALUE - 1024);
     }
 
-    public long exchangeBytes() {
+    long exchangeBytes() {
         return totalBytes / 8 * 3;
+    }
+
+    /** The part of the exchanges' share that running and parked ones draw on. The rest is the node's pool of free buffers. */
+    long sharedBytes() {
+        return exchangeBytes() / 16 * 15;
+    }
+
+    /** The most of that for parked rows, which are on the heap. */
+    long parkedBytes() {
+        return Math.min(exchangeBytes() / 2, Runtime.getRuntime().maxMemory() / 4);
     }
 
     /** What gRPC holds for a stream that is not moving: a sender's window, or the batch that a reader has yet to take. */

@@ -4,13 +4,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.grpc.Status;
 import io.tailrace.Node;
-import io.tailrace.Query;
-import io.tailrace.spec.Exchange;
-import io.tailrace.spec.QueryOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicLong;
+import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -20,15 +17,10 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("FutureReturnValueIgnored") // The callbacks do not throw.
 final class HostedExchange {
-    /** The catalog's expiry ends stalls, and can say which clients are missing. */
-    private static final QueryOptions OPTIONS =
-            QueryOptions.builder().noStallTimeout().build();
-
-    private static final AtomicLong QUERIES = new AtomicLong();
-
     final ExchangeRequest request;
-    private final Node node;
-    final CompletableFuture<RunningExchange> started = new CompletableFuture<>();
+    final ExchangeRows rows;
+    /** Completes with the schema that clients see. */
+    final CompletableFuture<Schema> started = new CompletableFuture<>();
     /** Completes with what every client is told. */
     final CompletableFuture<Status> failure = new CompletableFuture<>();
 
@@ -41,16 +33,18 @@ final class HostedExchange {
     private final StreamSlots readers;
 
     @GuardedBy("this")
-    private @Nullable RunningExchange running;
+    private @Nullable Schema schema;
 
     @GuardedBy("this")
     private int firstSender;
 
     private volatile long activeNanos = System.nanoTime();
 
-    HostedExchange(ExchangeRequest request, Node node) {
+    HostedExchange(ExchangeRequest request, Node node, BufferAllocator parkedMemory) {
         this.request = request;
-        this.node = node;
+        rows = new ExchangeRows(request, node, new ParkedRows(parkedMemory), this::fail);
+        failure.thenRun(() -> rows.end(false));
+        succeeded.thenRun(() -> rows.end(true));
         senders = new StreamSlots("sender", "DoPut", request.senders());
         readers = new StreamSlots("partition", "DoGet", request.partitions());
     }
@@ -74,40 +68,20 @@ final class HostedExchange {
     }
 
     /** Starts the exchange with this schema, or checks the schema against the one that it started with. */
-    RunningExchange start(int sender, Schema schema) {
-        RunningExchange opened;
+    RunningExchange start(int sender, Schema offered) {
+        Schema settled;
         synchronized (this) {
-            if (running != null) {
-                SenderSchemas.checkSame(running.schema(), firstSender, schema);
-                return running;
+            if (schema == null) {
+                schema = SenderSchemas.withOwnDictionaryIds(offered);
+                firstSender = sender;
+            } else {
+                SenderSchemas.checkSame(schema, firstSender, offered);
             }
-            opened = open(SenderSchemas.withOwnDictionaryIds(schema));
-            running = opened;
-            firstSender = sender;
+            settled = schema;
         }
-        Query query = opened.query();
-        failure.thenRun(query::close);
-        succeeded.thenRun(query::finishAsync);
-        query.outcome().whenComplete((done, thrown) -> {
-            if (thrown != null) {
-                fail(GrpcStatuses.of(thrown));
-            }
-            query.close();
-        });
-        started.complete(opened);
-        return opened;
-    }
-
-    private RunningExchange open(Schema schema) {
-        Exchange exchange = request.exchange(schema, node.address());
-        Query query =
-                node.openQuery(request.name() + "#" + QUERIES.incrementAndGet(), List.of(node.address()), OPTIONS);
-        try {
-            return RunningExchange.open(schema, query, exchange);
-        } catch (RuntimeException e) {
-            query.close();
-            throw e;
-        }
+        RunningExchange running = rows.join(settled);
+        started.complete(settled);
+        return running;
     }
 
     void senderDone(int sender) {

@@ -1,11 +1,14 @@
 package io.tailrace.flight.internal;
 
+import io.tailrace.Node;
 import io.tailrace.Query;
 import io.tailrace.Receiver;
 import io.tailrace.Sink;
 import io.tailrace.Source;
 import io.tailrace.spec.Exchange;
+import io.tailrace.spec.QueryOptions;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.Schema;
 
@@ -15,14 +18,28 @@ import org.apache.arrow.vector.types.pojo.Schema;
  * @param schema as clients see it
  */
 record RunningExchange(Schema schema, Query query, Exchange exchange, List<Receiver> receivers) {
-    static RunningExchange open(Schema schema, Query query, Exchange exchange) {
-        return new RunningExchange(
-                schema,
-                query,
-                exchange,
-                IntStream.range(0, exchange.receivers().size())
-                        .mapToObj(receiver -> query.openReceiver(exchange, receiver))
-                        .toList());
+    /** The catalog's expiry ends stalls, and can say which clients are missing. */
+    private static final QueryOptions OPTIONS =
+            QueryOptions.builder().noStallTimeout().build();
+
+    private static final AtomicLong QUERIES = new AtomicLong();
+
+    static RunningExchange open(ExchangeRequest request, Schema schema, Node node) {
+        Exchange exchange = request.exchange(schema, node.address());
+        Query query =
+                node.openQuery(request.name() + "#" + QUERIES.incrementAndGet(), List.of(node.address()), OPTIONS);
+        try {
+            return new RunningExchange(
+                    schema,
+                    query,
+                    exchange,
+                    IntStream.range(0, exchange.receivers().size())
+                            .mapToObj(receiver -> query.openReceiver(exchange, receiver))
+                            .toList());
+        } catch (RuntimeException e) {
+            query.close();
+            throw e;
+        }
     }
 
     Sink openSink(int sender) {
