@@ -13,10 +13,10 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.util.Utils;
 import scala.Function1;
 import scala.collection.Iterator;
 import scala.reflect.ClassTag$;
-import org.apache.spark.util.Utils;
 
 /**
  * The driver's side of a job. A worker's own failure comes back as a value, so it is reported once, with its own message.

@@ -19,11 +19,7 @@ final class BarrierTask<R, P> extends AbstractFunction1<Iterator<Integer>, Itera
     private final byte[] secret;
     private final CollectionAccumulator<byte[]> reports;
 
-    BarrierTask(
-            BarrierTaskBody<R, P> body,
-            int workers,
-            byte[] secret,
-            CollectionAccumulator<byte[]> reports) {
+    BarrierTask(BarrierTaskBody<R, P> body, int workers, byte[] secret, CollectionAccumulator<byte[]> reports) {
         this.body = body;
         this.workers = workers;
         this.secret = secret.clone();

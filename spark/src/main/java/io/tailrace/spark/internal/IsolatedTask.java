@@ -19,7 +19,8 @@ final class IsolatedTask extends AbstractFunction1<Iterator<Integer>, Iterator<b
     @Override
     public Iterator<byte[]> apply(Iterator<Integer> partition) {
         return IsolatedClassLoader.call(() -> {
-            Function1<Iterator<Integer>, Iterator<byte[]>> task = Utils.deserialize(serialized, IsolatedClassLoader.get());
+            Function1<Iterator<Integer>, Iterator<byte[]>> task =
+                    Utils.deserialize(serialized, IsolatedClassLoader.get());
             return task.apply(partition);
         });
     }

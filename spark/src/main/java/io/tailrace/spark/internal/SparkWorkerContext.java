@@ -24,8 +24,7 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
     private volatile boolean addressesExchanged;
     private volatile boolean peerFailedAtStart;
 
-    SparkWorkerContext(
-            BarrierTaskContext task, byte[] jobSecret, CollectionAccumulator<byte[]> reports) {
+    SparkWorkerContext(BarrierTaskContext task, byte[] jobSecret, CollectionAccumulator<byte[]> reports) {
         this.task = task;
         this.jobSecret = jobSecret;
         this.reports = reports;
