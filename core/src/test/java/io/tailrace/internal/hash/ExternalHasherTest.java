@@ -289,7 +289,7 @@ class ExternalHasherTest {
                 case Interval -> integer((Long) value, true);
                 case Duration -> integer((Long) value, false);
                 case Date ->
-                    integer(Math.toIntExact(Math.floorDiv((Long) value, type.equals(DATE) ? 1 : 86_400_000)), true);
+                    date(Math.toIntExact(Math.floorDiv((Long) value, type.equals(DATE) ? 1 : 86_400_000)));
                 case Time -> time((Long) value, ((ArrowType.Time) type).getUnit(), spark ? 9 : 6);
                 case Timestamp -> time((Long) value, ((ArrowType.Timestamp) type).getUnit(), 6);
                 case FloatingPoint ->
@@ -303,6 +303,10 @@ class ExternalHasherTest {
                 case Utf8, LargeUtf8, Utf8View -> ((String) value).getBytes(UTF_8);
                 default -> HexFormat.of().parseHex((String) value);
             };
+        }
+
+        private byte[] date(int days) {
+            return integer(days, true);
         }
 
         private byte[] time(long value, TimeUnit unit, int digits) {
