@@ -191,7 +191,8 @@ class ExternalHashesTest {
         compareWithIceberg(Types.StringType.get(), ArrowType.Utf8.INSTANCE, this::text);
         compareWithIceberg(
                 Types.BinaryType.get(), ArrowType.Binary.INSTANCE, () -> ByteBuffer.wrap(bytes(random.nextInt(20))));
-        compareWithIceberg(Types.FixedType.ofLength(7), new ArrowType.FixedSizeBinary(7), () -> ByteBuffer.wrap(bytes(7)));
+        compareWithIceberg(
+                Types.FixedType.ofLength(7), new ArrowType.FixedSizeBinary(7), () -> ByteBuffer.wrap(bytes(7)));
         compareWithIceberg(
                 Types.UUIDType.get(),
                 new ArrowType.FixedSizeBinary(16),
@@ -271,7 +272,9 @@ class ExternalHashesTest {
 
     private String text() {
         StringBuilder text = new StringBuilder();
-        random.ints(random.nextInt(12), 0, 6).forEach(i -> text.appendCodePoint(List.of(0, 0x20, 0x61, 0xE9, 0x8A9E, 0x1F600).get(i)));
+        random.ints(random.nextInt(12), 0, 6)
+                .forEach(i -> text.appendCodePoint(
+                        List.of(0, 0x20, 0x61, 0xE9, 0x8A9E, 0x1F600).get(i)));
         return text.toString();
     }
 

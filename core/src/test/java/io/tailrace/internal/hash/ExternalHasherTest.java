@@ -288,8 +288,7 @@ class ExternalHasherTest {
                 case Int -> integer((Long) value, ((ArrowType.Int) type).getBitWidth() <= 32);
                 case Interval -> integer((Long) value, true);
                 case Duration -> integer((Long) value, false);
-                case Date ->
-                    date(Math.toIntExact(Math.floorDiv((Long) value, type.equals(DATE) ? 1 : 86_400_000)));
+                case Date -> date(Math.toIntExact(Math.floorDiv((Long) value, type.equals(DATE) ? 1 : 86_400_000)));
                 case Time -> time((Long) value, ((ArrowType.Time) type).getUnit(), spark ? 9 : 6);
                 case Timestamp -> time((Long) value, ((ArrowType.Timestamp) type).getUnit(), 6);
                 case FloatingPoint ->
