@@ -22,6 +22,7 @@ import io.tailrace.spec.QueryOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -65,6 +66,14 @@ public final class Node implements AutoCloseable {
      */
     public Query openQuery(String id, List<Address> members, QueryOptions options) {
         return new NodeQuery(registry, registry.open(services, id, members, options));
+    }
+
+    /**
+     * Opens no more queries, and lets the open ones go on. The future completes when the last has been closed here, and
+     * is the caller's own. Close the node afterwards.
+     */
+    public CompletableFuture<Void> drain() {
+        return registry.drain();
     }
 
     /** The present value of a metric. */

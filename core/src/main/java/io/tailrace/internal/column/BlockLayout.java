@@ -2,6 +2,7 @@ package io.tailrace.internal.column;
 
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.BufferType.Role;
+import io.tailrace.internal.schema.ColumnNames;
 import io.tailrace.internal.schema.ResolvedSchema;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -75,12 +76,12 @@ public final class BlockLayout {
 
     /** The top-level column with this name. */
     public PhysicalType column(String name) {
-        for (PhysicalType column : columns) {
-            if (name.equals(column.column)) {
-                return column;
-            }
+        List<Integer> places =
+                ColumnNames.places(columns.stream().map(type -> type.column).toList(), name);
+        if (places.isEmpty()) {
+            throw new IllegalArgumentException("There is no column '" + name + "'.");
         }
-        throw new IllegalArgumentException("There is no column '" + name + "'.");
+        return columns.get(places.get(0));
     }
 
     private PhysicalType add(Field field, String column, Map<Long, Field> dictionaryFields) {

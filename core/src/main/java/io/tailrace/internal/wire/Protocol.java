@@ -46,6 +46,9 @@ public final class Protocol {
     static final byte FAIL = 18;
     static final byte PROGRESS = 19;
     static final byte GATHER = 20;
+    static final byte SENDER_COUNT = 21;
+    static final byte INTRODUCE = 22;
+    static final byte RELAY = 23;
     static final byte OPEN = 32;
     static final byte DEMAND = 33;
     static final byte DATA = 34;
@@ -54,6 +57,7 @@ public final class Protocol {
     static final byte STOP_LANE = 37;
     static final byte STOP = 38;
     static final byte MISMATCH = 39;
+    static final byte RELEASE = 40;
 
     private Protocol() {}
 
