@@ -1,15 +1,16 @@
 package io.tailrace.spark.internal;
 
 import io.tailrace.cli.internal.JobCommand;
+import io.tailrace.internal.storage.Storage;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobProgress;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Workers;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Serializable;
 import java.io.Writer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,6 +20,9 @@ import picocli.CommandLine.Model.CommandSpec;
 
 /** A worker that runs a command. */
 record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<CommandTaskBody.TaskResult, JobProgress> {
+    /** The flags whose files the driver writes. */
+    private static final List<String> DRIVERS_REPORTS = List.of("--profile", "--summary");
+
     /** @param summary the whole job's, from rank 0 alone */
     record TaskResult(@Nullable Summary summary, String stdout) implements Serializable {}
 
@@ -40,12 +44,14 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
     }
 
     @Override
-    public TaskResult run(SparkWorkerContext<JobProgress> worker) throws InterruptedException {
+    public TaskResult run(SparkWorkerContext<JobProgress> worker) throws InterruptedException, IOException {
         // Arrow otherwise keeps only the last of a struct's fields that share a name.
         System.getProperties().putIfAbsent("arrow.struct.conflict.policy", "CONFLICT_APPEND");
         StdoutBuffer stdout = new StdoutBuffer();
         CommandSpec parsed = arguments.parse(new PrintWriter(stdout));
-        parsed.findOption("--profile").setValue(null); // The driver writes it.
+        parsed.options().stream()
+                .filter(option -> DRIVERS_REPORTS.contains(option.longestName()))
+                .forEach(option -> option.setValue(null));
         if (worker.attempt() > 0) {
             checkNoResultHasAppeared(parsed);
         }
@@ -63,13 +69,19 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
     }
 
     /** The last attempt may have lost a worker just after its commit, but its result cannot be told from another job's. */
-    private static void checkNoResultHasAppeared(CommandSpec parsed) {
-        Path folder = parsed.findOption("--out").getValue();
+    private static void checkNoResultHasAppeared(CommandSpec parsed) throws IOException {
+        Object folder = parsed.findOption("--out").getValue();
         boolean overwrite = Boolean.TRUE.equals(parsed.findOption("--overwrite").getValue());
-        if (folder != null && !overwrite && Files.exists(folder.resolve("_SUCCESS"))) {
+        if (folder != null && !overwrite && holdsResult(folder.toString())) {
             throw JobException.failed("The outcome is unknown, because a worker was lost and " + folder
                     + " now holds a whole result, which may be this job's or another's: check it, or run the job again "
                     + "with --overwrite.");
+        }
+    }
+
+    private static boolean holdsResult(String location) throws IOException {
+        try (Storage storage = Storage.open(location)) {
+            return storage.find(location.replaceFirst("/?$", "/_SUCCESS")).isPresent();
         }
     }
 

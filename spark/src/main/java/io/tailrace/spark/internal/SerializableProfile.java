@@ -4,7 +4,7 @@ import io.tailrace.internal.wire.ProfileCodec;
 import io.tailrace.profile.Profile;
 import java.io.Serializable;
 
-/** A profile on its way to the driver. This is the module's only use of the core's internals. */
+/** A profile on its way to the driver. */
 @SuppressWarnings("ArrayRecordComponent") // It is never compared or changed.
 public record SerializableProfile(byte[] encoded) implements Serializable {
     SerializableProfile(Profile profile) {

@@ -10,6 +10,7 @@ import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobProgress;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.PrintWriter;
+import java.io.Writer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
@@ -41,6 +42,7 @@ public final class SparkSubmitDriver {
             }
         }
         var unused = JobErrors.refuseIfInvalid(command::job);
+        var unusedSpec = arguments.parse(new PrintWriter(Writer.nullWriter())); // What a task would refuse.
         options = JobErrors.refuseIfInvalid(() -> command.options().build());
         workers = parsed.hasMatchedOption("--workers")
                 ? OptionalInt.of(options.workers().count())
