@@ -105,7 +105,7 @@ final class DriverSink implements Sink {
 
     @Override
     public CompletableFuture<Void> ready() {
-        return writer.ready().copy();
+        return Waits.ownCopy(writer.ready());
     }
 
     @Override

@@ -175,6 +175,11 @@ final class DriverSource implements Source {
 
     @Override
     public CompletableFuture<Void> ready() {
+        return Waits.ownCopy(sharedReady());
+    }
+
+    /** Do not complete it. */
+    CompletableFuture<Void> sharedReady() {
         synchronized (this) {
             if (!over && !reading && !supplier.isExhausted()) {
                 return supplier.ready();
@@ -187,7 +192,7 @@ final class DriverSource implements Source {
     public @Nullable Batch take() throws InterruptedException {
         Batch batch = poll();
         while (batch == null && !isFinished()) {
-            Waits.await(ready());
+            Waits.await(sharedReady());
             batch = poll();
         }
         return batch;

@@ -133,6 +133,16 @@ final class NodeQuery implements Query {
     }
 
     @Override
+    public void fail(Throwable cause, String code, byte[] payload) {
+        member.fail(cause, code, payload);
+    }
+
+    @Override
+    public void noMoreSenders(Exchange exchange, int count) {
+        member.noMoreSenders(exchange, count);
+    }
+
+    @Override
     public void cancel(String reason) {
         member.cancel(reason);
     }

@@ -1,5 +1,6 @@
 package io.tailrace;
 
+import java.util.function.Function;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.endpoint.ExchangeKernels;
@@ -39,11 +40,13 @@ final class NodeReceiver implements Receiver {
         if (!exchange.isMerging()) {
             return lane.apply(exchange.isDriverLevel() ? driver : 0);
         }
-        List<BlockSupplier> lanes =
-                IntStream.range(0, exchange.senders().size()).mapToObj(lane).toList();
-        BlockMerger merger =
-                ExchangeKernels.merger(layout, exchange, ExchangeKernels.frameBytes(exchange, layout), member.memory());
-        return new MergingBlockSupplier(lanes, merger, endpoint.counters(0));
+        Function<List<Integer>, BlockSupplier> merge = lanes -> new MergingBlockSupplier(
+                lanes.stream().map(lane::apply).toList(),
+                ExchangeKernels.merger(layout, exchange, lanes.size(), ExchangeKernels.frameBytes(exchange, layout), member.memory()),
+                endpoint.counters(0));
+        return exchange.hasOpenSenders()
+                ? new OpenMergeSupplier(endpoint, merge)
+                : merge.apply(IntStream.range(0, exchange.senders().size()).boxed().toList());
     }
 
     /** Sources end with their rows or their query, even if no driver looks at them again. Call with no lock held. */

@@ -11,7 +11,9 @@ import org.apache.arrow.memory.BufferAllocator;
 /**
  * One member's part in a piece of work on a fixed list of nodes: the unit of memory, cancellation and profile. Its first
  * failure, on any member, ends it on all. Thread-safe. Futures complete on Tailrace's threads, so their callbacks must
- * not block. Only Tailrace implements it, and later releases may add methods.
+ * not block. Each is the caller's own: to complete or cancel it affects nothing else.
+ *
+ * <p> Only Tailrace implements it, and later releases may add methods.
  */
 public sealed interface Query extends AutoCloseable permits NodeQuery {
     /** The largest value that one member may give to {@link #allGather}. */
@@ -37,7 +39,7 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
     Receiver openReceiver(Exchange exchange, int receiver);
 
     /**
-     * Opens the only sink of a sender that the exchange places on this node.
+     * Opens the only sink of a sender that the exchange places on this node or, with open senders, of a new one.
      *
      * @throws io.tailrace.error.ExchangeException with the amount needed, if its minimum memory cannot be reserved
      */
@@ -45,6 +47,13 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
 
     /** Opens a sender with one sink for each of several drivers. The sender ends when the last has finished. */
     List<Sink> openSinks(Exchange exchange, int sender, int drivers);
+
+    /**
+     * Says how many senders an exchange with {@linkplain Exchange.Builder#openSenders open senders} has in all, on all
+     * members, which may be none. One member calls it before it finishes, whether or not they have opened yet. A source
+     * finishes when that many have ended, and one sender more fails the query.
+     */
+    void noMoreSenders(Exchange exchange, int count);
 
     /**
      * Shares a small value, and yields every member's by rank. Each member calls it once for each name, before it
@@ -62,7 +71,7 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
     /** Says that work outside the exchanges is advancing, so that members who wait for it do not report a stall. */
     void reportProgress();
 
-    /** This member's counters so far. */
+    /** This member's counters so far. It may be called after the query has failed or been closed. */
     Profile profile();
 
     /**
@@ -82,6 +91,16 @@ public sealed interface Query extends AutoCloseable permits NodeQuery {
 
     /** Fails the query on every member, with this cause. Does nothing if it has already ended. */
     void fail(Throwable cause);
+
+    /**
+     * Like {@link #fail(Throwable)}, with the engine's own account of the error, which every member finds in its {@link
+     * io.tailrace.error.ExchangeException}.
+     *
+     * @param code up to 256 characters
+     * @param payload up to 64 KiB, which are copied
+     * @throws IllegalArgumentException if either is longer, after failing the query without them
+     */
+    void fail(Throwable cause, String code, byte[] payload);
 
     /** Cancels the query on every member. Does nothing if it has already ended. */
     void cancel(String reason);

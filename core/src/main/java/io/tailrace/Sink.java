@@ -16,6 +16,7 @@ import org.apache.arrow.vector.dictionary.DictionaryProvider;
  * <p>Once the query has failed, writing and finishing throw its {@link io.tailrace.error.ExchangeException}. A write
  * that throws or is interrupted fails the query, because part of its batch may have been sent. Futures complete on
  * Tailrace's threads, so their callbacks must not block.
+ * Each is the caller's own: to complete or cancel it affects nothing else.
  */
 public sealed interface Sink extends AutoCloseable permits DriverSink {
     /** Copies the rows, waiting for room. The caller keeps the vectors, and may reuse them on return. */

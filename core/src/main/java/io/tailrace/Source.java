@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Once the query has failed or been cancelled, reading throws its {@link io.tailrace.error.ExchangeException}, and the
  * source never reports that it is finished. Futures complete on Tailrace's threads, so their callbacks must not block.
+ * Each is the caller's own: to complete or cancel it affects nothing else.
  */
 public sealed interface Source extends AutoCloseable permits DriverSource {
     /**

@@ -65,7 +65,7 @@ final class SourceArrowReader extends ArrowReader {
             if (source.isFinished()) {
                 return false;
             }
-            Waits.await(source.ready());
+            Waits.await(source.sharedReady());
         }
         for (FieldVector vector : batch.root().getFieldVectors()) {
             bytesRead += vector.getBufferSize();

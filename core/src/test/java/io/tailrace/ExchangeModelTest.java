@@ -1,5 +1,11 @@
 package io.tailrace;
 
+import io.tailrace.spec.Address;
+import java.util.Collections;
+import io.tailrace.testing.Columns;
+import io.tailrace.spec.HotKeys;
+import java.util.Map;
+import io.tailrace.spec.QueryOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.data.Batch;
@@ -28,6 +34,7 @@ import org.junit.jupiter.api.Test;
 /** Random exchanges over real sockets, against a model that places one row at a time. */
 class ExchangeModelTest {
     private static final int NODES = 3;
+private static final int MAX_SINKS = 12;
 
     @Test
     void everyRowReachesItsPartitionOnceWhateverTheSchemaPartitioningBudgetAndShape() throws Exception {
@@ -38,30 +45,43 @@ class ExchangeModelTest {
     }
 
     private static void check(Cluster cluster, Random random) throws Exception {
-        Exchange exchange = randomExchange(cluster, random);
-        List<Query> query = cluster.query();
+        Exchange listed = randomExchange(cluster, random);
+        boolean open = random.nextInt(3) == 0;
+        List<Address> senders = listed.senders().subList(open ? random.nextInt(2) : 0, listed.senders().size());
+        Exchange exchange = open ? listed.toBuilder().openSenders().build() : listed;
+        Exchange sent = WireForm.readExchange(WireForm.toBytes(exchange), Map.of("by-position", (rows, dictionaries, count, out) -> {}));
+        assertThat(sent).isEqualTo(exchange).hasSameHashCodeAs(exchange);
+        QueryOptions.Builder options = QueryOptions.builder();
+        if (random.nextBoolean()) {
+            options.coordinator(cluster.node(random.nextInt(NODES)).address());
+        }
+        List<Query> query = cluster.query(options.build());
         List<List<List<Object>>> expected = lists(exchange.partitions());
         List<Future<?>> writers = new ArrayList<>();
-        for (int sender = 0; sender < exchange.senders().size(); sender++) {
+        for (int sender = 0; sender < senders.size(); sender++) {
             Query member =
-                    query.get(cluster.addresses().indexOf(exchange.senders().get(sender)));
+                    query.get(cluster.addresses().indexOf(senders.get(sender)));
             for (Sink sink : member.openSinks(exchange, sender, exchange.keepsOrder() ? 1 : 1 + random.nextInt(3))) {
                 List<Batch> batches = new ArrayList<>();
                 for (int count = random.nextInt(5); count > 0; count--) {
                     int rows = random.nextInt(random.nextInt(4) == 0 ? 4 : 150);
                     RandomBatches maker = new RandomBatches(random, cluster.allocator);
                     batches.add((random.nextBoolean() ? maker.tidy() : maker).batch(exchange, rows));
-                    place(exchange, batches.get(batches.size() - 1), expected);
+                    boolean first = batches.stream().mapToInt(Batch::rowCount).sum() == rows;
+place(exchange, batches.get(batches.size() - 1), first, expected);
                 }
                 Random own = new Random(random.nextLong());
                 writers.add(cluster.async(() -> write(sink, batches, own)));
             }
         }
-        List<Future<List<List<Object>>>> readers = new ArrayList<>();
+        if (open) {
+query.get(random.nextInt(NODES)).noMoreSenders(exchange, senders.size());
+}
+List<Future<List<List<Object>>>> readers = new ArrayList<>();
         for (int index = 0; index < exchange.receivers().size(); index++) {
             Query member =
                     query.get(cluster.addresses().indexOf(exchange.receivers().get(index)));
-            Receiver receiver = member.openReceiver(exchange, index);
+            Receiver receiver = member.openReceiver(sent, index);
             for (int driver = 0; driver < exchange.driversPerReceiver(); driver++) {
                 Source source = receiver.source(driver);
                 readers.add(cluster.async(random.nextBoolean() ? () -> Cluster.rowsOf(source) : () -> read(source)));
@@ -88,7 +108,7 @@ class ExchangeModelTest {
 
     private static Exchange randomExchange(Cluster cluster, Random random) {
         RandomSchemas schemas = new RandomSchemas(random);
-        int kind = random.nextInt(6);
+        int kind = random.nextInt(10);
         int receivers = kind == 0 ? 1 : 1 + random.nextInt(4);
         int drivers = 1 + random.nextInt(3);
         boolean driverLevel = kind != 0 && random.nextBoolean();
@@ -104,6 +124,10 @@ class ExchangeModelTest {
                         random.ints(1 + random.nextInt(20), 0, partitions)
                                 .boxed()
                                 .toList());
+            case 5 -> Partitioning.followCredit();
+            case 6 -> Partitioning.replicateNullsAndAny(Partitioning.hash("k"));
+            case 7 -> Partitioning.spreadHotKeys(List.of("k"), nullAsHotKey(cluster));
+            case 8 -> Partitioning.replicateHotKeys(List.of("k"), nullAsHotKey(cluster));
             default ->
                 Partitioning.custom(
                         "by-position",
@@ -125,8 +149,15 @@ class ExchangeModelTest {
         return (random.nextInt(3) == 0 ? builder.keepOrder() : builder).build();
     }
 
-    /** Round robin deals whole batches as it likes, so the model puts all its rows in partition 0. */
-    private static void place(Exchange exchange, Batch batch, List<List<List<Object>>> partitions) {
+    /** A null is the one key that columns of every type share. */
+    private static HotKeys nullAsHotKey(Cluster cluster) {
+        try (Batch key = Columns.batch(Columns.strings(cluster.allocator, "k", 1, row -> null))) {
+            return HotKeySampler.hotKeysOf(key.root(), key.dictionaries(), new double[1]);
+        }
+    }
+
+    /** Where any partition will do, the model puts a row in partition 0. */
+    private static void place(Exchange exchange, Batch batch, boolean firstOfSink, List<List<List<Object>>> partitions) {
         List<List<Object>> rows = Rows.of(batch);
         Partitioning partitioning = exchange.partitioning();
         if (partitioning instanceof Partitioning.Broadcast) {
@@ -134,7 +165,7 @@ class ExchangeModelTest {
             return;
         }
         int[] places = new int[rows.size()];
-        if (partitioning instanceof Partitioning.Hash) {
+        if (!partitioning.columns().isEmpty() && !(partitioning instanceof Partitioning.Bucket)) {
             places = hash(batch, partitions.size());
         } else if (partitioning instanceof Partitioning.Bucket bucket) {
             places = IntStream.of(hash(batch, bucket.partitionOfBucket().size()))
@@ -146,8 +177,19 @@ class ExchangeModelTest {
                     .toArray();
         }
         for (int row = 0; row < rows.size(); row++) {
-            partitions.get(places[row]).add(rows.get(row));
+            List<Object> values = rows.get(row);
+            boolean nullKey = hasNullKey(exchange, values);
+            if ((partitioning instanceof Partitioning.ReplicateNullsAndAny && (nullKey || (firstOfSink && row == 0)))
+                    || (partitioning instanceof Partitioning.ReplicateHotKeys && nullKey)) {
+                partitions.forEach(partition -> partition.add(values));
+            } else {
+                partitions.get(places[row]).add(values);
+            }
         }
+    }
+
+    private static boolean hasNullKey(Exchange exchange, List<Object> row) {
+        return row.get(exchange.schema().getFields().indexOf(exchange.schema().findField("k"))) == null;
     }
 
     private static int[] hash(Batch batch, int partitions) {
@@ -155,7 +197,18 @@ class ExchangeModelTest {
     }
 
     private static void compare(Exchange exchange, List<List<List<Object>>> actual, List<List<List<Object>>> expected) {
-        if (exchange.partitioning() instanceof Partitioning.RoundRobin) {
+        if (exchange.partitioning() instanceof Partitioning.SpreadHotKeys) {
+            List<Long> hotRows = actual.stream().map(rows -> rows.stream().filter(row -> hasNullKey(exchange, row)).count()).toList();
+            assertThat(Collections.max(hotRows) - Collections.min(hotRows)).isLessThanOrEqualTo(MAX_SINKS);
+            assertThat(Rows.counted(actual.stream().flatMap(List::stream).toList()))
+                    .isEqualTo(Rows.counted(expected.stream().flatMap(List::stream).toList()));
+            for (int partition = 0; partition < actual.size(); partition++) {
+                assertThat(Rows.counted(actual.get(partition).stream().filter(row -> !hasNullKey(exchange, row)).toList()))
+                        .isEqualTo(Rows.counted(expected.get(partition).stream().filter(row -> !hasNullKey(exchange, row)).toList()));
+            }
+            return;
+        }
+        if (exchange.partitioning() instanceof Partitioning.RoundRobin || exchange.partitioning() instanceof Partitioning.FollowCredit) {
             assertThat(Rows.counted(actual.stream().flatMap(List::stream).toList()))
                     .isEqualTo(Rows.counted(expected.get(0)));
             return;

@@ -1,5 +1,8 @@
 package io.tailrace.pipeline;
 
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.Objects;
+import java.util.concurrent.ThreadFactory;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.concurrent.Waits;
 import java.time.Duration;
@@ -37,6 +40,20 @@ public final class DriverExecutor implements AutoCloseable {
 
     /** Starts the threads. A slice ends between two calls to operators, never within one. */
     public DriverExecutor(int threads, Duration slice) {
+        this(threads, slice, daemonThreads());
+    }
+
+    private static ThreadFactory daemonThreads() {
+        AtomicInteger made = new AtomicInteger();
+        return task -> {
+            Thread thread = new Thread(task, "tailrace-driver-" + made.getAndIncrement());
+            thread.setDaemon(true);
+            return thread;
+        };
+    }
+
+    /** Starts threads from the caller's factory, which sets their names, priorities and context. */
+    public DriverExecutor(int threads, Duration slice, ThreadFactory factory) {
         if (threads < 1 || slice.isNegative() || slice.toHours() > 0) {
             throw new IllegalArgumentException(
                     "An executor needs at least one thread and a slice of under an hour, not " + threads + " and "
@@ -44,9 +61,7 @@ public final class DriverExecutor implements AutoCloseable {
         }
         sliceNanos = slice.toNanos();
         for (int i = 0; i < threads; i++) {
-            Thread thread = new Thread(this::serve, "tailrace-driver-" + i);
-            thread.setDaemon(true);
-            this.threads.add(thread);
+            this.threads.add(Objects.requireNonNull(factory.newThread(this::serve), "The thread factory made no thread."));
         }
         this.threads.forEach(Thread::start);
     }

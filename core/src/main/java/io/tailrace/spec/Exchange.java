@@ -1,5 +1,6 @@
 package io.tailrace.spec;
 
+import io.tailrace.internal.schema.ColumnNames;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.internal.schema.ResolvedSchema;
 import java.time.Duration;
@@ -39,6 +40,15 @@ public final class Exchange {
         return new Builder(name, schema);
     }
 
+    /**
+     * Stands for the top-level column at this position, from 0, wherever a key is given by name. It is for schemas in
+     * which names repeat or are missing.
+     */
+    public static String columnAt(int position) {
+        Builder.within("column position", position, 0, 999_999_999);
+        return ColumnNames.at(position);
+    }
+
     public String name() {
         return settings.name;
     }
@@ -57,8 +67,13 @@ public final class Exchange {
         return partitioning;
     }
 
+    /** Empty if it {@linkplain #hasOpenSenders has open senders}. */
     public List<Address> senders() {
         return settings.senders;
+    }
+
+    public boolean hasOpenSenders() {
+        return settings.openSenders;
     }
 
     public List<Address> receivers() {
@@ -135,14 +150,31 @@ public final class Exchange {
         return new Builder(settings);
     }
 
+    /** Whether every accessor returns an equal value. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return this == other || (other instanceof Exchange that && values().equals(that.values()));
+    }
+
+    @Override
+    public int hashCode() {
+        return values().hashCode();
+    }
+
+    private List<Object> values() {
+        return List.of(name(), schema(), resolved.dictionaryFields(), partitioning, senders(), receivers(), driversPerReceiver(),
+                isDriverLevel(), keepsOrder(), mergeKeys(), offset(), limit(), batchRows(), receiverBufferBytes(),
+                sinkBufferBytes(), maxRowBytes(), flushDelay(), compression(), columnEncoding());
+    }
+
     @Override
     public String toString() {
-        return name() + ": " + partitioning + ", " + senders().size() + " to "
+        return name() + ": " + partitioning + ", " + (hasOpenSenders() ? "open senders" : senders().size()) + " to "
                 + receivers().size();
     }
 
     private void check() {
-        require(!senders().isEmpty(), "has no senders, so its result could never be known to be complete");
+        require(hasOpenSenders() || !senders().isEmpty(), "has no senders, so its result could never be known to be complete");
         require(!receivers().isEmpty(), "has no receivers");
         require(
                 (long) receivers().size() * driversPerReceiver() <= MAX_PARTITIONS,
@@ -197,6 +229,7 @@ public final class Exchange {
         private @Nullable ResolvedSchema resolved;
         private @Nullable Partitioning partitioning;
         private List<Address> senders = List.of();
+private boolean openSenders;
         private List<Address> receivers = List.of();
         private int driversPerReceiver = 1;
         private @Nullable Boolean driverLevel;
@@ -223,6 +256,7 @@ public final class Exchange {
             resolved = other.resolved;
             partitioning = other.partitioning;
             senders = other.senders;
+openSenders = other.openSenders;
             receivers = other.receivers;
             driversPerReceiver = other.driversPerReceiver;
             driverLevel = other.driverLevel;
@@ -253,10 +287,22 @@ public final class Exchange {
             return this;
         }
 
-        /** The node of each sender, by sender index. A node may appear several times. Required. */
+        /** The node of each sender, by sender index. A node may appear several times. This or {@link #openSenders} is required. */
         @CanIgnoreReturnValue
         public Builder senders(List<Address> nodes) {
             senders = List.copyOf(nodes);
+            openSenders = false;
+            return this;
+        }
+
+        /**
+         * Leaves the senders unlisted. Any member may then open one at any time, under an index that no other sender of
+         * the exchange has, and one member says how many there were, with {@code Query.noMoreSenders}.
+         */
+        @CanIgnoreReturnValue
+        public Builder openSenders() {
+            senders = List.of();
+            openSenders = true;
             return this;
         }
 

@@ -1,5 +1,6 @@
 package io.tailrace.spec;
 
+import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -23,6 +24,14 @@ public sealed interface Partitioning {
     /** Whole batches go to the partitions in turn. */
     static Partitioning roundRobin() {
         return new RoundRobin();
+    }
+
+    /**
+     * Whole batches go in turn to those partitions that have room for them, so a slow or stuck receiver does not hold up
+     * the others. A batch waits at the sender until some receiver has.
+     */
+    static Partitioning followCredit() {
+        return new FollowCredit();
     }
 
     /** Rows with equal keys go to one partition. */
@@ -117,6 +126,14 @@ public sealed interface Partitioning {
         }
     }
 
+    /** See {@link #followCredit()}. */
+    record FollowCredit() implements Partitioning {
+        @Override
+        public String toString() {
+            return "follow-credit";
+        }
+    }
+
     /** See {@link #hash(List)}. */
     record Hash(List<String> columns) implements Partitioning {
         public Hash {
@@ -167,8 +184,18 @@ public sealed interface Partitioning {
         }
     }
 
-    /** See {@link #custom}. */
+    /** See {@link #custom}. Two are equal if their names are. */
     record Custom(String name, PartitionFunction function) implements Partitioning {
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Custom that && name.equals(that.name);
+        }
+
+        @Override
+        public int hashCode() {
+            return name.hashCode();
+        }
+
         @Override
         public String toString() {
             return "custom(" + name + ")";

@@ -36,10 +36,11 @@ final class RandomQuery {
         CLOSED_EARLY
     }
 
-    private static final QueryOptions OPTIONS = QueryOptions.builder()
-            .startTimeout(Duration.ofSeconds(10))
-            .stallTimeout(Duration.ofSeconds(20))
-            .build();
+    private final QueryOptions options;
+
+/** The member that must finish before it closes, or -1. */
+private final int coordinator;
+
 
     private final SimulatedCluster cluster;
     private final EventSimulator simulator;
@@ -62,8 +63,17 @@ final class RandomQuery {
         simulator = cluster.simulator;
         random = simulator.random;
         closesEarly = random.nextInt(3) == 0;
+        coordinator = random.nextInt(3) == 0 ? random.nextInt(cluster.nodes.size()) : -1;
+        QueryOptions.Builder settings = QueryOptions.builder().startTimeout(Duration.ofSeconds(10)).stallTimeout(Duration.ofSeconds(20));
+        options = (coordinator < 0 ? settings : settings.coordinator(cluster.addresses().get(coordinator))).build();
         for (int count = random.nextInt(4) == 0 ? 2 : 1; count > 0; count--) {
-            models.add(new RowOracle(randomExchange("x" + count), random.nextInt(4) == 0));
+            Exchange listed = randomExchange("x" + count);
+            boolean open = random.nextInt(3) == 0;
+            models.add(new RowOracle(
+                    open ? listed.toBuilder().openSenders().build() : listed,
+                    open ? places(random.nextInt(8)) : listed.senders(),
+                    open ? places(1).get(0) : null,
+                    random.nextInt(4) == 0));
         }
         for (int rank = 0; rank < cluster.nodes.size(); rank++) {
             left.add(plan(rank));
@@ -75,9 +85,12 @@ final class RandomQuery {
                         Partitioning.gather(),
                         Partitioning.broadcast(),
                         Partitioning.roundRobin(),
+                        Partitioning.followCredit(),
                         Partitioning.hash("k"),
-                        Partitioning.hash("k"))
-                .get(random.nextInt(5));
+                        Partitioning.replicateNullsAndAny(Partitioning.hash("text")),
+                        Partitioning.spreadHotKeys(List.of("k"), RowOracle.HOT_KEYS),
+                        Partitioning.replicateHotKeys(List.of("k"), RowOracle.HOT_KEYS))
+                .get(random.nextInt(8));
         boolean gathers = partitioning instanceof Partitioning.Gather;
         // Several merging receivers can wait on each other, which only spilling resolves.
         boolean merges = (gathers || spills) && random.nextInt(3) == 0;
@@ -112,10 +125,17 @@ final class RandomQuery {
         List<Function<Query, List<SimulatedDriver>>> openings = new ArrayList<>();
         for (RowOracle model : models) {
             Exchange exchange = model.exchange;
-            for (int index = 0; index < exchange.senders().size(); index++) {
+            if (self.equals(model.counter)) {
+                openings.add(query -> {
+                    model.counted();
+                    query.noMoreSenders(exchange, model.senders.size());
+                    return List.of();
+                });
+            }
+            for (int index = 0; index < model.senders.size(); index++) {
                 int sender = index;
                 int drivers = exchange.keepsOrder() ? 1 : 1 + random.nextInt(2);
-                if (exchange.senders().get(index).equals(self)) {
+                if (model.senders.get(index).equals(self)) {
                     Stream.generate(() -> model).limit(drivers).forEach(RowOracle::sinkPlanned);
                     sinks += drivers;
                     openings.add(query -> openSender(query, model, sender, drivers));
@@ -138,7 +158,7 @@ final class RandomQuery {
     }
 
     private void run(int rank, List<Function<Query, List<SimulatedDriver>>> openings, CompletableFuture<Void> gone) {
-        Query query = cluster.nodes.get(rank).openQuery(id, cluster.addresses(), OPTIONS);
+        Query query = cluster.nodes.get(rank).openQuery(id, cluster.addresses(), options);
         queries.add(query);
         List<CompletableFuture<Void>> parts = new ArrayList<>();
         for (Function<Query, List<SimulatedDriver>> opening : openings) {
@@ -161,7 +181,7 @@ final class RandomQuery {
         }
         later(
                 all(parts),
-                () -> later(random.nextBoolean() ? query.finishAsync() : all(List.of()), () -> {
+                () -> later(rank == coordinator || random.nextBoolean() ? query.finishAsync() : all(List.of()), () -> {
                     query.close();
                     gone.complete(null);
                 }));
@@ -179,7 +199,7 @@ final class RandomQuery {
 
     private List<SimulatedDriver> openSender(Query query, RowOracle model, int sender, int drivers) {
         List<SimulatedDriver> producers = new ArrayList<>();
-        for (Sink sink : query.openSinks(model.exchange, sender, drivers)) {
+        for (Sink sink : query.openSinks(model.exchange, model.exchange.hasOpenSenders() ? 3 * sender + 1 : sender, drivers)) {
             boolean faulty = fault == Fault.PRODUCER_FAILS && random.nextInt(sinks) == 0;
             producers.add(new SimulatedProducer(simulator, model, sender, sink, cluster.allocator, faulty));
         }
@@ -214,7 +234,7 @@ final class RandomQuery {
             Exchange exchange = model.exchange;
             long hugeRows = !model.hasHugeRows()
                     ? 0
-                    : exchange.isMerging() ? exchange.senders().size() : 1;
+                    : exchange.isMerging() ? model.senders.size() : 1;
             bytes += exchange.receivers().stream().filter(node::equals).count()
                     * (exchange.receiverBufferBytes() + hugeRows * RowOracle.HUGE_ROW_BYTES * 5 / 4);
         }

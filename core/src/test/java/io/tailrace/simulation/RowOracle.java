@@ -1,5 +1,9 @@
 package io.tailrace.simulation;
 
+import io.tailrace.spec.Address;
+import io.tailrace.HotKeySampler;
+import io.tailrace.spec.HotKeys;
+import org.apache.arrow.memory.RootAllocator;
 import static org.assertj.core.api.Assertions.fail;
 
 import io.tailrace.Partitioner;
@@ -29,9 +33,18 @@ final class RowOracle {
 
     static final int HUGE_ROW_BYTES = 9000;
 
+    /** The keys 1 and 2. */
+    static final HotKeys HOT_KEYS = hotKeys();
+
     private record Row(int sender, long key, int textLength) {}
 
     final Exchange exchange;
+final List<Address> senders;
+
+/** The member that counts open senders, or null if they are listed. */
+final Address counter;
+
+private boolean counted;
 
     private final boolean hugeRows;
     private final boolean anyPartition;
@@ -47,11 +60,27 @@ final class RowOracle {
     private final Map<List<Integer>, Integer> lastRead = new HashMap<>();
     private int unfinishedSinks;
 
-    RowOracle(Exchange exchange, boolean hugeRows) {
+    /** Rows that any one partition may get. */
+    private final BitSet owedAnywhere = new BitSet();
+
+    private int unfinishedDriversInAll;
+
+    private static HotKeys hotKeys() {
+        try (BufferAllocator allocator = new RootAllocator();
+                Batch keys = Columns.batch(Columns.longs(allocator, "k", 1, 2))) {
+            return HotKeySampler.hotKeysOf(keys.root(), keys.dictionaries(), new double[2]);
+        }
+    }
+
+    RowOracle(Exchange exchange, List<Address> senders, Address counter, boolean hugeRows) {
+        this.senders = senders;
+        this.counter = counter;
+        counted = counter == null;
+        unfinishedDriversInAll = exchange.receivers().size() * exchange.driversPerReceiver();
         this.exchange = exchange;
         this.hugeRows = hugeRows;
-        anyPartition = exchange.partitioning() instanceof Partitioning.RoundRobin;
-        lastKeys = new long[exchange.senders().size()];
+        anyPartition = exchange.partitioning() instanceof Partitioning.RoundRobin || exchange.partitioning() instanceof Partitioning.FollowCredit;
+        lastKeys = new long[senders.size()];
         unfinishedDrivers = new int[anyPartition ? 1 : exchange.partitions()];
         for (int account = 0; account < unfinishedDrivers.length; account++) {
             owed.add(new BitSet());
@@ -64,7 +93,11 @@ final class RowOracle {
         return hugeRows;
     }
 
-    void sinkPlanned() {
+    void counted() {
+counted = true;
+}
+
+void sinkPlanned() {
         unfinishedSinks++;
     }
 
@@ -73,7 +106,7 @@ final class RowOracle {
     }
 
     /** A sender's next rows, whose keys ascend. */
-    Batch write(int sender, int count, Random random, BufferAllocator allocator) {
+    Batch write(int sender, boolean firstOfSink, int count, Random random, BufferAllocator allocator) {
         int first = rows.size();
         for (int row = 0; row < count; row++) {
             lastKeys[sender] += random.nextInt(3);
@@ -83,7 +116,9 @@ final class RowOracle {
         VarCharVector text = new VarCharVector("text", allocator);
         text.allocateNew(64, Math.max(1, count));
         for (int row = 0; row < count; row++) {
-            text.setSafe(row, new byte[rows.get(first + row).textLength()]);
+            if (rows.get(first + row).textLength() > 0) {
+text.setSafe(row, new byte[rows.get(first + row).textLength()]);
+}
         }
         text.setValueCount(count);
         Batch batch = Columns.batch(
@@ -91,10 +126,21 @@ final class RowOracle {
                         allocator, "k", count, row -> rows.get(first + row).key()),
                 Columns.longs(allocator, "id", count, row -> first + row),
                 text);
-        if (exchange.partitioning() instanceof Partitioning.Hash) {
-            int[] partitions = Partitioner.hash(List.of("k"), owed.size()).partition(batch.root());
+        Partitioning partitioning = exchange.partitioning();
+        if (!partitioning.columns().isEmpty()) {
+            int[] partitions = Partitioner.hash(partitioning.columns(), owed.size()).partition(batch.root());
             for (int row = 0; row < count; row++) {
-                owed.get(partitions[row]).set(first + row);
+                int id = first + row;
+                boolean hot = rows.get(id).key() == 1 || rows.get(id).key() == 2;
+                boolean nullOrAny = rows.get(id).textLength() == 0 || (firstOfSink && row == 0);
+                if (partitioning instanceof Partitioning.SpreadHotKeys && hot) {
+                    owedAnywhere.set(id);
+                } else if ((partitioning instanceof Partitioning.ReplicateHotKeys && hot)
+                        || (partitioning instanceof Partitioning.ReplicateNullsAndAny && nullOrAny)) {
+                    owed.forEach(account -> account.set(id));
+                } else {
+                    owed.get(partitions[row]).set(id);
+                }
             }
         } else {
             owed.forEach(account -> account.set(first, first + count));
@@ -117,8 +163,9 @@ final class RowOracle {
         require(batch.rowCount() > 0 && batch.rowCount() <= exchange.batchRows(), "a batch has a wrong size");
         for (int place = 0; place < batch.rowCount(); place++) {
             int id = (int) ids.get(place);
-            require(account.get(id), "a row came twice, or to the wrong partition");
-            account.clear(id);
+            require(account.get(id) || owedAnywhere.get(id), "a row came twice, or to the wrong partition");
+account.clear(id);
+owedAnywhere.clear(id);
             Row row = rows.get(id);
             require(row.key() == keys.get(place) && row.textLength() == text.getValueLength(place), "a row changed");
             if (exchange.keepsOrder()) {
@@ -126,6 +173,7 @@ final class RowOracle {
                 require(last == null || last < id, "a sender's rows changed order");
             }
             if (exchange.isMerging()) {
+require(counted, "a merge yielded a row before it had the count");
                 Integer last = lastRead.put(List.of(receiver), id);
                 Row before = last == null ? row : rows.get(last);
                 require(
@@ -138,7 +186,9 @@ final class RowOracle {
     /** The driver's source says that it has had all its rows. */
     void finished(int receiver, int driver) {
         int account = account(receiver, driver);
-        require(unfinishedSinks == 0, "a source finished before every sink had");
+        require(counted, "a source finished before its senders were counted");
+require(--unfinishedDriversInAll > 0 || owedAnywhere.isEmpty(), "a hot key's row was lost");
+require(unfinishedSinks == 0, "a source finished before every sink had");
         require(--unfinishedDrivers[account] > 0 || owed.get(account).isEmpty(), "a short result looks complete");
     }
 

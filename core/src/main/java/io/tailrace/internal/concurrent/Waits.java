@@ -20,6 +20,20 @@ public final class Waits {
         }
     }
 
+    /**
+     * A caller's own view of a future that never fails. Unlike a plain copy, it leaves nothing behind in the original if
+     * the caller ends it first, so one that polls with a timeout does not fill the heap.
+     */
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
+    public static CompletableFuture<Void> ownCopy(CompletableFuture<Void> shared) {
+        if (shared.isDone()) {
+            return CompletableFuture.completedFuture(null);
+        }
+        CompletableFuture<Void> own = new CompletableFuture<>();
+        CompletableFuture.anyOf(shared, own).thenRun(() -> own.complete(null));
+        return own;
+    }
+
     public static CompletableFuture<Void> allOf(Stream<? extends CompletableFuture<?>> futures) {
         return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
     }

@@ -8,7 +8,10 @@ import io.tailrace.spec.Address;
 
 /** What a sender or a receiver needs from its query. */
 public interface QueryContext {
-    MemberRoute route(Address member);
+    /** The id that the query was opened with. */
+String id();
+
+MemberRoute route(Address member);
 
     QueryMemory memory();
 

@@ -11,8 +11,14 @@ public final class Rethrow {
     /** Throws the same failure, if there is one, with the stack of the calling thread. */
     public static void ifPresent(@Nullable ExchangeException failure) {
         if (failure != null) {
-            throw new ExchangeException(failure.kind(), String.valueOf(failure.getMessage()), failure.getCause());
+            throw copy(failure, failure.originRank().orElse(-1));
         }
+    }
+
+    /** The same failure, as one that began on this member, with the stack of the calling thread. */
+    public static ExchangeException copy(ExchangeException failure, int originRank) {
+        return new ExchangeException(failure.kind(), String.valueOf(failure.getMessage()), failure.getCause(), originRank,
+                failure.code().orElse(""), failure.payload());
     }
 
     /** The failure itself, if a future has wrapped it. */

@@ -1,5 +1,7 @@
 package io.tailrace.internal.memory;
 
+import io.tailrace.error.ExchangeException;
+import org.apache.arrow.memory.OutOfMemoryException;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.block.BufferPool;
 import java.util.ArrayList;
@@ -43,14 +45,34 @@ public final class NodeMemory {
         ledger = new ReservationLedger(usable);
     }
 
-    public synchronized QueryMemory openQuery(String id, long limitBytes) {
+    /** Throws an {@link ExchangeException} if the minimum is not free. */
+    public synchronized QueryMemory openQuery(String id, long limitBytes, long minimumBytes) {
         sweep();
+        BufferAllocator own;
+        try {
+            own = allocator.newChildAllocator("query " + id, minimumBytes, limitBytes);
+        } catch (OutOfMemoryException e) {
+            throw new ExchangeException(ExchangeException.Kind.MEMORY, "Query '" + id + "' needs a minimum of " + minimumBytes
+                    + " bytes, but its node's memory limit leaves " + Math.max(0, allocator.getHeadroom()) + ".", e);
+        }
         queries++;
         pool.keepIdleBuffers(true);
-        return new QueryMemory(this, id, limitBytes);
+        ledger.add(minimumBytes, 0);
+        return new QueryMemory(this, id, own, minimumBytes);
+    }
+
+    /** What is free, or will be once the batches of closed queries have been closed. */
+    public synchronized long freeOrLeavingBytes() {
+        sweep();
+        return allocator.getHeadroom()
+                + retired.stream()
+                        .filter(child -> allocator.equals(child.getParentAllocator()))
+                        .mapToLong(child -> Math.max(child.getAllocatedMemory(), child.getInitReservation()))
+                        .sum();
     }
 
     synchronized void closeQuery(BufferAllocator queryAllocator) {
+ledger.add(-queryAllocator.getInitReservation(), 0);
         retire(queryAllocator);
         if (--queries == 0 && !lingering) {
             lingering = true;

@@ -19,11 +19,25 @@ public final class QueryMemory implements BlockAllocator {
     /** Guarded by the node's memory. */
     private final ReservationLedger ledger;
 
-    QueryMemory(NodeMemory node, String id, long limitBytes) {
+    /** What no other query can take. The node's ledger has all of it, and of the reservations only what is beyond it. */
+    private final long guaranteedBytes;
+
+    QueryMemory(NodeMemory node, String id, BufferAllocator allocator, long guaranteedBytes) {
         this.node = node;
         this.id = id;
-        allocator = node.allocator.newChildAllocator("query " + id, 0, limitBytes);
-        ledger = new ReservationLedger(limitBytes);
+        this.allocator = allocator;
+        this.guaranteedBytes = guaranteedBytes;
+        ledger = new ReservationLedger(allocator.getLimit());
+    }
+
+    /** What the node would get back if the query ended. */
+    public long chargedBytes() {
+        return Math.max(guaranteedBytes, allocator.getAllocatedMemory());
+    }
+
+    /** What it holds beyond its guaranteed minimum. */
+    public long excessBytes() {
+        return chargedBytes() - guaranteedBytes;
     }
 
     public BufferAllocator allocator() {
@@ -43,12 +57,12 @@ public final class QueryMemory implements BlockAllocator {
         long needed = minimumBytes + heldBytes;
         synchronized (node) {
             node.sweep();
-            long free = Math.min(Math.min(ledger.free(), node.ledger.free()), allocator.getHeadroom());
+            long free = free();
             if (needed > free) {
                 throw refusal(owner, needed, free, null);
             }
-            long offered = Math.min(ledger.spareBeyond(needed), node.ledger.spareBeyond(needed));
-            long spare = Math.max(0, Math.min(Math.min(wantedBytes - minimumBytes, offered), (free - needed) / 2));
+            Reservation.Terms terms = new Reservation.Terms(owner, minimumBytes, wantedBytes, needed);
+            long spare = spare(terms, free);
             BufferAllocator reserved;
             try {
                 reserved = allocator.newChildAllocator(owner, minimumBytes + spare, Long.MAX_VALUE);
@@ -56,17 +70,70 @@ public final class QueryMemory implements BlockAllocator {
                 throw refusal(owner, needed, allocator.getHeadroom(), e);
             }
             addToLedgers(needed, spare);
-            return new Reservation(this, reserved, minimumBytes + spare, () -> {
-                addToLedgers(-needed, -spare);
-                node.retire(reserved);
-            });
+            return new Reservation(this, terms, reserved);
         }
+    }
+
+    private long free() {
+        long unused = Math.max(0, guaranteedBytes - ledger.reservedBytes());
+        return Math.min(Math.min(ledger.free(), Math.max(0, node.ledger.free()) + unused), headroom());
+    }
+
+    /** Within the guarantee it does not matter that a neighbour has overdrawn the node. */
+    private long headroom() {
+        return Math.max(allocator.getHeadroom(), guaranteedBytes - allocator.getAllocatedMemory());
+    }
+
+    /** Buffers stay well within a guarantee, or they would leave none of it for the batches that drivers hold. */
+    private long spare(Reservation.Terms terms, long free) {
+        long needed = terms.neededBytes();
+        long offered = guaranteedBytes > 0
+                ? ledger.spareWithin(guaranteedBytes, needed)
+                : Math.min(ledger.spareBeyond(needed), node.ledger.spareBeyond(needed));
+        return Math.max(0, Math.min(Math.min(terms.wantedBytes() - terms.minimumBytes(), offered), (free - needed) / 2));
+    }
+
+    /**
+     * An allocator to replace a reservation's, of the size that it would get if it opened now; or null unless that is
+     * half as large again. An Arrow allocator's reservation cannot change.
+     */
+    @Nullable
+    BufferAllocator enlarge(Reservation.Terms terms, BufferAllocator old) {
+        synchronized (node) {
+            node.sweep();
+            long spare = old.getInitReservation() - terms.minimumBytes();
+            addToLedgers(-terms.neededBytes(), -spare);
+            try {
+                long offered = spare(terms, free());
+                if (terms.minimumBytes() + offered < old.getInitReservation() / 2 * 3) {
+                    return null;
+                }
+                BufferAllocator larger = allocator.newChildAllocator(terms.owner(), terms.minimumBytes() + offered, Long.MAX_VALUE);
+                spare = offered;
+                node.retire(old);
+                return larger;
+            } catch (OutOfMemoryException takenMeanwhile) {
+                return null;
+            } finally {
+                addToLedgers(terms.neededBytes(), spare);
+            }
+        }
+    }
+
+    void release(Reservation.Terms terms, BufferAllocator reserved) {
+        addToLedgers(-terms.neededBytes(), terms.minimumBytes() - reserved.getInitReservation());
+        node.retire(reserved);
     }
 
     private void addToLedgers(long minimumBytes, long spare) {
         synchronized (node) {
+            long before = Math.max(guaranteedBytes, ledger.reservedBytes());
             ledger.add(minimumBytes, spare);
-            node.ledger.add(minimumBytes, spare);
+            if (guaranteedBytes == 0) {
+                node.ledger.add(minimumBytes, spare);
+            } else {
+                node.ledger.add(Math.max(guaranteedBytes, ledger.reservedBytes()) - before, 0);
+            }
         }
     }
 
@@ -98,9 +165,17 @@ public final class QueryMemory implements BlockAllocator {
 
     /** A block that changed owner may have taken the query past its limit, which makes its headroom negative. */
     void checkRoomFor(long bytes) {
-        if (allocator.getHeadroom() < Math.max(0, bytes)) {
+        if (headroom() < Math.max(0, bytes)) {
             throw exhausted(null);
         }
+    }
+
+    /** Whether it was this query's limit or its node's that refused, and not that of some allocator of the caller's. */
+    public boolean hasRefused(OutOfMemoryException failure) {
+        return failure.getOutcomeDetails()
+                .map(details -> details.getFailedAllocator())
+                .filter(refuser -> refuser.equals(allocator) || refuser.equals(node.allocator))
+                .isPresent();
     }
 
     /** The failure of a query that has reached a limit. */

@@ -20,7 +20,16 @@ final class ReservationLedger {
 
     /** How much more than this minimum the next one to open may have. */
     long spareBeyond(long minimumBytes) {
-        long left = Math.min(limitBytes / 4 - spareBytes, limitBytes / 2 - reservedBytes - minimumBytes);
+        return spareWithin(limitBytes, minimumBytes);
+    }
+
+    long reservedBytes() {
+        return reservedBytes;
+    }
+
+    /** The same, as if the limit were so many bytes. */
+    long spareWithin(long bytes, long minimumBytes) {
+        long left = Math.min(bytes / 4 - spareBytes, bytes / 2 - reservedBytes - minimumBytes);
         return Math.max(0, left / 2);
     }
 

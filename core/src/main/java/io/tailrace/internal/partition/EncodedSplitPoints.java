@@ -1,5 +1,7 @@
 package io.tailrace.internal.partition;
 
+import java.nio.ByteBuffer;
+import java.util.Objects;
 import io.tailrace.internal.column.BatchView;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.column.PhysicalType;
@@ -26,16 +28,41 @@ public final class EncodedSplitPoints implements SplitPoints {
      */
     record Cut(EncodedKey key, double shareBelow) {}
 
-    private final List<SortKey> keys;
+    /** A share, a sort prefix and a length. */
+private static final int CUT_BYTES = 20;
+
+private final List<SortKey> keys;
     private final Schema keySchema;
     final List<Cut> cuts;
 
     EncodedSplitPoints(BlockLayout layout, List<SortKey> keys, List<Cut> cuts) {
+        this(keys, new Schema(keys.stream().map(key -> decoded(layout, key.column(), layout.column(key.column()))).toList()), cuts);
+    }
+
+    private EncodedSplitPoints(List<SortKey> keys, Schema keySchema, List<Cut> cuts) {
         this.keys = List.copyOf(keys);
+        this.keySchema = keySchema;
         this.cuts = List.copyOf(cuts);
-        keySchema = new Schema(keys.stream()
-                .map(key -> decoded(layout, key.column(), layout.column(key.column())))
-                .toList());
+    }
+
+    /** The points without their keys and schema, for {@link #fromBytes}. */
+    public static byte[] toBytes(SplitPoints points) {
+        List<Cut> cuts = of(points).cuts;
+        ByteBuffer out = ByteBuffer.allocate(cuts.stream().mapToInt(cut -> CUT_BYTES + cut.key().bytes.length).sum());
+        cuts.forEach(cut -> out.putDouble(cut.shareBelow()).putLong(cut.key().prefix).putInt(cut.key().bytes.length).put(cut.key().bytes));
+        return out.array();
+    }
+
+    public static EncodedSplitPoints fromBytes(List<SortKey> keys, Schema keySchema, byte[] bytes) {
+        List<Cut> cuts = new ArrayList<>();
+        for (ByteBuffer in = ByteBuffer.wrap(bytes); in.hasRemaining(); ) {
+            double shareBelow = in.getDouble();
+            long prefix = in.getLong();
+            byte[] key = new byte[Objects.checkIndex(in.getInt(), in.remaining() + 1)];
+            in.get(key);
+            cuts.add(new Cut(new EncodedKey(prefix, key), shareBelow));
+        }
+        return new EncodedSplitPoints(keys, keySchema, cuts);
     }
 
     /**

@@ -51,6 +51,14 @@ final class ExchangeRegistry {
     @GuardedBy("this")
     private int earlyCount;
 
+    /** The number of senders of each exchange with open senders, once a member has given it. */
+    @GuardedBy("this")
+    private final Map<Long, Integer> senderCounts = new HashMap<>();
+
+    /** See {@link Message.Done#closedEarly}, by the member that said so. */
+    @GuardedBy("this")
+    private final Map<Address, List<StreamId>> closedElsewhere = new HashMap<>();
+
     ExchangeRegistry(QueryContext context, Address self) {
         this.context = context;
         this.self = self;
@@ -87,7 +95,13 @@ final class ExchangeRegistry {
 
     synchronized SenderEndpoint openSender(Exchange exchange, int index, int drivers, DeferredActions deferred) {
         ExchangeState state = state(exchange);
-        checkPlace("Sender", exchange, exchange.senders(), index, state.senders);
+        if (!exchange.hasOpenSenders()) {
+            checkPlace("Sender", exchange, exchange.senders(), index, state.senders);
+        } else if (index < 0) {
+            throw new IllegalArgumentException("A sender's index must not be negative, but is " + index + ".");
+        } else if (state.senders.containsKey(index)) {
+            throw new IllegalStateException("Sender " + index + " of exchange '" + exchange.name() + "' has been opened before.");
+        }
         SenderEndpoint endpoint = new SenderEndpoint(context, exchange, state.layout, index, drivers);
         state.senders.put(index, endpoint);
         endpoint.open(state.fingerprint.digest(), deferred);
@@ -108,11 +122,18 @@ final class ExchangeRegistry {
 
     @GuardedBy("this")
     private void catchUp(ExchangeState state, Endpoint opened, DeferredActions deferred) {
-        List<Early> waiting = early.remove(StreamId.exchangeKey(state.exchange.name()));
+        long key = StreamId.exchangeKey(state.exchange.name());
+List<Early> waiting = early.remove(key);
         try {
             if (waiting != null) {
                 earlyCount -= waiting.size();
                 waiting.forEach(message -> deliver(message.from(), message.message(), deferred));
+            }
+            Integer count = senderCounts.get(key);
+            if (count != null && opened instanceof ReceiverEndpoint receiver) {
+                receiver.countSenders(count, deferred);
+            } else if (opened instanceof SenderEndpoint sender) {
+                closedElsewhere.forEach((member, closed) -> sender.receiversClosed(member, closed, deferred));
             }
             departed.forEach(opened::memberLeft);
         } catch (ExchangeException e) {
@@ -178,9 +199,42 @@ final class ExchangeRegistry {
     }
 
     /** Throws if a sender or a receiver here still needs that member. One that opens later is checked then. */
-    synchronized void memberLeft(Address member) {
+    synchronized void memberLeft(Address member, List<StreamId> closedEarly, DeferredActions deferred) {
+        if (!closedEarly.isEmpty()) {
+            closedElsewhere.put(member, closedEarly);
+            senders().forEach(sender -> sender.receiversClosed(member, closedEarly, deferred));
+        }
         departed.add(member);
         endpoints().forEach(endpoint -> endpoint.memberLeft(member));
+    }
+
+    synchronized void countSenders(Message.SenderCount message, DeferredActions deferred) {
+        Integer before = senderCounts.putIfAbsent(message.exchange(), message.count());
+        ExchangeState state = byKey.get(message.exchange());
+        if (before != null && before != message.count()) {
+            throw new ExchangeException(Kind.MISMATCH,
+                    (state == null ? "An exchange" : "Exchange '" + state.exchange.name() + "'") + " was said to have " + before
+                            + " senders, and then " + message.count() + ".");
+        } else if (senderCounts.size() > MAX_EARLY_MESSAGES) {
+            throw new ExchangeException(Kind.MEMORY, "The senders of more than " + MAX_EARLY_MESSAGES + " exchanges were counted.");
+        } else if (state != null) {
+            state.receivers.values().forEach(receiver -> receiver.countSenders(message.count(), deferred));
+        }
+    }
+
+    /** The receivers here that must turn away open senders which they have not heard of. */
+    List<StreamId> closedEarly() {
+        return states.stream()
+                .flatMap(state -> state.receivers.values().stream())
+                .flatMap(receiver -> receiver.closedEarly().stream())
+                .toList();
+    }
+
+    /** Call with no lock held. */
+    void growBuffers() {
+        DeferredActions deferred = new DeferredActions();
+        endpoints().forEach(endpoint -> endpoint.grow(deferred));
+        deferred.run();
     }
 
     synchronized void abort(ExchangeException failure, DeferredActions deferred) {

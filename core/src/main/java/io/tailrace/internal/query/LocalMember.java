@@ -1,5 +1,7 @@
 package io.tailrace.internal.query;
 
+import io.tailrace.internal.meter.JfrEvents;
+import io.tailrace.internal.wire.StreamId;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
@@ -53,6 +55,7 @@ public final class LocalMember implements QueryContext {
     private final String id;
     private final Set<Address> memberSet;
     private final QueryMemory memory;
+private final long openedNanos;
     private final LocalRoute localRoute;
     private final CompletableFuture<Void> outcome = new CompletableFuture<>();
     private final CompletableFuture<Void> allDone = new CompletableFuture<>();
@@ -82,7 +85,7 @@ public final class LocalMember implements QueryContext {
         this.services = services;
         this.id = id;
         this.digest = digest;
-        members = new MemberList(services, digest, addresses, this::fail);
+        members = new MemberList(services, digest, addresses, options.coordinator().orElse(null), this::fail);
         memberSet = Set.copyOf(addresses);
         unfinishedOthers = addresses.size() - 1;
         registry = new ExchangeRegistry(this, members.self());
@@ -90,7 +93,8 @@ public final class LocalMember implements QueryContext {
         watchdog = new QueryWatchdog(this, members, registry, services.clock(), options);
         dispatcher = new MessageDispatcher(this);
         localRoute = new LocalRoute(dispatcher::deliverLocal);
-        memory = services.memory().openQuery(id, options.memoryLimitBytes());
+        openedNanos = services.clock().nanoTime();
+memory = services.memory().openQuery(id, options.memoryLimitBytes(), options.minMemoryBytes());
     }
 
     /** Call once messages for the query find it. */
@@ -98,7 +102,7 @@ public final class LocalMember implements QueryContext {
         services.meters().add(NodeMetric.OPEN_QUERIES, 1);
         watchdog.start();
         DeferredActions deferred = new DeferredActions();
-        members.peers().forEach(peer -> peer.sendJoin(deferred));
+        members.absent().forEach(peer -> peer.sendJoin(deferred));
         deferred.run();
     }
 
@@ -172,6 +176,27 @@ public final class LocalMember implements QueryContext {
         return result;
     }
 
+    public void noMoreSenders(Exchange exchange, int count) {
+        if (!exchange.hasOpenSenders() || count < 0) {
+            throw new IllegalArgumentException("Exchange '" + exchange.name() + "' "
+                    + (count < 0 ? "cannot have " + count + " senders." : "lists its senders, so they need no count."));
+        }
+        Message.SenderCount message = new Message.SenderCount(StreamId.exchangeKey(exchange.name()), count);
+        DeferredActions deferred = new DeferredActions();
+        synchronized (this) {
+            checkOpen();
+            try {
+                registry.countSenders(message, deferred);
+                members.tellOthers(message, deferred);
+            } catch (ExchangeException e) {
+                abort(e, deferred);
+            }
+        }
+        progress();
+        deferred.run();
+        checkNotFailed();
+    }
+
     /** Nothing more will be opened. {@link #allDone} follows when every member is done. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
     public void finish() {
@@ -197,7 +222,7 @@ public final class LocalMember implements QueryContext {
     private void announceDone(DeferredActions deferred) {
         if (!done && !ended) {
             done = true;
-            members.tellOthers(new Message.Done(), deferred);
+            members.tellDone(registry.closedEarly(), deferred);
         }
     }
 
@@ -226,8 +251,21 @@ public final class LocalMember implements QueryContext {
 
     @Override
     public void fail(Throwable cause) {
+        fail(cause, "", new byte[0]);
+    }
+
+    /** Throws, after failing the query, if the code or the payload is too long. */
+    public void fail(Throwable cause, String code, byte[] payload) {
         ExchangeException explained = QueryFailures.explain(cause, id, members.self(), memory);
-        fail(explained, QueryFailures.report(explained, members.self()));
+        try {
+            if (!code.isEmpty() || payload.length > 0) {
+                explained = new ExchangeException(explained.kind(), String.valueOf(explained.getMessage()),
+                        explained.getCause(), members.rank, code, payload);
+            }
+        } finally {
+            ExchangeException placed = QueryFailures.beganAt(members.rank, explained);
+            fail(placed, QueryFailures.report(placed, members.self()));
+        }
     }
 
     public void cancel(String reason) {
@@ -246,6 +284,12 @@ public final class LocalMember implements QueryContext {
             abort(cause, report, deferred);
         }
         deferred.run();
+    }
+
+    @GuardedBy("this")
+    private void abort(ExchangeException cause, DeferredActions deferred) {
+        ExchangeException placed = QueryFailures.beganAt(members.rank, cause);
+        abort(placed, QueryFailures.report(placed, members.self()), deferred);
     }
 
     @GuardedBy("this")
@@ -275,6 +319,9 @@ public final class LocalMember implements QueryContext {
                     .map(completion -> cancellation("it was closed before " + completion.name() + " was done."))
                     .orElse(null);
             cause = refusal == null || finishing ? cause : refusal;
+            if (cause == null && members.coordinates && unfinishedOthers > 0) {
+                cause = cancellation("its coordinator closed it before every member had finished.");
+            }
             if (cause == null) {
                 registry.stopSenders(deferred); // Another thread may be in the middle of closing a source.
                 announceDone(deferred);
@@ -285,13 +332,15 @@ public final class LocalMember implements QueryContext {
                     succeed(deferred);
                 }
             } else {
-                abort(cause, QueryFailures.report(cause, members.self()), deferred);
+                abort(cause, deferred);
             }
             members.peers().forEach(peer -> peer.leave(deferred));
         }
         deferred.run();
         memory.close();
         services.meters().add(NodeMetric.OPEN_QUERIES, -1);
+        ExchangeException cause = failure;
+        JfrEvents.queryClosed(id, members.rank, cause == null ? "SUCCEEDED" : cause.kind().name(), clock().nanoTime() - openedNanos);
     }
 
     /** Every wait on this member. */
@@ -338,7 +387,8 @@ public final class LocalMember implements QueryContext {
         return registry.profile();
     }
 
-    public String id() {
+    @Override
+public String id() {
         return id;
     }
 

@@ -1,5 +1,7 @@
 package io.tailrace.internal.query;
 
+import java.util.ArrayList;
+import io.tailrace.internal.wire.StreamId;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.wire.Digest;
@@ -25,7 +27,12 @@ final class MemberList {
     private final Map<Address, RemoteMember> peers = new LinkedHashMap<>();
     final List<RemoteMember> others;
 
-    MemberList(NodeServices services, Digest query, List<Address> members, Consumer<ExchangeException> loss) {
+    /** The coordinator, unless there is none or this member is it. */
+    final @Nullable RemoteMember coordinator;
+
+    final boolean coordinates;
+
+    MemberList(NodeServices services, Digest query, List<Address> members, @Nullable Address hub, Consumer<ExchangeException> loss) {
         addresses = List.copyOf(members);
         rank = addresses.indexOf(services.address());
         if (rank < 0) {
@@ -35,11 +42,22 @@ final class MemberList {
         if (new HashSet<>(addresses).size() < addresses.size()) {
             throw new IllegalArgumentException("A query's members must be distinct, but they are " + addresses + ".");
         }
-        digest = Digest.of(addresses.toString());
+        if (hub != null && !addresses.contains(hub)) {
+            throw new IllegalArgumentException("The coordinator, " + hub + ", is not among the query's members " + addresses + ".");
+        }
+        digest = Digest.of(addresses + (hub == null ? "" : " under " + hub));
         RemoteMember.Sender sender = new RemoteMember.Sender(query, rank, digest);
-        for (Address member : addresses) {
-            if (!services.passThrough() || !member.equals(self())) {
-                peers.put(member, new RemoteMember(services.network(), sender, member, loss));
+        coordinates = self().equals(hub);
+        RemoteMember via = hub == null || coordinates ? null : new RemoteMember(services.network(), sender, hub, loss, null);
+        coordinator = via;
+        for (int other = 0; other < addresses.size(); other++) {
+            Address member = addresses.get(other);
+            if (via != null && member.equals(hub)) {
+                peers.put(member, via);
+            } else if (!services.passThrough() || other != rank) {
+                Message introduce = new Message.Introduce(other);
+                Consumer<DeferredActions> introduction = via == null || other == rank ? null : deferred -> via.post(introduce, deferred);
+                peers.put(member, new RemoteMember(services.network(), sender, member, loss, introduction));
             }
         }
         others = peers.values().stream()
@@ -66,12 +84,44 @@ final class MemberList {
         return peers.values();
     }
 
+    /** Under a coordinator, by way of it. */
     void tellOthers(Message message, DeferredActions deferred) {
-        others.forEach(peer -> peer.post(message, deferred));
+        if (coordinator != null) {
+            coordinator.post(message, deferred);
+        } else {
+            others.forEach(peer -> peer.post(message, deferred));
+        }
+    }
+
+    /** A DONE that the coordinator passes on may overtake a STOP, so those who may have had one get a DONE behind it too. */
+    void tellDone(List<StreamId> closedEarly, DeferredActions deferred) {
+        List<Integer> toldDirectly = new ArrayList<>();
+        for (int other = 0; coordinator != null && other < addresses.size(); other++) {
+            RemoteMember peer = peer(other);
+            if (peer != null && other != rank && !peer.equals(coordinator) && peer.postIfNeeded(new Message.Done(), deferred)) {
+                toldDirectly.add(other);
+            }
+        }
+        tellOthers(new Message.Done(toldDirectly, closedEarly), deferred);
+    }
+
+    /** The coordinator passes on to the rest what one member says to all. */
+    void relay(RemoteMember from, int fromRank, Message message, DeferredActions deferred) {
+        Message relayed = new Message.Relay(fromRank, message);
+        others.stream().filter(peer -> !peer.equals(from)).forEach(peer -> peer.post(relayed, deferred));
+    }
+
+    /** Whether any member may yet come to join this one. */
+    boolean awaitsJoins() {
+        return peers.values().stream().anyMatch(peer -> !peer.hasJoined() && !peer.isDone());
+    }
+
+    long heldBytes() {
+        return peers.values().stream().mapToLong(RemoteMember::heldBytes).sum();
     }
 
     List<RemoteMember> absent() {
-        return peers.values().stream().filter(peer -> !peer.hasJoined()).toList();
+        return peers.values().stream().filter(RemoteMember::isAbsent).toList();
     }
 
     List<Address> unfinished() {

@@ -1,5 +1,6 @@
 package io.tailrace.internal.query;
 
+import io.tailrace.error.ExchangeException;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.transport.InboundHandler;
@@ -24,13 +25,12 @@ import org.jspecify.annotations.Nullable;
  * ended. A message for any other query is dropped, and costs no memory. Thread-safe.
  */
 public final class QueryRegistry implements InboundHandler {
-    static final int MAX_CLOSED_QUERIES = 1024;
+    
 
     private final Map<Digest, LocalMember> open = new ConcurrentHashMap<>();
 
-    /** Oldest first. The members are kept only if one of them had not joined. */
     @GuardedBy("this")
-    private final Map<Digest, Optional<MemberList>> left = new LinkedHashMap<>();
+private final ClosedQueries left = new ClosedQueries();
 
     @GuardedBy("this")
     private boolean closed;
@@ -44,7 +44,19 @@ public final class QueryRegistry implements InboundHandler {
 
     private final CompletableFuture<Void> drained = new CompletableFuture<>();
 
+    /** It waits only if the query has a minimum that other queries must first give up. */
     public LocalMember open(NodeServices services, String id, List<Address> members, QueryOptions options) {
+        MemoryReclaimer reclaimer = new MemoryReclaimer(services, id, options);
+        while (true) {
+            try {
+                return openNow(services, id, members, options);
+            } catch (ExchangeException tooFull) {
+                reclaimer.makeRoom(open.values(), tooFull);
+            }
+        }
+    }
+
+    private LocalMember openNow(NodeServices services, String id, List<Address> members, QueryOptions options) {
         Digest digest = Digest.of(id);
         LocalMember member;
         synchronized (this) {
@@ -52,7 +64,7 @@ public final class QueryRegistry implements InboundHandler {
                 throw new IllegalStateException(
                         closed ? "The node has been closed." : "The node is draining, and opens no new query.");
             }
-            if (open.containsKey(digest) || left.containsKey(digest)) {
+            if (open.containsKey(digest) || left.contains(digest)) {
                 throw new IllegalArgumentException("The query id '" + id + "' has been used before on this node.");
             }
             member = new LocalMember(services, id, digest, members, options);
@@ -69,10 +81,7 @@ public final class QueryRegistry implements InboundHandler {
             if (!open.remove(member.digest, member)) {
                 return;
             }
-            left.put(member.digest, member.members.absent().isEmpty() ? Optional.empty() : Optional.of(member.members));
-            if (left.size() > MAX_CLOSED_QUERIES) {
-                left.remove(left.keySet().iterator().next());
-            }
+            left.add(member.digest, member.members, member.clock().nanoTime());
         }
         try {
             member.leave();
@@ -132,7 +141,7 @@ public final class QueryRegistry implements InboundHandler {
     }
 
     private synchronized Optional<MemberList> remembered(Digest query) {
-        return left.getOrDefault(query, Optional.empty());
+        return left.members(query);
     }
 
     @Override

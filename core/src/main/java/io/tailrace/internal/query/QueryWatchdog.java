@@ -39,7 +39,7 @@ final class QueryWatchdog {
     private volatile Clock.@Nullable Timer ticker;
     private volatile Clock.@Nullable Timer deadline;
 
-    private long ticks;
+    
     private long stalledTicks;
 
     QueryWatchdog(
@@ -104,10 +104,10 @@ final class QueryWatchdog {
     }
 
     private void check() {
-        ticks++;
         boolean advanced = advancedElsewhere || advancedHere;
         advancedElsewhere = false;
-        if (advancedHere) {
+        registry.growBuffers();
+        if (advancedHere || (advanced && members.coordinates)) {
             advancedHere = false;
             DeferredActions deferred = new DeferredActions();
             members.others.stream()
@@ -116,10 +116,11 @@ final class QueryWatchdog {
             deferred.run();
         }
         List<RemoteMember> absent = members.absent();
+absent.forEach(peer -> peer.absentTicks++);
         if (absent.isEmpty()) {
             checkReceivers();
             options.stallTimeout().ifPresent(limit -> checkStall(advanced, limit));
-        } else if (ticks * tickNanos >= options.startTimeout().toNanos()) {
+        } else if (absent.stream().anyMatch(peer -> peer.absentTicks * tickNanos >= options.startTimeout().toNanos())) {
             failForAbsence(absent);
         }
     }

@@ -1,5 +1,6 @@
 package io.tailrace.internal.query;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.concurrent.DeferredActions;
@@ -21,7 +22,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A query's route to one member over the network. A node keeps nothing for a query that it has not opened, so messages
  * are held here until the member has joined. Whichever of two members opens the query later finds the other, and gets a
- * reply. Thread-safe.
+ * reply.
+ *
+ * <p>Under a coordinator, two other members do not join until one has a message for the other. It then asks the
+ * coordinator to introduce them, which waits until the other has opened the query, and the other sends JOIN. Thread-safe.
  */
 final class RemoteMember implements MemberRoute {
     /** How a member addresses its messages, and how it describes the query's members. */
@@ -42,8 +46,20 @@ final class RemoteMember implements MemberRoute {
     private volatile @Nullable OutboundLink link;
     private volatile @Nullable LinkOrigin origin;
     private volatile boolean done;
+    private volatile boolean dispensable;
 
-    RemoteMember(LinkManager network, Sender sender, Address address, Consumer<ExchangeException> loss) {
+    /** Whether the two members are meant to join. */
+    private volatile boolean needed;
+
+    /** The way to ask for an introduction. Null where the two members always join. */
+    private final @Nullable Consumer<DeferredActions> introduction;
+
+    /** Belongs to the watchdog. */
+    long absentTicks;
+
+    RemoteMember(LinkManager network, Sender sender, Address address, Consumer<ExchangeException> loss, @Nullable Consumer<DeferredActions> introduction) {
+this.introduction = introduction;
+needed = introduction == null;
         this.network = network;
         this.sender = sender;
         this.address = address;
@@ -52,6 +68,7 @@ final class RemoteMember implements MemberRoute {
 
     /** Sends JOIN, which says that this member has opened the query. */
     synchronized void sendJoin(DeferredActions deferred) {
+needed = true;
         send(new Message.Join(sender.members(), false), deferred);
     }
 
@@ -67,6 +84,7 @@ final class RemoteMember implements MemberRoute {
                 return false;
             }
             origin = from;
+needed = true;
             if (needsReply) {
                 send(new Message.Join(sender.members(), true), deferred);
             }
@@ -91,18 +109,29 @@ final class RemoteMember implements MemberRoute {
             }
         }
         deferred.run();
-        if (!reconnected && !done && listener != null) {
+        if (!reconnected && !dispensable && listener != null) {
             listener.accept(cause);
         }
     }
 
     @Override
     public synchronized void post(Message message, DeferredActions deferred) {
+        if (!needed && introduction != null) {
+            needed = true;
+            introduction.accept(deferred);
+        }
+        postIfNeeded(message, deferred);
+    }
+
+    /** Like {@link #post}, for a message that is no reason to join. Returns whether the two are meant to. */
+    @CanIgnoreReturnValue
+    synchronized boolean postIfNeeded(Message message, DeferredActions deferred) {
         if (origin == null) {
             held.add(message);
         } else {
             send(message, deferred);
         }
+return needed;
     }
 
     /**
@@ -113,7 +142,10 @@ final class RemoteMember implements MemberRoute {
         if (origin == null) {
             held.clear();
             held.add(failure);
-            send(new Message.Join(sender.members(), true), deferred);
+if (!needed) {
+return;
+}
+send(new Message.Join(sender.members(), true), deferred);
         }
         send(failure, deferred);
     }
@@ -175,7 +207,7 @@ final class RemoteMember implements MemberRoute {
      * query already and this node may be gone before it hears so. Repeats are ignored.
      */
     synchronized void leave(DeferredActions deferred) {
-        if (origin == null) {
+if (origin == null && needed) {
             send(new Message.Join(sender.members(), true), deferred);
             held.forEach(message -> send(message, deferred));
         }
@@ -202,6 +234,34 @@ final class RemoteMember implements MemberRoute {
 
     boolean hasJoined() {
         return origin != null;
+    }
+
+    /** Whether this member waits for it to join. */
+    boolean isAbsent() {
+        return needed && origin == null && !done;
+    }
+
+    /** Roughly the heap that it keeps for a member that joins late. */
+    synchronized long heldBytes() {
+        return 256 + held.stream().mapToLong(RemoteMember::sizeOf).sum();
+    }
+
+    private static long sizeOf(Message message) {
+        if (message instanceof Message.AllGather gather) {
+            return 64 + gather.value().remaining();
+        } else if (message instanceof Message.Relay relay) {
+            return sizeOf(relay.message());
+        }
+        return message.isLarge() ? 64 << 10 : 64;
+    }
+
+    /** Nothing more is needed from it, so its loss is no failure. */
+    void markDispensable() {
+        dispensable = true;
+    }
+
+    boolean isDispensable() {
+        return dispensable;
     }
 
     boolean hasOrigin(LinkOrigin from) {

@@ -57,6 +57,17 @@ final class BufferAccounting {
         return valid;
     }
 
+    /** Returns false if the sender does not have that much credit to give up. */
+    boolean release(int sender, int bytes, DeferredActions deferred) {
+        if (!ledger.allows(sender, bytes, false)) {
+            return false;
+        }
+        ledger.arrive(sender, bytes, false);
+        ledger.free(sender, bytes, false, deferred);
+        serve(true, deferred);
+        return true;
+    }
+
     void serve(boolean eager, DeferredActions deferred) {
         if (withholding) {
             ledger.serve(eager, deferred);

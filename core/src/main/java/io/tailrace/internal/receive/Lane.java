@@ -9,10 +9,16 @@ import java.util.ArrayDeque;
  * <pre>driver &lt;- on disk &lt;- being written to disk &lt;- in memory &lt;- senders</pre>
  */
 final class Lane {
-    /** A block in memory, and the credit that it holds. */
+    static final int ALL_SENDERS = -1;
+
+/** A block in memory, and the credit that it holds. */
     record Queued(Block block, int sender, int charge, boolean oversized, boolean trusted) {}
 
     final int index;
+
+/** The sender that feeds it in a merge, and otherwise {@link #ALL_SENDERS}. */
+final int sender;
+
     final ArrayDeque<Queued> queue = new ArrayDeque<>(4);
 
     /** The drivers that have not closed their source. */
@@ -30,7 +36,8 @@ final class Lane {
     /** Set once the lane will never yield another block. */
     boolean settled;
 
-    Lane(int index, int readers) {
+    Lane(int index, int readers, int sender) {
+this.sender = sender;
         this.index = index;
         this.readers = readers;
     }

@@ -1,5 +1,6 @@
 package io.tailrace.internal.receive;
 
+import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.concurrent.DeferredActions;
@@ -24,6 +25,7 @@ final class LaneSpiller {
 
     private final Object lock;
     private final QueryContext context;
+private final String receiver;
     private final SpillFolder folder;
     private final SpillFile file;
     private final ReceiverLanes lanes;
@@ -37,13 +39,13 @@ final class LaneSpiller {
 
     LaneSpiller(
             Object lock,
-            QueryContext context,
-            SpillFolder folder,
+            QueryContext context, String receiver, SpillFolder folder,
             ReceiverLanes lanes,
             BufferAccounting buffer,
             BiConsumer<Lane, DeferredActions> laneChanged) {
         this.lock = lock;
         this.context = context;
+this.receiver = receiver;
         this.folder = folder;
         this.lanes = lanes;
         this.buffer = buffer;
@@ -102,6 +104,7 @@ final class LaneSpiller {
         Throwable failure = null;
         for (Run run : runs) {
             int written = 0;
+long startNanos = context.clock().nanoTime();
             try {
                 if (failure == null) {
                     written = file.append(
@@ -110,6 +113,10 @@ final class LaneSpiller {
                 }
             } catch (RuntimeException | Error e) {
                 failure = e;
+            }
+            if (written > 0) {
+                long bytes = run.blocks().stream().limit(written).mapToLong(queued -> queued.block().bytes()).sum();
+                JfrEvents.spilled(context.id(), receiver, bytes, context.clock().nanoTime() - startNanos);
             }
             settle(run, written);
         }

@@ -1,5 +1,7 @@
 package io.tailrace.internal.receive;
 
+import io.tailrace.internal.wire.StreamId;
+import io.tailrace.internal.endpoint.Endpoint.Wait;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
@@ -39,11 +41,13 @@ public final class ReceiverEndpoint implements Endpoint {
 
     private final QueryContext context;
     private final String name;
+private final Exchange exchange;
     private final Reservation reservation;
     private final LiveCounters counters = new LiveCounters();
     private final List<LiveCounters> drivers;
     private final CompletableFuture<Void> done = new CompletableFuture<>();
-    private final SenderStates senders;
+    private final CompletableFuture<Void> sendersKnown = new CompletableFuture<>();
+private final SenderStates senders;
     private final CreditLedger ledger;
     private final BufferAccounting buffer;
     private final WaitingDrivers waiters;
@@ -70,6 +74,7 @@ public final class ReceiverEndpoint implements Endpoint {
             QueryContext context, Exchange exchange, BlockLayout layout, int index, @Nullable SpillFolder spill) {
         this.context = context;
         this.layout = layout;
+this.exchange = exchange;
         int frameBytes = ExchangeKernels.frameBytes(exchange, layout);
         name = "receiver " + index + " of exchange '" + exchange.name() + "'";
         drivers = Stream.generate(LiveCounters::new)
@@ -81,10 +86,10 @@ public final class ReceiverEndpoint implements Endpoint {
         ledger = new CreditLedger(
                 exchange.senders().size(), reservation.bytes(), frameBytes, exchange.isMerging(), this::grant);
         buffer = new BufferAccounting(context, ledger, counters);
-        waiters = new WaitingDrivers(context.clock(), drivers, exchange.batchRows());
+        waiters = new WaitingDrivers(context, name, drivers, exchange.batchRows());
         lanes = new ReceiverLanes(exchange, context, senders, buffer, waiters);
         validator = new FrameValidator(exchange, reservation, senders, ledger, lanes);
-        spiller = spill == null ? null : new LaneSpiller(this, context, spill, lanes, buffer, this::laneSpilled);
+        spiller = spill == null ? null : new LaneSpiller(this, context, name, spill, lanes, buffer, this::laneSpilled);
         counters.add(Counter.BUFFER_LIMIT_BYTES, reservation.bytes());
         context.meters().add(NodeMetric.OPEN_RECEIVERS, 1);
     }
@@ -108,6 +113,9 @@ public final class ReceiverEndpoint implements Endpoint {
         int sender = message.stream().sender();
         boolean queued = false;
         try {
+            if (message instanceof Message.Open && exchange.hasOpenSenders() && failure == null) {
+                addSender(from, sender, deferred);
+            }
             if (closed || !senders.isLive(from, sender)) {
                 return;
             }
@@ -118,10 +126,15 @@ public final class ReceiverEndpoint implements Endpoint {
                 arrive(admitted, data.label(), deferred);
             } else if (message instanceof Message.Demand demand) {
                 demand(from, demand, deferred);
+            } else if (message instanceof Message.Release release) {
+                senders.require(senders.isOpen(sender) && buffer.release(sender, release.bytes(), deferred), from, "gave up credit that it lacks");
             } else if (message instanceof Message.End end) {
+                senders.require(senders.isOpen(sender), from, "ended a stream that it never opened");
                 senders.require(end.frames() == senders.frames(sender), from, "ended with frames missing");
                 statistics = statistics.plus(end.statistics());
                 senders.stop(sender, deferred);
+ledger.end(sender);
+buffer.serve(true, deferred);
                 lanes.senderEnded(sender, deferred);
                 finishIfSettled(deferred);
             } else if (senders.open(sender)) {
@@ -135,6 +148,56 @@ public final class ReceiverEndpoint implements Endpoint {
             if (!queued) {
                 message.discard();
             }
+        }
+    }
+
+    @GuardedBy("this")
+    private void addSender(Address from, int sender, DeferredActions deferred) {
+        senders.add(from, sender, deferred);
+        if (!senders.isOver(sender)) {
+            lanes.addSender(sender);
+        }
+        if (senders.areAllKnown()) {
+            deferred.wake(sendersKnown);
+        }
+        context.progress();
+    }
+
+    /** An exchange with open senders has this many. Throws if more have opened. */
+    public synchronized void countSenders(int count, DeferredActions deferred) {
+        senders.setCount(count);
+        if (!closed) {
+            lanes.mayHaveEnded(lanes.all(), deferred);
+            finishIfSettled(deferred);
+        }
+        if (senders.areAllKnown()) {
+            deferred.wake(sendersKnown);
+        }
+    }
+
+    /** A merge's lanes in the order of their senders, or null until every sender is known. */
+    public synchronized @Nullable List<Integer> mergedLanes() {
+        return driversLeft == 0 || failure != null || !senders.areAllKnown()
+                ? null
+                : senders.indexes().stream().map(sender -> lanes.target(sender, 0).index).toList();
+    }
+
+    /** Completes when {@link #mergedLanes} are known, or never will be. Do not complete it. */
+    public CompletableFuture<Void> sendersKnown() {
+        return sendersKnown;
+    }
+
+    /** The stream from sender 0, if open senders that this receiver has not heard of must be told that it has closed. */
+    public synchronized Optional<StreamId> closedEarly() {
+        return senders.turnsSendersAway() ? Optional.of(senders.stream(0)) : Optional.empty();
+    }
+
+    @Override
+    public synchronized void grow(DeferredActions deferred) {
+        if (reservation.grow()) {
+            ledger.raiseCapacity(reservation.bytes());
+            counters.raiseTo(Counter.BUFFER_LIMIT_BYTES, reservation.bytes());
+            buffer.serve(true, deferred);
         }
     }
 
@@ -185,22 +248,31 @@ public final class ReceiverEndpoint implements Endpoint {
 
     /** The lane's next block, if it has one now. This may read from disk. */
     public @Nullable ReceivedBlock take(int laneIndex) {
-        Lane lane = lanes.get(laneIndex);
+        Lane lane;
+        boolean onDisk;
         DeferredActions deferred = new DeferredActions();
         ReceivedBlock taken = null;
         synchronized (this) {
             Rethrow.ifPresent(failure);
-            if (!lane.hasNext()) {
-                return null;
-            }
-            lane.unreadSinceNanos = context.clock().nanoTime();
-            context.progress();
-            if (lane.spilledBlocks == 0) {
-                taken = takeFromMemory(lane, deferred);
+            lane = lanes.get(laneIndex);
+            onDisk = lane.spilledBlocks > 0;
+            if (lane.hasNext()) {
+                lane.unreadSinceNanos = context.clock().nanoTime();
+                context.progress();
+                taken = onDisk ? null : takeFromMemory(lane, deferred);
+            } else if (mustAskFor(lane)) {
+                ledger.need(lane.sender);
+                buffer.serve(true, deferred);
             }
         }
         deferred.run();
-        return taken != null ? taken : takeFromDisk(lane);
+        return onDisk ? takeFromDisk(lane) : taken;
+    }
+
+    /** Whether a merge of open senders has yet to say that it needs this lane, which it does by trying to take from it. */
+    @GuardedBy("this")
+    private boolean mustAskFor(Lane lane) {
+        return exchange.hasOpenSenders() && exchange.isMerging() && !ledger.isNeeded(lane.sender);
     }
 
     @GuardedBy("this")
@@ -244,7 +316,7 @@ public final class ReceiverEndpoint implements Endpoint {
     /** Completes when the lane has a block or is exhausted, or the query has failed. */
     public synchronized CompletableFuture<Void> ready(int laneIndex, int driver) {
         Lane lane = lanes.get(laneIndex);
-        return closed || lane.settled || lane.hasNext()
+        return closed || lane.settled || lane.hasNext() || mustAskFor(lane)
                 ? CompletableFuture.completedFuture(null)
                 : waiters.await(lane, driver);
     }
@@ -266,6 +338,7 @@ public final class ReceiverEndpoint implements Endpoint {
                 }
             }
             if (--driversLeft == 0) {
+lanes.mergeLeft();
                 stopSenders(deferred); // A lane that is being spilled settles later.
             }
             buffer.serve(true, deferred);
@@ -285,8 +358,8 @@ public final class ReceiverEndpoint implements Endpoint {
     private void finishIfSettled(DeferredActions deferred) {
         if (!closed && lanes.areAllSettled()) {
             senders.stopAll(deferred);
-            release();
-            deferred.wake(done);
+            release(deferred);
+deferred.wake(done);
         }
     }
 
@@ -300,12 +373,13 @@ public final class ReceiverEndpoint implements Endpoint {
                 lanes.drain(lane, deferred);
                 waiters.wakeAll(lane, deferred);
             }
-            release();
-        }
-    }
+            release(deferred);
+}
+}
 
     @GuardedBy("this")
-    private void release() {
+    private void release(DeferredActions deferred) {
+deferred.wake(sendersKnown);
         closed = true;
         buffer.close();
         reservation.close();
@@ -327,17 +401,20 @@ public final class ReceiverEndpoint implements Endpoint {
 
     @Override
     public synchronized Optional<Wait> waiting() {
+        Optional<String> unknown = closed ? Optional.empty() : senders.unknown();
+        if (unknown.isPresent() && exchange.isMerging()) {
+            return Optional.of(new Wait(name + " cannot merge, and waits for " + unknown.get(), true));
+        }
         if (buffer.isFull()) {
             String clause = senders.describe(ledger.firstWaiting()) + " waits on " + name
                     + ", which is full of rows that nobody takes"
                     + (spiller == null ? ", and its node has no spill folder" : spiller.obstacle());
             return Optional.of(new Wait(clause, true));
         }
-        List<String> awaited =
-                senders.live().limit(3).mapToObj(senders::describe).toList();
-        return closed || waiters.isEmpty()
+        List<String> awaited = senders.awaited();
+        return closed || (waiters.isEmpty())
                 ? Optional.empty()
-                : Optional.of(new Wait(name + " waits for " + String.join(" and ", awaited), false));
+                : Optional.of(new Wait(name + " waits for " + String.join(" and ", awaited), unknown.isPresent() && awaited.size() == 1));
     }
 
     public synchronized Statistics takeStatistics() {

@@ -1,5 +1,8 @@
 package io.tailrace.internal.receive;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.profile.Counter;
@@ -13,13 +16,19 @@ import java.util.List;
  */
 final class ReceiverLanes {
     private final List<Lane> lanes = new ArrayList<>();
-    private final boolean merging;
+    /** When merging, the lane of each sender. */
+private final Map<Integer, Lane> bySender = new HashMap<>();
+
+private final boolean merging;
     private final QueryContext context;
     private final SenderStates senders;
     private final BufferAccounting buffer;
     private final WaitingDrivers waiters;
 
     private int unsettled;
+
+/** Whether the driver of a merge has gone, so that the lanes of senders still to come do not matter. */
+private boolean mergeLeft;
 
     ReceiverLanes(
             Exchange exchange,
@@ -35,10 +44,28 @@ final class ReceiverLanes {
         merging = exchange.isMerging();
         int drivers = exchange.driversPerReceiver();
         boolean shared = !merging && !exchange.isDriverLevel();
-        unsettled = merging ? exchange.senders().size() : shared ? 1 : drivers;
-        for (int index = 0; index < unsettled; index++) {
-            lanes.add(new Lane(index, shared ? drivers : 1));
+        if (merging) {
+            senders.indexes().forEach(this::addSender);
+        } else {
+            unsettled = shared ? 1 : drivers;
+            for (int index = 0; index < unsettled; index++) {
+                lanes.add(new Lane(index, shared ? drivers : 1, Lane.ALL_SENDERS));
+            }
         }
+    }
+
+    /** Gives a sender its lane, if it needs one and has none. */
+    void addSender(int sender) {
+        if (merging && !bySender.containsKey(sender)) {
+            Lane lane = new Lane(lanes.size(), 1, sender);
+            lanes.add(lane);
+            bySender.put(sender, lane);
+            unsettled++;
+        }
+    }
+
+    void mergeLeft() {
+        mergeLeft = true;
     }
 
     List<Lane> all() {
@@ -55,7 +82,7 @@ final class ReceiverLanes {
     }
 
     Lane target(int sender, int lane) {
-        return lanes.get(merging ? sender : lane);
+        return merging ? Objects.requireNonNull(bySender.get(sender)) : lanes.get(lane);
     }
 
     List<Lane> readBy(int driver) {
@@ -93,7 +120,11 @@ final class ReceiverLanes {
 
     /** A sender has ended, which may end lanes. */
     void senderEnded(int sender, DeferredActions deferred) {
-        for (Lane lane : merging ? List.of(lanes.get(sender)) : senders.areAllOver() ? lanes : List.<Lane>of()) {
+        mayHaveEnded(merging ? List.of(target(sender, 0)) : senders.areAllOver() ? lanes : List.of(), deferred);
+    }
+
+    void mayHaveEnded(List<Lane> candidates, DeferredActions deferred) {
+        for (Lane lane : candidates) {
             settleIfOver(lane, deferred);
             if (lane.hasNext()) {
                 waiters.wakeAll(lane, deferred);
@@ -102,7 +133,7 @@ final class ReceiverLanes {
     }
 
     void settleIfOver(Lane lane, DeferredActions deferred) {
-        boolean fed = merging ? !senders.isOver(lane.index) : !senders.areAllOver();
+        boolean fed = merging ? !senders.isOver(lane.sender) : !senders.areAllOver();
         if (!lane.settled && lane.isEmpty() && (lane.readers == 0 || !fed)) {
             lane.settled = true;
             unsettled--;
@@ -111,6 +142,6 @@ final class ReceiverLanes {
     }
 
     boolean areAllSettled() {
-        return unsettled == 0;
+        return unsettled == 0 && (!merging || mergeLeft || senders.areAllKnown());
     }
 }

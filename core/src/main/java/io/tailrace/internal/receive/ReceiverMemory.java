@@ -16,12 +16,13 @@ final class ReceiverMemory {
 
     /**
      * A plain receiver can work with one frame. A merging one needs a frame for each sender, and as much again for the
-     * blocks in the merge, which count toward its limit although the query holds them.
+     * blocks in the merge, which count toward its limit although the query holds them. With open senders it can
+     * work with one frame, and the blocks in the merge are the query's concern alone.
      */
     static Reservation reserve(QueryMemory memory, Exchange exchange, int receiver, int frameBytes) {
         String owner = "Receiver " + receiver + " of exchange '" + exchange.name() + "'";
         long queuedBytes =
-                (long) frameBytes * (exchange.isMerging() ? exchange.senders().size() : 1);
+                (long) frameBytes * (exchange.isMerging() ? Math.max(1, exchange.senders().size()) : 1);
         long inMergeBytes = exchange.isMerging() ? queuedBytes : 0;
         if (queuedBytes + inMergeBytes > exchange.receiverBufferBytes()) {
             throw new ExchangeException(

@@ -36,6 +36,7 @@ final class BlockDispatcher implements BatchSplitter.Target {
     private final Reservation reservation;
     private final BlockEncoder encoder;
     private final boolean broadcasts;
+private final boolean followsCredit;
     private final boolean wholeBlocks;
 
     private DeferredActions deferred = new DeferredActions();
@@ -54,7 +55,8 @@ final class BlockDispatcher implements BatchSplitter.Target {
 
         encoder = new BlockEncoder(layout, reservation);
         broadcasts = exchange.partitioning() instanceof Partitioning.Broadcast;
-        wholeBlocks = ExchangeKernels.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
+        followsCredit = exchange.partitioning() instanceof Partitioning.FollowCredit;
+wholeBlocks = ExchangeKernels.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
     }
 
     @Override
@@ -137,17 +139,21 @@ final class BlockDispatcher implements BatchSplitter.Target {
             broadcast(block, takenBytes, mayChange ? encodingForAll() : BlockEncoding.NONE);
             return;
         }
-        int partition = wholeBlocks ? destinations.nextInTurn() : lane;
+        int partition = followsCredit ? 0 : wholeBlocks ? destinations.nextInTurn() : lane;
         Block ready = block;
-        if (mayChange && destinations.wants(partition)) {
+        if (mayChange && (followsCredit || destinations.wants(partition))) {
             try (block) {
-                Block encoded = encode(block, encodingFor(destinations.streamOf(partition).route));
+                Block encoded = encode(block, followsCredit ? encodingForAll() : encodingFor(destinations.streamOf(partition).route));
                 ready = encoded == null ? trim(block) : encoded;
             }
         }
         SharedBlock shared = new SharedBlock(ready, 1);
         settleBudget(takenBytes - shared.heldBytes);
-        endpoint.send(partition, shared, urgent, deferred);
+        if (followsCredit) {
+            endpoint.sendToAny(shared, urgent, deferred);
+        } else {
+            endpoint.send(partition, shared, urgent, deferred);
+        }
     }
 
     /** The block is encoded once for all other nodes, and stays raw for this one. */

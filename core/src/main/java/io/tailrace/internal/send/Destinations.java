@@ -34,7 +34,7 @@ final class Destinations {
                         .filter(stream -> stream.route.isLocal())
                         .count();
         // Senders start their round-robin at different partitions, so that many short ones do not all feed partition 0.
-        turn = (int) ((long) sender * partitions / exchange.senders().size());
+        turn = exchange.hasOpenSenders() ? sender % partitions : (int) ((long) sender * partitions / exchange.senders().size());
     }
 
     SendStream streamOf(int partition) {
@@ -53,7 +53,11 @@ final class Destinations {
         return stoppedCount < partitions;
     }
 
-    private synchronized boolean isStopped(int partition) {
+    int wantedPartitions() {
+return partitions - stoppedCount;
+}
+
+private synchronized boolean isStopped(int partition) {
         return stopped.get(partition);
     }
 

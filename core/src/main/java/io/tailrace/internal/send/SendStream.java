@@ -36,6 +36,9 @@ public final class SendStream {
     /** Whether the receiver has been asked to make room for the first frame in the queue. */
     private boolean demanded;
 
+    /** The position that was asked for on behalf of a block that has no stream yet, or zero. */
+    private long askedPosition;
+
     private long frames;
     private long rows;
     private boolean ended;
@@ -84,6 +87,33 @@ public final class SendStream {
         frames++;
         rows += first.shared().rows;
         return queue.remove();
+    }
+
+    /** Whether a frame may be queued here without waiting for credit. An oversized one has to wait for its permit. */
+    boolean hasRoomFor(Pending frame) {
+        return credited && queue.isEmpty() && (isOversized(frame) || position + frame.charge() <= creditPosition);
+    }
+
+    /** Asks for credit for a frame that goes to whichever stream has it first. */
+    void askFor(Pending frame, DeferredActions deferred) {
+        if (credited && queue.isEmpty() && askedPosition == 0) {
+            askedPosition = position + frame.charge();
+            route.post(new Message.Demand(id, askedPosition, 0), deferred);
+        }
+    }
+
+    /**
+     * Once {@link #askFor} has been answered, gives back what is left of the credit, which other senders may be waiting
+     * for. A grant of more than was asked is this stream's own window, and is kept.
+     */
+    void releaseUnused(DeferredActions deferred) {
+        if (askedPosition > 0 && creditPosition >= askedPosition && queue.isEmpty()) {
+            if (creditPosition == askedPosition && position < creditPosition && !ended && !over) {
+                route.post(new Message.Release(id, (int) (creditPosition - position)), deferred);
+                position = creditPosition;
+            }
+            askedPosition = 0;
+        }
     }
 
     boolean isOversized(Pending queued) {

@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 final class SenderBudget {
     private record BlockedWriter(long bytes, CompletableFuture<Void> future) {}
 
-    private final long limitBytes;
+    private long limitBytes;
     private final List<BlockedWriter> waiters = new ArrayList<>();
 
     private long usedBytes;
@@ -22,7 +22,12 @@ final class SenderBudget {
         this.limitBytes = limitBytes;
     }
 
-    boolean tryTake(long bytes) {
+    void raiseLimit(long bytes, DeferredActions deferred) {
+limitBytes = Math.max(limitBytes, bytes);
+give(0, deferred);
+}
+
+boolean tryTake(long bytes) {
         boolean fits = fits(bytes);
         if (fits) {
             usedBytes += bytes;

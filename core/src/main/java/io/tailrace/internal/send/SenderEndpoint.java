@@ -1,5 +1,8 @@
 package io.tailrace.internal.send;
 
+import java.util.ArrayDeque;
+import io.tailrace.internal.wire.StreamId;
+import io.tailrace.internal.endpoint.Endpoint.Wait;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
@@ -32,11 +35,13 @@ import java.util.concurrent.CompletableFuture;
  */
 public final class SenderEndpoint implements Endpoint {
     final QueryContext context;
-    final SenderMemory size;
+    volatile SenderMemory size;
     final Destinations destinations;
     public final LiveCounters counters = new LiveCounters();
 
-    private final int index;
+    private final Exchange exchange;
+private final BlockLayout layout;
+private final int index;
     private final String name;
     private final boolean sharesBlocks;
     private final long openedNanos;
@@ -44,6 +49,10 @@ public final class SenderEndpoint implements Endpoint {
     private final List<SinkWriter> writers = new ArrayList<>();
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private final CompletableFuture<Void> done = new CompletableFuture<>();
+
+    /** Where blocks follow credit: those that wait for any receiver to have room. */
+    @GuardedBy("this")
+    private final ArrayDeque<SendStream.Pending> unassigned = new ArrayDeque<>(0);
 
     @GuardedBy("this")
     private Statistics statistics = Statistics.NONE;
@@ -65,7 +74,9 @@ public final class SenderEndpoint implements Endpoint {
     /** Reserves the sender's memory. No message is sent until {@link #open}. */
     public SenderEndpoint(QueryContext context, Exchange exchange, BlockLayout layout, int index, int drivers) {
         this.context = context;
-        this.index = index;
+        this.exchange = exchange;
+this.layout = layout;
+this.index = index;
         name = "sender " + index + " of exchange '" + exchange.name() + "'";
         sharesBlocks = exchange.partitioning() instanceof Partitioning.Broadcast && exchange.partitions() > 1;
         openedNanos = context.clock().nanoTime();
@@ -121,9 +132,7 @@ public final class SenderEndpoint implements Endpoint {
     /** Queues one copy of a block whose bytes have been taken from the budget. */
     synchronized void send(int partition, SharedBlock shared, boolean urgent, DeferredActions deferred) {
         SendStream stream = destinations.streamOf(partition);
-        boolean changesOwner = stream.route.isLocal() && !sharesBlocks;
-        int charge = changesOwner ? Math.toIntExact(shared.heldBytes) : BufferPool.capacityFor(shared.bytes);
-        SendStream.Pending queued = new SendStream.Pending(shared, destinations.laneOf(partition), charge, urgent);
+SendStream.Pending queued = frameFor(partition, shared, urgent);
         counters.add(Counter.ROWS_SENT, shared.rows);
         if (aborted || !destinations.wants(partition)) {
             drop(List.of(queued), deferred);
@@ -131,6 +140,58 @@ public final class SenderEndpoint implements Endpoint {
             stream.add(queued);
             dispatch(stream, deferred);
         }
+    }
+
+    private SendStream.Pending frameFor(int partition, SharedBlock shared, boolean urgent) {
+        boolean changesOwner = destinations.streamOf(partition).route.isLocal() && !sharesBlocks;
+        int charge = changesOwner ? Math.toIntExact(shared.heldBytes) : BufferPool.capacityFor(shared.bytes);
+        return new SendStream.Pending(shared, destinations.laneOf(partition), charge, urgent);
+    }
+
+    /** Like {@link #send}, to the next partition that has room. */
+    synchronized void sendToAny(SharedBlock shared, boolean urgent, DeferredActions deferred) {
+        counters.add(Counter.ROWS_SENT, shared.rows);
+        unassigned.add(new SendStream.Pending(shared, 0, 0, urgent));
+        assign(deferred);
+    }
+
+    /** Gives waiting blocks to the streams that have credit, and asks all for credit for the first that is left. */
+    @GuardedBy("this")
+    private void assign(DeferredActions deferred) {
+        if (aborted || !destinations.wantsAny()) {
+            drop(List.copyOf(unassigned), deferred);
+            unassigned.clear();
+        }
+        while (!unassigned.isEmpty() && assignFirst(deferred)) {
+            context.progress();
+        }
+        SendStream.Pending first = unassigned.peek();
+        destinations.streams.forEach(stream -> stream.releaseUnused(deferred));
+        for (int partition = 0; first != null && partition < destinations.partitions; partition++) {
+            if (destinations.wants(partition)) {
+                destinations.streamOf(partition).askFor(frameFor(partition, first.shared(), false), deferred);
+            }
+        }
+        if (first == null && unfinishedWriters == 0) {
+            destinations.streams.forEach(stream -> dispatch(stream, deferred));
+        }
+    }
+
+    @GuardedBy("this")
+    private boolean assignFirst(DeferredActions deferred) {
+        SendStream.Pending first = unassigned.element();
+        for (int tried = destinations.wantedPartitions(); tried > 0; tried--) {
+            int partition = destinations.nextInTurn();
+            SendStream stream = destinations.streamOf(partition);
+            SendStream.Pending frame = frameFor(partition, first.shared(), first.urgent());
+            if (stream.hasRoomFor(frame)) {
+                unassigned.remove();
+                stream.add(frame);
+                dispatch(stream, deferred);
+                return true;
+            }
+        }
+        return false;
     }
 
     @GuardedBy("this")
@@ -149,7 +210,7 @@ public final class SenderEndpoint implements Endpoint {
             budget.frameLeft();
             stream.route.postInOrder(new Message.Data(label, block), () -> settled(shared), deferred);
         }
-        if (unfinishedWriters == 0 && stream.canEnd()) {
+        if (unfinishedWriters == 0 && unassigned.isEmpty() && stream.canEnd()) {
             stream.end(takeStatistics(), deferred);
         }
     }
@@ -230,10 +291,31 @@ public final class SenderEndpoint implements Endpoint {
             liveStreams--;
         }
         dispatch(stream, deferred);
+        if (exchange.partitioning() instanceof Partitioning.FollowCredit) {
+            assign(deferred);
+        }
         if (!destinations.wantsAny()) {
             deferred.wake(stopped);
         }
         closeIfOver(deferred);
+    }
+
+    /** A member has left, and those of its receivers had closed early, perhaps before they heard of this sender. */
+    public synchronized void receiversClosed(Address member, List<StreamId> receivers, DeferredActions deferred) {
+        long key = destinations.streams.get(0).id.exchange();
+        for (StreamId receiver : receivers) {
+            if (receiver.exchange() == key) {
+                receive(member, new Message.Stop(new StreamId(key, index, receiver.receiver()), 0), deferred);
+            }
+        }
+    }
+
+    @Override
+    public synchronized void grow(DeferredActions deferred) {
+        if (size.reservation().grow()) {
+            size = SenderMemory.divide(size.reservation(), exchange, layout, size.writers());
+            budget.raiseLimit(size.limitBytes(), deferred);
+        }
     }
 
     private void require(boolean condition, Address from, String violation) {
@@ -250,7 +332,8 @@ public final class SenderEndpoint implements Endpoint {
             size.reservation().close();
             context.meters().add(NodeMetric.OPEN_SENDERS, -1);
             if (unfinishedWriters == 0 && !aborted) {
-                deferred.wake(done);
+                writers.clear(); // A query remembers its senders, and may have very many.
+deferred.wake(done);
             }
         }
     }
@@ -262,6 +345,8 @@ public final class SenderEndpoint implements Endpoint {
             drop(stream.stop(), deferred);
         }
         liveStreams = 0;
+drop(List.copyOf(unassigned), deferred);
+unassigned.clear();
         budget.wakeAll(deferred);
         writers.forEach(writer -> deferred.then(writer::discardIfIdle));
         closeIfOver(deferred);
@@ -287,7 +372,7 @@ public final class SenderEndpoint implements Endpoint {
                 throw new ExchangeException(
                         Kind.PEER_LOST,
                         "Member " + member + " left the query without running receiver " + stream.id.receiver()
-                                + ", which " + name + " has rows for.");
+                                + ", which " + name + " has rows for" + (exchange.hasOpenSenders() ? ", or that receiver had ended with all the senders that were counted." : "."));
             }
         }
     }
@@ -311,8 +396,9 @@ public final class SenderEndpoint implements Endpoint {
         } else if (!budget.isAwaited() && !finishing) {
             return Optional.of(new Wait(name + " waits for " + unfinishedWriters + " of its sinks to finish", false));
         }
-        List<String> awaited = destinations.streams.stream()
-                .filter(stream -> !stream.isOver() && (stream.hasQueued() || finishing))
+        boolean onAll = finishing || !unassigned.isEmpty();
+List<String> awaited = destinations.streams.stream()
+                .filter(stream -> !stream.isOver() && (stream.hasQueued() || onAll))
                 .limit(3)
                 .map(SendStream::describe)
                 .toList();

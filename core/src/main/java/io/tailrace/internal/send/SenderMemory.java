@@ -39,6 +39,12 @@ record SenderMemory(Reservation reservation, int blockBytes, long limitBytes, in
         }
         Reservation reservation =
                 memory.reserve(owner, Math.max(minBytes, Math.min(MIN_USEFUL_BYTES, allowed)), allowed, 0);
+        return divide(reservation, exchange, layout, writers);
+    }
+
+    /** Divides the reservation as it is now. */
+    static SenderMemory divide(Reservation reservation, Exchange exchange, BlockLayout layout, int writers) {
+        int leastBlock = ExchangeKernels.minFrameBytes(layout);
         long blocks = ((long) BLOCKS_PER_LANE * ExchangeKernels.lanes(exchange) + BLOCKS_FOR_ENCODING) * writers;
         int share = BufferPool.capacityWithin(reservation.bytes() / blocks);
         int blockBytes = Math.max(leastBlock, Math.min(share, ExchangeKernels.frameBytes(exchange, layout)));

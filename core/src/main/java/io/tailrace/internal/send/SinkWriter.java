@@ -1,5 +1,7 @@
 package io.tailrace.internal.send;
 
+import java.util.function.IntFunction;
+import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.data.Batch;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.column.BlockLayout;
@@ -30,12 +32,14 @@ public final class SinkWriter {
     private final SenderEndpoint endpoint;
     private final Clock clock;
     private final BlockDispatcher dispatcher;
-    private final BatchSplitter splitter;
+    private final IntFunction<BatchSplitter> splitters;
     private final FlushTimer timer;
     private final FlushDelays delays;
     private final ReentrantLock lock = new ReentrantLock();
 
-    private boolean splitting;
+    private BatchSplitter splitter;
+private int blockBytes;
+private boolean splitting;
     private @Nullable Batch owned;
     private @Nullable Block wrapped;
     private boolean flushWanted;
@@ -55,12 +59,10 @@ public final class SinkWriter {
         this.endpoint = endpoint;
         clock = endpoint.context.clock();
         dispatcher = new BlockDispatcher(endpoint, exchange, layout);
-        splitter = new BatchSplitter(
-                layout,
-                ExchangeKernels.limits(exchange, endpoint.size.blockBytes()),
-                withoutLock(exchange.partitioning()),
-                ExchangeKernels.lanes(exchange),
-                dispatcher);
+        Partitioning partitioning = withoutLock(exchange.partitioning());
+        splitters = bytes -> new BatchSplitter(layout, ExchangeKernels.limits(exchange, bytes), partitioning, ExchangeKernels.lanes(exchange), dispatcher);
+        blockBytes = endpoint.size.blockBytes();
+        splitter = splitters.apply(blockBytes);
         timer = new FlushTimer(clock, this::timerFired);
         delays = FlushDelays.of(exchange);
     }
@@ -92,9 +94,10 @@ public final class SinkWriter {
     public boolean begin(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
         return locked(() -> {
             if (!drive()) {
-                return false;
-            }
-            count(rows.getRowCount());
+return false;
+}
+useLargerBlocks();
+count(rows.getRowCount());
             if (!beginFiltered(rows, dictionaries)) {
                 splitter.begin(rows, dictionaries, null, 0);
             }
@@ -107,9 +110,10 @@ public final class SinkWriter {
     public boolean begin(Batch batch) {
         return locked(() -> {
             if (!drive()) {
-                return false;
-            }
-            count(batch.rowCount());
+return false;
+}
+useLargerBlocks();
+count(batch.rowCount());
             if (!beginFiltered(batch.root(), batch.dictionaries())) {
                 wrapped = dispatcher.wrap(batch);
                 if (wrapped != null) {
@@ -141,6 +145,18 @@ public final class SinkWriter {
             splitter.begin(rows, dictionaries, selector.rows(), kept);
         }
         return kept < rows.getRowCount();
+    }
+
+    /** Between batches, after the sender's buffer has grown. */
+    private void useLargerBlocks() {
+        if (endpoint.size.blockBytes() > blockBytes) {
+            flushStaged(false);
+            splitter.close();
+            blockBytes = endpoint.size.blockBytes();
+            splitter = splitters.apply(blockBytes);
+            countedHashNanos = 0;
+            countedGatherNanos = 0;
+        }
     }
 
     private void count(int rows) {
@@ -277,7 +293,8 @@ public final class SinkWriter {
         long now = clock.nanoTime();
         endpoint.counters.add(Counter.BLOCKED_NANOS, now - blockedSinceNanos);
         endpoint.context.meters().add(NodeMetric.TOTAL_BLOCKED_NANOS, now - blockedSinceNanos);
-        if (finishing) {
+        JfrEvents.waited(endpoint.context.id(), endpoint.name(), now - blockedSinceNanos);
+if (finishing) {
             clock.offload(() -> inBackground(this::drive));
         } else if (ownsRest) {
             timer.moveTo(now + delays.quietNanos());

@@ -20,7 +20,7 @@ public record ExchangeFingerprint(Digest digest, List<String> lines) {
 
     public static ExchangeFingerprint of(Exchange exchange) {
         List<String> lines = new ArrayList<>();
-        lines.add("senders " + exchange.senders());
+        lines.add(exchange.hasOpenSenders() ? "open senders" : "senders " + exchange.senders());
         lines.add("receivers " + exchange.receivers());
         lines.add(exchange.driversPerReceiver() + " drivers per receiver");
         lines.add("partitioning " + exchange.partitioning() + hotKeys(exchange.partitioning()));

@@ -1,5 +1,6 @@
 package io.tailrace.internal.wire;
 
+import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
@@ -99,18 +100,37 @@ public final class FrameEncoder {
         } else if (message instanceof Message.Fail fail) {
             text(fail.kind().name());
             text(fail.text());
+out.writeInt(fail.origin());
+lines(fail.causes());
+text(fail.code());
+bytes(fail.payload());
             return Protocol.FAIL;
         } else if (message instanceof Message.AllGather gather) {
             text(gather.name());
             bytes(gather.value());
             return Protocol.GATHER;
+        } else if (message instanceof Message.Done done) {
+            out.writeInt(done.toldDirectly().size());
+            done.toldDirectly().forEach(out::writeInt);
+            out.writeInt(done.closedEarly().size());
+            done.closedEarly().forEach(this::stream);
+            return Protocol.DONE;
+        } else if (message instanceof Message.SenderCount count) {
+            out.writeLong(count.exchange()).writeInt(count.count());
+            return Protocol.SENDER_COUNT;
+        } else if (message instanceof Message.Introduce introduce) {
+            out.writeInt(introduce.rank());
+            return Protocol.INTRODUCE;
+        } else if (message instanceof Message.Relay relay) {
+            int typeIndex = out.writeInt(relay.from()).writerIndex();
+            out.writeByte(0).setByte(typeIndex, ofQuery(relay.message()));
+            return Protocol.RELAY;
         }
-        return message instanceof Message.Done ? Protocol.DONE : Protocol.PROGRESS;
+        return Protocol.PROGRESS;
     }
 
     private byte ofStream(Message.OfStream message) {
-        StreamId stream = message.stream();
-        out.writeLong(stream.exchange()).writeInt(stream.sender()).writeInt(stream.receiver());
+        stream(message.stream());
         if (message instanceof Message.Data data) {
             Message.Label label = data.label();
             out.writeInt(label.lane()).writeInt(label.charge());
@@ -124,7 +144,10 @@ public final class FrameEncoder {
         } else if (message instanceof Message.Demand demand) {
             out.writeLong(demand.position()).writeInt(demand.oversizedBytes());
             return Protocol.DEMAND;
-        } else if (message instanceof Message.Open open) {
+        } else if (message instanceof Message.Release release) {
+out.writeInt(release.bytes());
+return Protocol.RELEASE;
+} else if (message instanceof Message.Open open) {
             digest(open.fingerprint());
             return Protocol.OPEN;
         } else if (message instanceof Message.End end) {
@@ -138,10 +161,17 @@ public final class FrameEncoder {
             out.writeLong(stop.rows());
             return Protocol.STOP;
         }
-        Message.Mismatch mismatch = (Message.Mismatch) message;
-        out.writeInt(mismatch.description().size());
-        mismatch.description().forEach(this::text);
+        lines(((Message.Mismatch) message).description());
         return Protocol.MISMATCH;
+    }
+
+    private void stream(StreamId stream) {
+        out.writeLong(stream.exchange()).writeInt(stream.sender()).writeInt(stream.receiver());
+    }
+
+    private void lines(List<String> lines) {
+        out.writeInt(lines.size());
+        lines.forEach(this::text);
     }
 
     private void statistics(Statistics delta) {

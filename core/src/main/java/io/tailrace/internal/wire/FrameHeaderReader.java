@@ -1,5 +1,6 @@
 package io.tailrace.internal.wire;
 
+import java.util.function.Supplier;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.error.ExchangeException.Kind;
@@ -70,8 +71,12 @@ final class FrameHeaderReader {
     private Message message(byte type) {
         return switch (type) {
             case Protocol.JOIN -> new Message.Join(digest(), flag());
-            case Protocol.DONE -> new Message.Done();
-            case Protocol.FAIL -> new Message.Fail(kind(text()), text());
+            case Protocol.DONE -> new Message.Done(list(this::count), list(this::stream));
+            case Protocol.FAIL -> new Message.Fail(kind(text()), text(), count(), lines(), text(), ByteBuffer.wrap(bytes()));
+            case Protocol.SENDER_COUNT -> new Message.SenderCount(in.getLong(), count());
+            case Protocol.INTRODUCE -> new Message.Introduce(count());
+            case Protocol.RELAY -> new Message.Relay(count(), relayed(in.get()));
+            case Protocol.RELEASE -> new Message.Release(stream(), count());
             case Protocol.PROGRESS -> new Message.Progress();
             case Protocol.GATHER -> new Message.AllGather(text(), ByteBuffer.wrap(bytes()));
             case Protocol.OPEN -> new Message.Open(stream(), digest());
@@ -85,6 +90,13 @@ final class FrameHeaderReader {
         };
     }
 
+    private Message relayed(byte type) {
+        if (type != Protocol.DONE && type != Protocol.GATHER && type != Protocol.SENDER_COUNT) {
+            throw malformed();
+        }
+        return message(type);
+    }
+
     /** A kind that only a later release knows is a plain failure here. */
     private static Kind kind(String name) {
         return Arrays.stream(Kind.values())
@@ -94,15 +106,23 @@ final class FrameHeaderReader {
     }
 
     private List<String> lines() {
+        return list(this::text, ExchangeFingerprint.MAX_LINES);
+    }
+
+    private <T> List<T> list(Supplier<T> item) {
+        return list(item, in.remaining());
+    }
+
+    private <T> List<T> list(Supplier<T> item, int most) {
         int count = count();
-        if (count > ExchangeFingerprint.MAX_LINES) {
+        if (count > most) {
             throw malformed();
         }
-        List<String> lines = new ArrayList<>();
-        while (lines.size() < count) {
-            lines.add(text());
+        List<T> items = new ArrayList<>();
+        while (items.size() < count) {
+            items.add(item.get());
         }
-        return lines;
+        return items;
     }
 
     private Statistics statistics() {
