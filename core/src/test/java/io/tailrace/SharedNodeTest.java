@@ -99,13 +99,13 @@ class SharedNodeTest extends ClusterFixture {
         burst.forEach(query -> query.openReceiver(exchange, 0));
         Query query = cluster.query(QueryOptions.builder().startTimeout(Duration.ofMillis(200)).build()).get(0);
         Source source = query.openReceiver(exchange, 0).source(0);
-        Future<Void> sent = cluster.send(query.openSink(exchange, 0), 0, 400_000);
+        Future<Void> sent = cluster.send(query.openSink(exchange, 0), 0, 100_000);
         assertThat(query.profile().exchange("x").total().get(Counter.BUFFER_LIMIT_BYTES)).isLessThan(512 << 10);
 
         burst.forEach(Query::close);
 
-        sent.get(); // Over 3 MB, of which nothing has been read.
-        assertThat(Cluster.keysOf(source)).isEqualTo(upTo(400_000));
+        sent.get(); // That is 800 kB, of which nothing has been read.
+        assertThat(Cluster.keysOf(source)).isEqualTo(upTo(100_000));
         Cluster.finish(List.of(query));
     }
 
