@@ -1,19 +1,18 @@
 package io.tailrace;
 
-import java.util.function.Function;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.query.EndpointCompletion;
 import io.tailrace.internal.query.LocalMember;
 import io.tailrace.internal.receive.ReceiverEndpoint;
-import io.tailrace.internal.sort.BlockMerger;
 import io.tailrace.internal.wire.BlockDecoder;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
@@ -42,11 +41,13 @@ final class NodeReceiver implements Receiver {
         }
         Function<List<Integer>, BlockSupplier> merge = lanes -> new MergingBlockSupplier(
                 lanes.stream().map(lane::apply).toList(),
-                ExchangeKernels.merger(layout, exchange, lanes.size(), ExchangeKernels.frameBytes(exchange, layout), member.memory()),
+                ExchangeKernels.merger(
+                        layout, exchange, lanes.size(), ExchangeKernels.frameBytes(exchange, layout), member.memory()),
                 endpoint.counters(0));
         return exchange.hasOpenSenders()
                 ? new OpenMergeSupplier(endpoint, merge)
-                : merge.apply(IntStream.range(0, exchange.senders().size()).boxed().toList());
+                : merge.apply(
+                        IntStream.range(0, exchange.senders().size()).boxed().toList());
     }
 
     /** Sources end with their rows or their query, even if no driver looks at them again. Call with no lock held. */

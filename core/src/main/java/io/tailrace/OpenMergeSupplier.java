@@ -1,11 +1,12 @@
 package io.tailrace;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.tailrace.internal.receive.ReceivedBlock;
 import io.tailrace.internal.receive.ReceiverEndpoint;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
 /** The merge of open senders, which yields nothing until they are all known: a late one may have the first row. */
 final class OpenMergeSupplier implements BlockSupplier {
     private final ReceiverEndpoint endpoint;

@@ -1,12 +1,13 @@
 package io.tailrace;
 
+import io.tailrace.profile.Profile;
+import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Exchange;
-import java.util.Map;
 import io.tailrace.spec.PartitionFunction;
 import io.tailrace.spec.Partitioning;
-import io.tailrace.profile.Profile;
 import io.tailrace.spec.QueryOptions;
-import io.tailrace.profile.Statistics;
+import java.util.Map;
+
 /**
  * The values that a coordinator and its workers send each other, as bytes. What is read equals what was written. The
  * form has a version and a checksum, and like the protocol may change between releases, so do not store it.

@@ -1,30 +1,32 @@
 package io.tailrace;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.tailrace.internal.partition.EncodedSplitPoints;
+import io.tailrace.internal.wire.ProfileCodec;
+import io.tailrace.internal.wire.Protocol;
+import io.tailrace.profile.Profile;
+import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Address;
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
-import java.time.Duration;
-import io.tailrace.internal.partition.EncodedSplitPoints;
 import io.tailrace.spec.Exchange;
-import java.util.function.Function;
 import io.tailrace.spec.HashFunction;
 import io.tailrace.spec.HotKeys;
+import io.tailrace.spec.PartitionFunction;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
+import io.tailrace.spec.SortKey;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import io.tailrace.spec.PartitionFunction;
-import io.tailrace.spec.Partitioning;
-import io.tailrace.profile.Profile;
-import io.tailrace.internal.wire.ProfileCodec;
-import io.tailrace.internal.wire.Protocol;
-import io.tailrace.spec.QueryOptions;
-import org.apache.arrow.vector.types.pojo.Schema;
-import io.tailrace.spec.SortKey;
-import io.tailrace.profile.Statistics;
+import java.util.function.Function;
 import java.util.function.Supplier;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import org.apache.arrow.vector.types.pojo.Schema;
+
 /** Reads what {@link WireFormWriter} wrote. Every value passes through its builder or constructor, which checks it. */
 final class WireFormReader {
     private final ByteBuffer in;
@@ -38,7 +40,9 @@ final class WireFormReader {
         int end = bytes.length - Long.BYTES;
         require(end >= 2 * Long.BYTES && in.getLong() == WireFormWriter.MAGIC, "These bytes are not a wire form");
         long version = in.getLong();
-        require(version == WireFormWriter.VERSION, "This wire form has version " + version + ", but this release reads version " + WireFormWriter.VERSION);
+        require(
+                version == WireFormWriter.VERSION,
+                "This wire form has version " + version + ", but this release reads version " + WireFormWriter.VERSION);
         require(in.getLong(end) == Protocol.checksum(in.slice(0, end)), "This wire form is damaged or cut short");
         WireFormReader reader = new WireFormReader(in.limit(end));
         try {

@@ -1,28 +1,30 @@
 package io.tailrace;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.tailrace.internal.partition.EncodedSplitPoints;
+import io.tailrace.internal.wire.ProfileCodec;
+import io.tailrace.internal.wire.Protocol;
+import io.tailrace.profile.Profile;
+import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Address;
-import java.util.ArrayList;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
+import io.tailrace.spec.SortKey;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
-import java.util.function.Consumer;
-import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import java.time.Duration;
-import io.tailrace.internal.partition.EncodedSplitPoints;
-import io.tailrace.spec.Exchange;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.FieldType;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import io.tailrace.spec.Partitioning;
-import io.tailrace.profile.Profile;
-import io.tailrace.internal.wire.ProfileCodec;
-import io.tailrace.internal.wire.Protocol;
-import io.tailrace.spec.QueryOptions;
+import java.util.function.Consumer;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
-import io.tailrace.spec.SortKey;
-import io.tailrace.profile.Statistics;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /**
  * Writes a {@link WireForm}: the magic number, the version, the kind of value, its fields, and a CRC32C of all that.
  * Numbers take 8 bytes, and a text, a list or a byte string starts with its length.
@@ -50,7 +52,11 @@ final class WireFormWriter {
         bytes(new Schema(fields, exchange.schema().getCustomMetadata()).serializeAsMessage());
         partitioning(exchange.partitioning());
         list(exchange.receivers(), this::address);
-        numbers(exchange.driversPerReceiver(), exchange.isDriverLevel() ? 1 : 0, exchange.offset(), exchange.batchRows());
+        numbers(
+                exchange.driversPerReceiver(),
+                exchange.isDriverLevel() ? 1 : 0,
+                exchange.offset(),
+                exchange.batchRows());
         numbers(exchange.receiverBufferBytes(), exchange.sinkBufferBytes(), exchange.maxRowBytes());
         duration(exchange.flushDelay());
         text(exchange.compression().name());

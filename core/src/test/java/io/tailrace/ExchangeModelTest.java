@@ -1,29 +1,29 @@
 package io.tailrace;
 
-import io.tailrace.spec.Address;
-import java.util.Collections;
-import io.tailrace.testing.Columns;
-import io.tailrace.spec.HotKeys;
-import java.util.Map;
-import io.tailrace.spec.QueryOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.data.Batch;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Counters;
 import io.tailrace.profile.Profile;
+import io.tailrace.spec.Address;
 import io.tailrace.spec.ColumnEncoding;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
+import io.tailrace.spec.HotKeys;
 import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
 import io.tailrace.testing.Cluster;
+import io.tailrace.testing.Columns;
 import io.tailrace.testing.RandomBatches;
 import io.tailrace.testing.RandomSchemas;
 import io.tailrace.testing.RandomSchemas.Use;
 import io.tailrace.testing.Rows;
 import io.tailrace.testing.Seeds;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
@@ -34,7 +34,7 @@ import org.junit.jupiter.api.Test;
 /** Random exchanges over real sockets, against a model that places one row at a time. */
 class ExchangeModelTest {
     private static final int NODES = 3;
-private static final int MAX_SINKS = 12;
+    private static final int MAX_SINKS = 12;
 
     @Test
     void everyRowReachesItsPartitionOnceWhateverTheSchemaPartitioningBudgetAndShape() throws Exception {
@@ -47,9 +47,11 @@ private static final int MAX_SINKS = 12;
     private static void check(Cluster cluster, Random random) throws Exception {
         Exchange listed = randomExchange(cluster, random);
         boolean open = random.nextInt(3) == 0;
-        List<Address> senders = listed.senders().subList(open ? random.nextInt(2) : 0, listed.senders().size());
+        List<Address> senders = listed.senders()
+                .subList(open ? random.nextInt(2) : 0, listed.senders().size());
         Exchange exchange = open ? listed.toBuilder().openSenders().build() : listed;
-        Exchange sent = WireForm.readExchange(WireForm.toBytes(exchange), Map.of("by-position", (rows, dictionaries, count, out) -> {}));
+        Exchange sent = WireForm.readExchange(
+                WireForm.toBytes(exchange), Map.of("by-position", (rows, dictionaries, count, out) -> {}));
         assertThat(sent).isEqualTo(exchange).hasSameHashCodeAs(exchange);
         QueryOptions.Builder options = QueryOptions.builder();
         if (random.nextBoolean()) {
@@ -59,8 +61,7 @@ private static final int MAX_SINKS = 12;
         List<List<List<Object>>> expected = lists(exchange.partitions());
         List<Future<?>> writers = new ArrayList<>();
         for (int sender = 0; sender < senders.size(); sender++) {
-            Query member =
-                    query.get(cluster.addresses().indexOf(senders.get(sender)));
+            Query member = query.get(cluster.addresses().indexOf(senders.get(sender)));
             for (Sink sink : member.openSinks(exchange, sender, exchange.keepsOrder() ? 1 : 1 + random.nextInt(3))) {
                 List<Batch> batches = new ArrayList<>();
                 for (int count = random.nextInt(5); count > 0; count--) {
@@ -68,16 +69,16 @@ private static final int MAX_SINKS = 12;
                     RandomBatches maker = new RandomBatches(random, cluster.allocator);
                     batches.add((random.nextBoolean() ? maker.tidy() : maker).batch(exchange, rows));
                     boolean first = batches.stream().mapToInt(Batch::rowCount).sum() == rows;
-place(exchange, batches.get(batches.size() - 1), first, expected);
+                    place(exchange, batches.get(batches.size() - 1), first, expected);
                 }
                 Random own = new Random(random.nextLong());
                 writers.add(cluster.async(() -> write(sink, batches, own)));
             }
         }
         if (open) {
-query.get(random.nextInt(NODES)).noMoreSenders(exchange, senders.size());
-}
-List<Future<List<List<Object>>>> readers = new ArrayList<>();
+            query.get(random.nextInt(NODES)).noMoreSenders(exchange, senders.size());
+        }
+        List<Future<List<List<Object>>>> readers = new ArrayList<>();
         for (int index = 0; index < exchange.receivers().size(); index++) {
             Query member =
                     query.get(cluster.addresses().indexOf(exchange.receivers().get(index)));
@@ -157,7 +158,8 @@ List<Future<List<List<Object>>>> readers = new ArrayList<>();
     }
 
     /** Where any partition will do, the model puts a row in partition 0. */
-    private static void place(Exchange exchange, Batch batch, boolean firstOfSink, List<List<List<Object>>> partitions) {
+    private static void place(
+            Exchange exchange, Batch batch, boolean firstOfSink, List<List<List<Object>>> partitions) {
         List<List<Object>> rows = Rows.of(batch);
         Partitioning partitioning = exchange.partitioning();
         if (partitioning instanceof Partitioning.Broadcast) {
@@ -198,17 +200,27 @@ List<Future<List<List<Object>>>> readers = new ArrayList<>();
 
     private static void compare(Exchange exchange, List<List<List<Object>>> actual, List<List<List<Object>>> expected) {
         if (exchange.partitioning() instanceof Partitioning.SpreadHotKeys) {
-            List<Long> hotRows = actual.stream().map(rows -> rows.stream().filter(row -> hasNullKey(exchange, row)).count()).toList();
+            List<Long> hotRows = actual.stream()
+                    .map(rows -> rows.stream()
+                            .filter(row -> hasNullKey(exchange, row))
+                            .count())
+                    .toList();
             assertThat(Collections.max(hotRows) - Collections.min(hotRows)).isLessThanOrEqualTo(MAX_SINKS);
             assertThat(Rows.counted(actual.stream().flatMap(List::stream).toList()))
-                    .isEqualTo(Rows.counted(expected.stream().flatMap(List::stream).toList()));
+                    .isEqualTo(
+                            Rows.counted(expected.stream().flatMap(List::stream).toList()));
             for (int partition = 0; partition < actual.size(); partition++) {
-                assertThat(Rows.counted(actual.get(partition).stream().filter(row -> !hasNullKey(exchange, row)).toList()))
-                        .isEqualTo(Rows.counted(expected.get(partition).stream().filter(row -> !hasNullKey(exchange, row)).toList()));
+                assertThat(Rows.counted(actual.get(partition).stream()
+                                .filter(row -> !hasNullKey(exchange, row))
+                                .toList()))
+                        .isEqualTo(Rows.counted(expected.get(partition).stream()
+                                .filter(row -> !hasNullKey(exchange, row))
+                                .toList()));
             }
             return;
         }
-        if (exchange.partitioning() instanceof Partitioning.RoundRobin || exchange.partitioning() instanceof Partitioning.FollowCredit) {
+        if (exchange.partitioning() instanceof Partitioning.RoundRobin
+                || exchange.partitioning() instanceof Partitioning.FollowCredit) {
             assertThat(Rows.counted(actual.stream().flatMap(List::stream).toList()))
                     .isEqualTo(Rows.counted(expected.get(0)));
             return;

@@ -1,52 +1,54 @@
 package io.tailrace;
 
-import java.util.ArrayList;
-import org.apache.arrow.memory.ArrowBuf;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.tailrace.testing.Cluster;
-import io.tailrace.testing.ClusterFixture;
-import java.util.concurrent.CompletableFuture;
-import io.tailrace.profile.Counter;
-import io.tailrace.pipeline.DriverExecutor;
-import java.time.Duration;
-import io.tailrace.simulation.EventSimulator;
-import io.tailrace.spec.Exchange;
-import io.tailrace.error.ExchangeException;
-import java.util.concurrent.Future;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.tailrace.simulation.NetworkFaults;
-import org.apache.arrow.memory.OutOfMemoryException;
-import io.tailrace.spec.Partitioning;
-import java.nio.file.Path;
-import io.tailrace.spec.QueryOptions;
-import java.util.Random;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+import static io.tailrace.testing.Cluster.on;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static io.tailrace.testing.Cluster.on;
-import io.tailrace.error.ExchangeException.Kind;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.error.ExchangeException;
+import io.tailrace.pipeline.DriverExecutor;
+import io.tailrace.profile.Counter;
+import io.tailrace.simulation.EventSimulator;
+import io.tailrace.simulation.NetworkFaults;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
+import io.tailrace.testing.Cluster;
+import io.tailrace.testing.ClusterFixture;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordingFile;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.OutOfMemoryException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Many queries on one node: minimums, buffers that grow back, draining, and what the node remembers and records. */
 class SharedNodeTest extends ClusterFixture {
-    private static final QueryOptions SMALL = QueryOptions.builder().minMemoryBytes(1 << 20).build();
+    private static final QueryOptions SMALL =
+            QueryOptions.builder().minMemoryBytes(1 << 20).build();
 
     @Test
     void aHundredSmallQueriesWithAMinimumFinishBesideGreedyOnes() throws Exception {
         start(1, node -> node.memoryLimitBytes(16 << 20));
-        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0).batchRows(1024).build();
+        Exchange exchange =
+                cluster.keys(Partitioning.gather(), on(0), 0).batchRows(1024).build();
         List<ArrowBuf> hoard = new ArrayList<>();
         Query first = cluster.query().get(0);
         takeAll(first, hoard);
         var unused = first.outcome().whenComplete((ignored, failure) -> free(hoard));
 
         for (int wave = 0; wave < 10; wave++) {
-            List<Query> small = Stream.generate(() -> cluster.query(SMALL).get(0)).limit(10).toList();
+            List<Query> small =
+                    Stream.generate(() -> cluster.query(SMALL).get(0)).limit(10).toList();
             Query greedy = cluster.query().get(0);
             OutOfMemoryException full = takeAll(greedy, hoard);
             for (Query query : small) {
@@ -87,7 +89,9 @@ class SharedNodeTest extends ClusterFixture {
         start(1, node -> node.memoryLimitBytes(2 << 20));
         Query first = cluster.query(SMALL).get(0);
 
-        assertThatThrownBy(() -> cluster.query(SMALL)).isInstanceOf(ExchangeException.class).hasMessageContaining("needs a minimum of 1048576");
+        assertThatThrownBy(() -> cluster.query(SMALL))
+                .isInstanceOf(ExchangeException.class)
+                .hasMessageContaining("needs a minimum of 1048576");
         assertThat(first.outcome()).isNotDone();
     }
 
@@ -95,12 +99,17 @@ class SharedNodeTest extends ClusterFixture {
     void buffersThatOpenedSmallGrowBackWhileRowsFlow() throws Exception {
         start(1, node -> node.memoryLimitBytes(64 << 20));
         Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0).build();
-        List<Query> burst = Stream.generate(() -> cluster.query().get(0)).limit(12).toList();
+        List<Query> burst =
+                Stream.generate(() -> cluster.query().get(0)).limit(12).toList();
         burst.forEach(query -> query.openReceiver(exchange, 0));
-        Query query = cluster.query(QueryOptions.builder().startTimeout(Duration.ofMillis(200)).build()).get(0);
+        Query query = cluster.query(QueryOptions.builder()
+                        .startTimeout(Duration.ofMillis(200))
+                        .build())
+                .get(0);
         Source source = query.openReceiver(exchange, 0).source(0);
         Future<Void> sent = cluster.send(query.openSink(exchange, 0), 0, 100_000);
-        assertThat(query.profile().exchange("x").total().get(Counter.BUFFER_LIMIT_BYTES)).isLessThan(512 << 10);
+        assertThat(query.profile().exchange("x").total().get(Counter.BUFFER_LIMIT_BYTES))
+                .isLessThan(512 << 10);
 
         burst.forEach(Query::close);
 
@@ -127,8 +136,11 @@ class SharedNodeTest extends ClusterFixture {
         Random random = new Random(0);
         try (SimulatedCluster simulated = new SimulatedCluster(random, NetworkFaults.random(random))) {
             Node node = simulated.add(settings -> {});
-            IntStream.range(0, 2000).forEach(id -> node.openQuery("q" + id, simulated.addresses()).close());
-            assertThatThrownBy(() -> node.openQuery("q0", simulated.addresses())).hasMessageContaining("used before");
+            IntStream.range(0, 2000)
+                    .forEach(id ->
+                            node.openQuery("q" + id, simulated.addresses()).close());
+            assertThatThrownBy(() -> node.openQuery("q0", simulated.addresses()))
+                    .hasMessageContaining("used before");
 
             simulated.simulator.runUntil(() -> false, 1000 * EventSimulator.SECOND);
             node.openQuery("later", simulated.addresses()).close();
@@ -140,7 +152,10 @@ class SharedNodeTest extends ClusterFixture {
     @Test
     void theFlightRecorderSeesQueriesWaitsAndSpills(@TempDir Path folder) throws Exception {
         start(1, node -> node.spill(folder, 1 << 30).spillDelay(Duration.ofMillis(50)));
-        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0).receiverBufferBytes(8192).sinkBufferBytes(8192).build();
+        Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 0)
+                .receiverBufferBytes(8192)
+                .sinkBufferBytes(8192)
+                .build();
         Path file = folder.resolve("recording.jfr");
         try (Recording recording = new Recording()) {
             recording.start();
@@ -153,7 +168,8 @@ class SharedNodeTest extends ClusterFixture {
         }
 
         assertThat(RecordingFile.readAllEvents(file))
-                .filteredOn(event -> event.hasField("query") && event.getString("query").equals("q1"))
+                .filteredOn(event ->
+                        event.hasField("query") && event.getString("query").equals("q1"))
                 .map(event -> event.getEventType().getName())
                 .contains("io.tailrace.Query", "io.tailrace.Wait", "io.tailrace.Spill");
     }

@@ -47,9 +47,9 @@ public final class ExchangeException extends RuntimeException {
     }
 
     private final Kind kind;
-private final int originRank;
-private final String code;
-private final byte[] payload;
+    private final int originRank;
+    private final String code;
+    private final byte[] payload;
 
     public ExchangeException(Kind kind, String message) {
         this(kind, message, null);
@@ -65,11 +65,13 @@ private final byte[] payload;
      * @param originRank negative for none
      * @param code empty for none
      */
-    public ExchangeException(Kind kind, String message, @Nullable Throwable cause, int originRank, String code, byte[] payload) {
+    public ExchangeException(
+            Kind kind, String message, @Nullable Throwable cause, int originRank, String code, byte[] payload) {
         super(message, cause);
         if (code.length() > MAX_CODE_CHARS || payload.length > MAX_PAYLOAD_BYTES) {
             throw new IllegalArgumentException("A failure takes a code of up to " + MAX_CODE_CHARS
-                    + " characters and a payload of up to " + MAX_PAYLOAD_BYTES + " bytes, not " + code.length() + " and "
+                    + " characters and a payload of up to " + MAX_PAYLOAD_BYTES + " bytes, not " + code.length()
+                    + " and "
                     + payload.length + ".");
         }
         this.kind = kind;

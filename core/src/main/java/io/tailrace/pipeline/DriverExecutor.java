@@ -1,17 +1,17 @@
 package io.tailrace.pipeline;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.Objects;
-import java.util.concurrent.ThreadFactory;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.concurrent.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * A fixed number of threads, on which the drivers of any number of plans and queries take turns. A driver keeps a thread
@@ -61,7 +61,8 @@ public final class DriverExecutor implements AutoCloseable {
         }
         sliceNanos = slice.toNanos();
         for (int i = 0; i < threads; i++) {
-            this.threads.add(Objects.requireNonNull(factory.newThread(this::serve), "The thread factory made no thread."));
+            this.threads.add(
+                    Objects.requireNonNull(factory.newThread(this::serve), "The thread factory made no thread."));
         }
         this.threads.forEach(Thread::start);
     }

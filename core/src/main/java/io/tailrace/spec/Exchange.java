@@ -1,7 +1,7 @@
 package io.tailrace.spec;
 
-import io.tailrace.internal.schema.ColumnNames;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.internal.schema.ColumnNames;
 import io.tailrace.internal.schema.ResolvedSchema;
 import java.time.Duration;
 import java.util.Collections;
@@ -162,19 +162,39 @@ public final class Exchange {
     }
 
     private List<Object> values() {
-        return List.of(name(), schema(), resolved.dictionaryFields(), partitioning, senders(), receivers(), driversPerReceiver(),
-                isDriverLevel(), keepsOrder(), mergeKeys(), offset(), limit(), batchRows(), receiverBufferBytes(),
-                sinkBufferBytes(), maxRowBytes(), flushDelay(), compression(), columnEncoding());
+        return List.of(
+                name(),
+                schema(),
+                resolved.dictionaryFields(),
+                partitioning,
+                senders(),
+                receivers(),
+                driversPerReceiver(),
+                isDriverLevel(),
+                keepsOrder(),
+                mergeKeys(),
+                offset(),
+                limit(),
+                batchRows(),
+                receiverBufferBytes(),
+                sinkBufferBytes(),
+                maxRowBytes(),
+                flushDelay(),
+                compression(),
+                columnEncoding());
     }
 
     @Override
     public String toString() {
-        return name() + ": " + partitioning + ", " + (hasOpenSenders() ? "open senders" : senders().size()) + " to "
+        return name() + ": " + partitioning + ", "
+                + (hasOpenSenders() ? "open senders" : senders().size()) + " to "
                 + receivers().size();
     }
 
     private void check() {
-        require(hasOpenSenders() || !senders().isEmpty(), "has no senders, so its result could never be known to be complete");
+        require(
+                hasOpenSenders() || !senders().isEmpty(),
+                "has no senders, so its result could never be known to be complete");
         require(!receivers().isEmpty(), "has no receivers");
         require(
                 (long) receivers().size() * driversPerReceiver() <= MAX_PARTITIONS,
@@ -229,7 +249,7 @@ public final class Exchange {
         private @Nullable ResolvedSchema resolved;
         private @Nullable Partitioning partitioning;
         private List<Address> senders = List.of();
-private boolean openSenders;
+        private boolean openSenders;
         private List<Address> receivers = List.of();
         private int driversPerReceiver = 1;
         private @Nullable Boolean driverLevel;
@@ -256,7 +276,7 @@ private boolean openSenders;
             resolved = other.resolved;
             partitioning = other.partitioning;
             senders = other.senders;
-openSenders = other.openSenders;
+            openSenders = other.openSenders;
             receivers = other.receivers;
             driversPerReceiver = other.driversPerReceiver;
             driverLevel = other.driverLevel;

@@ -1,9 +1,9 @@
 package io.tailrace.spec;
 
-import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Which rows go to which partition. With {@linkplain Exchange#isDriverLevel() driver-level shuffle}, partition

@@ -1,8 +1,8 @@
 package io.tailrace.spec;
 
-import java.util.List;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -12,16 +12,16 @@ import org.jspecify.annotations.Nullable;
  */
 public final class QueryOptions {
     private final long memoryLimitBytes;
-private final long minMemoryBytes;
-private final @Nullable Address coordinator;
+    private final long minMemoryBytes;
+    private final @Nullable Address coordinator;
     private final Duration startTimeout;
     private final @Nullable Duration stallTimeout;
     private final @Nullable Duration deadline;
 
     private QueryOptions(Builder builder) {
         memoryLimitBytes = builder.memoryLimitBytes;
-minMemoryBytes = builder.minMemoryBytes;
-coordinator = builder.coordinator;
+        minMemoryBytes = builder.minMemoryBytes;
+        coordinator = builder.coordinator;
         startTimeout = builder.startTimeout;
         stallTimeout = builder.stallTimeout;
         deadline = builder.deadline;
@@ -76,8 +76,8 @@ coordinator = builder.coordinator;
     /** Collects the options. Not thread-safe. */
     public static final class Builder {
         private long memoryLimitBytes = Long.MAX_VALUE;
-private long minMemoryBytes;
-private @Nullable Address coordinator;
+        private long minMemoryBytes;
+        private @Nullable Address coordinator;
         private Duration startTimeout = Duration.ofSeconds(60);
         private @Nullable Duration stallTimeout = Duration.ofMinutes(5);
         private @Nullable Duration deadline;
@@ -104,7 +104,8 @@ private @Nullable Address coordinator;
         @CanIgnoreReturnValue
         public Builder minMemoryBytes(long bytes) {
             if (bytes < 0) {
-                throw new IllegalArgumentException("A query's minimum memory must not be negative, but is " + bytes + ".");
+                throw new IllegalArgumentException(
+                        "A query's minimum memory must not be negative, but is " + bytes + ".");
             }
             minMemoryBytes = bytes;
             return this;

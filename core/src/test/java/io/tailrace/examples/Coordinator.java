@@ -1,31 +1,32 @@
 package io.tailrace.examples;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.tailrace.HotKeySampler;
+import io.tailrace.Node;
+import io.tailrace.Query;
+import io.tailrace.WireForm;
+import io.tailrace.data.Batch;
+import io.tailrace.profile.Profile;
 import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.HotKeys;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.ByteBuffer;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Base64;
-import io.tailrace.data.Batch;
-import org.apache.arrow.memory.BufferAllocator;
-import java.nio.ByteBuffer;
-import java.util.stream.Collectors;
-import io.tailrace.spec.Exchange;
-import java.nio.file.Files;
-import io.tailrace.HotKeySampler;
-import io.tailrace.spec.HotKeys;
-import java.io.IOException;
 import java.util.List;
-import io.tailrace.Node;
-import io.tailrace.spec.Partitioning;
-import java.nio.file.Path;
-import java.io.PrintStream;
-import io.tailrace.profile.Profile;
-import io.tailrace.Query;
-import io.tailrace.spec.QueryOptions;
-import org.apache.arrow.memory.RootAllocator;
-import java.util.stream.Stream;
 import java.util.concurrent.TimeUnit;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.tailrace.WireForm;
-import java.nio.file.DirectoryStream;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
 
 /**
  * A small engine's coordinator. It starts {@link Worker} processes, sends them the wire form of each exchange, and
@@ -47,9 +48,14 @@ final class Coordinator implements AutoCloseable {
     void startWorkers(int count) throws IOException {
         for (int i = 0; i < count; i++) {
             Process process = new ProcessBuilder(
-                            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                            "--add-opens=java.base/java.nio=ALL-UNNAMED", "-Xmx128m", "-XX:TieredStopAtLevel=1",
-                            "-cp", System.getProperty("java.class.path"), Worker.class.getName())
+                            Path.of(System.getProperty("java.home"), "bin", "java")
+                                    .toString(),
+                            "--add-opens=java.base/java.nio=ALL-UNNAMED",
+                            "-Xmx128m",
+                            "-XX:TieredStopAtLevel=1",
+                            "-cp",
+                            System.getProperty("java.class.path"),
+                            Worker.class.getName())
                     .redirectError(ProcessBuilder.Redirect.INHERIT)
                     .start();
             processes.add(process);
@@ -62,7 +68,12 @@ final class Coordinator implements AutoCloseable {
 
     /** {@code SELECT count(*) FROM probe WHERE k NOT IN (SELECT k FROM build)} */
     Result notIn(Path probe, Path build) throws IOException, InterruptedException {
-        return run("not-in", probe, Partitioning.hash(KEY), build, Partitioning.replicateNullsAndAny(Partitioning.hash(KEY)));
+        return run(
+                "not-in",
+                probe,
+                Partitioning.hash(KEY),
+                build,
+                Partitioning.replicateNullsAndAny(Partitioning.hash(KEY)));
     }
 
     /** {@code SELECT count(*) FROM probe JOIN build USING (k)}, with the hot keys of one of the probe's splits. */
@@ -80,19 +91,29 @@ final class Coordinator implements AutoCloseable {
     private Result run(String operator, Path probeTable, Partitioning ofProbe, Path buildTable, Partitioning ofBuild)
             throws IOException, InterruptedException {
         String id = "query-" + ++queries;
-        List<Address> members = Stream.concat(Stream.of(node.address()), workers.stream()).toList();
-        QueryOptions options = QueryOptions.builder().coordinator(node.address()).build();
+        List<Address> members =
+                Stream.concat(Stream.of(node.address()), workers.stream()).toList();
+        QueryOptions options =
+                QueryOptions.builder().coordinator(node.address()).build();
         Exchange probe = exchange("probe", ofProbe);
         Exchange build = exchange("build", ofBuild);
         try (Query query = node.openQuery(id, members, options)) {
             String addresses = members.stream().map(Address::toString).collect(Collectors.joining(","));
-            commands.forEach(worker -> worker.println(String.join(" ", operator, id, addresses,
-                    text(WireForm.toBytes(options)), text(WireForm.toBytes(probe)), text(WireForm.toBytes(build)))));
+            commands.forEach(worker -> worker.println(String.join(
+                    " ",
+                    operator,
+                    id,
+                    addresses,
+                    text(WireForm.toBytes(options)),
+                    text(WireForm.toBytes(probe)),
+                    text(WireForm.toBytes(build)))));
             schedule(query, build, buildTable);
             schedule(query, probe, probeTable);
             commands.forEach(worker -> worker.println("finish"));
 
-            long rows = query.allGather("rows", new byte[Long.BYTES]).stream().mapToLong(count -> ByteBuffer.wrap(count).getLong()).sum();
+            long rows = query.allGather("rows", new byte[Long.BYTES]).stream()
+                    .mapToLong(count -> ByteBuffer.wrap(count).getLong())
+                    .sum();
             Profile profile = query.gatherProfile();
             query.finish();
             return new Result(rows, profile);
@@ -100,7 +121,11 @@ final class Coordinator implements AutoCloseable {
     }
 
     private Exchange exchange(String name, Partitioning partitioning) {
-        return Exchange.builder(name, Worker.SCHEMA).partitioning(partitioning).openSenders().receivers(workers).build();
+        return Exchange.builder(name, Worker.SCHEMA)
+                .partitioning(partitioning)
+                .openSenders()
+                .receivers(workers)
+                .build();
     }
 
     /** Each file is a split, and each split a sender. Nobody knows how many there are until the listing ends. */

@@ -1,41 +1,42 @@
 package io.tailrace.examples;
 
-import io.tailrace.spec.Address;
-import java.util.ArrayList;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import java.util.Base64;
-import io.tailrace.data.Batch;
-import org.apache.arrow.vector.BigIntVector;
-import org.apache.arrow.memory.BufferAllocator;
-import java.io.BufferedReader;
-import java.nio.ByteBuffer;
-import java.util.concurrent.Callable;
-import java.util.function.Consumer;
-import io.tailrace.spec.Exchange;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import org.apache.arrow.vector.types.pojo.Field;
-import java.nio.file.Files;
-import java.util.concurrent.Future;
-import java.util.HashMap;
-import java.io.IOException;
-import java.io.InputStreamReader;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.concurrent.atomic.LongAdder;
-import java.util.Map;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.tailrace.Node;
-import java.nio.file.Path;
 import io.tailrace.Query;
-import io.tailrace.spec.QueryOptions;
-import org.apache.arrow.vector.types.pojo.Schema;
 import io.tailrace.Sink;
 import io.tailrace.Source;
-import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import org.apache.arrow.vector.VectorSchemaRoot;
 import io.tailrace.WireForm;
+import io.tailrace.data.Batch;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.QueryOptions;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
 import java.net.URI;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /** A worker process of the {@link Coordinator}: it scans the splits that it is given, and joins one partition. */
 final class Worker {
@@ -56,8 +57,10 @@ final class Worker {
         }
     }
 
-    private static void runQuery(Node node, String[] plan, BufferedReader commands, ExecutorService tasks) throws Exception {
-        List<Address> members = Stream.of(plan[2].split(",", -1)).map(Address::parse).toList();
+    private static void runQuery(Node node, String[] plan, BufferedReader commands, ExecutorService tasks)
+            throws Exception {
+        List<Address> members =
+                Stream.of(plan[2].split(",", -1)).map(Address::parse).toList();
         QueryOptions options = WireForm.readQueryOptions(Base64.getDecoder().decode(plan[3]));
         Exchange probe = WireForm.readExchange(Base64.getDecoder().decode(plan[4]));
         Exchange build = WireForm.readExchange(Base64.getDecoder().decode(plan[5]));
@@ -80,7 +83,8 @@ final class Worker {
             for (Future<?> scan : scans) {
                 scan.get();
             }
-            query.allGather("rows", ByteBuffer.allocate(Long.BYTES).putLong(rows.get()).array());
+            query.allGather(
+                    "rows", ByteBuffer.allocate(Long.BYTES).putLong(rows.get()).array());
             query.gatherProfile();
             query.finish();
         }
@@ -124,7 +128,9 @@ final class Worker {
 
     /** A split has a key on each line, or "null". */
     static Batch read(Path split, BufferAllocator allocator) throws IOException {
-        List<Long> values = Files.readAllLines(split).stream().map(line -> line.equals("null") ? null : Long.valueOf(line)).toList();
+        List<Long> values = Files.readAllLines(split).stream()
+                .map(line -> line.equals("null") ? null : Long.valueOf(line))
+                .toList();
         BigIntVector keys = new BigIntVector("k", allocator);
         for (int row = 0; row < values.size(); row++) {
             if (values.get(row) != null) {

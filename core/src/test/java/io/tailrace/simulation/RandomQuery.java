@@ -38,9 +38,8 @@ final class RandomQuery {
 
     private final QueryOptions options;
 
-/** The member that must finish before it closes, or -1. */
-private final int coordinator;
-
+    /** The member that must finish before it closes, or -1. */
+    private final int coordinator;
 
     private final SimulatedCluster cluster;
     private final EventSimulator simulator;
@@ -64,8 +63,12 @@ private final int coordinator;
         random = simulator.random;
         closesEarly = random.nextInt(3) == 0;
         coordinator = random.nextInt(3) == 0 ? random.nextInt(cluster.nodes.size()) : -1;
-        QueryOptions.Builder settings = QueryOptions.builder().startTimeout(Duration.ofSeconds(10)).stallTimeout(Duration.ofSeconds(20));
-        options = (coordinator < 0 ? settings : settings.coordinator(cluster.addresses().get(coordinator))).build();
+        QueryOptions.Builder settings =
+                QueryOptions.builder().startTimeout(Duration.ofSeconds(10)).stallTimeout(Duration.ofSeconds(20));
+        options = (coordinator < 0
+                        ? settings
+                        : settings.coordinator(cluster.addresses().get(coordinator)))
+                .build();
         for (int count = random.nextInt(4) == 0 ? 2 : 1; count > 0; count--) {
             Exchange listed = randomExchange("x" + count);
             boolean open = random.nextInt(3) == 0;
@@ -199,7 +202,8 @@ private final int coordinator;
 
     private List<SimulatedDriver> openSender(Query query, RowOracle model, int sender, int drivers) {
         List<SimulatedDriver> producers = new ArrayList<>();
-        for (Sink sink : query.openSinks(model.exchange, model.exchange.hasOpenSenders() ? 3 * sender + 1 : sender, drivers)) {
+        for (Sink sink :
+                query.openSinks(model.exchange, model.exchange.hasOpenSenders() ? 3 * sender + 1 : sender, drivers)) {
             boolean faulty = fault == Fault.PRODUCER_FAILS && random.nextInt(sinks) == 0;
             producers.add(new SimulatedProducer(simulator, model, sender, sink, cluster.allocator, faulty));
         }
@@ -232,9 +236,7 @@ private final int coordinator;
         long bytes = 0;
         for (RowOracle model : models) {
             Exchange exchange = model.exchange;
-            long hugeRows = !model.hasHugeRows()
-                    ? 0
-                    : exchange.isMerging() ? model.senders.size() : 1;
+            long hugeRows = !model.hasHugeRows() ? 0 : exchange.isMerging() ? model.senders.size() : 1;
             bytes += exchange.receivers().stream().filter(node::equals).count()
                     * (exchange.receiverBufferBytes() + hugeRows * RowOracle.HUGE_ROW_BYTES * 5 / 4);
         }
@@ -265,7 +267,11 @@ private final int coordinator;
             case NONE -> Set.of();
             case CANCEL -> Set.of(Kind.CANCELLED);
             case PRODUCER_FAILS -> Set.of(Kind.FAILED);
-            case CLOSED_EARLY -> Set.of(Kind.CANCELLED, Kind.PEER_LOST);
+            // Nobody can know that a member which left was to open a sender, or to count them.
+            case CLOSED_EARLY ->
+                models.stream().anyMatch(model -> model.exchange.hasOpenSenders())
+                        ? Set.of(Kind.CANCELLED, Kind.PEER_LOST, Kind.STALLED)
+                        : Set.of(Kind.CANCELLED, Kind.PEER_LOST);
         };
         return Stream.concat(own.stream(), nodeLost ? Stream.of(Kind.PEER_LOST, Kind.TIMED_OUT) : Stream.empty())
                 .toList();

@@ -1,14 +1,13 @@
 package io.tailrace.simulation;
 
-import io.tailrace.spec.Address;
-import io.tailrace.HotKeySampler;
-import io.tailrace.spec.HotKeys;
-import org.apache.arrow.memory.RootAllocator;
 import static org.assertj.core.api.Assertions.fail;
 
+import io.tailrace.HotKeySampler;
 import io.tailrace.Partitioner;
 import io.tailrace.data.Batch;
+import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
+import io.tailrace.spec.HotKeys;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Columns;
 import java.util.ArrayList;
@@ -18,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.BigIntVector;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -39,12 +39,12 @@ final class RowOracle {
     private record Row(int sender, long key, int textLength) {}
 
     final Exchange exchange;
-final List<Address> senders;
+    final List<Address> senders;
 
-/** The member that counts open senders, or null if they are listed. */
-final Address counter;
+    /** The member that counts open senders, or null if they are listed. */
+    final Address counter;
 
-private boolean counted;
+    private boolean counted;
 
     private final boolean hugeRows;
     private final boolean anyPartition;
@@ -79,7 +79,8 @@ private boolean counted;
         unfinishedDriversInAll = exchange.receivers().size() * exchange.driversPerReceiver();
         this.exchange = exchange;
         this.hugeRows = hugeRows;
-        anyPartition = exchange.partitioning() instanceof Partitioning.RoundRobin || exchange.partitioning() instanceof Partitioning.FollowCredit;
+        anyPartition = exchange.partitioning() instanceof Partitioning.RoundRobin
+                || exchange.partitioning() instanceof Partitioning.FollowCredit;
         lastKeys = new long[senders.size()];
         unfinishedDrivers = new int[anyPartition ? 1 : exchange.partitions()];
         for (int account = 0; account < unfinishedDrivers.length; account++) {
@@ -94,10 +95,10 @@ private boolean counted;
     }
 
     void counted() {
-counted = true;
-}
+        counted = true;
+    }
 
-void sinkPlanned() {
+    void sinkPlanned() {
         unfinishedSinks++;
     }
 
@@ -117,8 +118,8 @@ void sinkPlanned() {
         text.allocateNew(64, Math.max(1, count));
         for (int row = 0; row < count; row++) {
             if (rows.get(first + row).textLength() > 0) {
-text.setSafe(row, new byte[rows.get(first + row).textLength()]);
-}
+                text.setSafe(row, new byte[rows.get(first + row).textLength()]);
+            }
         }
         text.setValueCount(count);
         Batch batch = Columns.batch(
@@ -128,7 +129,8 @@ text.setSafe(row, new byte[rows.get(first + row).textLength()]);
                 text);
         Partitioning partitioning = exchange.partitioning();
         if (!partitioning.columns().isEmpty()) {
-            int[] partitions = Partitioner.hash(partitioning.columns(), owed.size()).partition(batch.root());
+            int[] partitions =
+                    Partitioner.hash(partitioning.columns(), owed.size()).partition(batch.root());
             for (int row = 0; row < count; row++) {
                 int id = first + row;
                 boolean hot = rows.get(id).key() == 1 || rows.get(id).key() == 2;
@@ -164,8 +166,8 @@ text.setSafe(row, new byte[rows.get(first + row).textLength()]);
         for (int place = 0; place < batch.rowCount(); place++) {
             int id = (int) ids.get(place);
             require(account.get(id) || owedAnywhere.get(id), "a row came twice, or to the wrong partition");
-account.clear(id);
-owedAnywhere.clear(id);
+            account.clear(id);
+            owedAnywhere.clear(id);
             Row row = rows.get(id);
             require(row.key() == keys.get(place) && row.textLength() == text.getValueLength(place), "a row changed");
             if (exchange.keepsOrder()) {
@@ -173,7 +175,7 @@ owedAnywhere.clear(id);
                 require(last == null || last < id, "a sender's rows changed order");
             }
             if (exchange.isMerging()) {
-require(counted, "a merge yielded a row before it had the count");
+                require(counted, "a merge yielded a row before it had the count");
                 Integer last = lastRead.put(List.of(receiver), id);
                 Row before = last == null ? row : rows.get(last);
                 require(
@@ -187,8 +189,8 @@ require(counted, "a merge yielded a row before it had the count");
     void finished(int receiver, int driver) {
         int account = account(receiver, driver);
         require(counted, "a source finished before its senders were counted");
-require(--unfinishedDriversInAll > 0 || owedAnywhere.isEmpty(), "a hot key's row was lost");
-require(unfinishedSinks == 0, "a source finished before every sink had");
+        require(--unfinishedDriversInAll > 0 || owedAnywhere.isEmpty(), "a hot key's row was lost");
+        require(unfinishedSinks == 0, "a source finished before every sink had");
         require(--unfinishedDrivers[account] > 0 || owed.get(account).isEmpty(), "a short result looks complete");
     }
 

@@ -16,7 +16,7 @@ final class SimulatedProducer extends SimulatedDriver {
     private final boolean faulty;
 
     private int batchesLeft;
-private boolean wroteRows;
+    private boolean wroteRows;
     private Batch offered;
     private CompletableFuture<Void> finished;
 
@@ -41,8 +41,9 @@ private boolean wroteRows;
         Random random = simulator.random;
         if (offered == null && batchesLeft > 0 && (sink.wantsInput() || random.nextBoolean())) {
             batchesLeft--;
-            offered = model.write(sender, !wroteRows, random.nextInt(random.nextBoolean() ? 5 : 120), random, allocator);
-wroteRows |= offered.rowCount() > 0;
+            offered =
+                    model.write(sender, !wroteRows, random.nextInt(random.nextBoolean() ? 5 : 120), random, allocator);
+            wroteRows |= offered.rowCount() > 0;
         }
         if (offered != null) {
             offer(random);

@@ -1,26 +1,27 @@
 package io.tailrace.bench.exchange;
 
-import org.apache.arrow.vector.BigIntVector;
-import io.tailrace.spec.Exchange;
-import io.tailrace.bench.harness.Fixture;
-import java.util.HashSet;
 import io.tailrace.HotKeySampler;
-import io.tailrace.spec.HotKeys;
-import io.tailrace.bench.input.Input;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.tailrace.spec.Partitioning;
 import io.tailrace.Query;
 import io.tailrace.Receiver;
-import io.tailrace.bench.harness.Round;
-import io.tailrace.bench.harness.RowChecksum;
-import org.apache.arrow.vector.types.pojo.Schema;
-import java.util.Set;
 import io.tailrace.Sink;
 import io.tailrace.Source;
-import java.util.SplittableRandom;
+import io.tailrace.bench.harness.Fixture;
+import io.tailrace.bench.harness.Round;
+import io.tailrace.bench.harness.RowChecksum;
 import io.tailrace.bench.harness.TaskGroup;
+import io.tailrace.bench.input.Input;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.HotKeys;
+import io.tailrace.spec.Partitioning;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.BigIntVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.types.pojo.Schema;
+
 /**
  * A join in which half of the probe rows share a key, from two senders to two receivers of four drivers. Each driver
  * builds a hash table of its build rows, and looks every probe row up in it. A round includes the sampling.
@@ -61,8 +62,13 @@ public final class SkewFixture implements Fixture {
     @Override
     public void run(Round round) throws Exception {
         HotKeys hot = spreads ? sample() : HotKeys.NONE;
-        Exchange probe = exchange("probe", input.schema(), SIDE, spreads ? Partitioning.spreadHotKeys(key, hot) : Partitioning.hash(key));
-        Exchange build = exchange("build", buildRows.getSchema(), 1, spreads ? Partitioning.replicateHotKeys(key, hot) : Partitioning.hash(key));
+        Exchange probe = exchange(
+                "probe", input.schema(), SIDE, spreads ? Partitioning.spreadHotKeys(key, hot) : Partitioning.hash(key));
+        Exchange build = exchange(
+                "build",
+                buildRows.getSchema(),
+                1,
+                spreads ? Partitioning.replicateHotKeys(key, hot) : Partitioning.hash(key));
         List<Query> queries = cluster.openQuery();
         TaskGroup tasks = new TaskGroup();
         tasks.start(() -> send(queries.get(0).openSink(build, 0), List.of(buildRows), 1));
@@ -72,7 +78,9 @@ public final class SkewFixture implements Fixture {
             tasks.start(() -> send(sink, share, round.passes()));
             Receiver built = queries.get(SIDE + side).openReceiver(build, side);
             Receiver probed = queries.get(SIDE + side).openReceiver(probe, side);
-            IntStream.range(0, DRIVERS).forEach(driver -> tasks.start(() -> join(built.source(driver), probed.source(driver), round.newTally())));
+            IntStream.range(0, DRIVERS)
+                    .forEach(driver ->
+                            tasks.start(() -> join(built.source(driver), probed.source(driver), round.newTally())));
         }
         tasks.await();
         Cluster.finish(queries);

@@ -23,9 +23,9 @@ public interface Endpoint {
     void memberLeft(Address member);
 
     /** Takes a larger buffer, if it opened with less than it wanted and memory has been freed since. */
-void grow(DeferredActions deferred);
+    void grow(DeferredActions deferred);
 
-/** The query has failed: frees everything and wakes everyone. */
+    /** The query has failed: frees everything and wakes everyone. */
     void abort(ExchangeException failure, DeferredActions deferred);
 
     /** Who is waiting here, and for what. */

@@ -15,8 +15,8 @@ public final class ExchangeKernels {
     private static final int USUAL_FRAME_BYTES = 256 << 10;
     private static final int FRAMES_PER_QUEUE = 4;
 
-/** A merge of open senders sizes its frames for this many, since it cannot know. */
-private static final int USUAL_OPEN_SENDERS = 32;
+    /** A merge of open senders sizes its frames for this many, since it cannot know. */
+    private static final int USUAL_OPEN_SENDERS = 32;
 
     /** An exchange that asks for more rows in a batch than the default gets larger frames for them. */
     private static final long BYTES_PER_ROW = 64;
@@ -33,8 +33,10 @@ private static final int USUAL_OPEN_SENDERS = 32;
 
     /** The charge that every receiver accepts, which both ends derive. A receiver with spare room announces more. */
     public static int frameBytes(Exchange exchange, BlockLayout layout) {
-        int merged = exchange.hasOpenSenders() ? USUAL_OPEN_SENDERS : exchange.senders().size();
-int queues = exchange.isMerging() ? merged : 1;
+        int merged = exchange.hasOpenSenders()
+                ? USUAL_OPEN_SENDERS
+                : exchange.senders().size();
+        int queues = exchange.isMerging() ? merged : 1;
         long share = exchange.receiverBufferBytes() / queues / FRAMES_PER_QUEUE;
         long wanted = Math.max(USUAL_FRAME_BYTES, BYTES_PER_ROW * exchange.batchRows());
         return Math.max(minFrameBytes(layout), BufferPool.capacityWithin(Math.min(share, wanted)));
@@ -51,13 +53,15 @@ int queues = exchange.isMerging() ? merged : 1;
         boolean wholeBlocks = partitioning instanceof Partitioning.Gather
                 || partitioning instanceof Partitioning.Broadcast
                 || partitioning instanceof Partitioning.RoundRobin
-|| partitioning instanceof Partitioning.FollowCredit;
+                || partitioning instanceof Partitioning.FollowCredit;
         return wholeBlocks ? 1 : exchange.partitions();
     }
 
     /** Merges by the exchange's keys, offset and limit, into blocks of at most {@code blockBytes} or of one row. */
-    public static BlockMerger merger(BlockLayout layout, Exchange exchange, int senders, int blockBytes, BlockAllocator memory) {
-BlockMerger merger = new BlockMerger(layout, exchange.mergeKeys(), senders, limits(exchange, blockBytes), memory);
+    public static BlockMerger merger(
+            BlockLayout layout, Exchange exchange, int senders, int blockBytes, BlockAllocator memory) {
+        BlockMerger merger =
+                new BlockMerger(layout, exchange.mergeKeys(), senders, limits(exchange, blockBytes), memory);
         merger.restrictTo(exchange.offset(), exchange.limit().orElse(Long.MAX_VALUE));
         return merger;
     }

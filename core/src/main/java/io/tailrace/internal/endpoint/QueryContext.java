@@ -9,9 +9,9 @@ import io.tailrace.spec.Address;
 /** What a sender or a receiver needs from its query. */
 public interface QueryContext {
     /** The id that the query was opened with. */
-String id();
+    String id();
 
-MemberRoute route(Address member);
+    MemberRoute route(Address member);
 
     QueryMemory memory();
 

@@ -17,8 +17,13 @@ public final class Rethrow {
 
     /** The same failure, as one that began on this member, with the stack of the calling thread. */
     public static ExchangeException copy(ExchangeException failure, int originRank) {
-        return new ExchangeException(failure.kind(), String.valueOf(failure.getMessage()), failure.getCause(), originRank,
-                failure.code().orElse(""), failure.payload());
+        return new ExchangeException(
+                failure.kind(),
+                String.valueOf(failure.getMessage()),
+                failure.getCause(),
+                originRank,
+                failure.code().orElse(""),
+                failure.payload());
     }
 
     /** The failure itself, if a future has wrapped it. */

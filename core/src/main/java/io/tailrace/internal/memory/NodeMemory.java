@@ -1,13 +1,13 @@
 package io.tailrace.internal.memory;
 
-import io.tailrace.error.ExchangeException;
-import org.apache.arrow.memory.OutOfMemoryException;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.block.BufferPool;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.OutOfMemoryException;
 import org.apache.arrow.memory.RootAllocator;
 import org.jspecify.annotations.Nullable;
 
@@ -52,8 +52,12 @@ public final class NodeMemory {
         try {
             own = allocator.newChildAllocator("query " + id, minimumBytes, limitBytes);
         } catch (OutOfMemoryException e) {
-            throw new ExchangeException(ExchangeException.Kind.MEMORY, "Query '" + id + "' needs a minimum of " + minimumBytes
-                    + " bytes, but its node's memory limit leaves " + Math.max(0, allocator.getHeadroom()) + ".", e);
+            throw new ExchangeException(
+                    ExchangeException.Kind.MEMORY,
+                    "Query '" + id + "' needs a minimum of " + minimumBytes
+                            + " bytes, but its node's memory limit leaves " + Math.max(0, allocator.getHeadroom())
+                            + ".",
+                    e);
         }
         queries++;
         pool.keepIdleBuffers(true);
@@ -72,7 +76,7 @@ public final class NodeMemory {
     }
 
     synchronized void closeQuery(BufferAllocator queryAllocator) {
-ledger.add(-queryAllocator.getInitReservation(), 0);
+        ledger.add(-queryAllocator.getInitReservation(), 0);
         retire(queryAllocator);
         if (--queries == 0 && !lingering) {
             lingering = true;

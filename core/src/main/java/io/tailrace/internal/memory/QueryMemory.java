@@ -90,7 +90,8 @@ public final class QueryMemory implements BlockAllocator {
         long offered = guaranteedBytes > 0
                 ? ledger.spareWithin(guaranteedBytes, needed)
                 : Math.min(ledger.spareBeyond(needed), node.ledger.spareBeyond(needed));
-        return Math.max(0, Math.min(Math.min(terms.wantedBytes() - terms.minimumBytes(), offered), (free - needed) / 2));
+        return Math.max(
+                0, Math.min(Math.min(terms.wantedBytes() - terms.minimumBytes(), offered), (free - needed) / 2));
     }
 
     /**
@@ -108,7 +109,8 @@ public final class QueryMemory implements BlockAllocator {
                 if (terms.minimumBytes() + offered < old.getInitReservation() / 2 * 3) {
                     return null;
                 }
-                BufferAllocator larger = allocator.newChildAllocator(terms.owner(), terms.minimumBytes() + offered, Long.MAX_VALUE);
+                BufferAllocator larger =
+                        allocator.newChildAllocator(terms.owner(), terms.minimumBytes() + offered, Long.MAX_VALUE);
                 spare = offered;
                 node.retire(old);
                 return larger;

@@ -3,7 +3,6 @@ package io.tailrace.internal.memory;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.block.BlockAllocator;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
 
@@ -64,9 +63,9 @@ public final class Reservation implements BlockAllocator {
 
     /** Call once nothing more will be allocated or adopted. Buffers that are still held stay valid. */
     public synchronized void close() {
-if (!released) {
-released = true;
-query.release(terms, allocator);
-}
+        if (!released) {
+            released = true;
+            query.release(terms, allocator);
+        }
     }
 }

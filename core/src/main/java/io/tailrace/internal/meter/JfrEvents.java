@@ -14,7 +14,8 @@ import jdk.jfr.Timespan;
  * is a field. No event class is loaded until a recording has been made, and none in a runtime without the module.
  */
 public final class JfrEvents {
-    private static final boolean AVAILABLE = ModuleLayer.boot().findModule("jdk.jfr").isPresent();
+    private static final boolean AVAILABLE =
+            ModuleLayer.boot().findModule("jdk.jfr").isPresent();
 
     /** Shorter waits are the normal working of flow control, and would flood a recording. */
     private static final long MIN_WAIT_NANOS = 10_000_000;
@@ -54,16 +55,18 @@ public final class JfrEvents {
     @Category("Tailrace")
     @StackTrace(false)
     static final class QueryEvent extends Event {
-String query;
-int rank;
-String outcome;
-@Timespan long elapsed;
+        String query;
+        int rank;
+        String outcome;
+
+        @Timespan
+        long elapsed;
 
         QueryEvent(String query, int rank, String outcome, long elapsed) {
-this.query = query;
-this.rank = rank;
-this.outcome = outcome;
-this.elapsed = elapsed;
+            this.query = query;
+            this.rank = rank;
+            this.outcome = outcome;
+            this.elapsed = elapsed;
         }
     }
 
@@ -72,14 +75,16 @@ this.elapsed = elapsed;
     @Category("Tailrace")
     @StackTrace(false)
     static final class WaitEvent extends Event {
-String query;
-String endpoint;
-@Timespan long elapsed;
+        String query;
+        String endpoint;
+
+        @Timespan
+        long elapsed;
 
         WaitEvent(String query, String endpoint, long elapsed) {
-this.query = query;
-this.endpoint = endpoint;
-this.elapsed = elapsed;
+            this.query = query;
+            this.endpoint = endpoint;
+            this.elapsed = elapsed;
         }
     }
 
@@ -88,16 +93,20 @@ this.elapsed = elapsed;
     @Category("Tailrace")
     @StackTrace(false)
     static final class SpillEvent extends Event {
-String query;
-String endpoint;
-@DataAmount long bytes;
-@Timespan long elapsed;
+        String query;
+        String endpoint;
+
+        @DataAmount
+        long bytes;
+
+        @Timespan
+        long elapsed;
 
         SpillEvent(String query, String endpoint, long bytes, long elapsed) {
-this.query = query;
-this.endpoint = endpoint;
-this.bytes = bytes;
-this.elapsed = elapsed;
+            this.query = query;
+            this.endpoint = endpoint;
+            this.bytes = bytes;
+            this.elapsed = elapsed;
         }
     }
 
@@ -106,10 +115,10 @@ this.elapsed = elapsed;
     @Category("Tailrace")
     @StackTrace(false)
     static final class ReconnectEvent extends Event {
-String peer;
+        String peer;
 
         ReconnectEvent(String peer) {
-this.peer = peer;
+            this.peer = peer;
         }
     }
 }

@@ -1,7 +1,5 @@
 package io.tailrace.internal.partition;
 
-import java.nio.ByteBuffer;
-import java.util.Objects;
 import io.tailrace.internal.column.BatchView;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.column.PhysicalType;
@@ -11,8 +9,10 @@ import io.tailrace.internal.order.RowComparator;
 import io.tailrace.internal.order.SortKeyEncoder;
 import io.tailrace.spec.SortKey;
 import io.tailrace.spec.SplitPoints;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
@@ -29,14 +29,19 @@ public final class EncodedSplitPoints implements SplitPoints {
     record Cut(EncodedKey key, double shareBelow) {}
 
     /** A share, a sort prefix and a length. */
-private static final int CUT_BYTES = 20;
+    private static final int CUT_BYTES = 20;
 
-private final List<SortKey> keys;
+    private final List<SortKey> keys;
     private final Schema keySchema;
     final List<Cut> cuts;
 
     EncodedSplitPoints(BlockLayout layout, List<SortKey> keys, List<Cut> cuts) {
-        this(keys, new Schema(keys.stream().map(key -> decoded(layout, key.column(), layout.column(key.column()))).toList()), cuts);
+        this(
+                keys,
+                new Schema(keys.stream()
+                        .map(key -> decoded(layout, key.column(), layout.column(key.column())))
+                        .toList()),
+                cuts);
     }
 
     private EncodedSplitPoints(List<SortKey> keys, Schema keySchema, List<Cut> cuts) {
@@ -48,8 +53,13 @@ private final List<SortKey> keys;
     /** The points without their keys and schema, for {@link #fromBytes}. */
     public static byte[] toBytes(SplitPoints points) {
         List<Cut> cuts = of(points).cuts;
-        ByteBuffer out = ByteBuffer.allocate(cuts.stream().mapToInt(cut -> CUT_BYTES + cut.key().bytes.length).sum());
-        cuts.forEach(cut -> out.putDouble(cut.shareBelow()).putLong(cut.key().prefix).putInt(cut.key().bytes.length).put(cut.key().bytes));
+        ByteBuffer out = ByteBuffer.allocate(cuts.stream()
+                .mapToInt(cut -> CUT_BYTES + cut.key().bytes.length)
+                .sum());
+        cuts.forEach(cut -> out.putDouble(cut.shareBelow())
+                .putLong(cut.key().prefix)
+                .putInt(cut.key().bytes.length)
+                .put(cut.key().bytes));
         return out.array();
     }
 

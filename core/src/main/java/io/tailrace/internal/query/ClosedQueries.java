@@ -6,6 +6,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+
 /**
  * The queries that a node has left, so that an id is not used twice and a member that comes late still learns how its
  * query ended. Each is kept for a quarter of an hour, and the latest for any time, within bounds. Not thread-safe.

@@ -100,7 +100,8 @@ final class ExchangeRegistry {
         } else if (index < 0) {
             throw new IllegalArgumentException("A sender's index must not be negative, but is " + index + ".");
         } else if (state.senders.containsKey(index)) {
-            throw new IllegalStateException("Sender " + index + " of exchange '" + exchange.name() + "' has been opened before.");
+            throw new IllegalStateException(
+                    "Sender " + index + " of exchange '" + exchange.name() + "' has been opened before.");
         }
         SenderEndpoint endpoint = new SenderEndpoint(context, exchange, state.layout, index, drivers);
         state.senders.put(index, endpoint);
@@ -123,7 +124,7 @@ final class ExchangeRegistry {
     @GuardedBy("this")
     private void catchUp(ExchangeState state, Endpoint opened, DeferredActions deferred) {
         long key = StreamId.exchangeKey(state.exchange.name());
-List<Early> waiting = early.remove(key);
+        List<Early> waiting = early.remove(key);
         try {
             if (waiting != null) {
                 earlyCount -= waiting.size();
@@ -212,11 +213,13 @@ List<Early> waiting = early.remove(key);
         Integer before = senderCounts.putIfAbsent(message.exchange(), message.count());
         ExchangeState state = byKey.get(message.exchange());
         if (before != null && before != message.count()) {
-            throw new ExchangeException(Kind.MISMATCH,
-                    (state == null ? "An exchange" : "Exchange '" + state.exchange.name() + "'") + " was said to have " + before
-                            + " senders, and then " + message.count() + ".");
+            throw new ExchangeException(
+                    Kind.MISMATCH,
+                    (state == null ? "An exchange" : "Exchange '" + state.exchange.name() + "'") + " was said to have "
+                            + before + " senders, and then " + message.count() + ".");
         } else if (senderCounts.size() > MAX_EARLY_MESSAGES) {
-            throw new ExchangeException(Kind.MEMORY, "The senders of more than " + MAX_EARLY_MESSAGES + " exchanges were counted.");
+            throw new ExchangeException(
+                    Kind.MEMORY, "The senders of more than " + MAX_EARLY_MESSAGES + " exchanges were counted.");
         } else if (state != null) {
             state.receivers.values().forEach(receiver -> receiver.countSenders(message.count(), deferred));
         }

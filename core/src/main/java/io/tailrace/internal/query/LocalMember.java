@@ -1,7 +1,5 @@
 package io.tailrace.internal.query;
 
-import io.tailrace.internal.meter.JfrEvents;
-import io.tailrace.internal.wire.StreamId;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
@@ -12,6 +10,7 @@ import io.tailrace.internal.endpoint.Endpoint.Wait;
 import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.internal.error.Rethrow;
 import io.tailrace.internal.memory.QueryMemory;
+import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.internal.meter.NodeMeters;
 import io.tailrace.internal.receive.ReceiverEndpoint;
 import io.tailrace.internal.send.SenderEndpoint;
@@ -19,6 +18,7 @@ import io.tailrace.internal.transport.LocalRoute;
 import io.tailrace.internal.transport.MemberRoute;
 import io.tailrace.internal.wire.Digest;
 import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.StreamId;
 import io.tailrace.profile.ExchangeProfile;
 import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Address;
@@ -55,7 +55,7 @@ public final class LocalMember implements QueryContext {
     private final String id;
     private final Set<Address> memberSet;
     private final QueryMemory memory;
-private final long openedNanos;
+    private final long openedNanos;
     private final LocalRoute localRoute;
     private final CompletableFuture<Void> outcome = new CompletableFuture<>();
     private final CompletableFuture<Void> allDone = new CompletableFuture<>();
@@ -85,7 +85,8 @@ private final long openedNanos;
         this.services = services;
         this.id = id;
         this.digest = digest;
-        members = new MemberList(services, digest, addresses, options.coordinator().orElse(null), this::fail);
+        members = new MemberList(
+                services, digest, addresses, options.coordinator().orElse(null), this::fail);
         memberSet = Set.copyOf(addresses);
         unfinishedOthers = addresses.size() - 1;
         registry = new ExchangeRegistry(this, members.self());
@@ -94,7 +95,7 @@ private final long openedNanos;
         dispatcher = new MessageDispatcher(this);
         localRoute = new LocalRoute(dispatcher::deliverLocal);
         openedNanos = services.clock().nanoTime();
-memory = services.memory().openQuery(id, options.memoryLimitBytes(), options.minMemoryBytes());
+        memory = services.memory().openQuery(id, options.memoryLimitBytes(), options.minMemoryBytes());
     }
 
     /** Call once messages for the query find it. */
@@ -259,8 +260,13 @@ memory = services.memory().openQuery(id, options.memoryLimitBytes(), options.min
         ExchangeException explained = QueryFailures.explain(cause, id, members.self(), memory);
         try {
             if (!code.isEmpty() || payload.length > 0) {
-                explained = new ExchangeException(explained.kind(), String.valueOf(explained.getMessage()),
-                        explained.getCause(), members.rank, code, payload);
+                explained = new ExchangeException(
+                        explained.kind(),
+                        String.valueOf(explained.getMessage()),
+                        explained.getCause(),
+                        members.rank,
+                        code,
+                        payload);
             }
         } finally {
             ExchangeException placed = QueryFailures.beganAt(members.rank, explained);
@@ -340,7 +346,8 @@ memory = services.memory().openQuery(id, options.memoryLimitBytes(), options.min
         memory.close();
         services.meters().add(NodeMetric.OPEN_QUERIES, -1);
         ExchangeException cause = failure;
-        JfrEvents.queryClosed(id, members.rank, cause == null ? "SUCCEEDED" : cause.kind().name(), clock().nanoTime() - openedNanos);
+        JfrEvents.queryClosed(
+                id, members.rank, cause == null ? "SUCCEEDED" : cause.kind().name(), clock().nanoTime() - openedNanos);
     }
 
     /** Every wait on this member. */
@@ -388,7 +395,7 @@ memory = services.memory().openQuery(id, options.memoryLimitBytes(), options.min
     }
 
     @Override
-public String id() {
+    public String id() {
         return id;
     }
 

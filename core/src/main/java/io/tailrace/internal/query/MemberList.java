@@ -1,12 +1,12 @@
 package io.tailrace.internal.query;
 
-import java.util.ArrayList;
-import io.tailrace.internal.wire.StreamId;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.wire.Digest;
 import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.StreamId;
 import io.tailrace.spec.Address;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -32,7 +32,12 @@ final class MemberList {
 
     final boolean coordinates;
 
-    MemberList(NodeServices services, Digest query, List<Address> members, @Nullable Address hub, Consumer<ExchangeException> loss) {
+    MemberList(
+            NodeServices services,
+            Digest query,
+            List<Address> members,
+            @Nullable Address hub,
+            Consumer<ExchangeException> loss) {
         addresses = List.copyOf(members);
         rank = addresses.indexOf(services.address());
         if (rank < 0) {
@@ -43,12 +48,14 @@ final class MemberList {
             throw new IllegalArgumentException("A query's members must be distinct, but they are " + addresses + ".");
         }
         if (hub != null && !addresses.contains(hub)) {
-            throw new IllegalArgumentException("The coordinator, " + hub + ", is not among the query's members " + addresses + ".");
+            throw new IllegalArgumentException(
+                    "The coordinator, " + hub + ", is not among the query's members " + addresses + ".");
         }
         digest = Digest.of(addresses + (hub == null ? "" : " under " + hub));
         RemoteMember.Sender sender = new RemoteMember.Sender(query, rank, digest);
         coordinates = self().equals(hub);
-        RemoteMember via = hub == null || coordinates ? null : new RemoteMember(services.network(), sender, hub, loss, null);
+        RemoteMember via =
+                hub == null || coordinates ? null : new RemoteMember(services.network(), sender, hub, loss, null);
         coordinator = via;
         for (int other = 0; other < addresses.size(); other++) {
             Address member = addresses.get(other);
@@ -56,7 +63,8 @@ final class MemberList {
                 peers.put(member, via);
             } else if (!services.passThrough() || other != rank) {
                 Message introduce = new Message.Introduce(other);
-                Consumer<DeferredActions> introduction = via == null || other == rank ? null : deferred -> via.post(introduce, deferred);
+                Consumer<DeferredActions> introduction =
+                        via == null || other == rank ? null : deferred -> via.post(introduce, deferred);
                 peers.put(member, new RemoteMember(services.network(), sender, member, loss, introduction));
             }
         }
@@ -98,7 +106,10 @@ final class MemberList {
         List<Integer> toldDirectly = new ArrayList<>();
         for (int other = 0; coordinator != null && other < addresses.size(); other++) {
             RemoteMember peer = peer(other);
-            if (peer != null && other != rank && !peer.equals(coordinator) && peer.postIfNeeded(new Message.Done(), deferred)) {
+            if (peer != null
+                    && other != rank
+                    && !peer.equals(coordinator)
+                    && peer.postIfNeeded(new Message.Done(), deferred)) {
                 toldDirectly.add(other);
             }
         }

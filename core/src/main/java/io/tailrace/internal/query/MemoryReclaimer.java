@@ -1,13 +1,14 @@
 package io.tailrace.internal.query;
 
+import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.spec.QueryOptions;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.concurrent.CompletableFuture;
-import io.tailrace.error.ExchangeException;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import io.tailrace.spec.QueryOptions;
+import java.util.concurrent.CompletableFuture;
+
 /** Makes room on a full node for one query's guaranteed minimum, by failing those that are furthest beyond theirs. */
 final class MemoryReclaimer {
     /** Arrow tells nobody when a buffer is freed. */
@@ -37,13 +38,19 @@ final class MemoryReclaimer {
             }
         }
         if (lacking > excess.values().stream().mapToLong(Long::longValue).sum()
-                || services.clock().nanoTime() - startNanos > options.startTimeout().toNanos()) {
+                || services.clock().nanoTime() - startNanos
+                        > options.startTimeout().toNanos()) {
             throw refusal;
         }
         if (lacking > 0) {
             Map.Entry<LocalMember, Long> greediest = Collections.max(excess.entrySet(), Map.Entry.comparingByValue());
-            greediest.getKey().fail(new ExchangeException(Kind.MEMORY, "Query '" + greediest.getKey().id() + "' held "
-                    + greediest.getValue() + " bytes beyond its minimum, and its node needed them for the minimum of query '" + id + "'."));
+            greediest
+                    .getKey()
+                    .fail(new ExchangeException(
+                            Kind.MEMORY,
+                            "Query '" + greediest.getKey().id() + "' held " + greediest.getValue()
+                                    + " bytes beyond its minimum, and its node needed them for the minimum of query '"
+                                    + id + "'."));
         }
         try {
             services.clock().await(new CompletableFuture<>(), POLL_NANOS);

@@ -1,9 +1,6 @@
 package io.tailrace.internal.query;
 
-import java.util.BitSet;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.util.HashMap;
-import java.util.Map;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.concurrent.DeferredActions;
@@ -11,6 +8,9 @@ import io.tailrace.internal.transport.LinkOrigin;
 import io.tailrace.internal.wire.DataHeader;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.internal.wire.MessageEnvelope;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
@@ -120,12 +120,14 @@ final class MessageDispatcher {
         MemberList members = member.members;
         RemoteMember other = rank == members.rank ? null : members.peer(rank);
         if (other == null || !(members.coordinates || from.equals(members.coordinator))) {
-            throw new ExchangeException(Kind.CORRUPT, "Member " + from.address + " broke the protocol: it spoke for another member.");
+            throw new ExchangeException(
+                    Kind.CORRUPT, "Member " + from.address + " broke the protocol: it spoke for another member.");
         }
         return other;
     }
 
-    private void viaCoordinator(RemoteMember coordinator, RemoteMember from, int rank, Message message, DeferredActions deferred) {
+    private void viaCoordinator(
+            RemoteMember coordinator, RemoteMember from, int rank, Message message, DeferredActions deferred) {
         if (message instanceof Message.Done done) {
             synchronized (this) {
                 doneThroughCoordinator.set(rank);

@@ -1,12 +1,12 @@
 package io.tailrace.internal.query;
 
-import java.nio.ByteBuffer;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.error.Rethrow;
 import io.tailrace.internal.memory.QueryMemory;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.spec.Address;
+import java.nio.ByteBuffer;
 import org.apache.arrow.memory.OutOfMemoryException;
 
 /** Turns whatever was thrown into the query's failure, and into the message that tells the other members. */
@@ -31,7 +31,8 @@ final class QueryFailures {
     }
 
     private static String failedOn(String query, Address self, Throwable cause) {
-        return "Query '" + query + "' failed on " + self + ": " + (cause.getMessage() == null ? cause : cause.getMessage());
+        return "Query '" + query + "' failed on " + self + ": "
+                + (cause.getMessage() == null ? cause : cause.getMessage());
     }
 
     /** The failure as one that began on this member, whatever it says: it may have come from another query. */

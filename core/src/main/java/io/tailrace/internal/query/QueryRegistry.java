@@ -1,7 +1,7 @@
 package io.tailrace.internal.query;
 
-import io.tailrace.error.ExchangeException;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.transport.InboundHandler;
 import io.tailrace.internal.transport.LinkOrigin;
@@ -11,7 +11,6 @@ import io.tailrace.internal.wire.Message;
 import io.tailrace.internal.wire.MessageEnvelope;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.QueryOptions;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -25,12 +24,11 @@ import org.jspecify.annotations.Nullable;
  * ended. A message for any other query is dropped, and costs no memory. Thread-safe.
  */
 public final class QueryRegistry implements InboundHandler {
-    
 
     private final Map<Digest, LocalMember> open = new ConcurrentHashMap<>();
 
     @GuardedBy("this")
-private final ClosedQueries left = new ClosedQueries();
+    private final ClosedQueries left = new ClosedQueries();
 
     @GuardedBy("this")
     private boolean closed;

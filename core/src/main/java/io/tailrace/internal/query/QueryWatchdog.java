@@ -39,7 +39,6 @@ final class QueryWatchdog {
     private volatile Clock.@Nullable Timer ticker;
     private volatile Clock.@Nullable Timer deadline;
 
-    
     private long stalledTicks;
 
     QueryWatchdog(
@@ -116,11 +115,13 @@ final class QueryWatchdog {
             deferred.run();
         }
         List<RemoteMember> absent = members.absent();
-absent.forEach(peer -> peer.absentTicks++);
+        absent.forEach(peer -> peer.absentTicks++);
         if (absent.isEmpty()) {
             checkReceivers();
             options.stallTimeout().ifPresent(limit -> checkStall(advanced, limit));
-        } else if (absent.stream().anyMatch(peer -> peer.absentTicks * tickNanos >= options.startTimeout().toNanos())) {
+        } else if (absent.stream()
+                .anyMatch(peer ->
+                        peer.absentTicks * tickNanos >= options.startTimeout().toNanos())) {
             failForAbsence(absent);
         }
     }

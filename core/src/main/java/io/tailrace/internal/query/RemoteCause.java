@@ -1,6 +1,7 @@
 package io.tailrace.internal.query;
 
 import org.jspecify.annotations.Nullable;
+
 /** Stands for an exception on another member, of which only the text travels. */
 final class RemoteCause extends RuntimeException {
     private static final long serialVersionUID = 1L;

@@ -57,9 +57,14 @@ final class RemoteMember implements MemberRoute {
     /** Belongs to the watchdog. */
     long absentTicks;
 
-    RemoteMember(LinkManager network, Sender sender, Address address, Consumer<ExchangeException> loss, @Nullable Consumer<DeferredActions> introduction) {
-this.introduction = introduction;
-needed = introduction == null;
+    RemoteMember(
+            LinkManager network,
+            Sender sender,
+            Address address,
+            Consumer<ExchangeException> loss,
+            @Nullable Consumer<DeferredActions> introduction) {
+        this.introduction = introduction;
+        needed = introduction == null;
         this.network = network;
         this.sender = sender;
         this.address = address;
@@ -68,7 +73,7 @@ needed = introduction == null;
 
     /** Sends JOIN, which says that this member has opened the query. */
     synchronized void sendJoin(DeferredActions deferred) {
-needed = true;
+        needed = true;
         send(new Message.Join(sender.members(), false), deferred);
     }
 
@@ -84,7 +89,7 @@ needed = true;
                 return false;
             }
             origin = from;
-needed = true;
+            needed = true;
             if (needsReply) {
                 send(new Message.Join(sender.members(), true), deferred);
             }
@@ -131,7 +136,7 @@ needed = true;
         } else {
             send(message, deferred);
         }
-return needed;
+        return needed;
     }
 
     /**
@@ -142,10 +147,10 @@ return needed;
         if (origin == null) {
             held.clear();
             held.add(failure);
-if (!needed) {
-return;
-}
-send(new Message.Join(sender.members(), true), deferred);
+            if (!needed) {
+                return;
+            }
+            send(new Message.Join(sender.members(), true), deferred);
         }
         send(failure, deferred);
     }
@@ -207,7 +212,7 @@ send(new Message.Join(sender.members(), true), deferred);
      * query already and this node may be gone before it hears so. Repeats are ignored.
      */
     synchronized void leave(DeferredActions deferred) {
-if (origin == null && needed) {
+        if (origin == null && needed) {
             send(new Message.Join(sender.members(), true), deferred);
             held.forEach(message -> send(message, deferred));
         }

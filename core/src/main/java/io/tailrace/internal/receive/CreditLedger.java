@@ -1,12 +1,13 @@
 package io.tailrace.internal.receive;
 
-import java.util.ArrayDeque;
 import io.tailrace.internal.block.BufferPool;
 import io.tailrace.internal.concurrent.DeferredActions;
+import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.Objects;
+
 /**
  * Credit-based flow control: how much each sender may send to one receiver. Not thread-safe.
  *
@@ -86,7 +87,9 @@ final class CreditLedger {
 
     /** The size of a window, or zero if one would not hold a frame. */
     private long windowBytes() {
-        long share = listedSenders > 0 ? capacityBytes / listedSenders : merging ? 2L * frameBytes : capacityBytes / OPEN_WINDOWS;
+        long share = listedSenders > 0
+                ? capacityBytes / listedSenders
+                : merging ? 2L * frameBytes : capacityBytes / OPEN_WINDOWS;
         return share >= frameBytes ? share : 0;
     }
 

@@ -11,13 +11,13 @@ import java.util.ArrayDeque;
 final class Lane {
     static final int ALL_SENDERS = -1;
 
-/** A block in memory, and the credit that it holds. */
+    /** A block in memory, and the credit that it holds. */
     record Queued(Block block, int sender, int charge, boolean oversized, boolean trusted) {}
 
     final int index;
 
-/** The sender that feeds it in a merge, and otherwise {@link #ALL_SENDERS}. */
-final int sender;
+    /** The sender that feeds it in a merge, and otherwise {@link #ALL_SENDERS}. */
+    final int sender;
 
     final ArrayDeque<Queued> queue = new ArrayDeque<>(4);
 
@@ -37,7 +37,7 @@ final int sender;
     boolean settled;
 
     Lane(int index, int readers, int sender) {
-this.sender = sender;
+        this.sender = sender;
         this.index = index;
         this.readers = readers;
     }

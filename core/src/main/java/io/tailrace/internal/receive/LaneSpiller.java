@@ -1,10 +1,10 @@
 package io.tailrace.internal.receive;
 
-import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.QueryContext;
+import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.internal.spill.SpillFile;
 import io.tailrace.internal.spill.SpillFolder;
 import io.tailrace.profile.Counter;
@@ -25,7 +25,7 @@ final class LaneSpiller {
 
     private final Object lock;
     private final QueryContext context;
-private final String receiver;
+    private final String receiver;
     private final SpillFolder folder;
     private final SpillFile file;
     private final ReceiverLanes lanes;
@@ -39,13 +39,15 @@ private final String receiver;
 
     LaneSpiller(
             Object lock,
-            QueryContext context, String receiver, SpillFolder folder,
+            QueryContext context,
+            String receiver,
+            SpillFolder folder,
             ReceiverLanes lanes,
             BufferAccounting buffer,
             BiConsumer<Lane, DeferredActions> laneChanged) {
         this.lock = lock;
         this.context = context;
-this.receiver = receiver;
+        this.receiver = receiver;
         this.folder = folder;
         this.lanes = lanes;
         this.buffer = buffer;
@@ -104,7 +106,7 @@ this.receiver = receiver;
         Throwable failure = null;
         for (Run run : runs) {
             int written = 0;
-long startNanos = context.clock().nanoTime();
+            long startNanos = context.clock().nanoTime();
             try {
                 if (failure == null) {
                     written = file.append(
@@ -115,7 +117,10 @@ long startNanos = context.clock().nanoTime();
                 failure = e;
             }
             if (written > 0) {
-                long bytes = run.blocks().stream().limit(written).mapToLong(queued -> queued.block().bytes()).sum();
+                long bytes = run.blocks().stream()
+                        .limit(written)
+                        .mapToLong(queued -> queued.block().bytes())
+                        .sum();
                 JfrEvents.spilled(context.id(), receiver, bytes, context.clock().nanoTime() - startNanos);
             }
             settle(run, written);

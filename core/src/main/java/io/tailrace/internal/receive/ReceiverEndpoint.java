@@ -1,7 +1,5 @@
 package io.tailrace.internal.receive;
 
-import io.tailrace.internal.wire.StreamId;
-import io.tailrace.internal.endpoint.Endpoint.Wait;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
@@ -9,6 +7,7 @@ import io.tailrace.internal.block.Block;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.Endpoint;
+import io.tailrace.internal.endpoint.Endpoint.Wait;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.internal.error.Rethrow;
@@ -17,6 +16,7 @@ import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.internal.spill.SpillFolder;
 import io.tailrace.internal.wire.DataHeader;
 import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.StreamId;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.ExchangeProfile.ReceiverProfile;
 import io.tailrace.profile.NodeMetric;
@@ -41,13 +41,13 @@ public final class ReceiverEndpoint implements Endpoint {
 
     private final QueryContext context;
     private final String name;
-private final Exchange exchange;
+    private final Exchange exchange;
     private final Reservation reservation;
     private final LiveCounters counters = new LiveCounters();
     private final List<LiveCounters> drivers;
     private final CompletableFuture<Void> done = new CompletableFuture<>();
     private final CompletableFuture<Void> sendersKnown = new CompletableFuture<>();
-private final SenderStates senders;
+    private final SenderStates senders;
     private final CreditLedger ledger;
     private final BufferAccounting buffer;
     private final WaitingDrivers waiters;
@@ -74,7 +74,7 @@ private final SenderStates senders;
             QueryContext context, Exchange exchange, BlockLayout layout, int index, @Nullable SpillFolder spill) {
         this.context = context;
         this.layout = layout;
-this.exchange = exchange;
+        this.exchange = exchange;
         int frameBytes = ExchangeKernels.frameBytes(exchange, layout);
         name = "receiver " + index + " of exchange '" + exchange.name() + "'";
         drivers = Stream.generate(LiveCounters::new)
@@ -127,14 +127,17 @@ this.exchange = exchange;
             } else if (message instanceof Message.Demand demand) {
                 demand(from, demand, deferred);
             } else if (message instanceof Message.Release release) {
-                senders.require(senders.isOpen(sender) && buffer.release(sender, release.bytes(), deferred), from, "gave up credit that it lacks");
+                senders.require(
+                        senders.isOpen(sender) && buffer.release(sender, release.bytes(), deferred),
+                        from,
+                        "gave up credit that it lacks");
             } else if (message instanceof Message.End end) {
                 senders.require(senders.isOpen(sender), from, "ended a stream that it never opened");
                 senders.require(end.frames() == senders.frames(sender), from, "ended with frames missing");
                 statistics = statistics.plus(end.statistics());
                 senders.stop(sender, deferred);
-ledger.end(sender);
-buffer.serve(true, deferred);
+                ledger.end(sender);
+                buffer.serve(true, deferred);
                 lanes.senderEnded(sender, deferred);
                 finishIfSettled(deferred);
             } else if (senders.open(sender)) {
@@ -179,7 +182,9 @@ buffer.serve(true, deferred);
     public synchronized @Nullable List<Integer> mergedLanes() {
         return driversLeft == 0 || failure != null || !senders.areAllKnown()
                 ? null
-                : senders.indexes().stream().map(sender -> lanes.target(sender, 0).index).toList();
+                : senders.indexes().stream()
+                        .map(sender -> lanes.target(sender, 0).index)
+                        .toList();
     }
 
     /** Completes when {@link #mergedLanes} are known, or never will be. Do not complete it. */
@@ -338,7 +343,7 @@ buffer.serve(true, deferred);
                 }
             }
             if (--driversLeft == 0) {
-lanes.mergeLeft();
+                lanes.mergeLeft();
                 stopSenders(deferred); // A lane that is being spilled settles later.
             }
             buffer.serve(true, deferred);
@@ -359,7 +364,7 @@ lanes.mergeLeft();
         if (!closed && lanes.areAllSettled()) {
             senders.stopAll(deferred);
             release(deferred);
-deferred.wake(done);
+            deferred.wake(done);
         }
     }
 
@@ -374,12 +379,12 @@ deferred.wake(done);
                 waiters.wakeAll(lane, deferred);
             }
             release(deferred);
-}
-}
+        }
+    }
 
     @GuardedBy("this")
     private void release(DeferredActions deferred) {
-deferred.wake(sendersKnown);
+        deferred.wake(sendersKnown);
         closed = true;
         buffer.close();
         reservation.close();
@@ -414,7 +419,9 @@ deferred.wake(sendersKnown);
         List<String> awaited = senders.awaited();
         return closed || (waiters.isEmpty())
                 ? Optional.empty()
-                : Optional.of(new Wait(name + " waits for " + String.join(" and ", awaited), unknown.isPresent() && awaited.size() == 1));
+                : Optional.of(new Wait(
+                        name + " waits for " + String.join(" and ", awaited),
+                        unknown.isPresent() && awaited.size() == 1));
     }
 
     public synchronized Statistics takeStatistics() {

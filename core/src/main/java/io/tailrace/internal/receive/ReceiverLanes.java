@@ -1,14 +1,14 @@
 package io.tailrace.internal.receive;
 
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Objects;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.profile.Counter;
 import io.tailrace.spec.Exchange;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 
 /**
  * A receiver's queues, and the rule for when each has ended. A merging receiver has a lane for each sender, one with
@@ -17,9 +17,9 @@ import java.util.List;
 final class ReceiverLanes {
     private final List<Lane> lanes = new ArrayList<>();
     /** When merging, the lane of each sender. */
-private final Map<Integer, Lane> bySender = new HashMap<>();
+    private final Map<Integer, Lane> bySender = new HashMap<>();
 
-private final boolean merging;
+    private final boolean merging;
     private final QueryContext context;
     private final SenderStates senders;
     private final BufferAccounting buffer;
@@ -27,8 +27,8 @@ private final boolean merging;
 
     private int unsettled;
 
-/** Whether the driver of a merge has gone, so that the lanes of senders still to come do not matter. */
-private boolean mergeLeft;
+    /** Whether the driver of a merge has gone, so that the lanes of senders still to come do not matter. */
+    private boolean mergeLeft;
 
     ReceiverLanes(
             Exchange exchange,

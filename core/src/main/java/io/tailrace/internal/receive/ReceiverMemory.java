@@ -21,8 +21,8 @@ final class ReceiverMemory {
      */
     static Reservation reserve(QueryMemory memory, Exchange exchange, int receiver, int frameBytes) {
         String owner = "Receiver " + receiver + " of exchange '" + exchange.name() + "'";
-        long queuedBytes =
-                (long) frameBytes * (exchange.isMerging() ? Math.max(1, exchange.senders().size()) : 1);
+        long queuedBytes = (long) frameBytes
+                * (exchange.isMerging() ? Math.max(1, exchange.senders().size()) : 1);
         long inMergeBytes = exchange.isMerging() ? queuedBytes : 0;
         if (queuedBytes + inMergeBytes > exchange.receiverBufferBytes()) {
             throw new ExchangeException(

@@ -1,21 +1,22 @@
 package io.tailrace.internal.receive;
 
-import io.tailrace.error.ExchangeException.Kind;
-import io.tailrace.spec.Address;
-import io.tailrace.internal.concurrent.DeferredActions;
-import io.tailrace.spec.Exchange;
 import io.tailrace.error.ExchangeException;
-import java.util.stream.IntStream;
+import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.concurrent.DeferredActions;
+import io.tailrace.internal.endpoint.QueryContext;
+import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.StreamId;
+import io.tailrace.spec.Address;
+import io.tailrace.spec.Exchange;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.tailrace.internal.wire.Message;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
-import io.tailrace.internal.endpoint.QueryContext;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import io.tailrace.internal.wire.StreamId;
+
 /**
  * A receiver's senders: which have opened, what came from each, and which have ended. Listed senders are known from the
  * start, and open ones from their OPEN. Not thread-safe.
@@ -68,7 +69,8 @@ final class SenderStates {
         if (known != null && !known.address.equals(from)) {
             throw mismatch("has a sender " + sender + " on both " + known.address + " and " + from);
         } else if (states.size() > MAX_OPEN_SENDERS) {
-            throw new ExchangeException(Kind.MEMORY, "Exchange '" + exchange.name() + "' has more than " + MAX_OPEN_SENDERS + " senders.");
+            throw new ExchangeException(
+                    Kind.MEMORY, "Exchange '" + exchange.name() + "' has more than " + MAX_OPEN_SENDERS + " senders.");
         }
         checkCount();
         if (closedEarly) {
@@ -104,7 +106,8 @@ final class SenderStates {
     void require(boolean condition, Address from, String violation) {
         if (!condition) {
             throw new ExchangeException(
-                    Kind.CORRUPT, "Member " + from + " broke the protocol at " + receiverName + ": it " + violation + ".");
+                    Kind.CORRUPT,
+                    "Member " + from + " broke the protocol at " + receiverName + ": it " + violation + ".");
         }
     }
 
@@ -196,12 +199,15 @@ final class SenderStates {
         if (count == UNKNOWN) {
             return Optional.of("the count of its senders, which no member has given with noMoreSenders");
         }
-        return areAllKnown() ? Optional.empty() : Optional.of((count - states.size()) + " of its " + count + " senders to open");
+        return areAllKnown()
+                ? Optional.empty()
+                : Optional.of((count - states.size()) + " of its " + count + " senders to open");
     }
 
     /** A few of the things that the receiver waits for. */
     List<String> awaited() {
-        return Stream.concat(unknown().stream(), live().limit(3).mapToObj(this::describe)).toList();
+        return Stream.concat(unknown().stream(), live().limit(3).mapToObj(this::describe))
+                .toList();
     }
 
     String describe(int sender) {

@@ -1,9 +1,9 @@
 package io.tailrace.internal.receive;
 
-import io.tailrace.internal.meter.JfrEvents;
-import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.concurrent.DeferredActions;
+import io.tailrace.internal.endpoint.QueryContext;
+import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.profile.Counter;
 import java.util.ArrayDeque;
@@ -23,16 +23,16 @@ final class WaitingDrivers {
     private record Waiter(int driver, long sinceNanos, CompletableFuture<Void> future) {}
 
     private final Clock clock;
-private final String query;
-private final String receiver;
+    private final String query;
+    private final String receiver;
     private final List<LiveCounters> drivers;
     private final int wakeRows;
     private final Map<Lane, ArrayDeque<Waiter>> byLane = new LinkedHashMap<>();
 
     WaitingDrivers(QueryContext context, String receiver, List<LiveCounters> drivers, int batchRows) {
-clock = context.clock();
-query = context.id();
-this.receiver = receiver;
+        clock = context.clock();
+        query = context.id();
+        this.receiver = receiver;
         this.drivers = drivers;
         wakeRows = Math.max(1, batchRows / 2);
     }
@@ -40,7 +40,7 @@ this.receiver = receiver;
     /** A driver that asks again before it is woken gets the same future. */
     CompletableFuture<Void> await(Lane lane, int driver) {
         ArrayDeque<Waiter> waiters = byLane.computeIfAbsent(lane, key -> new ArrayDeque<>(2));
-        
+
         for (Waiter waiter : waiters) {
             if (waiter.driver() == driver) {
                 return waiter.future();
@@ -89,8 +89,8 @@ this.receiver = receiver;
         LiveCounters counters = drivers.get(waiter.driver());
         counters.add(Counter.WAKE_UPS, 1);
         long nanos = clock.nanoTime() - waiter.sinceNanos();
-counters.add(Counter.WAIT_NANOS, nanos);
-JfrEvents.waited(query, receiver, nanos);
+        counters.add(Counter.WAIT_NANOS, nanos);
+        JfrEvents.waited(query, receiver, nanos);
         deferred.wake(waiter.future());
     }
 }

@@ -36,7 +36,7 @@ final class BlockDispatcher implements BatchSplitter.Target {
     private final Reservation reservation;
     private final BlockEncoder encoder;
     private final boolean broadcasts;
-private final boolean followsCredit;
+    private final boolean followsCredit;
     private final boolean wholeBlocks;
 
     private DeferredActions deferred = new DeferredActions();
@@ -56,7 +56,7 @@ private final boolean followsCredit;
         encoder = new BlockEncoder(layout, reservation);
         broadcasts = exchange.partitioning() instanceof Partitioning.Broadcast;
         followsCredit = exchange.partitioning() instanceof Partitioning.FollowCredit;
-wholeBlocks = ExchangeKernels.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
+        wholeBlocks = ExchangeKernels.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
     }
 
     @Override
@@ -143,7 +143,8 @@ wholeBlocks = ExchangeKernels.lanes(exchange) == 1 && !(exchange.partitioning() 
         Block ready = block;
         if (mayChange && (followsCredit || destinations.wants(partition))) {
             try (block) {
-                Block encoded = encode(block, followsCredit ? encodingForAll() : encodingFor(destinations.streamOf(partition).route));
+                Block encoded = encode(
+                        block, followsCredit ? encodingForAll() : encodingFor(destinations.streamOf(partition).route));
                 ready = encoded == null ? trim(block) : encoded;
             }
         }

@@ -34,7 +34,9 @@ final class Destinations {
                         .filter(stream -> stream.route.isLocal())
                         .count();
         // Senders start their round-robin at different partitions, so that many short ones do not all feed partition 0.
-        turn = exchange.hasOpenSenders() ? sender % partitions : (int) ((long) sender * partitions / exchange.senders().size());
+        turn = exchange.hasOpenSenders()
+                ? sender % partitions
+                : (int) ((long) sender * partitions / exchange.senders().size());
     }
 
     SendStream streamOf(int partition) {
@@ -54,10 +56,10 @@ final class Destinations {
     }
 
     int wantedPartitions() {
-return partitions - stoppedCount;
-}
+        return partitions - stoppedCount;
+    }
 
-private synchronized boolean isStopped(int partition) {
+    private synchronized boolean isStopped(int partition) {
         return stopped.get(partition);
     }
 

@@ -23,11 +23,11 @@ final class SenderBudget {
     }
 
     void raiseLimit(long bytes, DeferredActions deferred) {
-limitBytes = Math.max(limitBytes, bytes);
-give(0, deferred);
-}
+        limitBytes = Math.max(limitBytes, bytes);
+        give(0, deferred);
+    }
 
-boolean tryTake(long bytes) {
+    boolean tryTake(long bytes) {
         boolean fits = fits(bytes);
         if (fits) {
             usedBytes += bytes;

@@ -1,8 +1,5 @@
 package io.tailrace.internal.send;
 
-import java.util.ArrayDeque;
-import io.tailrace.internal.wire.StreamId;
-import io.tailrace.internal.endpoint.Endpoint.Wait;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
@@ -11,11 +8,13 @@ import io.tailrace.internal.block.BufferPool;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.Endpoint;
+import io.tailrace.internal.endpoint.Endpoint.Wait;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.endpoint.QueryContext;
 import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.internal.wire.Digest;
 import io.tailrace.internal.wire.Message;
+import io.tailrace.internal.wire.StreamId;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.ExchangeProfile.SenderProfile;
 import io.tailrace.profile.NodeMetric;
@@ -23,6 +22,7 @@ import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -40,8 +40,8 @@ public final class SenderEndpoint implements Endpoint {
     public final LiveCounters counters = new LiveCounters();
 
     private final Exchange exchange;
-private final BlockLayout layout;
-private final int index;
+    private final BlockLayout layout;
+    private final int index;
     private final String name;
     private final boolean sharesBlocks;
     private final long openedNanos;
@@ -75,8 +75,8 @@ private final int index;
     public SenderEndpoint(QueryContext context, Exchange exchange, BlockLayout layout, int index, int drivers) {
         this.context = context;
         this.exchange = exchange;
-this.layout = layout;
-this.index = index;
+        this.layout = layout;
+        this.index = index;
         name = "sender " + index + " of exchange '" + exchange.name() + "'";
         sharesBlocks = exchange.partitioning() instanceof Partitioning.Broadcast && exchange.partitions() > 1;
         openedNanos = context.clock().nanoTime();
@@ -132,7 +132,7 @@ this.index = index;
     /** Queues one copy of a block whose bytes have been taken from the budget. */
     synchronized void send(int partition, SharedBlock shared, boolean urgent, DeferredActions deferred) {
         SendStream stream = destinations.streamOf(partition);
-SendStream.Pending queued = frameFor(partition, shared, urgent);
+        SendStream.Pending queued = frameFor(partition, shared, urgent);
         counters.add(Counter.ROWS_SENT, shared.rows);
         if (aborted || !destinations.wants(partition)) {
             drop(List.of(queued), deferred);
@@ -333,7 +333,7 @@ SendStream.Pending queued = frameFor(partition, shared, urgent);
             context.meters().add(NodeMetric.OPEN_SENDERS, -1);
             if (unfinishedWriters == 0 && !aborted) {
                 writers.clear(); // A query remembers its senders, and may have very many.
-deferred.wake(done);
+                deferred.wake(done);
             }
         }
     }
@@ -345,8 +345,8 @@ deferred.wake(done);
             drop(stream.stop(), deferred);
         }
         liveStreams = 0;
-drop(List.copyOf(unassigned), deferred);
-unassigned.clear();
+        drop(List.copyOf(unassigned), deferred);
+        unassigned.clear();
         budget.wakeAll(deferred);
         writers.forEach(writer -> deferred.then(writer::discardIfIdle));
         closeIfOver(deferred);
@@ -372,7 +372,10 @@ unassigned.clear();
                 throw new ExchangeException(
                         Kind.PEER_LOST,
                         "Member " + member + " left the query without running receiver " + stream.id.receiver()
-                                + ", which " + name + " has rows for" + (exchange.hasOpenSenders() ? ", or that receiver had ended with all the senders that were counted." : "."));
+                                + ", which " + name + " has rows for"
+                                + (exchange.hasOpenSenders()
+                                        ? ", or that receiver had ended with all the senders that were counted."
+                                        : "."));
             }
         }
     }
@@ -397,7 +400,7 @@ unassigned.clear();
             return Optional.of(new Wait(name + " waits for " + unfinishedWriters + " of its sinks to finish", false));
         }
         boolean onAll = finishing || !unassigned.isEmpty();
-List<String> awaited = destinations.streams.stream()
+        List<String> awaited = destinations.streams.stream()
                 .filter(stream -> !stream.isOver() && (stream.hasQueued() || onAll))
                 .limit(3)
                 .map(SendStream::describe)

@@ -1,7 +1,5 @@
 package io.tailrace.internal.send;
 
-import java.util.function.IntFunction;
-import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.data.Batch;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.column.BlockLayout;
@@ -9,6 +7,7 @@ import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.ExchangeKernels;
 import io.tailrace.internal.gather.RowSelector;
+import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.internal.partition.BatchSplitter;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.NodeMetric;
@@ -17,6 +16,7 @@ import io.tailrace.spec.Partitioning;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntFunction;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.jspecify.annotations.Nullable;
@@ -38,8 +38,8 @@ public final class SinkWriter {
     private final ReentrantLock lock = new ReentrantLock();
 
     private BatchSplitter splitter;
-private int blockBytes;
-private boolean splitting;
+    private int blockBytes;
+    private boolean splitting;
     private @Nullable Batch owned;
     private @Nullable Block wrapped;
     private boolean flushWanted;
@@ -60,7 +60,12 @@ private boolean splitting;
         clock = endpoint.context.clock();
         dispatcher = new BlockDispatcher(endpoint, exchange, layout);
         Partitioning partitioning = withoutLock(exchange.partitioning());
-        splitters = bytes -> new BatchSplitter(layout, ExchangeKernels.limits(exchange, bytes), partitioning, ExchangeKernels.lanes(exchange), dispatcher);
+        splitters = bytes -> new BatchSplitter(
+                layout,
+                ExchangeKernels.limits(exchange, bytes),
+                partitioning,
+                ExchangeKernels.lanes(exchange),
+                dispatcher);
         blockBytes = endpoint.size.blockBytes();
         splitter = splitters.apply(blockBytes);
         timer = new FlushTimer(clock, this::timerFired);
@@ -94,10 +99,10 @@ private boolean splitting;
     public boolean begin(VectorSchemaRoot rows, DictionaryProvider dictionaries) {
         return locked(() -> {
             if (!drive()) {
-return false;
-}
-useLargerBlocks();
-count(rows.getRowCount());
+                return false;
+            }
+            useLargerBlocks();
+            count(rows.getRowCount());
             if (!beginFiltered(rows, dictionaries)) {
                 splitter.begin(rows, dictionaries, null, 0);
             }
@@ -110,10 +115,10 @@ count(rows.getRowCount());
     public boolean begin(Batch batch) {
         return locked(() -> {
             if (!drive()) {
-return false;
-}
-useLargerBlocks();
-count(batch.rowCount());
+                return false;
+            }
+            useLargerBlocks();
+            count(batch.rowCount());
             if (!beginFiltered(batch.root(), batch.dictionaries())) {
                 wrapped = dispatcher.wrap(batch);
                 if (wrapped != null) {
@@ -294,7 +299,7 @@ count(batch.rowCount());
         endpoint.counters.add(Counter.BLOCKED_NANOS, now - blockedSinceNanos);
         endpoint.context.meters().add(NodeMetric.TOTAL_BLOCKED_NANOS, now - blockedSinceNanos);
         JfrEvents.waited(endpoint.context.id(), endpoint.name(), now - blockedSinceNanos);
-if (finishing) {
+        if (finishing) {
             clock.offload(() -> inBackground(this::drive));
         } else if (ownsRest) {
             timer.moveTo(now + delays.quietNanos());

@@ -1,6 +1,5 @@
 package io.tailrace.internal.wire;
 
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
@@ -8,6 +7,7 @@ import io.tailrace.internal.block.Block;
 import io.tailrace.internal.block.SharedRing;
 import io.tailrace.profile.Statistics;
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a frame's prefix and header. The payload, a block, is not copied: it follows from its own buffers. */
@@ -100,10 +100,10 @@ public final class FrameEncoder {
         } else if (message instanceof Message.Fail fail) {
             text(fail.kind().name());
             text(fail.text());
-out.writeInt(fail.origin());
-lines(fail.causes());
-text(fail.code());
-bytes(fail.payload());
+            out.writeInt(fail.origin());
+            lines(fail.causes());
+            text(fail.code());
+            bytes(fail.payload());
             return Protocol.FAIL;
         } else if (message instanceof Message.AllGather gather) {
             text(gather.name());
@@ -145,9 +145,9 @@ bytes(fail.payload());
             out.writeLong(demand.position()).writeInt(demand.oversizedBytes());
             return Protocol.DEMAND;
         } else if (message instanceof Message.Release release) {
-out.writeInt(release.bytes());
-return Protocol.RELEASE;
-} else if (message instanceof Message.Open open) {
+            out.writeInt(release.bytes());
+            return Protocol.RELEASE;
+        } else if (message instanceof Message.Open open) {
             digest(open.fingerprint());
             return Protocol.OPEN;
         } else if (message instanceof Message.End end) {

@@ -1,6 +1,5 @@
 package io.tailrace.internal.wire;
 
-import java.util.function.Supplier;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.error.ExchangeException.Kind;
@@ -12,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Supplier;
 
 /** Parses one checksummed header. Counts, indexes and positions that it returns are never negative. */
 final class FrameHeaderReader {
@@ -72,7 +72,8 @@ final class FrameHeaderReader {
         return switch (type) {
             case Protocol.JOIN -> new Message.Join(digest(), flag());
             case Protocol.DONE -> new Message.Done(list(this::count), list(this::stream));
-            case Protocol.FAIL -> new Message.Fail(kind(text()), text(), count(), lines(), text(), ByteBuffer.wrap(bytes()));
+            case Protocol.FAIL ->
+                new Message.Fail(kind(text()), text(), count(), lines(), text(), ByteBuffer.wrap(bytes()));
             case Protocol.SENDER_COUNT -> new Message.SenderCount(in.getLong(), count());
             case Protocol.INTRODUCE -> new Message.Introduce(count());
             case Protocol.RELAY -> new Message.Relay(count(), relayed(in.get()));

@@ -15,9 +15,12 @@ public sealed interface Message {
     default boolean isLarge() {
         return this instanceof Mismatch
                 || (this instanceof Fail fail
-                        && (fail.text().length() + fail.payload().remaining() > 4096 || !fail.causes().isEmpty()))
-                || (this instanceof AllGather gather && gather.name().length() + gather.value().remaining() > 4096)
-                || (this instanceof Done done && done.toldDirectly().size() + done.closedEarly().size() > 256)
+                        && (fail.text().length() + fail.payload().remaining() > 4096
+                                || !fail.causes().isEmpty()))
+                || (this instanceof AllGather gather
+                        && gather.name().length() + gather.value().remaining() > 4096)
+                || (this instanceof Done done
+                        && done.toldDirectly().size() + done.closedEarly().size() > 256)
                 || (this instanceof Relay relay && relay.message().isLarge());
     }
 
@@ -37,7 +40,8 @@ public sealed interface Message {
     }
 
     /** The query's first failure, as far as this member knows, with the rank where it began. */
-    record Fail(ExchangeException.Kind kind, String text, int origin, List<String> causes, String code, ByteBuffer payload)
+    record Fail(
+            ExchangeException.Kind kind, String text, int origin, List<String> causes, String code, ByteBuffer payload)
             implements Message {
         public Fail(ExchangeException.Kind kind, String text) {
             this(kind, text, 0, List.of(), "", ByteBuffer.allocate(0));

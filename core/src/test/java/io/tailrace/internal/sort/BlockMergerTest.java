@@ -194,7 +194,8 @@ class BlockMergerTest {
                         splitting.blocks.get(0).stream().map(Block::share).toList()));
             }
         }
-        try (BlockMerger merger = ExchangeKernels.merger(layout, exchange, exchange.senders().size(), blockBytes, allocator::buffer)) {
+        try (BlockMerger merger =
+                ExchangeKernels.merger(layout, exchange, exchange.senders().size(), blockBytes, allocator::buffer)) {
             while (!merger.isFinished()) {
                 Block block = merger.poll();
                 if (block != null) {
