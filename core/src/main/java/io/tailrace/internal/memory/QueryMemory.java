@@ -1,5 +1,6 @@
 package io.tailrace.internal.memory;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.block.BlockAllocator;
@@ -74,6 +75,7 @@ public final class QueryMemory implements BlockAllocator {
         }
     }
 
+    @GuardedBy("node")
     private long free() {
         long unused = Math.max(0, guaranteedBytes - ledger.reservedBytes());
         return Math.min(Math.min(ledger.free(), Math.max(0, node.ledger.free()) + unused), headroom());
@@ -85,6 +87,7 @@ public final class QueryMemory implements BlockAllocator {
     }
 
     /** Buffers stay well within a guarantee, or they would leave none of it for the batches that drivers hold. */
+    @GuardedBy("node")
     private long spare(Reservation.Terms terms, long free) {
         long needed = terms.neededBytes();
         long offered = guaranteedBytes > 0

@@ -19,8 +19,8 @@ final class QueryFailures {
         Throwable cause = Rethrow.unwrap(thrown);
         if (cause instanceof ExchangeException known) {
             return known;
-        } else if (cause instanceof OutOfMemoryException) {
-            return memory.hasRefused((OutOfMemoryException) cause)
+        } else if (cause instanceof OutOfMemoryException full) {
+            return memory.hasRefused(full)
                     ? memory.exhausted(cause)
                     : new ExchangeException(Kind.MEMORY, failedOn(query, self, cause), cause);
         } else if (cause instanceof InterruptedException) {

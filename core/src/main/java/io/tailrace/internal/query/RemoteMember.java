@@ -253,7 +253,7 @@ final class RemoteMember implements MemberRoute {
 
     private static long sizeOf(Message message) {
         if (message instanceof Message.AllGather gather) {
-            return 64 + gather.value().remaining();
+            return 64L + gather.value().remaining();
         } else if (message instanceof Message.Relay relay) {
             return sizeOf(relay.message());
         }

@@ -417,7 +417,7 @@ public final class ReceiverEndpoint implements Endpoint {
             return Optional.of(new Wait(clause, true));
         }
         List<String> awaited = senders.awaited();
-        return closed || (waiters.isEmpty())
+        return closed || waiters.isEmpty()
                 ? Optional.empty()
                 : Optional.of(new Wait(
                         name + " waits for " + String.join(" and ", awaited),
