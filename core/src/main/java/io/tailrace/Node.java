@@ -1,5 +1,6 @@
 package io.tailrace;
 
+import io.tailrace.internal.transport.SharedMemory;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
@@ -44,6 +45,17 @@ public final class Node implements AutoCloseable {
 
     public static Builder builder() {
         return new Builder();
+    }
+
+    /**
+     * Optional: makes this JVM load and compile the exchange's code, so that its first queries run nearer their full
+     * speed. Call it once, as the process starts. It shuffles made-up rows for about this long, on the calling thread,
+     * among three nodes of its own on loopback that hold at most 192 MiB, and leaves nothing behind.
+     *
+     * @throws io.tailrace.error.ExchangeException if a node cannot start
+     */
+    public static void warmUp(Duration time) throws InterruptedException {
+        WarmUp.run(time);
     }
 
     /** The address by which queries and exchanges name this node, with the real port if it listens on port 0. */
@@ -132,6 +144,7 @@ public final class Node implements AutoCloseable {
         private @Nullable Supplier<TlsContexts> tls;
         private boolean insecure;
         private boolean passThrough = true;
+        private boolean sharedMemory = true;
         private Duration peerTimeout = Duration.ofSeconds(30);
         private @Nullable Path spillFolder;
         private long spillQuotaBytes;
@@ -220,6 +233,16 @@ public final class Node implements AutoCloseable {
             return this;
         }
 
+        /**
+         * Whether rows to and from nodes of the same user on the same Linux host go through shared memory, if both nodes
+         * allow it and have the memory. Otherwise they use TCP. Default true.
+         */
+        @CanIgnoreReturnValue
+        public Builder sharedMemory(boolean enabled) {
+            sharedMemory = enabled;
+            return this;
+        }
+
         /** How long a peer may be silent before its queries fail. Default 30 s. */
         @CanIgnoreReturnValue
         public Builder peerTimeout(Duration timeout) {
@@ -286,6 +309,7 @@ public final class Node implements AutoCloseable {
                         new NodeCredentials(secret),
                         new HeartbeatTimeouts(peerTimeout),
                         meters,
+                        sharedMemory ? new SharedMemory(memory.pool) : SharedMemory.OFF,
                         registry);
                 Address address = advertised(network.listen(listen));
                 return new Node(

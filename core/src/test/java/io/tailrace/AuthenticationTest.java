@@ -1,5 +1,10 @@
 package io.tailrace;
 
+import io.tailrace.internal.transport.netty.TlsContexts;
+import io.netty.handler.ssl.OpenSslContext;
+import io.netty.handler.ssl.SslProvider;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslContext;
 import static io.tailrace.testing.Cluster.await;
 import static io.tailrace.testing.Cluster.failureOf;
 import static io.tailrace.testing.Cluster.keysOf;
@@ -144,7 +149,7 @@ class AuthenticationTest extends ClusterFixture {
     private static byte[] firstWithFrame(List<byte[]> pieces, int type) {
         return List.copyOf(pieces).stream()
                 .map(piece -> piece[0] == 'T' ? Arrays.copyOfRange(piece, 12, piece.length) : piece)
-                .filter(piece -> piece.length > 20 && piece[20] == type)
+                .filter(piece -> piece.length > 16 && piece[16] == type)
                 .findFirst()
                 .orElseThrow();
     }
@@ -259,6 +264,37 @@ class AuthenticationTest extends ClusterFixture {
 
         assertThat(failureOf(query.outcome()))
                 .hasMessageContaining("No subject alternative names matching IP address 127.0.0.1");
+    }
+
+    @Test
+    void rowsCrossBetweenBoringSslAndTheJdksEngine() throws Exception {
+        X509Bundle authority = authority("ours");
+        X509Bundle own = new CertificateBuilder()
+                .subject("CN=node")
+                .addSanIpAddress("127.0.0.1")
+                .buildIssuedBy(authority);
+        SslContext server = SslContextBuilder.forServer(own.getKeyPair().getPrivate(), own.getCertificatePath())
+                .trustManager(authority.getCertificate())
+                .sslProvider(SslProvider.JDK)
+                .build();
+        SslContext client = SslContextBuilder.forClient()
+                .keyManager(own.getKeyPair().getPrivate(), own.getCertificatePath())
+                .trustManager(authority.getCertificate())
+                .sslProvider(SslProvider.JDK)
+                .build();
+        TlsContexts fromFiles = TlsContexts.fromPem(
+                file(own.getCertificatePathPEM()), file(own.getPrivateKeyPEM()), file(own.getRootCertificatePEM()));
+        assertThat(List.of(fromFiles.server(), fromFiles.client())).hasOnlyElementsOfType(OpenSslContext.class);
+        start(1, node -> node.tls(server, client).sharedMemory(false));
+        cluster.add(node -> node.tls(fromFiles.server(), fromFiles.client()));
+
+        for (int sender = 0; sender < 2; sender++) {
+            Exchange exchange = cluster.keys(Partitioning.gather(), on(sender), 1 - sender).build();
+            running = cluster.query();
+            source = running.get(1 - sender).openReceiver(exchange, 0).source(0);
+            var unused = cluster.send(running.get(sender).openSink(exchange, 0), 0, 100_000);
+            checkUnharmed();
+        }
     }
 
     private static X509Bundle authority(String name) throws Exception {

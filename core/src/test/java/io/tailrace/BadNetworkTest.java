@@ -67,7 +67,7 @@ class BadNetworkTest extends ClusterFixture {
 
     @Test
     void aSilentPeerFailsItsQueriesByNameWhileOthersGoOn() throws Exception {
-        start(2, node -> node.peerTimeout(Duration.ofSeconds(2)));
+        start(2, node -> node.peerTimeout(Duration.ofSeconds(2)).sharedMemory(false));
         Node silent = cluster.add(node -> proxy.front(node.peerTimeout(Duration.ofSeconds(60))));
         List<Query> doomed = cluster.query();
         Future<Void> sent = cluster.send(

@@ -1,5 +1,6 @@
 package io.tailrace.simulation;
 
+import java.util.Optional;
 import io.tailrace.internal.transport.Connection;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
@@ -23,11 +24,13 @@ final class SimulatedConnection implements Connection {
     private final Listener listener;
     private final FrameDecoder decoder;
     private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
+    private final List<Frame> blocks = new ArrayList<>();
     private final List<byte[]> unflushed = new ArrayList<>();
 
     private SimulatedConnection other;
     private long inOrderNanos;
     private long latestNanos;
+    private int blockBytes;
     private int bytesInFlight;
     private boolean closed;
 
@@ -36,7 +39,7 @@ final class SimulatedConnection implements Connection {
         this.faults = faults;
         this.host = host;
         this.listener = listener;
-        decoder = new FrameDecoder(listener);
+        decoder = new FrameDecoder(listener, true);
         decoder.feed(ByteBuffer.wrap(Protocol.preamble()));
     }
 
@@ -50,6 +53,26 @@ final class SimulatedConnection implements Connection {
     public void execute(Runnable task) {
         tasks.add(task);
         simulator.after(simulator.jitter(200 * EventSimulator.MICROSECOND), this::runTask);
+    }
+
+    /** At once half of the time, as a real connection does when no other thread is writing. */
+    @Override
+    public void executeWrite(Runnable task) {
+        Runnable unlessClosed = () -> {
+            if (!closed) {
+                task.run();
+            }
+        };
+        if (simulator.random.nextBoolean()) {
+            unlessClosed.run();
+        } else {
+            execute(unlessClosed);
+        }
+    }
+
+    @Override
+    public Optional<SameHost> sameHost() {
+        return Optional.empty();
     }
 
     private void runTask() {
@@ -69,13 +92,32 @@ final class SimulatedConnection implements Connection {
 
     @Override
     public void write(Frame frame) {
-        byte[] bytes = RawPeer.bytesOf(frame);
+        if (frame instanceof Frame.Numbered numbered && numbered.block() != null) {
+            blocks.add(frame);
+            blockBytes += numbered.block().bytes();
+        } else {
+            endBlocks();
+            encode(frame);
+        }
+    }
+
+    private void endBlocks() {
+        if (!blocks.isEmpty()) {
+            encode(blocks.toArray(Frame[]::new));
+            blocks.clear();
+            blockBytes = 0;
+        }
+    }
+
+    private void encode(Frame... frames) {
+        byte[] bytes = RawPeer.bytesOf(frames);
         unflushed.add(bytes);
         bytesInFlight += bytes.length;
     }
 
     @Override
     public void flush() {
+        endBlocks();
         Random random = simulator.random;
         for (byte[] frame : closed ? List.<byte[]>of() : unflushed) {
             long arrival = Math.max(inOrderNanos, simulator.now() + simulator.jitter(faults.delayNanos));
@@ -129,7 +171,7 @@ final class SimulatedConnection implements Connection {
 
     @Override
     public boolean isWritable() {
-        return !closed && bytesInFlight < WINDOW_BYTES;
+        return !closed && bytesInFlight + blockBytes < WINDOW_BYTES;
     }
 
     @Override

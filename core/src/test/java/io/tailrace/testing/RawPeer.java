@@ -1,5 +1,6 @@
 package io.tailrace.testing;
 
+import java.util.Arrays;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.buffer.ByteBuf;
@@ -10,7 +11,7 @@ import io.tailrace.internal.wire.DataHeader;
 import io.tailrace.internal.wire.Digest;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
-import io.tailrace.internal.wire.FrameEncoder;
+import io.tailrace.internal.wire.FrameWriter;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.internal.wire.MessageEnvelope;
 import io.tailrace.internal.wire.Protocol;
@@ -62,7 +63,7 @@ public final class RawPeer implements AutoCloseable {
             public void frame(Frame frame) {
                 replies.add(frame);
             }
-        })) {
+        }, true)) {
             while (replies.stream().noneMatch(Frame.Welcome.class::isInstance)) {
                 int next = socket.getInputStream().read();
                 assertThat(next).as("the node's reply after %s", replies).isNotNegative();
@@ -81,13 +82,23 @@ public final class RawPeer implements AutoCloseable {
         write(bytesOf(frame));
     }
 
-    /** Takes ownership of the frame. */
-    public static byte[] bytesOf(Frame frame) {
+    /** Takes ownership of the frames. Blocks that follow each other share a frame on the wire. */
+    public static byte[] bytesOf(Frame... frames) {
         ByteBuf out = Unpooled.buffer(128);
-        try (Block payload = FrameEncoder.encode(frame, out)) {
-            if (payload != null) {
-                payload.parts().forEach(part -> out.writeBytes(part.nioBuffer(0, (int) part.capacity())));
+        FrameWriter.Output output = new FrameWriter.Output() {
+            @Override
+            public ByteBuf tail() {
+                return out;
             }
+
+            @Override
+            public void append(ArrowBuf part) {
+                out.writeBytes(part.nioBuffer(0, (int) part.capacity()));
+            }
+        };
+        try (FrameWriter writer = new FrameWriter(output, true)) {
+            Arrays.stream(frames).forEach(writer::write);
+            writer.endFrame();
         }
         return ByteBufUtil.getBytes(out);
     }

@@ -20,10 +20,15 @@ final class WorkerFlags {
     private static final List<String> RANK_VARIABLES =
             List.of("OMPI_COMM_WORLD_RANK", "SLURM_PROCID", "JOB_COMPLETION_INDEX");
 
+    private enum TransportChoice {
+        AUTO,
+        TCP
+    }
+
     @Option(
             names = "--workers",
             paramLabel = "N",
-            description = "Workers in this process, joined by loopback TCP. Default: 1.")
+            description = "Workers in this process. Default: 1.")
     private @Nullable Integer count;
 
     @Option(
@@ -47,6 +52,12 @@ final class WorkerFlags {
 
     @Option(names = "--wire-compression", paramLabel = "CODEC", description = "auto, none, lz4 or zstd. Default: auto.")
     private Compression compression = Compression.AUTO;
+
+    @Option(
+            names = "--transport",
+            paramLabel = "KIND",
+            description = "auto lets workers on one host share memory; tcp does not. Default: auto.")
+    private TransportChoice transport = TransportChoice.AUTO;
 
     @Option(names = "--no-pass-through", description = "Send through the socket even within one worker.")
     private boolean noPassThrough;
@@ -77,7 +88,7 @@ final class WorkerFlags {
                 .wireCompression(compression)
                 .query(query.build())
                 .node(node -> {
-                    node.passThrough(!noPassThrough);
+                    node.passThrough(!noPassThrough).sharedMemory(transport == TransportChoice.AUTO);
                     Optional.ofNullable(peerTimeout).ifPresent(node::peerTimeout);
                 });
     }

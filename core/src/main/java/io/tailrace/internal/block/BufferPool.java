@@ -28,6 +28,9 @@ public final class BufferPool {
     private long idleBytes;
 
     @GuardedBy("this")
+    private long lentBytes;
+
+    @GuardedBy("this")
     private boolean keeping;
 
     public BufferPool(long idleLimitBytes) {
@@ -73,6 +76,27 @@ public final class BufferPool {
         }
     }
 
+    /** What {@link #tryLend} would give now. */
+    public synchronized long lendableBytes() {
+        return idleLimitBytes / 2 - lentBytes;
+    }
+
+    /** Gives up some of the room for idle buffers, to memory that belongs to no query. The pool keeps at least half. */
+    public synchronized boolean tryLend(long bytes) {
+        if (bytes > lendableBytes()) {
+            return false;
+        }
+        lentBytes += bytes;
+        if (idleBytes + lentBytes > idleLimitBytes) {
+            freeIdle();
+        }
+        return true;
+    }
+
+    public synchronized void takeBack(long bytes) {
+        lentBytes -= bytes;
+    }
+
     @GuardedBy("this")
     private void freeIdle() {
         idle.values().forEach(addresses -> addresses.forEach(MemoryUtil::freeMemory));
@@ -89,7 +113,7 @@ public final class BufferPool {
                     return addresses.pop();
                 }
                 // A pool that is nearly full of other sizes was filled by work that has ended.
-                if (idleBytes > idleLimitBytes - idleLimitBytes / 8) {
+                if (idleBytes + lentBytes > idleLimitBytes - idleLimitBytes / 8) {
                     freeIdle();
                 }
             }
@@ -104,7 +128,7 @@ public final class BufferPool {
     private void give(int capacity, long address) {
         if (isPooled(capacity)) {
             synchronized (this) {
-                if (keeping && idleBytes + capacity <= idleLimitBytes) {
+                if (keeping && idleBytes + lentBytes + capacity <= idleLimitBytes) {
                     idle.computeIfAbsent(capacity, key -> new ArrayDeque<>()).push(address);
                     idleBytes += capacity;
                     return;

@@ -1,13 +1,21 @@
 package io.tailrace.internal.transport;
 
+import io.tailrace.internal.block.SharedRing;
+import java.util.Optional;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
 import org.jspecify.annotations.Nullable;
 
-/** Frames in both directions. Only {@link #execute} and {@link #close} may be called off the connection's thread. */
+/** Frames in both directions. Use it on its thread or in a task of {@link #executeWrite}, unless a method says otherwise. */
 public interface Connection {
-    /** Runs the task later on the connection's thread, unless the transport has closed. */
+    /** Any thread: runs the task later on the connection's thread, unless the transport has closed. */
     void execute(Runnable task);
+
+    /**
+     * Any thread: runs a task that only writes, perhaps at once on this thread. No two run together, and none runs during
+     * or after {@link Listener#closed}. Give the next only once this one has started.
+     */
+    void executeWrite(Runnable task);
 
     /** Queues the frame, taking ownership of its block if it has one. */
     void write(Frame frame);
@@ -17,11 +25,29 @@ public interface Connection {
     /** False while much is queued. {@link Listener#writable} is called when that ends. */
     boolean isWritable();
 
+    /** Present if the connection does not leave this host. */
+    Optional<SameHost> sameHost();
+
     /** The peer's address, for messages. */
     String peer();
 
-    /** Closes it later, on its thread. */
+    /** Any thread: closes it later, on its thread. */
     void close();
+
+    /** Lets blocks bypass the socket, while their headers and all other frames still use it. */
+    interface SameHost {
+        /** The two ends see different ports if there is a proxy between them. */
+        int diallerPort();
+
+        /** Takes ownership of the ring. While it is full the connection is not writable. */
+        void writeBlocksTo(SharedRing ring);
+
+        /** Takes ownership of the ring. */
+        void readBlocksFrom(SharedRing ring);
+
+        /** Frees the room in the ring of the blocks up to this message. Follow it with a flush. */
+        void acknowledged(long sequence);
+    }
 
     /** Receives one connection's events, on its thread. A method that throws closes the connection. */
     interface Listener extends FrameDecoder.Handler {

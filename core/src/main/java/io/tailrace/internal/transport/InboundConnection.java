@@ -1,5 +1,6 @@
 package io.tailrace.internal.transport;
 
+import io.tailrace.internal.block.SharedRing;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.transport.NodeCredentials.Role;
 import io.tailrace.internal.wire.DataHeader;
@@ -25,6 +26,7 @@ final class InboundConnection implements Connection.Listener {
 
     private final InboundLinks inboundLinks;
     private final NodeCredentials credentials;
+    private final SharedMemory sharedMemory;
     private final InboundHandler dispatcher;
 
     /** Frames that overtook another. TCP never does that, but a {@link Transport} may. */
@@ -37,14 +39,16 @@ final class InboundConnection implements Connection.Listener {
     private @Nullable String refusal;
     private DeferredActions afterBurst = new DeferredActions();
     private boolean proved;
+    private boolean ringOffered;
     private boolean over;
     private long delivered;
     private long acknowledged;
     private boolean acknowledgementDue;
 
-    InboundConnection(InboundLinks inboundLinks, NodeCredentials credentials, InboundHandler dispatcher) {
+    InboundConnection(InboundLinks inboundLinks, NodeCredentials credentials, SharedMemory sharedMemory, InboundHandler dispatcher) {
         this.inboundLinks = inboundLinks;
         this.credentials = credentials;
+        this.sharedMemory = sharedMemory;
         this.dispatcher = dispatcher;
     }
 
@@ -75,6 +79,9 @@ final class InboundConnection implements Connection.Listener {
             arrived(numbered, link.origin);
         } else if (frame instanceof Frame.Ping && link != null) {
             acknowledgementDue = true;
+        } else if (frame instanceof Frame.RingOffer offer && link != null && !ringOffered) {
+            ringOffered = true;
+            send(new Frame.RingReply(openRing(offer)));
         } else if (frame instanceof Frame.Hello greeting) {
             challenge(greeting);
         } else if (frame instanceof Frame.Proof proof && hello != null && challenge != null) {
@@ -119,6 +126,19 @@ final class InboundConnection implements Connection.Listener {
                 send(new Frame.Welcome(ByteBuffer.wrap(proof), delivered));
             }
         });
+    }
+
+    /** A proxy is there to carry the traffic, so blocks do not bypass one. */
+    private boolean openRing(Frame.RingOffer offer) {
+        Connection.SameHost sameHost = connection().sameHost().orElse(null);
+        if (sameHost == null || sameHost.diallerPort() != offer.port()) {
+            return false;
+        }
+        SharedRing ring = sharedMemory.open(offer.ring());
+        if (ring != null) {
+            sameHost.readBlocksFrom(ring);
+        }
+        return ring != null;
     }
 
     private void arrived(Frame.Numbered frame, LinkOrigin origin) {

@@ -19,6 +19,7 @@ public final class LinkManager implements AutoCloseable {
     final NodeCredentials credentials;
     final HeartbeatTimeouts timeouts;
     final NodeMeters meters;
+    final SharedMemory sharedMemory;
     private final InboundHandler dispatcher;
     private final InboundLinks inboundLinks;
 
@@ -36,19 +37,21 @@ public final class LinkManager implements AutoCloseable {
             NodeCredentials credentials,
             HeartbeatTimeouts timeouts,
             NodeMeters meters,
+            SharedMemory sharedMemory,
             InboundHandler dispatcher) {
         this.transport = transport;
         this.clock = clock;
         this.credentials = credentials;
         this.timeouts = timeouts;
         this.meters = meters;
+        this.sharedMemory = sharedMemory;
         this.dispatcher = dispatcher;
         inboundLinks = new InboundLinks(dispatcher, timeouts, meters);
     }
 
     /** Returns the address with its real port. */
     public Address listen(Address address) {
-        Address bound = transport.listen(address, () -> new InboundConnection(inboundLinks, credentials, dispatcher));
+        Address bound = transport.listen(address, () -> new InboundConnection(inboundLinks, credentials, sharedMemory, dispatcher));
         clock.schedule(this::beat, timeouts.beatNanos());
         return bound;
     }

@@ -1,5 +1,6 @@
 package io.tailrace.internal.transport;
 
+import io.tailrace.internal.block.SharedRing;
 import io.tailrace.internal.transport.NodeCredentials.Role;
 import io.tailrace.internal.wire.DataHeader;
 import io.tailrace.internal.wire.Frame;
@@ -18,7 +19,11 @@ import org.jspecify.annotations.Nullable;
  * plain fields belong to the connection's thread.
  */
 final class OutboundConnection implements Connection.Listener {
+    /** A thread that has flushed so often leaves the rest to the connection's own, and goes back to its work. */
+    private static final int MAX_FLUSHES = 4;
+
     private final OutboundLink link;
+    private final SharedMemory sharedMemory;
     private final NodeCredentials credentials;
     private final Frame.Hello hello;
     private final @Nullable Long expectedIncarnation;
@@ -29,12 +34,19 @@ final class OutboundConnection implements Connection.Listener {
     private volatile boolean welcomed;
     private volatile boolean abandoned;
 
+    private volatile boolean over;
+    private volatile long acknowledged;
+
+    /** Set once the peer has opened the ring. */
+    private volatile Connection.@Nullable SameHost sameHost;
+
     private Frame.@Nullable Challenge challenge;
-    private boolean over;
+    private @Nullable SharedRing offeredRing;
 
     OutboundConnection(
-            OutboundLink link, NodeCredentials credentials, long linkId, @Nullable Long expectedIncarnation) {
+            OutboundLink link, NodeCredentials credentials, SharedMemory sharedMemory, long linkId, @Nullable Long expectedIncarnation) {
         this.link = link;
+        this.sharedMemory = sharedMemory;
         this.credentials = credentials;
         this.expectedIncarnation = expectedIncarnation;
         hello = new Frame.Hello(credentials.incarnation, linkId, expectedIncarnation != null, credentials.nonce());
@@ -65,7 +77,11 @@ final class OutboundConnection implements Connection.Listener {
     public void frame(Frame frame) {
         if (frame instanceof Frame.Ack ack) {
             if (welcomed) {
+                acknowledged = ack.delivered();
                 link.acknowledged(ack.delivered());
+                if (sameHost != null) {
+                    writeSoon();
+                }
             }
         } else if (frame instanceof Frame.Ping) {
             sendIfIdle(new Frame.Ack(0));
@@ -73,6 +89,8 @@ final class OutboundConnection implements Connection.Listener {
             answer(offered);
         } else if (frame instanceof Frame.Welcome welcome) {
             accept(welcome);
+        } else if (frame instanceof Frame.RingReply reply && offeredRing != null) {
+            useRing(offeredRing, reply.accepted());
         } else if (frame instanceof Frame.Reject reject) {
             throw new WireException(Fault.INCOMPATIBLE, reject.reason());
         } else if (frame instanceof Frame.Bye bye) {
@@ -99,37 +117,70 @@ final class OutboundConnection implements Connection.Listener {
             throw new WireException(Fault.INCOMPATIBLE, problem);
         });
         if (!welcomed && link.welcomed(challenge.incarnation(), welcome.delivered())) {
+            connection().sameHost().ifPresent(this::offerRing);
             welcomed = true;
             link.countConnection(1);
-            write();
+            writeSoon();
         }
     }
 
-    /** Any thread. */
+    /** Messages do not wait for the reply: until it comes, blocks use the socket. */
+    private void offerRing(Connection.SameHost host) {
+        offeredRing = sharedMemory.create();
+        if (offeredRing != null) {
+            send(new Frame.RingOffer(host.diallerPort(), offeredRing.handle()));
+        }
+    }
+
+    private void useRing(SharedRing ring, boolean accepted) {
+        offeredRing = null;
+        Connection.SameHost host = connection().sameHost().orElse(null);
+        if (accepted && host != null) {
+            ring.withdrawHandle();
+            sameHost = host;
+            host.writeBlocksTo(ring);
+        } else {
+            ring.close();
+        }
+    }
+
+    /** Any thread, which may do the writing itself. It calls nothing back, but takes the link's lock. */
     void writeSoon() {
         if (welcomed && writeScheduled.compareAndSet(false, true)) {
-            connection().execute(this::write);
+            connection().executeWrite(this::write);
         }
     }
 
-    /** Writes one connection buffer's worth. The rest follows in a later task, so that reads get their turn. */
     private void write() {
         writeScheduled.set(false);
-        if (over) {
-            return;
-        }
         Connection open = connection();
+        Connection.SameHost host = sameHost;
+        if (host != null) {
+            host.acknowledged(acknowledged);
+        }
+        for (int flushes = 0; flushes < MAX_FLUSHES; flushes++) {
+            boolean more = fill(open);
+            open.flush();
+            if (!more || !open.isWritable()) {
+                return;
+            }
+        }
+        open.execute(this::writeSoon);
+    }
+
+    /** Writes one connection buffer's worth. Returns false if the link ran out of frames first. */
+    private boolean fill(Connection open) {
         while (open.isWritable()) {
             Frame frame = link.nextFrame();
             if (frame == null) {
                 if (link.wantsAcknowledgement()) {
                     open.write(new Frame.Ping());
                 }
-                break;
+                return false;
             }
             open.write(frame);
         }
-        open.flush();
+        return true;
     }
 
     @Override
@@ -165,6 +216,9 @@ final class OutboundConnection implements Connection.Listener {
     @Override
     public void closed(@Nullable Throwable cause) {
         over = true;
+        if (offeredRing != null) {
+            offeredRing.close();
+        }
         if (welcomed) {
             link.countConnection(-1);
         }

@@ -137,12 +137,17 @@ public final class OutboundLink {
     }
 
     /** Starts to write what is queued, connecting first if necessary. */
-    public synchronized void flush() {
-        if (!started) {
-            started = true;
-            connect();
-        } else if (connection != null && queue.hasUnwritten()) {
-            connection.writeSoon();
+    public void flush() {
+        OutboundConnection writer;
+        synchronized (this) {
+            writer = queue.hasUnwritten() ? connection : null;
+            if (!started) {
+                started = true;
+                connect();
+            }
+        }
+        if (writer != null) {
+            writer.writeSoon();
         }
     }
 
@@ -157,7 +162,7 @@ public final class OutboundLink {
 
     private synchronized void connect() {
         if (!ended) {
-            connection = new OutboundConnection(this, network.credentials, id, peerIncarnation);
+            connection = new OutboundConnection(this, network.credentials, network.sharedMemory, id, peerIncarnation);
             network.transport.connect(peer, connection);
         }
     }
@@ -263,16 +268,17 @@ public final class OutboundLink {
 
     /** Completes when the peer has everything, or cannot get it. */
     CompletableFuture<Void> drain() {
+        OutboundConnection writer;
+        boolean worthWaiting;
         synchronized (this) {
             draining = true;
-            if (connection != null) {
-                connection.writeSoon();
-            }
-            if (!queue.isEmpty() && !portClosed && (peerWasUp || connectError == null)) {
-                return drained;
-            }
+            writer = connection;
+            worthWaiting = !queue.isEmpty() && !portClosed && (peerWasUp || connectError == null);
         }
-        return CompletableFuture.completedFuture(null);
+        if (writer != null) {
+            writer.writeSoon();
+        }
+        return worthWaiting ? drained : CompletableFuture.completedFuture(null);
     }
 
     /** A message has come from this incarnation of the peer, which ends the link if it leads to another. */

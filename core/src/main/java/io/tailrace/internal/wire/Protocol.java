@@ -26,7 +26,7 @@ public final class Protocol {
 
     static final int MAGIC = 0x544C5243; // "TLRC"
     static final int PREAMBLE_BYTES = 12;
-    static final int PREFIX_BYTES = 20;
+    static final int PREFIX_BYTES = 16;
 
     static final byte HELLO = 1;
     static final byte CHALLENGE = 2;
@@ -96,14 +96,10 @@ public final class Protocol {
 
     public static int checksum(Block block) {
         CRC32C crc = new CRC32C();
-        update(crc, block);
-        return (int) crc.getValue();
-    }
-
-    static void update(CRC32C crc, Block block) {
         for (ArrowBuf part : block.parts()) {
             crc.update(part.nioBuffer(0, (int) part.capacity()));
         }
+        return (int) crc.getValue();
     }
 
     /** Consumes the bytes. */

@@ -1,5 +1,7 @@
 package io.tailrace.internal.wire;
 
+import io.tailrace.internal.block.SharedRing;
+import java.util.UUID;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
@@ -27,8 +29,10 @@ class FrameDecoderFuzzTest {
         List<byte[]> seeds = new ArrayList<>();
         Random random = new Random(1);
         try (BufferAllocator allocator = new RootAllocator()) {
-            for (Frame frame : frames(allocator)) {
-                byte[] bytes = RawPeer.bytesOf(frame);
+            List<byte[]> encoded = new ArrayList<>();
+            frames(allocator).forEach(frame -> encoded.add(RawPeer.bytesOf(frame)));
+            encoded.add(RawPeer.bytesOf(block(allocator, 1, 64), block(allocator, 2, 5000), block(allocator, 3, 8)));
+            for (byte[] bytes : encoded) {
                 byte[] whole = ByteBuffer.allocate(1 + bytes.length)
                         .put((byte) 3)
                         .put(bytes)
@@ -42,6 +46,14 @@ class FrameDecoderFuzzTest {
             }
         }
         return seeds.stream();
+    }
+
+    private static Frame block(BufferAllocator allocator, long sequence, int bytes) {
+        ArrowBuf payload = allocator.buffer(bytes);
+        payload.setZero(0, bytes);
+        Message.Label label = new Message.Label(new StreamId(3, 4, 5), 1, 256, false, false, Statistics.NONE);
+        Message data = new Message.Data(label, Block.of(2, payload, bytes, bytes));
+        return new Frame.Numbered(sequence, new MessageEnvelope(new Digest(1, 2), 2, data));
     }
 
     private static List<Frame> frames(BufferAllocator allocator) {
@@ -73,7 +85,9 @@ class FrameDecoderFuzzTest {
                                 new Frame.Challenge(1, digest),
                                 new Frame.Proof(bytes),
                                 new Frame.Welcome(bytes, 3),
-                                new Frame.Reject("no"),
+                                new Frame.RingOffer(1, new SharedRing.Handle(2, 3, new UUID(4, 5), 6)),
+ new Frame.RingReply(true),
+ new Frame.Reject("no"),
                                 new Frame.Bye("gone"),
                                 new Frame.Ping(),
                                 new Frame.Ack(4),
@@ -94,15 +108,15 @@ class FrameDecoderFuzzTest {
         }
         try (BufferAllocator allocator = new RootAllocator()) {
             int piece = 1 + (input[0] >> 2 & 63) * 3;
-            for (byte[] frame : decode(stream, piece, (input[0] & 2) != 0, allocator)) {
-                assertThat(decode(ByteBuffer.wrap(frame), frame.length, true, allocator))
+            for (byte[] frame : decode(stream, piece, (input[0] & 2) != 0, (input[0] & 1) == 0, allocator)) {
+                assertThat(decode(ByteBuffer.wrap(frame), frame.length, true, true, allocator))
                         .containsExactly(frame);
             }
         }
     }
 
     /** Returns the frames that came before any fault, each encoded again. */
-    private static List<byte[]> decode(ByteBuffer stream, int piece, boolean known, BufferAllocator allocator) {
+    private static List<byte[]> decode(ByteBuffer stream, int piece, boolean known, boolean checksumsBlocks, BufferAllocator allocator) {
         List<byte[]> frames = new ArrayList<>();
         FrameDecoder.Handler handler = new FrameDecoder.Handler() {
             @Override
@@ -121,7 +135,7 @@ class FrameDecoderFuzzTest {
                 frames.add(RawPeer.bytesOf(frame));
             }
         };
-        try (FrameDecoder decoder = new FrameDecoder(handler)) {
+        try (FrameDecoder decoder = new FrameDecoder(handler, checksumsBlocks)) {
             decoder.feed(ByteBuffer.wrap(Protocol.preamble()));
             for (int at = 0; at < stream.limit(); at += piece) {
                 decoder.feed(stream.slice(at, Math.min(piece, stream.limit() - at)));
@@ -132,15 +146,14 @@ class FrameDecoderFuzzTest {
         return frames;
     }
 
-    /** A fuzzer would never guess them, and a hostile peer simply computes them. */
+    /** A fuzzer would never guess them, and a hostile peer simply computes them. Those of blocks are not checked then. */
     private static void mendChecksums(ByteBuffer stream) {
         for (int at = 0; at + Protocol.PREFIX_BYTES <= stream.limit(); ) {
             int header = at + Protocol.PREFIX_BYTES;
             int headerBytes = Math.max(0, Math.min(stream.getInt(at), stream.limit() - header));
             int payloadBytes = Math.max(0, Math.min(stream.getInt(at + 4), stream.limit() - header - headerBytes));
             stream.putInt(at + 8, Protocol.checksum(stream.slice(header, headerBytes)));
-            stream.putInt(at + 12, Protocol.checksum(stream.slice(header + headerBytes, payloadBytes)));
-            stream.putInt(at + 16, Protocol.checksum(stream.slice(at, 16)));
+            stream.putInt(at + 12, Protocol.checksum(stream.slice(at, 12)));
             at = header + headerBytes + payloadBytes;
         }
     }

@@ -1,5 +1,7 @@
 package io.tailrace.internal.transport.netty;
 
+import io.tailrace.internal.block.SharedRing;
+import java.util.Optional;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -30,24 +32,16 @@ import javax.net.ssl.SSLException;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link Connection} over one Netty channel. All state belongs to the channel's event loop. */
+/** A {@link Connection} over one Netty channel. All state but the writer's belongs to the channel's event loop. */
 final class NettyConnection extends ChannelInboundHandlerAdapter implements Connection {
-    /** Little enough that bytes are still in cache from their checksum when the kernel copies them. */
-    private static final WriteBufferWaterMark WRITE_BUFFER = new WriteBufferWaterMark(256 << 10, 512 << 10);
-
-    /** Below this, copying a buffer beside its header is cheaper than an entry of its own in a gathering write. */
-    private static final int COPY_BELOW_BYTES = 2 << 10;
-
-    private static final int SMALL_WRITES_BYTES = 16 << 10;
-
     private final Channel channel;
     private final Listener listener;
     private final NodeMeters meters;
     private final FrameDecoder decoder;
+    private final ConnectionWriter writer;
     private final ReadBufferAllocator readBuffers;
     private final Promise<@Nullable Void> gone = ImmediateEventExecutor.INSTANCE.newPromise();
 
-    private @Nullable ByteBuf smallWrites;
     private @Nullable Throwable failure;
     private String peer = "an unknown address";
     private boolean bytesInBurst;
@@ -56,10 +50,10 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
         this.channel = channel;
         this.listener = listener;
         this.meters = meters;
-        decoder = new FrameDecoder(listener);
+        decoder = new FrameDecoder(listener, plain);
+        writer = new ConnectionWriter(channel, plain, this::execute, listener::writable, meters);
         readBuffers = new ReadBufferAllocator(decoder);
         channel.config().setOption(ChannelOption.TCP_NODELAY, true);
-        channel.config().setWriteBufferWaterMark(WRITE_BUFFER);
         if (plain) {
             channel.config().setRecvByteBufAllocator(readBuffers);
         }
@@ -75,7 +69,7 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
         if (channel.remoteAddress() instanceof InetSocketAddress remote) {
             peer = remote.getHostString() + ":" + remote.getPort();
         }
-        smallWrites().writeBytes(Protocol.preamble());
+        writer.writePreamble();
         listener.opened(this);
         flush();
     }
@@ -105,14 +99,8 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
     public void channelReadComplete(ChannelHandlerContext context) {
         if (bytesInBurst && failure == null) {
             bytesInBurst = false;
+            meters.add(NodeMetric.TOTAL_RECEIVED_BYTES, decoder.takeRingBytes());
             listener.burstEnded();
-        }
-    }
-
-    @Override
-    public void channelWritabilityChanged(ChannelHandlerContext context) {
-        if (channel.isWritable()) {
-            listener.writable();
         }
     }
 
@@ -143,15 +131,13 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         decoder.close();
+        writer.close();
         listener.closed(failure);
     }
 
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
-        if (smallWrites != null) {
-            smallWrites.release();
-            smallWrites = null;
-        }
+        writer.close();
         gone.trySuccess(null);
     }
 
@@ -171,60 +157,33 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
     }
 
     @Override
+    public void executeWrite(Runnable task) {
+        writer.execute(task);
+    }
+
+    @Override
     public void write(Frame frame) {
-        try {
-            Block payload = FrameEncoder.encode(frame, smallWrites());
-            if (payload != null) {
-                payload.parts().forEach(this::write);
-            }
-            if (smallWrites != null && smallWrites.readableBytes() >= SMALL_WRITES_BYTES) {
-                queueSmallWrites();
-            }
-        } finally {
-            if (frame instanceof Frame.Numbered numbered) {
-                numbered.discard();
-            }
-        }
-    }
-
-    private void write(ArrowBuf part) {
-        ByteBuffer bytes = part.nioBuffer(0, (int) part.capacity());
-        if (bytes.remaining() < COPY_BELOW_BYTES) {
-            smallWrites().writeBytes(bytes);
-        } else {
-            queueSmallWrites();
-            meters.add(NodeMetric.TOTAL_SENT_BYTES, bytes.remaining());
-            part.getReferenceManager().retain(); // The wrapper holds no reference of its own.
-            channel.write(Unpooled.wrappedBuffer(bytes)).addListener(written -> part.close());
-        }
-    }
-
-    private ByteBuf smallWrites() {
-        if (smallWrites == null) {
-            smallWrites = channel.alloc().ioBuffer(256);
-        }
-        return smallWrites;
-    }
-
-    @SuppressWarnings("FutureReturnValueIgnored") // A failed write closes the channel.
-    private void queueSmallWrites() {
-        ByteBuf bytes = smallWrites;
-        if (bytes != null) {
-            smallWrites = null;
-            meters.add(NodeMetric.TOTAL_SENT_BYTES, bytes.readableBytes());
-            channel.write(bytes);
-        }
+        writer.write(frame);
     }
 
     @Override
     public void flush() {
-        queueSmallWrites();
-        channel.flush();
+        writer.flush();
     }
 
     @Override
     public boolean isWritable() {
-        return channel.isWritable();
+        return writer.isWritable();
+    }
+
+    @Override
+    public Optional<SameHost> sameHost() {
+        if (channel.localAddress() instanceof InetSocketAddress local
+                && channel.remoteAddress() instanceof InetSocketAddress remote
+                && (remote.getAddress().isLoopbackAddress() || remote.getAddress().equals(local.getAddress()))) {
+            return Optional.of(new RingUser((channel.parent() == null ? local : remote).getPort()));
+        }
+        return Optional.empty();
     }
 
     @Override
@@ -236,5 +195,33 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
     @SuppressWarnings("FutureReturnValueIgnored") // The listener is told of the close.
     public void close() {
         execute(() -> channel.close());
+    }
+
+    private final class RingUser implements SameHost {
+        private final int diallerPort;
+
+        RingUser(int diallerPort) {
+            this.diallerPort = diallerPort;
+        }
+
+        @Override
+        public int diallerPort() {
+            return diallerPort;
+        }
+
+        @Override
+        public void writeBlocksTo(SharedRing ring) {
+            writer.useRing(ring);
+        }
+
+        @Override
+        public void readBlocksFrom(SharedRing ring) {
+            decoder.useRing(ring);
+        }
+
+        @Override
+        public void acknowledged(long sequence) {
+            writer.acknowledged(sequence);
+        }
     }
 }

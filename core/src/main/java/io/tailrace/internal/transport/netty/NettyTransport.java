@@ -33,7 +33,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** TCP through Netty: native epoll where it is present, and NIO elsewhere. */
+/** TCP through Netty, on NIO event loops of its own, or on the caller's NIO or epoll ones. */
 public final class NettyTransport implements Transport {
     private static final int CONNECT_TIMEOUT_MILLIS = 5_000;
 

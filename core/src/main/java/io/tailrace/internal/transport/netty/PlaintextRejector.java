@@ -4,7 +4,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.tailrace.internal.wire.Frame;
-import io.tailrace.internal.wire.FrameEncoder;
+import io.tailrace.internal.wire.FrameWriter;
 import io.tailrace.internal.wire.Protocol;
 import io.tailrace.internal.wire.WireException;
 
@@ -23,7 +23,7 @@ final class PlaintextRejector extends ChannelInboundHandlerAdapter {
         if (bytes.isReadable() && bytes.getByte(bytes.readerIndex()) == preamble[0]) {
             bytes.release();
             ByteBuf reply = context.alloc().ioBuffer().writeBytes(preamble);
-            FrameEncoder.encode(new Frame.Reject(REASON), reply);
+            FrameWriter.writeAlone(new Frame.Reject(REASON), reply);
             context.writeAndFlush(reply);
             context.fireExceptionCaught(new WireException(WireException.Fault.INCOMPATIBLE, REASON));
         } else {

@@ -45,7 +45,7 @@ final class ReadBufferAllocator extends DefaultMaxMessagesRecvByteBufAllocator {
 
             @Override
             public int guess() {
-                int latest = decoder.payloadBytes();
+                int latest = decoder.blockBytes();
                 return latest > 0 && latest < 2 * DIRECT_FROM_BYTES
                         ? AMONG_SMALL_FRAMES_BYTES
                         : BETWEEN_LARGE_FRAMES_BYTES;

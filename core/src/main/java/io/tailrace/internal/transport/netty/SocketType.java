@@ -1,5 +1,7 @@
 package io.tailrace.internal.transport.netty;
 
+import org.jspecify.annotations.Nullable;
+import java.nio.channels.SocketChannel;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.IoEventLoopGroup;
@@ -20,10 +22,9 @@ enum SocketType {
     NIO,
     EPOLL;
 
+    /** NIO even where there is epoll, because only its sockets let {@link SocketOutput} write from any thread. */
     static EventLoopGroup newGroup(int threads, ThreadFactory factory) {
-        return Epoll.isAvailable()
-                ? new EpollEventLoopGroup(threads, factory)
-                : new NioEventLoopGroup(threads, factory);
+        return new NioEventLoopGroup(threads, factory);
     }
 
     static SocketType of(EventLoopGroup group) {
@@ -39,6 +40,17 @@ enum SocketType {
     }
 
     Channel newChannel() {
-        return this == EPOLL ? new EpollSocketChannel() : new NioSocketChannel();
+        return this == EPOLL ? new EpollSocketChannel() : new ExposedChannel();
+    }
+
+    /** The JDK's socket under a channel from {@link #newChannel}, if it has one. */
+    static @Nullable SocketChannel jdkSocket(Channel channel) {
+        return channel instanceof ExposedChannel exposed ? exposed.socket() : null;
+    }
+
+    private static final class ExposedChannel extends NioSocketChannel {
+        SocketChannel socket() {
+            return javaChannel();
+        }
     }
 }
