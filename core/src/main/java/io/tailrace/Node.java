@@ -1,6 +1,5 @@
 package io.tailrace;
 
-import io.tailrace.internal.transport.SharedMemory;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
@@ -14,6 +13,7 @@ import io.tailrace.internal.spill.SpillFolder;
 import io.tailrace.internal.transport.HeartbeatTimeouts;
 import io.tailrace.internal.transport.LinkManager;
 import io.tailrace.internal.transport.NodeCredentials;
+import io.tailrace.internal.transport.SharedMemory;
 import io.tailrace.internal.transport.Transport;
 import io.tailrace.internal.transport.netty.NettyTransport;
 import io.tailrace.internal.transport.netty.TlsContexts;

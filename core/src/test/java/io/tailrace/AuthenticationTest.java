@@ -1,10 +1,5 @@
 package io.tailrace;
 
-import io.tailrace.internal.transport.netty.TlsContexts;
-import io.netty.handler.ssl.OpenSslContext;
-import io.netty.handler.ssl.SslProvider;
-import io.netty.handler.ssl.SslContextBuilder;
-import io.netty.handler.ssl.SslContext;
 import static io.tailrace.testing.Cluster.await;
 import static io.tailrace.testing.Cluster.failureOf;
 import static io.tailrace.testing.Cluster.keysOf;
@@ -12,10 +7,15 @@ import static io.tailrace.testing.Cluster.on;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.netty.handler.ssl.OpenSslContext;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
 import io.netty.pkitesting.CertificateBuilder;
 import io.netty.pkitesting.X509Bundle;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.transport.netty.TlsContexts;
 import io.tailrace.internal.wire.Digest;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.Protocol;
@@ -289,7 +289,8 @@ class AuthenticationTest extends ClusterFixture {
         cluster.add(node -> node.tls(fromFiles.server(), fromFiles.client()));
 
         for (int sender = 0; sender < 2; sender++) {
-            Exchange exchange = cluster.keys(Partitioning.gather(), on(sender), 1 - sender).build();
+            Exchange exchange =
+                    cluster.keys(Partitioning.gather(), on(sender), 1 - sender).build();
             running = cluster.query();
             source = running.get(1 - sender).openReceiver(exchange, 0).source(0);
             var unused = cluster.send(running.get(sender).openSink(exchange, 0), 0, 100_000);

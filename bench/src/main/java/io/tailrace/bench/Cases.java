@@ -15,6 +15,7 @@ import io.tailrace.bench.exchange.ShuffleFixture;
 import io.tailrace.bench.exchange.SlowLink;
 import io.tailrace.bench.exchange.StreamFixture;
 import io.tailrace.bench.exchange.TlsLink;
+import io.tailrace.bench.exchange.TwoProcessFixture;
 import io.tailrace.bench.files.FileJob;
 import io.tailrace.bench.harness.Candidate;
 import io.tailrace.bench.harness.Case;
@@ -66,6 +67,23 @@ final class Cases {
                     wideShuffle("tailrace-none", NONE, () -> Link.LOOPBACK),
                     wideShuffle("tailrace-tls", AUTO, TlsLink::new)),
             Case.of(
+                    "tls",
+                    "the WIDE shuffle over mutual TLS",
+                    wideShuffle("tailrace", AUTO, TlsLink::new),
+                    wideShuffle("tailrace-plain", AUTO, () -> Link.LOOPBACK)),
+            Case.of(
+                    "same-host",
+                    "the NARROW shuffle from one process to another, through shared memory and over TCP",
+                    plain("tailrace", NARROW, input -> new TwoProcessFixture(input, NARROW.key(), true)),
+                    plain("tailrace-tcp", NARROW, input -> new TwoProcessFixture(input, NARROW.key(), false))),
+            Case.of(
+                    "cold",
+                    "the first 3 s of the NARROW shuffle in a new JVM, counted from the first node's start",
+                    shuffle("tailrace", NARROW, 4, 8).fromColdStart(),
+                    shuffle("tailrace-warm", NARROW, 4, 8),
+                    flight(NARROW, input -> new FlightShuffleFixture(input, NARROW.key()))
+                            .fromColdStart()),
+            Case.of(
                     "merge",
                     "8 sorted NARROW senders into one sorted stream, with no network",
                     plain("tailrace", SORTED, MergeFixture::new),
@@ -110,7 +128,7 @@ final class Cases {
                 flight(workload, FlightStreamFixture::new));
     }
 
-    private static Candidate shuffle(String system, Workload workload, int nodes, int lanes) {
+    private static ClassPathCandidate shuffle(String system, Workload workload, int nodes, int lanes) {
         ShuffleFixture.Shape shape = new ShuffleFixture.Shape(workload.key(), nodes, lanes, AUTO);
         return plain(system, workload, input -> new ShuffleFixture(input, shape, Link.LOOPBACK));
     }
@@ -120,11 +138,11 @@ final class Cases {
         return plain(system, WIDE, input -> new ShuffleFixture(input, shape, link.call()));
     }
 
-    private static Candidate plain(String system, Workload workload, Fixture.Factory fixture) {
+    private static ClassPathCandidate plain(String system, Workload workload, Fixture.Factory fixture) {
         return new ClassPathCandidate(system, JvmLauncher.PLAIN, workload, fixture);
     }
 
-    private static Candidate flight(Workload workload, Fixture.Factory fixture) {
+    private static ClassPathCandidate flight(Workload workload, Fixture.Factory fixture) {
         return new ClassPathCandidate("flight", JvmLauncher.UNCHECKED_ARROW, workload, fixture);
     }
 }

@@ -11,12 +11,25 @@ import io.tailrace.bench.input.Workload;
 import java.io.IOException;
 
 /** An in-memory system on the benchmarks' own class path. The launched JVM finds its fixture again in {@link Cases}. */
-record ClassPathCandidate(String system, JvmLauncher jvm, Workload workload, Fixture.Factory fixture)
+record ClassPathCandidate(String system, JvmLauncher jvm, Workload workload, Fixture.Factory fixture, boolean cold)
         implements Candidate {
+    ClassPathCandidate(String system, JvmLauncher jvm, Workload workload, Fixture.Factory fixture) {
+        this(system, jvm, workload, fixture, false);
+    }
+
+    /** The same system, measured in its first seconds. */
+    ClassPathCandidate fromColdStart() {
+        return new ClassPathCandidate(system, jvm, workload, fixture, true);
+    }
+
     public static void main(String[] arguments) {
         for (Candidate candidate : Cases.named(arguments[2]).candidates()) {
             if (candidate instanceof ClassPathCandidate found && found.system.equals(arguments[3])) {
-                Rounds.report(arguments, found.fixture);
+                if (found.cold) {
+                    Rounds.reportCold(arguments, found.fixture);
+                } else {
+                    Rounds.report(arguments, found.fixture);
+                }
             }
         }
     }

@@ -1,6 +1,5 @@
 package io.tailrace.simulation;
 
-import java.util.Optional;
 import io.tailrace.internal.transport.Connection;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
@@ -12,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 
 /** One end of a simulated connection. Frames cross it as bytes, through the real encoder and decoder. */

@@ -1,12 +1,10 @@
 package io.tailrace.testing;
 
-import java.util.Arrays;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
-import io.tailrace.internal.block.Block;
 import io.tailrace.internal.wire.DataHeader;
 import io.tailrace.internal.wire.Digest;
 import io.tailrace.internal.wire.Frame;
@@ -23,6 +21,7 @@ import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.arrow.memory.ArrowBuf;
 
@@ -48,22 +47,24 @@ public final class RawPeer implements AutoCloseable {
         write(new Frame.Hello(socket.getLocalPort(), 1, false, new Digest(0, 0)));
         write(new Frame.Proof(ByteBuffer.allocate(0)));
         List<Frame> replies = new ArrayList<>();
-        try (FrameDecoder decoder = new FrameDecoder(new FrameDecoder.Handler() {
-            @Override
-            public boolean isAuthenticated() {
-                return false;
-            }
+        try (FrameDecoder decoder = new FrameDecoder(
+                new FrameDecoder.Handler() {
+                    @Override
+                    public boolean isAuthenticated() {
+                        return false;
+                    }
 
-            @Override
-            public ArrowBuf allocate(DataHeader header) {
-                return null;
-            }
+                    @Override
+                    public ArrowBuf allocate(DataHeader header) {
+                        return null;
+                    }
 
-            @Override
-            public void frame(Frame frame) {
-                replies.add(frame);
-            }
-        }, true)) {
+                    @Override
+                    public void frame(Frame frame) {
+                        replies.add(frame);
+                    }
+                },
+                true)) {
             while (replies.stream().noneMatch(Frame.Welcome.class::isInstance)) {
                 int next = socket.getInputStream().read();
                 assertThat(next).as("the node's reply after %s", replies).isNotNegative();

@@ -13,7 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** Nodes in this process, joined by loopback TCP. */
+/** Nodes in this process. */
 final class Cluster {
     private final List<Node> nodes = new ArrayList<>();
     private final Schema schema;
@@ -40,8 +40,10 @@ final class Cluster {
 
     /** Opens a new query, and returns each member's part by rank. */
     List<Query> openQuery() {
-        String id = UUID.randomUUID().toString();
-        List<Address> members = addresses();
+        return openQuery(UUID.randomUUID().toString(), addresses());
+    }
+
+    List<Query> openQuery(String id, List<Address> members) {
         return nodes.stream().map(node -> node.openQuery(id, members)).toList();
     }
 

@@ -6,7 +6,11 @@ import io.tailrace.bench.harness.Fixture;
 /** What lies between the nodes of a case. */
 @FunctionalInterface
 public interface Link {
-    Link LOOPBACK = Node.Builder::start;
+    /** TCP, as between hosts. */
+    Link LOOPBACK = node -> node.sharedMemory(false).start();
+
+    /** The default, which on one host is shared memory. */
+    Link SAME_HOST = Node.Builder::start;
 
     /** Starts a node that is reached over this link. */
     Node start(Node.Builder node) throws Exception;

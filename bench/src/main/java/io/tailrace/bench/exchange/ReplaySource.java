@@ -1,5 +1,6 @@
 package io.tailrace.bench.exchange;
 
+import io.tailrace.bench.harness.Round;
 import io.tailrace.data.Batch;
 import io.tailrace.pipeline.SourceOperator;
 import java.util.List;
@@ -9,12 +10,12 @@ import org.jspecify.annotations.Nullable;
 /** Yields the same batches several times over, and keeps their memory, as every peer's sender does. */
 final class ReplaySource implements SourceOperator {
     private final List<VectorSchemaRoot> batches;
-    private final long total;
+    private final Round round;
     private long yielded;
 
-    ReplaySource(List<VectorSchemaRoot> batches, int passes) {
+    ReplaySource(List<VectorSchemaRoot> batches, Round round) {
         this.batches = batches;
-        total = (long) passes * batches.size();
+        this.round = round;
     }
 
     @Override
@@ -35,6 +36,6 @@ final class ReplaySource implements SourceOperator {
 
     @Override
     public boolean isFinished() {
-        return yielded == total;
+        return yielded % batches.size() == 0 && !round.hasPass((int) (yielded / batches.size()));
     }
 }

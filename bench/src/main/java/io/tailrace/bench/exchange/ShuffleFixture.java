@@ -23,8 +23,7 @@ public final class ShuffleFixture implements Fixture {
     private final Shape shape;
     private final Link link;
     private final Cluster cluster;
-    private final DriverExecutor executor =
-            new DriverExecutor(Runtime.getRuntime().availableProcessors());
+    private final DriverExecutor executor = newExecutor();
 
     /**
      * How the shuffle is laid out.
@@ -43,8 +42,14 @@ public final class ShuffleFixture implements Fixture {
 
     @Override
     public void run(Round round) throws Exception {
-        Plan plan = plan(round);
-        List<Query> queries = cluster.openQuery();
+        execute(plan(input, shape, cluster.addresses(), round), cluster.openQuery(), executor);
+    }
+
+    static DriverExecutor newExecutor() {
+        return new DriverExecutor(Runtime.getRuntime().availableProcessors());
+    }
+
+    static void execute(Plan plan, List<Query> queries, DriverExecutor executor) throws Exception {
         CompletableFuture.allOf(queries.stream()
                         .map(query -> plan.start(query, executor))
                         .toArray(CompletableFuture<?>[]::new))
@@ -57,11 +62,9 @@ public final class ShuffleFixture implements Fixture {
         return link.roundSeconds();
     }
 
-    private Plan plan(Round round) {
-        List<Address> nodes = cluster.addresses();
+    static Plan plan(Input input, Shape shape, List<Address> nodes, Round round) {
         Pipeline scan = Pipeline.from(
-                        input.schema(),
-                        context -> new ReplaySource(input.share(context.instance(), SIDE), round.passes()))
+                        input.schema(), context -> new ReplaySource(input.share(context.instance(), SIDE), round))
                 .toExchange("shuffle");
         Pipeline count = Pipeline.fromExchange("shuffle", input.schema())
                 .drivers(shape.lanes() / SIDE)

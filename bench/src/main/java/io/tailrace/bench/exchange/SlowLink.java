@@ -38,6 +38,7 @@ public final class SlowLink implements Link {
         }
         Node started = node.listen(Address.loopback(port))
                 .advertise(Address.loopback(proxy.socket().getLocalPort()))
+                .sharedMemory(false)
                 .start();
         new TaskGroup().start(() -> {
             while (proxy.isOpen()) {

@@ -25,6 +25,7 @@ public final class TlsLink implements Link {
                         own.toTempCertChainPem().toPath(),
                         own.toTempPrivateKeyPem().toPath(),
                         authority.toTempRootCertPem().toPath())
+                .sharedMemory(false)
                 .start();
     }
 }

@@ -1,5 +1,6 @@
 package io.tailrace.bench.files;
 
+import io.tailrace.bench.harness.Candidate;
 import io.tailrace.bench.harness.Case;
 import io.tailrace.bench.harness.InputSize;
 import io.tailrace.bench.harness.JvmLauncher;
@@ -10,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
@@ -29,13 +31,16 @@ public enum FileJob {
     }
 
     public Case asCase() {
-        return Case.of(
-                "file-" + verb(),
-                "lineitem at scale 1, Parquet to Parquet, by " + keys + ", whole process",
-                new ProcessCandidate("tailrace", this::tailrace, this::verify),
-                new ProcessCandidate("duckdb", peer(JvmLauncher.PLAIN, DuckDbFiles.class.getName()), this::verify),
-                new ProcessCandidate(
-                        "spark", peer(JvmLauncher.SPARK, "io.tailrace.bench.spark.SparkFiles"), this::verify));
+        List<Candidate> systems = new ArrayList<>();
+        systems.add(new ProcessCandidate("tailrace", this::tailrace, this::verify));
+        systems.add(new ProcessCandidate("duckdb", peer(JvmLauncher.PLAIN, DuckDbFiles.class.getName()), this::verify));
+        if (this == SHUFFLE) {
+            systems.add(new ProcessCandidate("polars", this::polars, this::verify));
+        }
+        systems.add(new ProcessCandidate(
+                "spark", peer(JvmLauncher.SPARK, "io.tailrace.bench.spark.SparkFiles"), this::verify));
+        return new Case(
+                "file-" + verb(), "lineitem at scale 1, Parquet to Parquet, by " + keys + ", whole process", systems);
     }
 
     private String verb() {
@@ -48,6 +53,28 @@ public enum FileJob {
         JvmLauncher.output(List.of(script, "--help"));
         String in = lineitem(settings).toString();
         return List.of(script, verb(), in, "--by", keys, "--partitions", "" + partitions, "--out", "" + out, "--quiet");
+    }
+
+    /** PYTHON may name an interpreter that has Polars. Otherwise it is installed from conda-forge, once. */
+    private List<String> polars(LaunchSettings settings, Path out) throws Exception {
+        String python = System.getenv("PYTHON");
+        if (python == null) {
+            Path environment = settings.data().resolve("polars");
+            python = environment.resolve("bin/python").toString();
+            if (!Files.exists(Path.of(python))) {
+                JvmLauncher.output(List.of(
+                        "micromamba",
+                        "create",
+                        "--yes",
+                        "--quiet",
+                        "--override-channels",
+                        "--channel=conda-forge",
+                        "--prefix=" + environment,
+                        "polars=1.44"));
+            }
+        }
+        String script = LaunchSettings.home().resolve("polars-shuffle.py").toString();
+        return List.of(python, script, "" + lineitem(settings), keys, "" + partitions, "" + out);
     }
 
     private ProcessCandidate.Command peer(JvmLauncher jvm, String mainClass) {

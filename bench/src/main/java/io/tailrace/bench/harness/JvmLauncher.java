@@ -3,6 +3,7 @@ package io.tailrace.bench.harness;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,7 +45,7 @@ public record JvmLauncher(@Nullable String peer, List<String> flags) {
     public List<String> command(LaunchSettings settings, String mainClass, String... arguments)
             throws IOException, InterruptedException {
         List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.add(java());
         command.add("--add-opens=java.base/java.nio=ALL-UNNAMED");
         command.add("--enable-native-access=ALL-UNNAMED");
         if (Runtime.version().feature() >= 23) {
@@ -61,6 +62,18 @@ public record JvmLauncher(@Nullable String peer, List<String> flags) {
         command.add(mainClass);
         command.addAll(List.of(arguments));
         return command;
+    }
+
+    /** The command line for another JVM with this one's flags and class path. Arguments may be added to it. */
+    public static List<String> likeThisOne(Class<?> main) {
+        List<String> command = new ArrayList<>(List.of(java()));
+        command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
+        return command;
+    }
+
+    private static String java() {
+        return Path.of(System.getProperty("java.home"), "bin", "java").toString();
     }
 
     /** Runs a command to its end, and returns its standard output. Its standard error is this process's. */

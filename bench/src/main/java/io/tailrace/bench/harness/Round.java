@@ -11,27 +11,57 @@ public final class Round {
     private static final OperatingSystemMXBean SYSTEM =
             ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
 
-    private final int passes;
     private final boolean thorough;
     private final List<RowChecksum> tallies = new ArrayList<>();
     private final LongStream.Builder operationNanos = LongStream.builder();
+    private int passes;
+    private boolean open;
+    private long otherCpuNanos;
     private long startNanos;
     private long startCpuNanos;
     private long nanos;
     private long cpuNanos;
 
-    Round(int passes, boolean thorough) {
+    public Round(int passes, boolean thorough) {
         this.passes = passes;
         this.thorough = thorough;
     }
 
-    static long processCpuNanos() {
+    /** A round that grants one pass after another until {@link #cutOff}. Its system must use {@link #hasPass}. */
+    static Round openEnded() {
+        Round round = new Round(0, false);
+        round.open = true;
+        return round;
+    }
+
+    public static long processCpuNanos() {
         return SYSTEM.getProcessCpuTime();
     }
 
     /** How many times to move the input. */
-    public int passes() {
+    public synchronized int passes() {
         return passes;
+    }
+
+    /** Whether to make this pass, counted from 0. Every sender gets the same answer. */
+    public synchronized boolean hasPass(int pass) {
+        if (open) {
+            passes = Math.max(passes, pass + 1);
+        }
+        return pass < passes;
+    }
+
+    /** Grants no more passes, and measures what has arrived so far. The round must still end and be verified. */
+    synchronized Measurement cutOff(double bytesPerRow) {
+        open = false;
+        long rows = tallies.stream().mapToLong(RowChecksum::rows).sum();
+        stopClock();
+        return new Measurement(new InputSize(rows, (long) (rows * bytesPerRow)), nanos / 1e9, cpuNanos / 1e9, 0, 0);
+    }
+
+    /** Counts the work of another process. */
+    public synchronized void addCpuNanos(long spent) {
+        otherCpuNanos += spent;
     }
 
     /** Whether this is the untimed round in which every value is checked. */
@@ -79,7 +109,7 @@ public final class Round {
         return new Measurement(
                 new InputSize(rows, passes * bytesPerPass),
                 nanos / 1e9,
-                cpuNanos / 1e9,
+                (cpuNanos + otherCpuNanos) / 1e9,
                 micros(sorted, 0.5),
                 micros(sorted, 0.99));
     }

@@ -2,8 +2,12 @@ package io.tailrace.bench.harness;
 
 import io.tailrace.bench.input.Input;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.apache.arrow.vector.VectorSchemaRoot;
 
 /** The life of one launch: a round that checks every value, rounds that warm up, and rounds that count. */
@@ -12,6 +16,8 @@ public final class Rounds {
 
     /** Warming up goes on while the JIT compiler works for more than this share of the time. */
     private static final double QUIET_COMPILER = 0.1;
+
+    private static final Duration COLD_TIME = Duration.ofSeconds(3);
 
     private static final int FEWEST_STRETCHES = 2;
     private static final int MOST_STRETCHES = 20;
@@ -31,10 +37,20 @@ public final class Rounds {
      * running.
      */
     public static void report(String[] arguments, Fixture.Factory factory) {
-        try {
+        report(() -> {
             Input input = Input.read(Path.of(arguments[0]));
-            Measurement measured = measure(factory.start(input), input, Double.parseDouble(arguments[1]));
-            System.out.println(REPORT + measured.toLine());
+            return measure(factory.start(input), input, Double.parseDouble(arguments[1]));
+        });
+    }
+
+    /** The same for the first seconds of a system, counted from before it is started. */
+    public static void reportCold(String[] arguments, Fixture.Factory factory) {
+        report(() -> measureCold(factory, Input.read(Path.of(arguments[0])), COLD_TIME));
+    }
+
+    private static void report(Callable<Measurement> launch) {
+        try {
+            System.out.println(REPORT + launch.call().toLine());
             System.exit(0);
         } catch (Throwable failure) {
             failure.printStackTrace(System.err);
@@ -62,6 +78,21 @@ public final class Rounds {
             measured.add(rounds.run(new Round(passes, false), expected));
         } while (measured.stream().mapToDouble(Measurement::seconds).sum() < seconds);
         return Measurement.median(measured);
+    }
+
+    /** Counts the rows that have arrived after this time. The passes that had begun then must still arrive whole. */
+    static Measurement measureCold(Fixture.Factory factory, Input input, Duration time) throws Exception {
+        RowChecksum onePass = new RowChecksum(false);
+        input.batches().forEach(onePass::add);
+        long bytes = input.batches().stream().mapToLong(Input::valueBytes).sum();
+        Round round = Round.openEnded();
+        round.startClock();
+        CompletableFuture<Measurement> measured = CompletableFuture.supplyAsync(
+                () -> round.cutOff((double) bytes / onePass.rows()),
+                CompletableFuture.delayedExecutor(time.toNanos(), TimeUnit.NANOSECONDS));
+        factory.start(input).run(round);
+        round.verify(onePass, bytes);
+        return measured.get();
     }
 
     /** Runs stretches of half the time to measure. Returns how many passes make a round of the right length. */

@@ -17,7 +17,7 @@ import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** A workload's batches in memory, which nothing may change. They live until the JVM ends. */
-public record Input(BufferAllocator allocator, List<VectorSchemaRoot> batches) {
+public record Input(Path file, BufferAllocator allocator, List<VectorSchemaRoot> batches) {
     public static Input read(Path file) throws IOException {
         BufferAllocator allocator = new RootAllocator();
         List<VectorSchemaRoot> batches = new ArrayList<>();
@@ -26,7 +26,7 @@ public record Input(BufferAllocator allocator, List<VectorSchemaRoot> batches) {
                 batches.add(view(reader.getVectorSchemaRoot(), allocator));
             }
         }
-        return new Input(allocator, List.copyOf(batches));
+        return new Input(file, allocator, List.copyOf(batches));
     }
 
     public Schema schema() {

@@ -40,7 +40,7 @@ public final class FlightShuffleFixture implements Fixture {
             List<VectorSchemaRoot> share = input.share(index, SIDE);
             tasks.start(() -> {
                 CopyingPartitioner partitioner = new CopyingPartitioner(outputs, key);
-                for (int pass = 0; pass < round.passes(); pass++) {
+                for (int pass = 0; round.hasPass(pass); pass++) {
                     share.forEach(partitioner::write);
                 }
                 partitioner.finish();

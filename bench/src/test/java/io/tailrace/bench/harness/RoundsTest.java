@@ -8,6 +8,7 @@ import io.tailrace.bench.input.Workload;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -46,6 +47,24 @@ class RoundsTest {
         assertThat(measured.work().rows()).isPositive();
         assertThat(measured.work().rows() % (3 * Workload.BATCH_ROWS)).isZero();
         assertThat(Measurement.parse(measured.toLine())).isEqualTo(measured);
+    }
+
+    @Test
+    void aColdSystemIsCutOffAndMustStillDeliverEveryPassThatItBegan() throws Exception {
+        Duration time = Duration.ofMillis(20);
+
+        assertThat(Rounds.measureCold(started -> round -> deliverPasses(round, 0), input, time)
+                        .seconds())
+                .isGreaterThanOrEqualTo(0.02);
+        assertThatThrownBy(() -> Rounds.measureCold(started -> round -> deliverPasses(round, 1), input, time))
+                .hasMessageContaining("rows arrived, not");
+    }
+
+    private void deliverPasses(Round round, int extraPasses) {
+        RowChecksum tally = round.newTally();
+        for (int pass = -extraPasses; round.hasPass(pass); pass++) {
+            copy.batches().forEach(tally::add);
+        }
     }
 
     @Test

@@ -25,10 +25,7 @@ final class WorkerFlags {
         TCP
     }
 
-    @Option(
-            names = "--workers",
-            paramLabel = "N",
-            description = "Workers in this process. Default: 1.")
+    @Option(names = "--workers", paramLabel = "N", description = "Workers in this process. Default: 1.")
     private @Nullable Integer count;
 
     @Option(

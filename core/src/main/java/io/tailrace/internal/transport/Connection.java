@@ -1,9 +1,9 @@
 package io.tailrace.internal.transport;
 
 import io.tailrace.internal.block.SharedRing;
-import java.util.Optional;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Frames in both directions. Use it on its thread or in a task of {@link #executeWrite}, unless a method says otherwise. */

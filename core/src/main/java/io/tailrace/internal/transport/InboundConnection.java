@@ -45,7 +45,11 @@ final class InboundConnection implements Connection.Listener {
     private long acknowledged;
     private boolean acknowledgementDue;
 
-    InboundConnection(InboundLinks inboundLinks, NodeCredentials credentials, SharedMemory sharedMemory, InboundHandler dispatcher) {
+    InboundConnection(
+            InboundLinks inboundLinks,
+            NodeCredentials credentials,
+            SharedMemory sharedMemory,
+            InboundHandler dispatcher) {
         this.inboundLinks = inboundLinks;
         this.credentials = credentials;
         this.sharedMemory = sharedMemory;

@@ -51,7 +51,8 @@ public final class LinkManager implements AutoCloseable {
 
     /** Returns the address with its real port. */
     public Address listen(Address address) {
-        Address bound = transport.listen(address, () -> new InboundConnection(inboundLinks, credentials, sharedMemory, dispatcher));
+        Address bound = transport.listen(
+                address, () -> new InboundConnection(inboundLinks, credentials, sharedMemory, dispatcher));
         clock.schedule(this::beat, timeouts.beatNanos());
         return bound;
     }

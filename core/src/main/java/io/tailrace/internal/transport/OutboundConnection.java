@@ -44,7 +44,11 @@ final class OutboundConnection implements Connection.Listener {
     private @Nullable SharedRing offeredRing;
 
     OutboundConnection(
-            OutboundLink link, NodeCredentials credentials, SharedMemory sharedMemory, long linkId, @Nullable Long expectedIncarnation) {
+            OutboundLink link,
+            NodeCredentials credentials,
+            SharedMemory sharedMemory,
+            long linkId,
+            @Nullable Long expectedIncarnation) {
         this.link = link;
         this.sharedMemory = sharedMemory;
         this.credentials = credentials;

@@ -1,12 +1,11 @@
 package io.tailrace.internal.wire;
 
-import io.tailrace.internal.block.SharedRing;
-import java.util.UUID;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.SharedRing;
 import io.tailrace.profile.Statistics;
 import io.tailrace.testing.RawPeer;
 import java.nio.ByteBuffer;
@@ -14,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
@@ -86,8 +86,8 @@ class FrameDecoderFuzzTest {
                                 new Frame.Proof(bytes),
                                 new Frame.Welcome(bytes, 3),
                                 new Frame.RingOffer(1, new SharedRing.Handle(2, 3, new UUID(4, 5), 6)),
- new Frame.RingReply(true),
- new Frame.Reject("no"),
+                                new Frame.RingReply(true),
+                                new Frame.Reject("no"),
                                 new Frame.Bye("gone"),
                                 new Frame.Ping(),
                                 new Frame.Ack(4),
@@ -116,7 +116,8 @@ class FrameDecoderFuzzTest {
     }
 
     /** Returns the frames that came before any fault, each encoded again. */
-    private static List<byte[]> decode(ByteBuffer stream, int piece, boolean known, boolean checksumsBlocks, BufferAllocator allocator) {
+    private static List<byte[]> decode(
+            ByteBuffer stream, int piece, boolean known, boolean checksumsBlocks, BufferAllocator allocator) {
         List<byte[]> frames = new ArrayList<>();
         FrameDecoder.Handler handler = new FrameDecoder.Handler() {
             @Override

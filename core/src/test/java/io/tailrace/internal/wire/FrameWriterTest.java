@@ -98,7 +98,9 @@ class FrameWriterTest implements FrameWriter.Output, FrameDecoder.Handler {
 
         transmit(1);
         assertThat(delivered).containsExactly("1", "2 withdrawn");
-        assertThat(wire.getInt(Protocol.PREAMBLE_BYTES + 4)).as("the first frame's payload").isEqualTo(3150);
+        assertThat(wire.getInt(Protocol.PREAMBLE_BYTES + 4))
+                .as("the first frame's payload")
+                .isEqualTo(3150);
         transmit(0);
 
         assertThat(delivered).containsExactly("1", "2 withdrawn", "3");
@@ -135,7 +137,8 @@ class FrameWriterTest implements FrameWriter.Output, FrameDecoder.Handler {
         transmit(0);
 
         assertThat(delivered).containsExactly("1");
-        assertThat(wire.getInt(Protocol.PREAMBLE_BYTES + Protocol.PREFIX_BYTES + 5)).isZero();
+        assertThat(wire.getInt(Protocol.PREAMBLE_BYTES + Protocol.PREFIX_BYTES + 5))
+                .isZero();
     }
 
     @Test

@@ -1,35 +1,29 @@
 package io.tailrace.internal.transport.netty;
 
-import io.tailrace.internal.block.SharedRing;
-import java.util.Optional;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
-import io.netty.channel.WriteBufferWaterMark;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.NotSslRecordException;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import io.netty.util.concurrent.Promise;
-import io.tailrace.internal.block.Block;
+import io.tailrace.internal.block.SharedRing;
 import io.tailrace.internal.meter.NodeMeters;
 import io.tailrace.internal.transport.Connection;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.FrameDecoder;
-import io.tailrace.internal.wire.FrameEncoder;
-import io.tailrace.internal.wire.Protocol;
 import io.tailrace.internal.wire.WireException;
 import io.tailrace.internal.wire.WireException.Fault;
 import io.tailrace.profile.NodeMetric;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.security.cert.CertificateException;
+import java.util.Optional;
 import java.util.concurrent.RejectedExecutionException;
 import javax.net.ssl.SSLException;
-import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link Connection} over one Netty channel. All state but the writer's belongs to the channel's event loop. */
@@ -180,7 +174,8 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
     public Optional<SameHost> sameHost() {
         if (channel.localAddress() instanceof InetSocketAddress local
                 && channel.remoteAddress() instanceof InetSocketAddress remote
-                && (remote.getAddress().isLoopbackAddress() || remote.getAddress().equals(local.getAddress()))) {
+                && (remote.getAddress().isLoopbackAddress()
+                        || remote.getAddress().equals(local.getAddress()))) {
             return Optional.of(new RingUser((channel.parent() == null ? local : remote).getPort()));
         }
         return Optional.empty();

@@ -1,12 +1,9 @@
 package io.tailrace.internal.transport.netty;
 
-import org.jspecify.annotations.Nullable;
-import java.nio.channels.SocketChannel;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.IoEventLoopGroup;
 import io.netty.channel.ServerChannel;
-import io.netty.channel.epoll.Epoll;
 import io.netty.channel.epoll.EpollEventLoopGroup;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollServerSocketChannel;
@@ -14,7 +11,9 @@ import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import java.nio.channels.SocketChannel;
 import java.util.concurrent.ThreadFactory;
+import org.jspecify.annotations.Nullable;
 
 /** The channels that suit a group of event loops. Only this class knows how Netty 4.1 and 4.2 differ. */
 @SuppressWarnings("deprecation") // Netty 4.2 deprecates the groups that both versions have.
