@@ -142,8 +142,12 @@ class SharedNodeTest extends ClusterFixture {
             assertThatThrownBy(() -> node.openQuery("q0", simulated.addresses()))
                     .hasMessageContaining("used before");
 
-            simulated.simulator.runUntil(() -> false, 1000 * EventSimulator.SECOND);
-            node.openQuery("later", simulated.addresses()).close();
+            for (int id = 2000; id < 6000; id++) {
+                if (id % 2000 == 0) {
+                    simulated.simulator.runUntil(() -> false, 1000 * EventSimulator.SECOND);
+                }
+                node.openQuery("q" + id, simulated.addresses()).close();
+            }
 
             node.openQuery("q0", simulated.addresses()).close();
         }
