@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.cli.internal.Commands;
 import io.tailrace.cli.internal.SignalHandler;
+import io.tailrace.cli.internal.StandardOutput;
 import io.tailrace.jobs.internal.launch.LibraryPreloader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -27,8 +28,7 @@ public final class Main {
         }
         CompletableFuture<Void> loaded =
                 runsAJob ? LibraryPreloader.loadAhead() : CompletableFuture.completedFuture(null);
-        // Unlike System.out, this stream lets its writer see that a write failed.
-        PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8);
+        PrintWriter out = new StandardOutput(new FileOutputStream(FileDescriptor.out));
         PrintWriter err = new PrintWriter(new FileOutputStream(FileDescriptor.err), true, UTF_8);
         System.exit(SignalHandler.during(() -> {
             int status = run(out, err, arguments);

@@ -18,6 +18,11 @@ public enum Format {
         return this == ARROW || this == ARROWS;
     }
 
+    /** Whether this is CSV or JSON Lines, which keep no types. */
+    public boolean isText() {
+        return this == CSV || this == JSONL;
+    }
+
     /** The format's name in lower case, which is also its files' extension. */
     @Override
     public String toString() {

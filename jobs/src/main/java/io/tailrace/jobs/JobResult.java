@@ -13,11 +13,29 @@ import java.util.List;
  * @param notes what a user should know of how the input was read, such as the type of each key
  * @param profile the counters of its exchanges
  * @param elapsed how long it took in this process
+ * @param columns the result's, including those that name folders.
+ * @param rowsReadByWorker the input rows in each worker's share, before any filter
+ * @param printedRows the rows that a SQL job printed in this process, in place of writing files
  */
-public record JobResult(int workers, List<Part> parts, List<String> notes, Profile profile, Duration elapsed) {
+public record JobResult(
+        int workers,
+        List<Part> parts,
+        List<String> notes,
+        Profile profile,
+        Duration elapsed,
+        List<Column> columns,
+        List<Long> rowsReadByWorker,
+        long printedRows) {
     public JobResult {
         parts = List.copyOf(parts);
         notes = List.copyOf(notes);
+        columns = List.copyOf(columns);
+        rowsReadByWorker = List.copyOf(rowsReadByWorker);
+    }
+
+    /** A result that knows neither its columns nor the rows that were read. */
+    public JobResult(int workers, List<Part> parts, List<String> notes, Profile profile, Duration elapsed) {
+        this(workers, parts, notes, profile, elapsed, List.of(), List.of(), 0);
     }
 
     /** The rows in all the files. */
@@ -30,6 +48,26 @@ public record JobResult(int workers, List<Part> parts, List<String> notes, Profi
         return parts.stream().mapToLong(Part::bytes).sum();
     }
 
-    /** One file of the result. */
-    public record Part(Path file, long rows, long bytes) {}
+    /**
+     * One file of the result.
+     *
+     * @param file its path. On S3 and in a stream, this is only its name below the output
+     * @param rows how many rows it has
+     * @param bytes its size
+     * @param location its path, its {@code s3://} URI with nothing escaped, or {@code -} for a stream
+     */
+    public record Part(Path file, long rows, long bytes, String location) {
+        /** A file in a folder. */
+        public Part(Path file, long rows, long bytes) {
+            this(file, rows, bytes, file.toString());
+        }
+    }
+
+    /**
+     * One column of the result.
+     *
+     * @param name its name
+     * @param type as DuckDB names it, or as Arrow does if the rows came from Arrow files and passed through no SQL
+     */
+    public record Column(String name, String type) {}
 }

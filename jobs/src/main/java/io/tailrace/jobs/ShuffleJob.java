@@ -6,6 +6,7 @@ import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.shuffle.ShuffleProgram;
 import io.tailrace.spec.HashFunction;
 import java.util.List;
+import java.util.OptionalInt;
 
 /**
  * Sends rows with equal keys to the same file. A key's file depends on its value and on the number of files alone.
@@ -24,8 +25,35 @@ public final class ShuffleJob implements Job {
      */
     public ShuffleJob(List<String> inputs, List<String> keys, int partitions, Output output) {
         this(new ShuffleProgram.Request(
-                List.copyOf(inputs), Selection.ALL, List.copyOf(keys), partitions, HashFunction.TAILRACE, output));
+                List.copyOf(inputs),
+                Selection.ALL,
+                List.copyOf(keys),
+                OptionalInt.of(partitions),
+                HashFunction.TAILRACE,
+                output));
         PartFileWriter.checkCount(partitions);
+    }
+
+    /**
+     * Describes a shuffle that chooses its own number of partitions. The output must be a stream, or be partitioned by
+     * columns, or, if there are no keys, limit its files' size. Rows of one folder with equal keys are in one partition.
+     */
+    public ShuffleJob(List<String> inputs, List<String> keys, Output output) {
+        this(new ShuffleProgram.Request(
+                List.copyOf(inputs),
+                Selection.ALL,
+                List.copyOf(keys),
+                OptionalInt.empty(),
+                HashFunction.TAILRACE,
+                output));
+        if (output.stream().isEmpty()
+                && output.partitionBy().isEmpty()
+                && (output.maxFileBytes().isEmpty() || !keys.isEmpty())) {
+            throw new IllegalArgumentException(
+                    keys.isEmpty()
+                            ? "A shuffle needs --partitions, --partition-by or --max-file-size."
+                            : "A shuffle with --by needs --partitions or --partition-by.");
+        }
     }
 
     private ShuffleJob(ShuffleProgram.Request request) {
@@ -40,6 +68,26 @@ public final class ShuffleJob implements Job {
     /** The same shuffle, of only the rows for which this DuckDB expression is true. */
     public ShuffleJob withWhere(String condition) {
         return with(request.selection().withWhere(condition), request.hash());
+    }
+
+    /**
+     * The same shuffle, in which this function picks each key's file, so that file f holds Spark's or Iceberg's bucket f.
+     * Default: {@link HashFunction#TAILRACE}.
+     *
+     * @throws IllegalArgumentException if another system's is given with no keys or no number of partitions, or Iceberg's with several keys
+     */
+    public ShuffleJob withHash(HashFunction hash) {
+        if (hash != HashFunction.TAILRACE && request.keys().isEmpty()) {
+            throw new IllegalArgumentException("A hash function needs a key: give --by.");
+        }
+        if (hash != HashFunction.TAILRACE && request.partitions().isEmpty()) {
+            throw new IllegalArgumentException("A hash function needs a number of buckets: give --partitions.");
+        }
+        if (hash == HashFunction.ICEBERG && request.keys().size() > 1) {
+            throw new IllegalArgumentException("An Iceberg bucket is of one column, not of "
+                    + request.keys().size() + ".");
+        }
+        return with(request.selection(), hash);
     }
 
     private ShuffleJob with(Selection selection, HashFunction hash) {

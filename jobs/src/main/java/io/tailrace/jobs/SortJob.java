@@ -6,6 +6,7 @@ import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.sort.SortProgram;
 import io.tailrace.spec.SortKey;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 
 /**
@@ -24,9 +25,21 @@ public final class SortJob implements Job {
      * @param output where to write them
      */
     public SortJob(List<String> inputs, List<SortKey> keys, int partitions, Output output) {
+        this(inputs, keys, OptionalInt.of(partitions), output);
+        PartFileWriter.checkCount(partitions);
+    }
+
+    /**
+     * Describes a sort into one file or, if the output is partitioned by columns or limits its files' size, into as many as
+     * that needs. The files of each folder are in order.
+     */
+    public SortJob(List<String> inputs, List<SortKey> keys, Output output) {
+        this(inputs, keys, OptionalInt.empty(), output);
+    }
+
+    private SortJob(List<String> inputs, List<SortKey> keys, OptionalInt partitions, Output output) {
         this(new SortProgram.Request(
                 List.copyOf(inputs), Selection.ALL, List.copyOf(keys), partitions, 0, OptionalLong.empty(), output));
-        PartFileWriter.checkCount(partitions);
         if (keys.isEmpty()) {
             throw new IllegalArgumentException("A sort needs at least one key.");
         }

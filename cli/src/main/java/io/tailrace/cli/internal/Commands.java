@@ -17,7 +17,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 /** The commands, and how their failures become a sentence and an exit status. */
 @Command(
         name = "tailrace",
-        description = "Shuffles, sorts and joins Parquet, CSV and Arrow files across workers.",
+        description = "Shuffles, sorts and joins Parquet, CSV, JSON Lines and Arrow files across workers.",
         synopsisSubcommandLabel = "COMMAND",
         mixinStandardHelpOptions = true,
         versionProvider = Commands.Version.class,

@@ -2,17 +2,22 @@ package io.tailrace.cli.internal;
 
 import static io.tailrace.jobs.internal.error.JobErrors.refuseIfInvalid;
 
+import io.tailrace.internal.storage.Storage;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.Job;
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Output;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
@@ -22,13 +27,18 @@ import picocli.CommandLine.Spec;
 /** A command that runs a job, with the flags that every job has. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 public abstract class JobCommand implements Callable<Integer> {
+    private static final Pattern URI = Pattern.compile("(?s)[a-z][a-z0-9]+:/.*");
+
+    /** Known once the job has been described, if it has one. */
+    private @Nullable Output output;
+
     @Spec
     private CommandSpec spec;
 
     @Option(
             names = "--format",
             paramLabel = "FORMAT",
-            description = "parquet, csv, arrow (an IPC file) or arrows (an IPC stream). Default: the input's.")
+            description = "parquet, csv, jsonl, arrow (an IPC file) or arrows (an IPC stream). Default: the input's.")
     private @Nullable Format format;
 
     @Option(
@@ -36,6 +46,18 @@ public abstract class JobCommand implements Callable<Integer> {
             paramLabel = "CODEC",
             description = "Default: snappy for Parquet, and otherwise none.")
     private @Nullable String codec;
+
+    @Option(
+            names = "--partition-by",
+            paramLabel = "COL,...",
+            description = "Write into COL=value folders, as Hive and Spark do.")
+    private List<String> partitionBy = new ArrayList<>();
+
+    @Option(
+            names = "--max-file-size",
+            paramLabel = "SIZE",
+            description = "Start another file at about this size, such as 128M.")
+    private @Nullable String maxFileSize;
 
     @Option(names = "--overwrite", description = "Replace an earlier result, once the new one is complete.")
     private boolean overwrite;
@@ -60,6 +82,12 @@ public abstract class JobCommand implements Callable<Integer> {
 
     @Option(names = "--profile", paramLabel = "FILE", description = "Write the whole job's profile, as .json or .html.")
     private @Nullable Path profile;
+
+    @Option(
+            names = "--summary",
+            paramLabel = "FILE",
+            description = "On success, write the result's rows, files and columns as JSON. - is standard output.")
+    private @Nullable String summary;
 
     @Option(
             names = {"-q", "--quiet"},
@@ -94,19 +122,37 @@ public abstract class JobCommand implements Callable<Integer> {
         Optional.ofNullable(threads).ifPresent(options::threads);
         Optional.ofNullable(temp).ifPresent(options::temp);
         var unused = Optional.ofNullable(profile).map(ProfileFile::new);
+        var unusedSummary = summaryFile();
         return options;
     }
 
-    /** Prints the summary, and writes the profile. */
+    private Optional<ReportFile> summaryFile() {
+        if (summary != null && URI.matcher(summary).matches()) {
+            throw new IllegalArgumentException("--summary takes a local file, or - for standard output.");
+        }
+        return Optional.ofNullable(summary)
+                .filter(name -> !name.equals("-"))
+                .map(name -> new ReportFile("summary", Path.of(name)));
+    }
+
+    /** Prints the summary, and writes the reports that the flags ask for. */
     public void report(JobResult result) {
         if (!quiet) {
-            JobSummary.of(result).forEach(err()::println);
+            JobSummary.of(result, output).forEach(err()::println);
         }
         if (verbose) {
             err().println(result.profile());
         }
         if (profile != null) {
             new ProfileFile(profile).write(result.profile());
+        }
+        summaryFile().ifPresent(file -> file.write(JobSummary.json(result)));
+        if ("-".equals(summary)) {
+            out().print(JobSummary.json(result));
+            if (out().checkError()) {
+                throw JobException.failed(
+                        "The job succeeded, but its summary cannot be printed (the output is closed or full).");
+            }
         }
     }
 
@@ -133,17 +179,44 @@ public abstract class JobCommand implements Callable<Integer> {
 
     /** The output that the flags describe, in that folder. */
     final Output output(Path folder) {
-        if (folder.toString().isEmpty() || folder.toString().matches("[a-z][a-z0-9]+:/.*")) {
-            throw new IllegalArgumentException(
-                    "Cannot write to '" + folder + "': give --out a folder on a local or shared file system.");
+        return output(folder.toString().replaceFirst("^s3:/", "s3://"));
+    }
+
+    /** The output that the flags describe, at the value of {@code --out}. */
+    final Output output(String location) {
+        Output chosen = destination(location).withPartitionBy(FlagValueParser.columns(partitionBy));
+        chosen = format == null ? chosen : chosen.withFormat(format);
+        chosen = codec == null ? chosen : chosen.withCompression(codec);
+        chosen = maxFileSize == null
+                ? chosen
+                : chosen.withMaxFileBytes(FlagValueParser.bytes("--max-file-size", maxFileSize));
+        chosen = overwrite ? chosen.withOverwrite() : chosen;
+        output = chosen;
+        return chosen;
+    }
+
+    private Output destination(String location) {
+        if (location.equals("-")) {
+            if ("-".equals(summary)) {
+                throw new IllegalArgumentException(
+                        "--out and --summary cannot both be standard output: give one a file.");
+            }
+            return Output.toStream(StandardOutput.bytesOf(out()));
         }
-        Output output = Output.to(folder);
-        output = format == null ? output : output.withFormat(format);
-        output = codec == null ? output : output.withCompression(codec);
-        return overwrite ? output.withOverwrite() : output;
+        if (Storage.isS3(location)) {
+            return Output.toS3(location);
+        }
+        if (location.isEmpty() || URI.matcher(location).matches()) {
+            throw new IllegalArgumentException("Cannot write to '" + location.replaceFirst("(?s)/[^/]*@.*", "/...")
+                    + "': give --out an s3:// prefix, or a folder on a local or shared file system.");
+        }
+        return Output.to(Path.of(location));
     }
 
     final boolean allowsPlainCsv() {
+        if (!partitionBy.isEmpty() || maxFileSize != null) {
+            throw new IllegalArgumentException("--partition-by and --max-file-size are for files: give --out.");
+        }
         return (format == null || format == Format.CSV) && codec == null;
     }
 

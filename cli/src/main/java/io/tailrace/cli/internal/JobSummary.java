@@ -1,35 +1,62 @@
 package io.tailrace.cli.internal;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Output;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.LongSummaryStatistics;
+import org.jspecify.annotations.Nullable;
 
-/** What a job did, in a line or two. */
+/** What a job did, in a line or two, or as JSON. */
 final class JobSummary {
     private JobSummary() {}
 
-    static List<String> of(JobResult result) {
+    static List<String> of(JobResult result, @Nullable Output output) {
         List<String> lines = new ArrayList<>(result.notes());
         String how = String.format(
                 Locale.ROOT,
                 "in %.1f s with %s.",
                 result.elapsed().toMillis() / 1e3,
                 count(result.workers(), "worker"));
-        if (result.parts().isEmpty()) {
+        if (output == null) {
             lines.add("Finished " + how);
             return lines;
         }
         LongSummaryStatistics rows =
                 result.parts().stream().mapToLong(JobResult.Part::rows).summaryStatistics();
         lines.add("Wrote " + count(result.rows(), "row") + " (" + size(result.bytes()) + ") to "
-                + count(rows.getCount(), "file") + " in "
-                + result.parts().get(0).file().getParent() + ", " + how);
+                + (output.stream().isPresent()
+                        ? "standard output"
+                        : count(rows.getCount(), "file") + " in " + output.location())
+                + ", " + how);
         if (rows.getCount() > 1) {
             lines.add(String.format(Locale.ROOT, "The files have from %,d to %,d rows.", rows.getMin(), rows.getMax()));
         }
         return lines;
+    }
+
+    static String json(JobResult result) {
+        ObjectNode summary = JsonNodeFactory.instance
+                .objectNode()
+                .put("rows", result.rows() + result.printedRows())
+                .put("bytes", result.bytes());
+        ArrayNode files = summary.putArray("files");
+        result.parts()
+                .forEach(part -> files.addObject()
+                        .put("path", part.location())
+                        .put("rows", part.rows())
+                        .put("bytes", part.bytes()));
+        ArrayNode columns = summary.putArray("columns");
+        result.columns()
+                .forEach(
+                        column -> columns.addObject().put("name", column.name()).put("type", column.type()));
+        result.notes().forEach(summary.putArray("notes")::add);
+        result.rowsReadByWorker().forEach(summary.putArray("rowsReadByWorker")::add);
+        return summary.toPrettyString() + "\n";
     }
 
     private static String count(long number, String noun) {

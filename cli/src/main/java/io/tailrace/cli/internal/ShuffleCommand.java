@@ -2,9 +2,10 @@ package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.ShuffleJob;
-import java.nio.file.Path;
+import io.tailrace.spec.HashFunction;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -12,7 +13,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "shuffle",
         description = "Send rows with equal keys to the same file.",
-        customSynopsis = "tailrace shuffle INPUT... [--by COL,...] --partitions N --out DIR [FLAG...]",
+        customSynopsis = "tailrace shuffle INPUT... [--by COL,...] [--partitions N] --out DIR [FLAG...]",
         footer = {
             "%nExample:",
             "  tailrace shuffle orders.csv --by customer_id --partitions 4 --workers 2 --out by-customer"
@@ -30,18 +31,31 @@ final class ShuffleCommand extends TableCommand {
             names = "--partitions",
             paramLabel = "N",
             order = -3,
-            required = true,
-            description = "How many files to write.")
-    private int partitions;
+            description = "How many files to write. Optional with --partition-by, or with --max-file-size and no key.")
+    private @Nullable Integer partitions;
 
-    @Option(names = "--out", paramLabel = "DIR", order = -2, required = true, description = "The folder for them.")
-    private Path folder;
+    @Option(
+            names = "--out",
+            paramLabel = "DIR",
+            order = -2,
+            required = true,
+            description = "Their folder or s3:// prefix, or - for standard output.")
+    private String out;
+
+    @Option(
+            names = "--hash",
+            paramLabel = "NAME",
+            description = "Whose buckets the files are: tailrace (default), spark or iceberg.")
+    private HashFunction hash = HashFunction.TAILRACE;
 
     @Override
     public Job job() {
-        ShuffleJob job = new ShuffleJob(inputs(), FlagValueParser.columns(keys), partitions, output(folder));
+        List<String> by = FlagValueParser.columns(keys);
+        ShuffleJob job = partitions == null
+                ? new ShuffleJob(inputs(), by, output(out))
+                : new ShuffleJob(inputs(), by, partitions, output(out));
         job = columns().map(job::withColumns).orElse(job);
         job = where().map(job::withWhere).orElse(job);
-        return job;
+        return job.withHash(hash);
     }
 }

@@ -2,7 +2,7 @@ package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.SortJob;
-import java.nio.file.Path;
+import io.tailrace.spec.SortKey;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -24,11 +24,16 @@ final class SortCommand extends TableCommand {
             description = "The order: ascending with nulls last, unless a column is followed by :desc or :nulls-first.")
     private List<String> keys;
 
-    @Option(names = "--out", paramLabel = "DIR", order = -5, required = true, description = "The folder for the files.")
-    private Path folder;
+    @Option(
+            names = "--out",
+            paramLabel = "DIR",
+            order = -5,
+            required = true,
+            description = "The files' folder or s3:// prefix, or - for standard output.")
+    private String out;
 
     @Option(names = "--partitions", paramLabel = "N", order = -4, description = "How many files to write. Default: 1.")
-    private int partitions = 1;
+    private @Nullable Integer partitions;
 
     @Option(names = "--limit", paramLabel = "N", order = -3, description = "Keep at most this many rows.")
     private @Nullable Long limit;
@@ -38,8 +43,11 @@ final class SortCommand extends TableCommand {
 
     @Override
     public Job job() {
-        SortJob job =
-                new SortJob(inputs(), FlagValueParser.sortKeys(keys), partitions, output(folder)).withOffset(offset);
+        List<SortKey> by = FlagValueParser.sortKeys(keys);
+        SortJob job = partitions == null
+                ? new SortJob(inputs(), by, output(out))
+                : new SortJob(inputs(), by, partitions, output(out));
+        job = job.withOffset(offset);
         job = columns().map(job::withColumns).orElse(job);
         job = where().map(job::withWhere).orElse(job);
         return limit == null ? job : job.withLimit(limit);

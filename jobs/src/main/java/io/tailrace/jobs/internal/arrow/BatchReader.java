@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class BatchReader extends ArrowReader {
     private final Schema schema;
     private final Supplier<@Nullable Batch> batches;
+    private boolean owns = true;
     private @Nullable Batch current;
 
     /**
@@ -24,6 +25,13 @@ public final class BatchReader extends ArrowReader {
         super(allocator);
         this.schema = schema;
         this.batches = batches;
+    }
+
+    /** A reader that closes no batch. */
+    public static BatchReader borrowing(Schema schema, BufferAllocator allocator, Supplier<@Nullable Batch> batches) {
+        BatchReader reader = new BatchReader(schema, allocator, batches);
+        reader.owns = false;
+        return reader;
     }
 
     @Override
@@ -55,9 +63,9 @@ public final class BatchReader extends ArrowReader {
 
     @Override
     protected void closeReadSource() {
-        if (current != null) {
+        if (current != null && owns) {
             current.close();
-            current = null;
         }
+        current = null;
     }
 }

@@ -8,6 +8,7 @@ import io.tailrace.jobs.JobException;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.channels.Channels;
+import java.nio.channels.WritableByteChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -37,6 +38,8 @@ import org.jspecify.annotations.Nullable;
 public final class IpcWriter implements AutoCloseable {
     private static final byte[] MAGIC = "ARROW1".getBytes(UTF_8);
 
+    private static final long FOOTER_BYTES_PER_BATCH = 24;
+
     private final Schema schema;
     private final CompressionCodec codec;
     private final Listener listener;
@@ -60,15 +63,30 @@ public final class IpcWriter implements AutoCloseable {
     /** Takes the schema as in an IPC message, where a dictionary-encoded field has the type of its values */
     public IpcWriter(
             Path path, Format format, String codec, Schema schema, BufferAllocator allocator, Listener listener) {
+        this(create(path, listener), format, codec, schema, allocator, listener);
+    }
+
+    /** Closes the channel after each batch, which must only release its descriptor. */
+    public IpcWriter(
+            WritableByteChannel channel,
+            Format format,
+            String codec,
+            Schema schema,
+            BufferAllocator allocator,
+            Listener listener) {
         this.schema = schema;
         this.codec = IpcCodecs.named(codec);
         this.listener = listener;
+        out = new WriteChannel(channel);
+        unifier = format == Format.ARROW ? new DictionaryUnifier(schema, allocator) : null;
+    }
+
+    private static WritableByteChannel create(Path path, Listener listener) {
         try {
-            out = new WriteChannel(new ReopeningFileChannel(path));
+            return new ReopeningFileChannel(path);
         } catch (IOException e) {
             throw listener.failed(e);
         }
-        unifier = format == Format.ARROW ? new DictionaryUnifier(schema, allocator) : null;
     }
 
     /** Writes the schema's columns, and no further ones. The caller keeps the vectors, whose indexes may have changed. */
@@ -99,6 +117,28 @@ public final class IpcWriter implements AutoCloseable {
     /** The memory in the dictionaries that are kept until the file ends. */
     public long dictionaryBytes() {
         return unifier == null ? 0 : unifier.bytes();
+    }
+
+    public long rows() {
+        return rows;
+    }
+
+    /** How much has been written. */
+    public long bytes() {
+        return out.getCurrentPosition();
+    }
+
+    /** About the size that the file would have if it ended now, with its dictionaries and its list of batches. */
+    public long bytesIfFinished() {
+        if (unifier == null) {
+            return bytes();
+        }
+        DictionaryProvider all = unifier.dictionaries();
+        return bytes()
+                + FOOTER_BYTES_PER_BATCH * batches.size()
+                + all.getDictionaryIds().stream()
+                        .mapToLong(id -> all.lookup(id).getVector().getBufferSize())
+                        .sum();
     }
 
     /** Ends and closes the file. */

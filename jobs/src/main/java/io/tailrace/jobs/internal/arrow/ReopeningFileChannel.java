@@ -10,12 +10,16 @@ import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
 
 /** Appends to a file that is open only between a write and the next close, so that thousands can be written at once. */
-final class ReopeningFileChannel implements WritableByteChannel {
+public final class ReopeningFileChannel implements WritableByteChannel {
     private final Path path;
     private @Nullable FileChannel open;
 
-    ReopeningFileChannel(Path path) throws IOException {
+    public ReopeningFileChannel(Path path) throws IOException {
         this.path = Files.createFile(path);
+    }
+
+    public Path path() {
+        return path;
     }
 
     @Override

@@ -17,7 +17,6 @@ import io.tailrace.spec.Address;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,6 +49,9 @@ final class WorkerThread {
     private @Nullable Node node;
     private @Nullable List<Address> members;
     private int planningSteps;
+
+    /** What each worker adds to the job's result. */
+    private record Report(List<String> notes, List<JobResult.Column> columns, long rowsRead) {}
 
     WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgram.Factory factory, JobFailures failures) {
         this.slot = slot;
@@ -154,13 +156,27 @@ final class WorkerThread {
                 program.run(worker, output);
                 context.checkInputs();
                 Profile profile = worker.query().gatherProfile();
-                List<String> notes = worker.collectives().allGather("notes", String[].class, context::notes).stream()
-                        .flatMap(Arrays::stream)
-                        .distinct()
-                        .toList();
+                List<Report> reports = worker.collectives()
+                        .allGather(
+                                "notes",
+                                Report.class,
+                                () -> new Report(
+                                        List.of(context.notes()),
+                                        context.rank() == 0 ? output.columns() : List.of(),
+                                        context.rowsRead()));
                 List<JobResult.Part> parts = output.commit();
                 return new JobResult(
-                        context.workers(), parts, notes, profile, Duration.ofNanos(System.nanoTime() - startNanos));
+                        context.workers(),
+                        parts,
+                        reports.stream()
+                                .flatMap(report -> report.notes().stream())
+                                .distinct()
+                                .toList(),
+                        profile,
+                        Duration.ofNanos(System.nanoTime() - startNanos),
+                        reports.get(0).columns(),
+                        reports.stream().map(Report::rowsRead).toList(),
+                        output.hasBegun() ? 0 : context.progress().snapshot().rowsWritten());
             });
         }
     }

@@ -55,12 +55,7 @@ final class DictionaryPageRewriter {
                 }
             }
         }
-        for (RowGroup group : footer.getRow_groups()) {
-            if (group.isSetFile_offset()) {
-                group.setFile_offset(moved(group.getFile_offset()));
-            }
-            group.getColumns().forEach(this::move);
-        }
+        footer.getRow_groups().forEach(group -> RowGroupOffsets.move(group, this::moved));
     }
 
     static boolean supports(String codec) {
@@ -125,18 +120,6 @@ final class DictionaryPageRewriter {
             out.write(body);
         }
         return bytes.toByteArray();
-    }
-
-    private void move(ColumnChunk chunk) {
-        ColumnMetaData pages = chunk.getMeta_data();
-        chunk.setFile_offset(moved(chunk.getFile_offset()));
-        pages.setData_page_offset(moved(pages.getData_page_offset()));
-        if (pages.isSetDictionary_page_offset()) {
-            pages.setDictionary_page_offset(moved(pages.getDictionary_page_offset()));
-        }
-        if (pages.isSetBloom_filter_offset()) {
-            pages.setBloom_filter_offset(moved(pages.getBloom_filter_offset()));
-        }
     }
 
     private long moved(long offset) {

@@ -4,23 +4,31 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.Query;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.internal.storage.LockedFolder;
+import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import java.io.IOException;
-import java.nio.file.Files;
+import java.io.UncheckedIOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One worker's side of the two-phase commit of a result. Worker 0, the coordinator, creates the staging folder. Each
- * worker syncs its own files and then votes, and the coordinator publishes the folder once all have voted. Until a worker
- * votes no commit can happen, so any worker may then delete the folder.
+ * One worker's side of the two-phase commit of a result, over the {@link CommitProtocol} of its destination. Each worker
+ * makes its own files durable and then votes, and worker 0, the coordinator, publishes them once all have voted. Until a
+ * worker votes no commit can happen, so any worker may then discard what is staged.
  */
 public final class OutputCommitter implements AutoCloseable {
     private enum State {
@@ -32,95 +40,180 @@ public final class OutputCommitter implements AutoCloseable {
     private final Worker worker;
     private final boolean coordinator;
     private final AtomicReference<State> state = new AtomicReference<>(State.WRITING);
-    private volatile @Nullable StagingFolder staging;
-    private volatile @Nullable LockedFolder lock;
-    private @Nullable PartFileWriter parts;
+    private volatile @Nullable CommitProtocol protocol;
+    private volatile @Nullable OutputFolder destination;
+    private volatile @Nullable PartFileWriter parts;
+    private volatile int partitions;
+    private volatile List<JobResult.Column> columns = List.of();
+    private volatile List<WrittenFile> voted = List.of();
+
+    /** Some of a worker's files. They are gathered in pages, since a gathered value has a limit. */
+    private record Page(List<WrittenFile> files, boolean more, int partitions) {}
 
     public OutputCommitter(Worker worker) {
         this.worker = worker;
         this.coordinator = worker.context().rank() == 0;
     }
 
-    /** A collective step: creates the staging folder for a result of {@code files} files, each written by some worker. */
+    /** A collective step, which starts a result of {@code files} partitions, each written by some worker. */
     public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, int files) throws Exception {
-        boolean inside = worker.collectives()
-                .allGather("stage", Boolean.class, () -> coordinator && createStagingFolder(destination))
-                .get(0);
-        StagingFolder folder =
-                StagingFolder.of(destination, inside, worker.query().id());
-        staging = folder;
-        worker.collectives().runOnAll("shared", () -> {
-            if (!Files.isDirectory(folder.parts())) {
-                throw JobException.refused(
-                        "Worker " + worker.context().rank() + " would write to " + destination.path()
-                                + ", which is not worker 0's output folder: give all the same --out, on a file system that they share.");
-            }
-            try {
-                parts = new PartFileWriter(worker.context(), destination, folder.parts(), rowSchema, files);
-            } catch (IOException e) {
-                throw OutputFolder.unwritable(destination.displayPath(), e);
-            }
-        });
+        return begin(destination, rowSchema, column -> column, files);
+    }
+
+    /** Like {@link #begin(OutputFolder, RowSchema, int)}, where a column's typed values may be in a hidden field. */
+    public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, IntUnaryOperator valueField, int files)
+            throws Exception {
+        return beginWriting(destination, rowSchema, valueField, files, false);
+    }
+
+    /**
+     * Starts a result of which each worker has a share, in no order. Each then writes the partition of its rank, as a
+     * collective step: rows move between the workers if a folder or a stream needs them together.
+     */
+    public PartFileWriter beginShares(OutputFolder destination, RowSchema rowSchema) throws Exception {
+        int files = destination.isStream() ? 1 : worker.context().workers();
+        return beginWriting(destination, rowSchema, column -> column, files, true);
+    }
+
+    /** Takes the place of {@link #begin} on a worker that writes no partition. */
+    public void beginWithoutRows(OutputFolder destination, int files) throws Exception {
+        start(destination, files, () -> {});
+    }
+
+    private PartFileWriter beginWriting(
+            OutputFolder destination, RowSchema rowSchema, IntUnaryOperator valueField, int files, boolean shares)
+            throws Exception {
+        describe(rowSchema);
+        start(
+                destination,
+                files,
+                () -> parts = new PartFileWriter(
+                        worker, destination, requireNonNull(protocol), rowSchema, valueField, files, shares));
         return requireNonNull(parts);
     }
 
-    /** Returns whether the staging folder is inside the output folder. */
-    private boolean createStagingFolder(OutputFolder destination) {
-        try {
-            StagingFolder.clearAbandoned(destination);
-            destination.checkWritable();
-            StagingFolder folder =
-                    StagingFolder.create(destination, worker.query().id());
-            staging = folder;
-            lock = LockedFolder.lock(folder.path());
-            Files.createDirectory(folder.parts());
-            return folder.isInside();
-        } catch (IOException e) {
-            throw OutputFolder.unwritable(destination.displayPath(), e);
+    private void start(OutputFolder output, int files, Task onceJoined) throws Exception {
+        destination = output;
+        partitions = files;
+        String prepared = worker.collectives()
+                .allGather("stage", String.class, () -> {
+                    output.checkTakes(files);
+                    try {
+                        CommitProtocol chosen = protocolOf(output);
+                        protocol = chosen;
+                        return coordinator ? chosen.prepare() : "";
+                    } catch (IOException e) {
+                        throw OutputFolder.unwritable(output.location(), e);
+                    }
+                })
+                .get(0);
+        worker.collectives().runOnAll("shared", () -> {
+            try {
+                requireNonNull(protocol).join(prepared);
+                onceJoined.run();
+            } catch (IOException e) {
+                throw OutputFolder.unwritable(output.location(), e);
+            }
+        });
+    }
+
+    private CommitProtocol protocolOf(OutputFolder output) throws IOException {
+        if (output.isStream()) {
+            return new StreamCommit(output.output().stream().orElseThrow(), output);
         }
+        return output.output().isFolder() ? new FolderCommit(worker, output) : new ObjectStoreCommit(worker, output);
+    }
+
+    /** Records the columns of a result, which {@link #begin} also does. */
+    public void describe(RowSchema rowSchema) {
+        columns = IntStream.range(0, rowSchema.names().size())
+                .mapToObj(i -> new JobResult.Column(rowSchema.names().get(i), rowSchema.typeOf(i)))
+                .toList();
+    }
+
+    /** The result's columns, if this worker knows them. */
+    public List<JobResult.Column> columns() {
+        return columns;
+    }
+
+    /** Whether the job has an output, as opposed to handing its rows to the caller. */
+    public boolean hasBegun() {
+        return destination != null;
     }
 
     /** A collective step, the job's last. Returns every worker's files. */
     public List<JobResult.Part> commit() throws Exception {
-        PartFileWriter writer = parts;
-        if (writer == null) {
+        OutputFolder output = destination;
+        if (output == null) {
             worker.query().finish();
             return List.of();
         }
         worker.context().progress().enter("syncing");
-        writer.sync(worker.tasks());
+        PartFileWriter writer = parts;
+        List<WrittenFile> own;
+        try {
+            own = requireNonNull(protocol).sync(writer == null ? List.of() : writer.written());
+        } catch (IOException e) {
+            throw output.cannotWrite(e);
+        }
         // The vote is a round of its own, so that a worker which finishes early is not in doubt while it waits.
-        List<JobResult.Part> all = writer.allParts(
-                worker.collectives().allGather("written", PartFileWriter.Written[].class, writer::written));
+        List<WrittenFile> all = gather(own, writer == null ? 0 : writer.partitionsWritten());
+        List<JobResult.Part> result = all.stream().map(output::part).toList();
         worker.context().progress().enter("committing");
         if (!state.compareAndSet(State.WRITING, State.VOTED)) {
             throw JobException.failed("The job was abandoned before its commit.");
         }
         if (coordinator) {
-            voteAndPublish(writer.destination(), all.size());
+            voted = all;
+            voteAndPublish(output, all);
         } else {
-            voteAndAwaitOutcome(writer.destination());
+            voteAndAwaitOutcome(output);
         }
-        return all;
+        return result;
     }
 
-    private void voteAndPublish(OutputFolder destination, int files) throws Exception {
+    /** Every worker's files, in order of name. */
+    private List<WrittenFile> gather(List<WrittenFile> own, int ownPartitions) throws Exception {
+        Deque<WrittenFile> unsent = new ArrayDeque<>(own);
+        Map<String, WrittenFile> all = new TreeMap<>();
+        List<Page> pages;
+        do {
+            pages = worker.collectives().allGather("written", Page.class, () -> nextPage(unsent, ownPartitions));
+            for (Page page : pages) {
+                for (WrittenFile file : page.files()) {
+                    if (all.put(file.name(), file) != null) {
+                        throw new IllegalStateException(file.name() + " was written twice.");
+                    }
+                }
+            }
+        } while (pages.stream().anyMatch(Page::more));
+        int written = pages.stream().mapToInt(Page::partitions).sum();
+        if (written != partitions) {
+            throw new IllegalStateException("The workers wrote " + written + " of " + partitions + " partitions.");
+        }
+        return List.copyOf(all.values());
+    }
+
+    private static Page nextPage(Deque<WrittenFile> unsent, int partitions) {
+        List<WrittenFile> files = new ArrayList<>();
+        // As JSON in UTF-8, a character takes up to three bytes.
+        for (long chars = 0; !unsent.isEmpty() && chars < Query.MAX_GATHER_BYTES / 8; ) {
+            files.add(unsent.getFirst());
+            chars += unsent.remove().chars();
+        }
+        return new Page(files, !unsent.isEmpty(), partitions);
+    }
+
+    private void voteAndPublish(OutputFolder output, List<WrittenFile> all) throws Exception {
         worker.collectives().runOnAll("vote", () -> {});
         try {
-            StagingFolder folder = requireNonNull(staging);
-            // A run that was killed while this one ran must not stand in its way.
-            StagingFolder.clearAbandoned(destination);
-            folder.excludeOtherRuns(destination);
-            destination.checkWritable();
-            int found = OutputFolder.list(folder.parts()).size();
-            if (found != files) {
-                throw new IOException("worker 0 finds " + found + " files where " + files + " were written");
-            }
-            folder.publish();
-        } catch (IOException | JobException e) {
-            JobException failure = JobException.failed(
-                    "The result could not be put in " + destination.displayPath() + " (" + JobErrors.reason(e) + ").",
-                    e);
+            requireNonNull(protocol).publish(all);
+        } catch (IOException | UncheckedIOException | JobException e) {
+            JobException failure = output.isStream()
+                    ? output.cannotWrite(e)
+                    : JobException.failed(
+                            "The result could not be put in " + output.location() + " (" + JobErrors.reason(e) + ").",
+                            e);
             announce(String.valueOf(failure.getMessage()));
             throw failure;
         }
@@ -139,7 +232,7 @@ public final class OutputCommitter implements AutoCloseable {
         }
     }
 
-    private void voteAndAwaitOutcome(OutputFolder destination) throws Exception {
+    private void voteAndAwaitOutcome(OutputFolder output) throws Exception {
         String failure;
         try {
             worker.collectives().runOnAll("vote", () -> {});
@@ -148,7 +241,7 @@ public final class OutputCommitter implements AutoCloseable {
         } catch (ExchangeException e) {
             throw JobException.failed(
                     "The outcome is unknown, because this worker had voted to commit (" + JobErrors.reason(e)
-                            + "): see whether " + destination.displayPath() + " has a new "
+                            + "): see whether " + output.location() + " has a new "
                             + OutputFolder.SUCCESS_MARKER + ".",
                     e);
         }
@@ -159,7 +252,7 @@ public final class OutputCommitter implements AutoCloseable {
     }
 
     /**
-     * Makes sure that this worker never votes, and deletes the staging folder. Any thread may call this, wherever the
+     * Makes sure that this worker never votes, and discards what is staged. Any thread may call this, wherever the
      * worker's own thread is.
      *
      * @return false if the worker has voted: then nothing is touched, and the outcome is unknown
@@ -173,7 +266,7 @@ public final class OutputCommitter implements AutoCloseable {
         return true;
     }
 
-    /** Deletes the staging folder, unless the coordinator may yet commit it. */
+    /** Discards what is staged, unless the coordinator may yet commit it. */
     @Override
     public void close() {
         if (!abandon() && coordinator) {
@@ -182,20 +275,9 @@ public final class OutputCommitter implements AutoCloseable {
     }
 
     private void cleanUp() {
-        StagingFolder folder = staging;
-        if (folder == null) {
-            return;
-        }
-        try {
-            // The lock keeps other runs out of the rollback, and is closed before its file is deleted.
-            try (LockedFolder held = lock) {
-                if (held != null) {
-                    folder.rollBack();
-                }
-            }
-            folder.discard();
-        } catch (IOException anotherWorkerIsStillWriting) {
-            // That worker deletes the rest, or else the next run does.
+        CommitProtocol chosen = protocol;
+        if (chosen != null) {
+            chosen.cleanUp(voted);
         }
     }
 }

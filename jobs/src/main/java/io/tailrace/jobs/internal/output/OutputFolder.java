@@ -2,13 +2,17 @@ package io.tailrace.jobs.internal.output;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.internal.storage.StorageException;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Output;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.storage.LockedFolder;
+import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -16,17 +20,21 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
  * An output that has passed {@link #check}: its format has the codec, and its folder may be written.
  *
- * @param path the folder's real, absolute path
+ * @param path the folder's real, absolute path. It is empty for S3 and for a stream
  */
 public record OutputFolder(Output output, Path path, Format format, String codec) {
     static final String SUCCESS_MARKER = "_SUCCESS";
-    private static final Pattern PART_NAME = Pattern.compile("part-\\d{5,}\\.(parquet|csv|csv\\.gz|arrows?)");
+    private static final Pattern PART_NAME =
+            Pattern.compile("part-\\d{5,}(-\\d{4}(_\\d+)?)?\\.(parquet|(csv|jsonl)(\\.gz)?|arrows?)");
+    private static final Pattern PART_PATH = Pattern.compile("([^/=]+=[^/=]*/)*" + PART_NAME.pattern());
+    private static final int LAST_SHORT_SEQUENCE = 9999;
 
     private static String codecOf(Output output, Format format) {
         List<String> codecs = switch (format) {
@@ -47,15 +55,17 @@ public record OutputFolder(Output output, Path path, Format format, String codec
 
     /** Refuses an output that cannot work. The format defaults to the first input's, or Parquet with no input. */
     public static OutputFolder check(Output output, List<InputTable> inputs) {
+        Format format = output.format()
+                .orElse(inputs.isEmpty() ? Format.PARQUET : inputs.get(0).format());
         try {
-            Path folder = resolveLinks(output.folder().toAbsolutePath());
+            Path folder = output.isFolder() ? resolveLinks(output.folder().toAbsolutePath()) : Path.of("");
             for (InputTable input : inputs) {
                 checkHoldsNoInput(output, folder, input);
             }
-            Format defaultFormat =
-                    inputs.isEmpty() ? Format.PARQUET : inputs.get(0).format();
-            Format format = output.format().orElse(defaultFormat);
             OutputFolder destination = new OutputFolder(output, folder, format, codecOf(output, format));
+            if (!output.isFolder()) {
+                return destination;
+            }
             try {
                 destination.checkWritable();
             } catch (JobException e) {
@@ -66,11 +76,14 @@ public record OutputFolder(Output output, Path path, Format format, String codec
             }
             return destination;
         } catch (IOException e) {
-            throw unwritable(output.folder(), e);
+            throw unwritable(output.location(), e);
         }
     }
 
-    static JobException unwritable(Path folder, IOException cause) {
+    static JobException unwritable(String folder, IOException cause) {
+        if (cause instanceof StorageException) {
+            return JobErrors.explain(cause);
+        }
         return JobException.refused(
                 "Cannot write to " + folder + " (" + JobErrors.reason(cause) + "): choose another --out.", cause);
     }
@@ -87,9 +100,11 @@ public record OutputFolder(Output output, Path path, Format format, String codec
 
     private static void checkHoldsNoInput(Output output, Path folder, InputTable input) throws IOException {
         for (InputFile file : input.input().files()) {
-            if (!file.isRemote() && file.path().toRealPath().startsWith(folder)) {
-                throw JobException.refused("The output folder " + output.folder() + " holds the input " + file.path()
-                        + ": choose another --out.");
+            if (file.isRemote()
+                    ? file.location().startsWith(output.location() + "/")
+                    : output.isFolder() && file.path().toRealPath().startsWith(folder)) {
+                throw JobException.refused("The output folder " + output.location() + " holds the input "
+                        + file.location() + ": choose another --out.");
             }
         }
     }
@@ -107,14 +122,21 @@ public record OutputFolder(Output output, Path path, Format format, String codec
         entries.removeAll(LockedFolder.find(path, stagingPrefix()));
         boolean complete = entries.contains(path.resolve(SUCCESS_MARKER))
                 && Files.isRegularFile(path.resolve(SUCCESS_MARKER), LinkOption.NOFOLLOW_LINKS);
-        if (!entries.isEmpty() && !output.overwrites()) {
-            throw JobException.refused("The output folder " + output.folder()
+        checkReplaceable(
+                entries.stream().map(entry -> entry.getFileName().toString()).toList(),
+                name -> complete && (name.equals(SUCCESS_MARKER) || isPart(path.resolve(name))));
+    }
+
+    /** Refuses these entries of the folder, unless all belong to an earlier result that may be replaced. */
+    void checkReplaceable(List<String> names, Predicate<String> isOfEarlierResult) {
+        if (!names.isEmpty() && !output.overwrites()) {
+            throw JobException.refused("The output folder " + location()
                     + " is not empty: choose another --out, or replace an earlier result with --overwrite.");
         }
-        for (Path entry : entries) {
-            if (!complete || !(isPart(entry) || entry.endsWith(SUCCESS_MARKER))) {
+        for (String name : names) {
+            if (!isOfEarlierResult.test(name)) {
                 throw JobException.refused(
-                        "The output folder " + output.folder() + " holds " + entry.getFileName()
+                        "The output folder " + location() + " holds " + name
                                 + ", which is not part of an earlier result, and --overwrite deletes nothing else: move it, or choose another --out.");
             }
         }
@@ -131,9 +153,22 @@ public record OutputFolder(Output output, Path path, Format format, String codec
         return found;
     }
 
+    /** Whether this is a part file, or a {@code COL=value} folder that holds nothing else at any depth. */
     static boolean isPart(Path entry) {
-        return PART_NAME.matcher(entry.getFileName().toString()).matches()
-                && Files.isRegularFile(entry, LinkOption.NOFOLLOW_LINKS);
+        String name = entry.getFileName().toString();
+        if (name.indexOf('=') <= 0 || !Files.isDirectory(entry, LinkOption.NOFOLLOW_LINKS)) {
+            return PART_NAME.matcher(name).matches() && Files.isRegularFile(entry, LinkOption.NOFOLLOW_LINKS);
+        }
+        try {
+            return list(entry).stream().allMatch(OutputFolder::isPart);
+        } catch (IOException unreadable) {
+            return false;
+        }
+    }
+
+    /** Whether a part file could have this path below the output. */
+    static boolean isPartPath(String name) {
+        return PART_PATH.matcher(name).matches();
     }
 
     static List<Path> list(Path folder) throws IOException {
@@ -144,21 +179,98 @@ public record OutputFolder(Output output, Path path, Format format, String codec
 
     /** The same on workers that write the same result, wherever each mounts it. */
     public String identity() {
-        return path.getFileName() + " as " + format + " with codec " + codec
-                + (output.overwrites() ? ", overwriting" : "");
+        return (output.isFolder() ? path.getFileName() : location()) + " as " + format + " with codec " + codec
+                + (output.overwrites() ? ", overwriting" : "")
+                + (partitionBy().isEmpty() ? "" : ", in folders by " + partitionBy())
+                + (output.maxFileBytes().isEmpty() ? "" : ", in files of " + maxFileBytes() + " bytes");
     }
 
-    /** The folder as the user named it. */
-    Path displayPath() {
-        return output.folder();
+    /** The output as the user named it. */
+    String location() {
+        return output.location();
     }
 
-    /** Enough digits that the order of the names is the order of the files. */
-    String fileName(int file, int files) {
+    public boolean isStream() {
+        return output.stream().isPresent();
+    }
 
+    /** Whether each partition is exactly one file, directly in a folder. */
+    public boolean isPlain() {
+        return output.isFolder()
+                && partitionBy().isEmpty()
+                && output.maxFileBytes().isEmpty();
+    }
+
+    /** Whether {@link PartFileWriter#stagedPath} names files from which the result's rows and types can be read. */
+    public boolean canBeReadBack() {
+        return isPlain() && format != Format.JSONL;
+    }
+
+    List<String> partitionBy() {
+        return output.partitionBy();
+    }
+
+    public long maxFileBytes() {
+        return output.maxFileBytes().orElse(Long.MAX_VALUE);
+    }
+
+    /** Refuses more partitions than the output can take. */
+    public void checkTakes(int partitions) {
+        if (isStream() && partitions > 1) {
+            throw JobException.refused(
+                    "A stream takes one file, not " + partitions + ": leave out --partitions, or give --out a folder.");
+        }
+    }
+
+    /** The order of the names is the order of the files, however many there are. */
+    String fileName(int file, int files, int sequence) {
         int digits = Math.max(5, String.valueOf(files - 1).length());
-        return String.format(Locale.ROOT, "part-%0" + digits + "d.%s", file, format)
-                + (format == Format.CSV && codec.equals("gzip") ? ".gz" : "");
+        StringBuilder name = new StringBuilder("part-").append(padded(file, digits));
+        if (output.maxFileBytes().isPresent()) {
+            name.append('-').append(padded(Math.min(sequence, LAST_SHORT_SEQUENCE), 4));
+        }
+        if (sequence > LAST_SHORT_SEQUENCE) {
+            name.append('_').append(padded(sequence, 6));
+        }
+        return name + "." + format + (format.isText() && codec.equals("gzip") ? ".gz" : "");
+    }
+
+    private static String padded(int number, int digits) {
+        return "0".repeat(digits - String.valueOf(number).length()) + number;
+    }
+
+    JobResult.Part part(WrittenFile file) {
+        return output.isFolder()
+                ? new JobResult.Part(output.folder().resolve(file.name()), file.rows(), file.bytes())
+                : new JobResult.Part(
+                        Path.of(file.name()),
+                        file.rows(),
+                        file.bytes(),
+                        isStream() ? location() : location() + "/" + file.name());
+    }
+
+    JobException cannotWrite(Exception cause) {
+        if (cause instanceof StorageException) {
+            return JobErrors.explain(cause);
+        }
+        return JobException.failed(
+                isStream()
+                        ? "Cannot write the result to its stream (" + ioReason(cause) + ")."
+                        : "Cannot write the result for " + location() + " (" + ioReason(cause)
+                                + "): make room there or choose another --out.",
+                cause);
+    }
+
+    /** The failure of a piece of a file that passes through the temporary folder. */
+    static JobException cannotStage(WorkerContext context, Exception cause) {
+        return JobException.failed(
+                "Cannot write in " + context.options().temp() + " (" + ioReason(cause)
+                        + "): choose a --temp that has locks and room.",
+                cause);
+    }
+
+    static String ioReason(Exception cause) {
+        return DuckDbErrors.of(cause).map(DuckDbErrors.Failure::ioReason).orElseGet(() -> JobErrors.reason(cause));
     }
 
     /** How the name of a staging folder for this output starts. It is short, whatever the length of the folder's name. */

@@ -5,10 +5,8 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.stream.Collectors.joining;
 
-import io.tailrace.jobs.internal.arrow.BatchReader;
 import io.tailrace.jobs.internal.duckdb.DeclaredSchema;
 import io.tailrace.jobs.internal.duckdb.DeclaredSchema.Categories;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
@@ -32,7 +30,6 @@ import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -59,11 +56,11 @@ final class ParquetCopyOptions {
 
     private final String metadataOption;
 
-    ParquetCopyOptions(RowSchema rowSchema, String codec, WorkerContext context) {
+    ParquetCopyOptions(RowSchema rowSchema, List<DuckDbType> types, String codec, WorkerContext context) {
         this.context = context;
         this.codec = codec.equals("none") ? "uncompressed" : codec;
         names = rowSchema.sqlNames();
-        types = sqlTypes(rowSchema, context).stream().map(DuckDbType::parse).toList();
+        this.types = types;
         DeclaredSchema declared = rowSchema.declared();
         List<Field> given = declared == null ? rowSchema.schema().getFields() : declared.fields();
         Map<Integer, Categories> categories =
@@ -94,19 +91,6 @@ final class ParquetCopyOptions {
         metadataOption = metadataOption(rowSchema, fields);
     }
 
-    /** The types that the columns have in DuckDB, which it is asked for if the rows come from Arrow. */
-    private static List<String> sqlTypes(RowSchema rowSchema, WorkerContext context) {
-        if (!rowSchema.sqlTypes().isEmpty()) {
-            return rowSchema.sqlTypes();
-        }
-        try (DuckDbSession session = context.duckDb().session()) {
-            ArrowReader noRows = new BatchReader(rowSchema.schema(), context.allocator(), () -> null);
-            return session.texts("DESCRIBE " + session.register(noRows, rowSchema)).stream()
-                    .map(column -> column.get(1))
-                    .toList();
-        }
-    }
-
     /**
      * The dictionary that a reader is told to build. It takes the values from the file's dictionary pages, so they are in
      * order, and sure to fit a narrow index, only if all of them are known beforehand.
@@ -132,16 +116,21 @@ final class ParquetCopyOptions {
         return new DictionaryEncoding(original.getId(), ordered, fits ? index : INT32);
     }
 
+    static String renamingNote(RowSchema rowSchema) {
+        List<String> names = rowSchema.sqlNames();
+        return "Columns with no name, or the name of another in any letter case, were renamed: "
+                + IntStream.range(0, names.size())
+                        .filter(i -> !names.get(i).equals(rowSchema.names().get(i)))
+                        .mapToObj(i -> "'" + rowSchema.names().get(i) + "' to '" + names.get(i) + "'")
+                        .collect(Collectors.joining(", "))
+                + ".";
+    }
+
     private String metadataOption(RowSchema rowSchema, List<Field> fields) {
         KeyValueMetadata metadata = new KeyValueMetadata();
         metadata.add(rowSchema.schema().getCustomMetadata());
         if (!names.equals(rowSchema.names())) {
-            context.note("Columns with no name, or the name of another in any letter case, were renamed: "
-                    + IntStream.range(0, names.size())
-                            .filter(i -> !names.get(i).equals(rowSchema.names().get(i)))
-                            .mapToObj(i -> "'" + rowSchema.names().get(i) + "' to '" + names.get(i) + "'")
-                            .collect(Collectors.joining(", "))
-                    + ".");
+            context.note(renamingNote(rowSchema));
             metadata.dropSchemas();
             metadata.drop("pandas");
         }

@@ -71,10 +71,10 @@ final class PartFileVerifier {
     }
 
     /**
-     * The file must have a line end outside quotes for the header and for each row, and gzip's checksum must hold. A CSV
+     * The file must have so many line ends, in CSV outside quotes, and gzip's checksum must hold. A CSV
      * parser would accept a last record that is cut, and take several times as long.
      */
-    static void verifyCsv(Path file, boolean gzip, long rows, Runnable keepAlive) throws IOException {
+    static void verifyText(Path file, boolean csv, boolean gzip, long lines, Runnable keepAlive) throws IOException {
         long records = 0;
         boolean quoted = false;
         byte[] buffer = new byte[BUFFER_BYTES];
@@ -83,7 +83,7 @@ final class PartFileVerifier {
             for (int length = in.read(buffer); length >= 0; length = in.read(buffer)) {
                 keepAlive.run();
                 for (int i = 0; i < length; i++) {
-                    if (buffer[i] == '"') {
+                    if (csv && buffer[i] == '"') {
                         quoted = !quoted;
                     } else if (buffer[i] == '\n' && !quoted) {
                         records++;
@@ -93,7 +93,7 @@ final class PartFileVerifier {
         } catch (EOFException | ZipException e) {
             throw incomplete(file);
         }
-        if (records != rows + 1) {
+        if (records != lines) {
             throw incomplete(file);
         }
     }

@@ -1,59 +1,113 @@
 package io.tailrace.jobs.internal.output;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.tailrace.internal.storage.FileSync;
+import io.tailrace.Sink;
+import io.tailrace.Source;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
-import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
+import io.tailrace.jobs.internal.arrow.ProjectedReader;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.ScanFootprint;
+import io.tailrace.jobs.internal.output.partition.FolderNames;
+import io.tailrace.jobs.internal.output.partition.PartitionColumns;
+import io.tailrace.jobs.internal.output.partition.ValueRouter;
+import io.tailrace.jobs.internal.spill.ExternalSorter;
 import io.tailrace.jobs.internal.storage.LockedFolder;
-import io.tailrace.jobs.internal.worker.TaskRunner;
+import io.tailrace.jobs.internal.worker.JobExchanges;
+import io.tailrace.jobs.internal.worker.Task;
+import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.SortKey;
 import java.io.IOException;
+import java.nio.channels.WritableByteChannel;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.Collections;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Queue;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.IntUnaryOperator;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a result's files into its staging folder. Thread-safe: different files may be written side by side. */
+/**
+ * Writes a result's partitions where they wait for the commit. Thread-safe: different ones may be written side by side.
+ *
+ * <p>For a {@linkplain OutputFolder#isPlain plain} output, a partition is one file, which is written in place. Otherwise
+ * its rows are grouped by folder, keeping their order, and each group becomes a {@link FileSeries}.
+ */
 public final class PartFileWriter {
     private static final int MAX_FILES = 100_000;
 
-    /** A journal commits the syncs that wait together in one go, and NFS overlaps their round trips. */
-    private static final int MAX_CONCURRENT_SYNCS = 16;
+    /** A query's result has no estimate, so this stands in for one when hot values are told from others. */
+    private static final long ASSUMED_SHARE_ROWS = 1 << 20;
 
+    /** DuckDB's types that do not survive its export to Arrow. */
+    private static final Pattern TRAVELS_AS_TEXT = Pattern.compile("TIME WITH TIME ZONE|BIT|BIGNUM|U?HUGEINT|INTERVAL");
+
+    private final Worker worker;
     private final WorkerContext context;
     private final OutputFolder destination;
-    private final Path folder;
+    private final CommitProtocol protocol;
     private final RowSchema rowSchema;
+    private final PartitionColumns columns;
+    private final FolderNames folders;
     private final int files;
+    private final boolean takesShares;
     private final RowGroupSizer rowGroups;
     private final @Nullable CopyStatement copy;
-    private final Queue<Written> written = new ConcurrentLinkedQueue<>();
+    private final Queue<WrittenFile> written = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger filesStarted = new AtomicInteger();
+    private final AtomicInteger partitionsWritten = new AtomicInteger();
+    private volatile ExternalSorter.Budget grouping;
 
-    PartFileWriter(WorkerContext context, OutputFolder destination, Path folder, RowSchema rowSchema, int files)
+    /** For {@code takesShares}, see {@link OutputCommitter#beginShares}. */
+    PartFileWriter(
+            Worker worker,
+            OutputFolder destination,
+            CommitProtocol protocol,
+            RowSchema rowSchema,
+            IntUnaryOperator valueField,
+            int files,
+            boolean takesShares)
             throws IOException {
-        this.context = context;
+        this.worker = worker;
+        this.context = worker.context();
         this.destination = destination;
-        this.folder = folder;
-        this.rowSchema = rowSchema.visible();
+        this.protocol = protocol;
+        this.rowSchema = rowSchema;
+        this.columns = new PartitionColumns(destination.partitionBy(), rowSchema, valueField);
+        this.folders = new FolderNames(!columns.isEmpty() && protocol.foldsCase(), context::note);
         this.files = files;
+        this.takesShares = takesShares;
         this.rowGroups = new RowGroupSizer(context);
+        // Until a job grants more, this is half of what neither the node nor DuckDB may use.
+        this.grouping = new ExternalSorter.Budget(
+                context.resources().duckDbBytes() / 12, ScanFootprint.of(rowSchema.schema(), List.of()), 1);
         this.copy = destination.format().isArrow()
                 ? null
-                : new CopyStatement(destination, this.rowSchema, context, LockedFolder.supportsLocks(folder));
+                : new CopyStatement(
+                        destination,
+                        columns.stored(),
+                        context,
+                        destination.isPlain() && LockedFolder.supportsLocks(stagingFolder()));
     }
 
     public static void checkCount(int files) {
@@ -67,9 +121,22 @@ public final class PartFileWriter {
         return rowGroups;
     }
 
-    /** Writes a file from rows in the result's layout, and closes the reader. */
+    /** Sets what each call of {@link #write} may use to group its rows by folder. */
+    public void groupWithin(ExternalSorter.Budget budget) {
+        grouping = budget;
+    }
+
+    /** Writes a partition from rows in the result's layout, and closes the reader. */
     public void write(int file, ArrowReader rows) throws IOException {
-        if (copy == null) {
+        if (!destination.isPlain()) {
+            try (ProjectedReader projected = new ProjectedReader(rows, columns.projection(), context.allocator())) {
+                if (takesShares && context.workers() > 1 && (destination.isStream() || !columns.isEmpty())) {
+                    exchangeAndWrite(projected);
+                } else {
+                    groupAndWrite(file, projected, projected.messageSchema());
+                }
+            }
+        } else if (copy == null) {
             try (rows;
                     IpcWriter writer = openIpc(file)) {
                 while (rows.loadNextBatch()) {
@@ -77,113 +144,279 @@ public final class PartFileWriter {
                 }
                 writer.finish();
             }
-            return;
-        }
-        ArrowReader counted = ForwardingReader.counting(rows, context.allocator(), context.progress()::wrote);
-        try (DuckDbSession session = context.duckDb().session()) {
-            copy(copy, file, session, session.register(counted, rowSchema));
+        } else {
+            ArrowReader counted = ForwardingReader.counting(rows, context.allocator(), context.progress()::wrote);
+            try (DuckDbSession session = context.duckDb().session()) {
+                copy(copy, file, session, session.register(counted, columns.stored()));
+            }
         }
     }
 
-    /** Writes a file from a SELECT that has the result's layout, and returns how many rows that gave. */
+    /** Like {@link #write(int, ArrowReader)}, for rows that are sorted by their folders' values. */
+    public void writeGrouped(int file, ArrowReader rows) throws IOException {
+        try (ProjectedReader projected = new ProjectedReader(rows, columns.projection(), context.allocator())) {
+            writeGroups(file, projected, projected.messageSchema());
+        }
+    }
+
+    /** Writes a partition from a SELECT that has the result's layout, and returns how many rows that gave. */
     @CanIgnoreReturnValue
     public long write(int file, DuckDbSession session, String select) throws IOException {
-        if (copy == null) {
-            AtomicLong rows = new AtomicLong();
-            write(file, ForwardingReader.counting(session.query(select), context.allocator(), rows::addAndGet));
-            return rows.get();
-        }
-        boolean parquet = destination.format() == Format.PARQUET;
-        long rows = copy(copy, file, session, parquet ? ParquetCopyOptions.withoutStatistics(select) : select);
-        context.progress().wrote(rows);
-        return rows;
+        return write(file, session, select, (query, schema) -> session.query(query));
     }
 
-    /** Starts a file of an Arrow result, for a caller that pushes batches. It counts once it is finished. */
+    /** Like {@link #write(int, DuckDbSession, String)}. If the rows are needed as batches, {@code open} runs the query. */
+    @CanIgnoreReturnValue
+    public long write(int file, DuckDbSession session, String select, BiFunction<String, RowSchema, ArrowReader> open)
+            throws IOException {
+        if (copy != null && destination.isPlain()) {
+            boolean parquet = destination.format() == Format.PARQUET;
+            long rows = copy(copy, file, session, parquet ? ParquetCopyOptions.withoutStatistics(select) : select);
+            context.progress().wrote(rows);
+            return rows;
+        }
+        String query = copy == null ? select : exportable(select);
+        AtomicLong rows = new AtomicLong();
+        ArrowReader batches = open.apply(query, session.describe(query));
+        write(file, ForwardingReader.counting(batches, context.allocator(), rows::addAndGet));
+        return rows.get();
+    }
+
+    /** The rows in types that survive Arrow. They are cast back when they return to DuckDB. */
+    private String exportable(String select) {
+        List<String> values = new ArrayList<>();
+        for (String name : rowSchema.visible().sqlTypes()) {
+            DuckDbType type = DuckDbType.parse(name);
+            String value = "#" + (values.size() + 1);
+            values.add(asText(type).equals(type) ? value : "CAST(" + value + " AS " + asText(type) + ")");
+        }
+        return "SELECT " + SqlText.positionally(values) + " FROM (" + select + "\n)";
+    }
+
+    private static DuckDbType asText(DuckDbType type) {
+        return new DuckDbType(
+                TRAVELS_AS_TEXT.matcher(type.name()).matches() ? "VARCHAR" : type.name(),
+                type.labels(),
+                type.children().stream().map(PartFileWriter::asText).toList());
+    }
+
+    /** A collective step, which brings each value's rows together, or all the rows of a stream to worker 0. */
+    private void exchangeAndWrite(ProjectedReader rows) throws IOException {
+        Schema schema = rows.messageSchema();
+        Exchange.Builder builder = worker.exchanges().allToAll("result files", schema);
+        if (destination.isStream()) {
+            builder.partitioning(Partitioning.gather())
+                    .receivers(worker.query().members().subList(0, 1));
+        } else {
+            List<Integer> ranks = IntStream.range(0, files).boxed().toList();
+            builder.partitioning(ValueRouter.sharingHotValues(columns.projectedValues(), ranks, ASSUMED_SHARE_ROWS));
+        }
+        Exchange exchange = JobExchanges.build(builder);
+        List<Task> tasks = new ArrayList<>();
+        if (context.rank() < files) {
+            Source source =
+                    worker.query().openReceiver(exchange, context.rank()).source(0);
+            tasks.add(() -> {
+                try (ArrowReader received = source.asReader()) {
+                    groupAndWrite(context.rank(), received, schema);
+                }
+            });
+        }
+        Sink sink = worker.query().openSink(exchange, context.rank());
+        tasks.add(() -> JobExchanges.send(rows, sink));
+        worker.tasks().runAll(tasks);
+    }
+
+    private void groupAndWrite(int file, ArrowReader projected, Schema schema) throws IOException {
+        if (columns.isEmpty()) {
+            writeGroups(file, projected, schema);
+            return;
+        }
+        List<SortKey> keys =
+                columns.projectedValues().stream().map(SortKey::ascending).toList();
+        try (ExternalSorter sorter = new ExternalSorter(worker, schema, keys, grouping, Long.MAX_VALUE)) {
+            sorter.addAll(projected);
+            sorter.drain(sorted -> writeGroups(file, sorted, schema));
+        } catch (Exception e) {
+            throw JobErrors.explain(e);
+        }
+    }
+
+    /** Borrows rows of the projection, in which those of one folder follow each other. */
+    private void writeGroups(int file, ArrowReader rows, Schema schema) throws IOException {
+        List<Integer> stored =
+                IntStream.range(0, columns.stored().names().size()).boxed().toList();
+        Function<FileSeries.Target, FileSeries> newSeries =
+                seriesOf(new Schema(schema.getFields().subList(0, stored.size())));
+        String folder = "";
+        FileSeries series = columns.isEmpty() ? newSeries.apply(new SeriesTarget(folder, file)) : null;
+        try {
+            while (rows.loadNextBatch()) {
+                VectorSchemaRoot batch = rows.getVectorSchemaRoot();
+                for (int from = 0; from < batch.getRowCount(); ) {
+                    String next = columns.folderOf(batch, rows, from, folders);
+                    if (series == null || !next.equals(folder)) {
+                        finish(series);
+                        folder = next;
+                        series = newSeries.apply(new SeriesTarget(folder, file));
+                    }
+                    int end = endOfGroup(batch, rows, from, folder);
+                    write(series, ProjectedReader.project(batch, stored), rows, from, end - from);
+                    from = end;
+                }
+                context.progress().wrote(batch.getRowCount());
+            }
+            finish(series);
+            partitionsWritten.incrementAndGet();
+        } finally {
+            if (series != null) {
+                series.close();
+            }
+        }
+    }
+
+    private int endOfGroup(VectorSchemaRoot batch, DictionaryProvider dictionaries, int from, String folder) {
+        int inside = from;
+        int outside = batch.getRowCount();
+        while (outside - inside > 1) {
+            int middle = (inside + outside) >>> 1;
+            if (columns.folderOf(batch, dictionaries, middle, folders).equals(folder)) {
+                inside = middle;
+            } else {
+                outside = middle;
+            }
+        }
+        return outside;
+    }
+
+    private void write(
+            FileSeries series, VectorSchemaRoot batch, DictionaryProvider dictionaries, int from, int count) {
+        try {
+            series.write(batch, dictionaries, from, count);
+        } catch (IOException | InvalidPathException e) {
+            throw destination.cannotWrite(e);
+        }
+    }
+
+    private void finish(@Nullable FileSeries series) {
+        try (series) {
+            if (series != null) {
+                series.finish();
+            }
+        } catch (IOException | InvalidPathException e) {
+            throw destination.cannotWrite(e);
+        }
+    }
+
+    private Function<FileSeries.Target, FileSeries> seriesOf(Schema stored) {
+        BatchSlicer slicer = new BatchSlicer(stored, context.allocator());
+        if (copy == null) {
+            return target -> new IpcFileSeries(
+                    target, slicer, out -> ipcWriter(out, destination::cannotWrite), destination.maxFileBytes());
+        }
+        SegmentedFileSeries.Shared shared =
+                new SegmentedFileSeries.Shared(context, destination, copy, slicer, rowGroups);
+        return target -> new SegmentedFileSeries(shared, target);
+    }
+
+    /** Names the files of a series, and records them. */
+    private final class SeriesTarget implements FileSeries.Target {
+        private final String folder;
+        private final int file;
+        private int sequence;
+
+        SeriesTarget(String folder, int file) {
+            this.folder = folder;
+            this.file = file;
+        }
+
+        private String name() {
+            return folder + destination.fileName(file, files, sequence);
+        }
+
+        @Override
+        public WritableByteChannel next() throws IOException {
+            if (filesStarted.incrementAndGet() > MAX_FILES) {
+                throw JobException.refused("A worker would write over " + MAX_FILES
+                        + " files: give --partition-by columns with fewer values, or a larger --max-file-size.");
+            }
+            return protocol.create(name());
+        }
+
+        @Override
+        public void finished(long rows, long bytes) throws IOException {
+            protocol.finish(name());
+            written.add(new WrittenFile(name(), rows, bytes));
+            sequence++;
+            if (bytes > 1.2 * destination.maxFileBytes()) {
+                context.note(
+                        "Some files are larger than --max-file-size, since one row and the schema do not fit in it.");
+            }
+        }
+    }
+
+    /** Starts a file of a plain Arrow result, for a caller that pushes batches. It counts once it is finished. */
     public IpcWriter openIpc(int file) {
+        WritableByteChannel out;
+        try {
+            out = protocol.create(destination.fileName(file, files, 0));
+        } catch (IOException e) {
+            throw destination.cannotWrite(e);
+        }
+        return ipcWriter(out, new IpcWriter.Listener() {
+            @Override
+            public void wrote(int rows) {
+                context.progress().wrote(rows);
+            }
+
+            @Override
+            public void finished(long rows, long bytes) {
+                wrotePlainFile(file, rows, bytes);
+            }
+
+            @Override
+            public JobException failed(IOException cause) {
+                return destination.cannotWrite(cause);
+            }
+        });
+    }
+
+    private IpcWriter ipcWriter(WritableByteChannel out, IpcWriter.Listener listener) {
         return new IpcWriter(
-                stagedPath(file),
+                out,
                 destination.format(),
                 destination.codec(),
-                rowSchema.schema(),
+                columns.stored().schema(),
                 context.allocator(),
-                new IpcWriter.Listener() {
-                    @Override
-                    public void wrote(int rows) {
-                        context.progress().wrote(rows);
-                    }
-
-                    @Override
-                    public void finished(long rows, long bytes) {
-                        written.add(new Written(file, rows, bytes));
-                    }
-
-                    @Override
-                    public JobException failed(IOException cause) {
-                        return cannotWrite(destination, cause);
-                    }
-                });
+                listener);
     }
 
-    static JobException cannotWrite(OutputFolder destination, Exception cause) {
-        String reason =
-                DuckDbErrors.of(cause).map(DuckDbErrors.Failure::ioReason).orElseGet(() -> JobErrors.reason(cause));
-        return JobException.failed(
-                "Cannot write the result for " + destination.displayPath() + " (" + reason
-                        + "): make room there or choose another --out.",
-                cause);
-    }
-
-    /** Where a file is until the commit. Any worker may read it once its writer has finished. */
+    /** Where a file of a plain result is until the commit. Any worker may read it once its writer has finished. */
     public Path stagedPath(int file) {
-        return folder.resolve(destination.fileName(file, files));
+        return stagingFolder().resolve(destination.fileName(file, files, 0));
     }
 
-    /** Makes this worker's files durable, and checks that each then has the size that it was written with. */
-    void sync(TaskRunner tasks) {
-        Queue<Written> unsynced = new ConcurrentLinkedQueue<>(written);
-        tasks.runAll(Collections.nCopies(Math.min(unsynced.size(), MAX_CONCURRENT_SYNCS), () -> {
-            for (Written part = unsynced.poll(); part != null; part = unsynced.poll()) {
-                context.keepAlive();
-                try {
-                    if (FileSync.syncFile(stagedPath(part.file())) != part.bytes()) {
-                        throw PartFileVerifier.incomplete(stagedPath(part.file()));
-                    }
-                } catch (IOException e) {
-                    throw cannotWrite(destination, e);
-                }
-            }
-        }));
+    private Path stagingFolder() {
+        return ((FolderCommit) protocol).parts();
     }
 
     @CanIgnoreReturnValue
     private long copy(CopyStatement statement, int file, DuckDbSession session, String select) {
         CopyStatement.Result result = statement.run(session, select, stagedPath(file), rowGroups.copyOption());
-        written.add(new Written(file, result.rows(), result.bytes()));
+        wrotePlainFile(file, result.rows(), result.bytes());
         return result.rows();
     }
 
-    /** A file that has been written, by its number. */
-    record Written(int file, long rows, long bytes) {}
-
-    Written[] written() {
-        return written.toArray(Written[]::new);
+    private void wrotePlainFile(int file, long rows, long bytes) {
+        written.add(new WrittenFile(destination.fileName(file, files, 0), rows, bytes));
+        partitionsWritten.incrementAndGet();
     }
 
-    /** The result's files, from what each worker has written. */
-    List<JobResult.Part> allParts(List<Written[]> byWorker) {
-        Map<Integer, JobResult.Part> byNumber = new TreeMap<>();
-        for (Written part : byWorker.stream().flatMap(Arrays::stream).toList()) {
-            Path path = destination.displayPath().resolve(destination.fileName(part.file(), files));
-            byNumber.put(part.file(), new JobResult.Part(path, part.rows(), part.bytes()));
-        }
-        if (byNumber.size() != files) {
-            throw new IllegalStateException("The workers wrote " + byNumber.size() + " of " + files + " files.");
-        }
-        return List.copyOf(byNumber.values());
+    List<WrittenFile> written() {
+        return List.copyOf(written);
     }
 
-    OutputFolder destination() {
-        return destination;
+    int partitionsWritten() {
+        return partitionsWritten.get();
     }
 }

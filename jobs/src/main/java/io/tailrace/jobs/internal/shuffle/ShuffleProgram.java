@@ -8,6 +8,7 @@ import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.Selection;
+import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.SplitQueue;
 import io.tailrace.jobs.internal.input.TableKeys;
 import io.tailrace.jobs.internal.input.TableScan;
@@ -16,6 +17,8 @@ import io.tailrace.jobs.internal.launch.WorkerProgram;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
 import io.tailrace.jobs.internal.output.PartFileWriter;
+import io.tailrace.jobs.internal.output.partition.ValueRouter;
+import io.tailrace.jobs.internal.spill.ExternalSorter;
 import io.tailrace.jobs.internal.worker.JobExchanges;
 import io.tailrace.jobs.internal.worker.StageTimer;
 import io.tailrace.jobs.internal.worker.Task;
@@ -28,11 +31,13 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** One exchange with a lane for each file. File {@code f} is written by worker {@code f % workers}, as its rows arrive. */
@@ -42,19 +47,31 @@ public final class ShuffleProgram implements WorkerProgram {
     private static final long SINK_BYTES_PER_FILE = 8 << 20;
     private static final long RECEIVER_BYTES = 64 << 20;
 
+    /** With less memory, a writer that groups its rows by folder spills tiny runs. */
+    private static final long BYTES_PER_GROUPING_WRITER = 128 << 20;
+
+    /** A segment, and a part of an upload. */
+    private static final long DISK_BYTES_PER_WRITER = 12 << 20;
+
+    private static final long ASSUMED_ROW_BYTES = 100;
+
     private final Request job;
     private final WorkerContext context;
     private final InputTable table;
     private final TableKeys keys;
+    private final TableKeys folderKeys;
     private final OutputFolder destination;
-    private final int lanes;
+
+    // Settled when the job starts, since the default depends on every worker's resources.
+    private int partitions;
+    private int lanes;
 
     /** What the user asked for. */
     public record Request(
             List<String> inputs,
             Selection selection,
             List<String> keys,
-            int partitions,
+            OptionalInt partitions,
             HashFunction hash,
             Output output) {}
 
@@ -64,20 +81,30 @@ public final class ShuffleProgram implements WorkerProgram {
         table = InputFormats.open(job.inputs(), job.selection(), context);
         keys = TableKeys.find(table, job.keys(), context);
         destination = OutputFolder.check(job.output(), List.of(table));
-        lanes = (job.partitions() + context.workers() - 1) / context.workers();
+        folderKeys = TableKeys.find(table, job.output().partitionBy(), context);
+        job.partitions().ifPresent(destination::checkTakes);
     }
 
     @Override
     public Map<String, String> identity() {
-        return keys.identity("shuffle by " + job.keys() + " into " + job.partitions(), destination.identity());
+        return keys.identity(
+                "shuffle by " + job.keys()
+                        + (job.partitions().isPresent()
+                                ? " into " + job.partitions().getAsInt()
+                                : "")
+                        + (job.hash() == HashFunction.TAILRACE ? "" : " with the hash of " + job.hash()),
+                destination.identity());
     }
 
     @Override
     public void run(Worker worker, OutputCommitter output) throws Exception {
-        TableScan scan = keys.scan(worker, destination.format());
+        List<Integer> typed = Stream.concat(keys.columns().stream(), folderKeys.columns().stream())
+                .toList();
+        TableScan scan = new TableKeys(table, typed).scan(worker, destination.format());
+        partitions = job.partitions().isPresent() ? job.partitions().getAsInt() : choosePartitions(worker, scan);
+        lanes = (partitions + context.workers() - 1) / context.workers();
         RowSchema written = table.forOutput(scan);
-        long sinkBytes =
-                Math.min(context.resources().exchangeBytes() / 2, (job.partitions() + 4) * SINK_BYTES_PER_FILE);
+        long sinkBytes = Math.min(context.resources().exchangeBytes() / 2, (partitions + 4) * SINK_BYTES_PER_FILE);
         Exchange exchange = JobExchanges.build(worker.exchanges()
                 .allToAll(EXCHANGE, scan.rowSchema().schema())
                 .partitioning(partitioning(worker, scan, written))
@@ -85,16 +112,16 @@ public final class ShuffleProgram implements WorkerProgram {
                 .driversPerReceiver(lanes)
                 .sinkBufferBytes(sinkBytes)
                 .receiverBufferBytes(RECEIVER_BYTES));
-        PartFileWriter parts = output.begin(destination, written, job.partitions());
+        PartFileWriter parts = output.begin(destination, written, scan::keyField, partitions);
         context.progress().enter("shuffling");
 
         // What opens first gets the most memory, and with many files it is the sender that needs it.
-        List<Task> readers = new SplitQueue(scan, context).sendTo(worker.query(), exchange, job.partitions());
+        List<Task> readers = new SplitQueue(scan, context).sendTo(worker.query(), exchange, partitions);
         Map<Integer, Source> files = openSources(worker.query().openReceiver(exchange, context.rank()));
         StageTimer read = new StageTimer("read");
         StageTimer write = new StageTimer("write");
         List<Task> tasks = new ArrayList<>(readers.stream().map(read::driver).toList());
-        if (destination.format().isArrow()) {
+        if (destination.format().isArrow() && destination.isPlain()) {
             try (IpcWriterPool pool = new IpcWriterPool(context.resources().duckDbBytes() / 4)) {
                 files.forEach((file, source) -> pool.add(source, parts.openIpc(file)));
                 context.duckDb().useThreads(1);
@@ -105,7 +132,7 @@ public final class ShuffleProgram implements WorkerProgram {
                 write.reportReading(worker.query(), EXCHANGE, pool.idleNanos());
             }
         } else {
-            duckDbWriters(files, parts, scan.footprint(), readers.size())
+            writersInTurns(files, parts, scan.footprint(), readers.size())
                     .forEach(task -> tasks.add(write.driver(task)));
             worker.tasks().runAll(tasks);
             read.reportWriting(worker.query(), EXCHANGE);
@@ -113,12 +140,40 @@ public final class ShuffleProgram implements WorkerProgram {
         }
     }
 
+    /** A collective step. Each partition gets a thread, unless the input is too small to fill its files. */
+    private int choosePartitions(Worker worker, TableScan scan) throws Exception {
+        if (destination.isStream()) {
+            return 1;
+        }
+        int threads = Collections.min(worker.collectives()
+                .allGather(
+                        "writers",
+                        Integer.class,
+                        () -> Math.min(context.resources().threads(), maxWriters())));
+        long bytes = scan.splits().stream().mapToLong(Split::bytes).sum();
+        long filled = folderKeys.columns().isEmpty() ? bytes / 2 / destination.maxFileBytes() : Long.MAX_VALUE;
+        return (int) Math.max(1, Math.min(filled, (long) threads * context.workers()));
+    }
+
+    /** How many partitions can be written at once, as far as descriptors, the disk and grouping by folder allow. */
+    private int maxWriters() {
+        int inProcess = context.options().workers() instanceof Workers.InProcess all ? all.count() : 1;
+        long writers = MAX_OPEN_FILES / inProcess;
+        if (!destination.isPlain()) {
+            writers = Math.min(writers, context.resources().stagingBytes() / 4 * 3 / DISK_BYTES_PER_WRITER);
+        }
+        if (!folderKeys.columns().isEmpty()) {
+            writers = Math.min(writers, context.resources().duckDbBytes() / BYTES_PER_GROUPING_WRITER);
+        }
+        return (int) Math.max(1, writers);
+    }
+
     /** The source of each of this worker's files, by the file's number. A lane that has no file is closed. */
     private Map<Integer, Source> openSources(Receiver receiver) {
         Map<Integer, Source> files = new TreeMap<>();
         for (int lane = 0; lane < lanes; lane++) {
             int file = lane * context.workers() + context.rank();
-            if (file < job.partitions()) {
+            if (file < partitions) {
                 files.put(file, receiver.source(lane));
             } else {
                 receiver.source(lane).close();
@@ -131,36 +186,55 @@ public final class ShuffleProgram implements WorkerProgram {
      * DuckDB holds a thread and a row group for each file that it writes. A worker with more files than it has memory for
      * writes them in turns, and the exchange spills the lanes that wait.
      */
-    private List<Task> duckDbWriters(
+    private List<Task> writersInTurns(
             Map<Integer, Source> files, PartFileWriter parts, ScanFootprint footprint, int readers) {
         long memory = context.resources().duckDbBytes();
         long writerMemory = Math.max(memory / 8, memory - Math.max(memory / 4, readers * footprint.readerBytes()));
-        int inProcess = context.options().workers() instanceof Workers.InProcess all ? all.count() : 1;
-        long maxWriters = writerMemory / footprint.writerBytes();
-        int writers = (int) Math.max(1, Math.min(files.size(), Math.min(MAX_OPEN_FILES / inProcess, maxWriters)));
+        long fitting = writerMemory / footprint.writerBytes();
+        int writers = (int) Math.max(1, Math.min(files.size(), Math.min(maxWriters(), fitting)));
+        if (!folderKeys.columns().isEmpty()) {
+            writerMemory /= 2;
+            parts.groupWithin(new ExternalSorter.Budget(writerMemory / writers, footprint, writers));
+        }
         // Each of DuckDB's threads may scan a row group, and fill one for every open file.
         int threads = context.resources().threads();
         if (writers >= threads
-                || (long) writers * threads > maxWriters
+                || !destination.isPlain()
+                || (long) writers * threads > fitting
                 || readers + threads > footprint.maxReaders(memory)) {
             threads = 1;
         }
         context.duckDb().useThreads(threads);
         parts.rowGroups().fit(writerMemory / writers / threads, footprint.columns());
+        parts.rowGroups().shareDisk(writers);
+        // A folder that is kept whole is its own only partition.
+        boolean numbered = job.partitions().isPresent() || job.keys().isEmpty();
         Queue<Map.Entry<Integer, Source>> unwritten = new ConcurrentLinkedQueue<>(files.entrySet());
         return Collections.nCopies(writers, () -> {
             for (var file = unwritten.poll(); file != null; file = unwritten.poll()) {
-                parts.write(file.getKey(), file.getValue().asReader());
+                parts.write(numbered ? file.getKey() : 0, file.getValue().asReader());
             }
         });
     }
 
     private Partitioning partitioning(Worker worker, TableScan scan, RowSchema written) {
-        List<Integer> laneOfFile = IntStream.range(0, job.partitions())
+        List<Integer> laneOfFile = IntStream.range(0, partitions)
                 .mapToObj(file -> file % context.workers() * lanes + file / context.workers())
                 .toList();
+        if (!folderKeys.columns().isEmpty() && job.keys().isEmpty()) {
+            long rows = scan.share(context.rank(), context.workers()).stream()
+                    .mapToLong(split -> split.rows() > 0 ? split.rows() : split.bytes() / ASSUMED_ROW_BYTES)
+                    .sum();
+            return ValueRouter.sharingHotValues(folderKeys.fields(scan), laneOfFile, rows);
+        }
+        if (!folderKeys.columns().isEmpty() && job.partitions().isEmpty()) {
+            return ValueRouter.keepingValuesWhole(folderKeys.fields(scan), laneOfFile);
+        }
         if (job.keys().isEmpty()) {
             return roundRobin(laneOfFile);
+        }
+        if (job.hash() != HashFunction.TAILRACE) {
+            return ExternalBuckets.partitioning(job.hash(), keys, scan, laneOfFile, worker);
         }
         Schema schema = scan.rowSchema().schema();
         List<NormalizedKeyPartitioner.Key> values = keys.columns().stream()

@@ -21,6 +21,7 @@ import io.tailrace.jobs.internal.launch.WorkerProgram;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
 import io.tailrace.jobs.internal.output.PartFileWriter;
+import io.tailrace.jobs.internal.output.partition.ValueRangeSampler;
 import io.tailrace.jobs.internal.worker.JobExchanges;
 import io.tailrace.jobs.internal.worker.StageTimer;
 import io.tailrace.jobs.internal.worker.Task;
@@ -36,10 +37,13 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sorts a table with one of three plans.
@@ -50,7 +54,8 @@ import org.apache.arrow.vector.types.pojo.Schema;
  *   direct  the only worker's DuckDB sorts every row into the only file
  * </pre>
  *
- * The merge is used where one worker must see the whole order: for one file, a limit or an offset, or one worker.
+ * The merge is used where one worker must see the whole order: for one file, a limit or an offset, or one worker. A sort
+ * into folders that is free to choose its files sorts by the folders' values first. Any other leaves them to the writer.
  */
 public final class SortProgram implements WorkerProgram {
     private static final long MAX_BUFFER_BYTES = 32 << 20;
@@ -60,13 +65,16 @@ public final class SortProgram implements WorkerProgram {
     private final InputTable table;
     private final TableKeys keys;
     private final OutputFolder destination;
+    private final boolean keepsAll;
+    private final boolean sortsByFolder;
+    private final int partitions;
 
     /** What the user asked for. */
     public record Request(
             List<String> inputs,
             Selection selection,
             List<SortKey> keys,
-            int partitions,
+            OptionalInt partitions,
             long offset,
             OptionalLong limit,
             Output output) {}
@@ -75,14 +83,29 @@ public final class SortProgram implements WorkerProgram {
         this.job = job;
         this.context = context;
         table = InputFormats.open(job.inputs(), job.selection(), context);
-        keys = TableKeys.find(table, job.keys().stream().map(SortKey::column).toList(), context);
+        List<String> folderColumns = job.output().partitionBy();
+        keys = TableKeys.find(
+                table,
+                Stream.concat(job.keys().stream().map(SortKey::column), folderColumns.stream())
+                        .toList(),
+                context);
         destination = OutputFolder.check(job.output(), List.of(table));
+        keepsAll = job.limit().isEmpty() && job.offset() == 0;
+        sortsByFolder = keepsAll && job.partitions().isEmpty() && !folderColumns.isEmpty();
+        partitions = job.partitions()
+                .orElse(
+                        sortsByFolder
+                                        || (keepsAll
+                                                && job.output().maxFileBytes().isPresent())
+                                ? context.workers()
+                                : 1);
+        destination.checkTakes(partitions);
     }
 
     @Override
     public Map<String, String> identity() {
         return keys.identity(
-                "sort by " + job.keys() + " into " + job.partitions()
+                "sort by " + job.keys() + " into " + partitions + (sortsByFolder ? " by folder" : "")
                         + (job.offset() > 0 ? ", offset " + job.offset() : "")
                         + (job.limit().isPresent() ? ", limit " + job.limit().getAsLong() : ""),
                 destination.identity());
@@ -101,27 +124,31 @@ public final class SortProgram implements WorkerProgram {
                 .offset(job.offset());
         job.limit().ifPresent(merging::limit);
         Exchange merge = JobExchanges.build(merging);
-        PartFileWriter parts = output.begin(destination, table.forOutput(scan), job.partitions());
+        PartFileWriter parts = output.begin(destination, table.forOutput(scan), scan::keyField, partitions);
+        SortedFileSplitter.PartitionWriter writer = sortsByFolder ? parts::writeGrouped : parts::write;
         ScanFootprint footprint = scan.footprint();
         int threads = DuckDbSort.threadsFor(context.resources(), footprint);
         context.duckDb().useThreads(Math.max(1, threads));
         parts.rowGroups().fit(context.resources().duckDbBytes() / 2 / Math.max(1, threads), footprint.columns());
         LocalSort sort = table.format().isArrow() || threads == 0
-                ? new ArrowSort(worker, scan, merge, order)
+                ? new ArrowSort(worker, scan, order)
                 : new DuckDbSort(context, scan, order);
-        boolean keepsAll = job.limit().isEmpty() && job.offset() == 0;
-        if (keepsAll && job.partitions() == 1 && context.workers() == 1 && sort instanceof DuckDbSort duckDb) {
+        if (keepsAll
+                && destination.isPlain()
+                && partitions == 1
+                && context.workers() == 1
+                && sort instanceof DuckDbSort duckDb) {
             direct(worker, duckDb, parts);
-        } else if (!keepsAll || job.partitions() == 1 || context.workers() == 1) {
-            merge(worker, merge, scan.rowSchema().schema(), sort, parts);
+        } else if (!keepsAll || partitions == 1 || context.workers() == 1) {
+            merge(worker, merge, scan.rowSchema().schema(), sort, writer);
         } else {
-            Partitioning ranges = Partitioning.range(splitPoints(worker, scan, order));
+            Partitioning ranges = ranges(worker, scan, order);
             range(
                     worker,
                     scan,
                     exchange(worker, scan, bufferBytes).partitioning(ranges).build(),
                     sort,
-                    parts);
+                    writer);
         }
     }
 
@@ -142,11 +169,18 @@ public final class SortProgram implements WorkerProgram {
     /** The keys by their fields' names. A repeated column is dropped, since it cannot change the order. */
     private List<SortKey> order(List<String> fields) {
         Map<String, SortKey> order = new LinkedHashMap<>();
-        for (int i = 0; i < fields.size(); i++) {
+        if (sortsByFolder) {
+            folderFields(fields).forEach(field -> order.put(field, SortKey.ascending(field)));
+        }
+        for (int i = 0; i < job.keys().size(); i++) {
             SortKey key = job.keys().get(i);
             order.putIfAbsent(fields.get(i), new SortKey(fields.get(i), key.descending(), key.nullsFirst()));
         }
         return List.copyOf(order.values());
+    }
+
+    private List<String> folderFields(List<String> keyFields) {
+        return keyFields.subList(job.keys().size(), keyFields.size());
     }
 
     private void direct(Worker worker, DuckDbSort sort, PartFileWriter parts) throws Exception {
@@ -156,7 +190,8 @@ public final class SortProgram implements WorkerProgram {
         timer.reportAlone(worker.query());
     }
 
-    private void merge(Worker worker, Exchange exchange, Schema schema, LocalSort sort, PartFileWriter parts)
+    private void merge(
+            Worker worker, Exchange exchange, Schema schema, LocalSort sort, SortedFileSplitter.PartitionWriter parts)
             throws Exception {
         context.progress().enter("sorting");
         long startNanos = System.nanoTime();
@@ -174,13 +209,13 @@ public final class SortProgram implements WorkerProgram {
                 Source merged = worker.query().openReceiver(exchange, 0).source(0);
                 tasks.add(writing.driver(() -> {
                     try (ArrowReader rows = merged.asReader()) {
-                        new SortedFileSplitter(rows, schema, context).write(parts, 0, job.partitions(), () -> kept);
+                        new SortedFileSplitter(rows, schema, context).write(parts, 0, partitions, () -> kept);
                     }
                 }));
             }
             Sink sink = worker.query().openSink(exchange, context.rank());
             tasks.add(() -> {
-                send(sorted, sink);
+                JobExchanges.send(sorted, sink);
                 sorting.endDriver(startNanos);
             });
             worker.tasks().runAll(tasks);
@@ -189,47 +224,48 @@ public final class SortProgram implements WorkerProgram {
         writing.reportReading(worker.query(), exchange.name());
     }
 
-    /** Borrows the reader, and finishes the sink. */
-    static void send(ArrowReader rows, Sink sink) throws IOException, InterruptedException {
-        while (sink.wantsInput() && rows.loadNextBatch()) {
-            sink.write(rows.getVectorSchemaRoot(), rows);
-        }
-        sink.finish();
-    }
-
-    private SplitPoints splitPoints(Worker worker, TableScan scan, List<SortKey> order) throws Exception {
+    private Partitioning ranges(Worker worker, TableScan scan, List<SortKey> order) throws Exception {
         context.progress().enter("sampling the keys");
         RangeSampler sampler = RangeSampler.of(scan.rowSchema().schema(), order, context.workers());
+        ValueRangeSampler folders = sortsByFolder
+                ? new ValueRangeSampler(worker, scan.rowSchema().schema(), folderFields(keys.fields(scan)))
+                : null;
         List<Split> share = scan.share(context.rank(), context.workers());
         if (scan.selectCopiesRows()) {
             for (Split split : share) {
-                sample(scan.open(split), sampler);
+                sample(scan.open(split), sampler, folders);
             }
         } else {
             String columns =
                     order.stream().map(key -> SqlText.identifier(key.column())).collect(joining(", "));
             try (DuckDbSession session = context.duckDb().session()) {
                 String select = "SELECT " + columns + " FROM (" + scan.select("keys", share) + ")";
-                sample(session.query(select, scan.footprint().batchRows()), sampler);
+                sample(session.query(select, scan.footprint().batchRows()), sampler, folders);
             }
         }
         int[] files = IntStream.range(0, context.workers())
                 .map(rank -> firstFile(rank + 1) - firstFile(rank))
                 .toArray();
-        return sampler.gather(worker.query(), "keys", RangeSampler.FrequentKeys.SPREAD, files);
+        SplitPoints points = sampler.gather(worker.query(), "keys", RangeSampler.FrequentKeys.SPREAD, files);
+        return folders == null ? Partitioning.range(points) : folders.gather(points);
     }
 
     /** Closes the reader. */
-    private void sample(ArrowReader rows, RangeSampler sampler) throws IOException {
+    private void sample(ArrowReader rows, RangeSampler sampler, @Nullable ValueRangeSampler folders)
+            throws IOException {
         try (rows) {
             while (rows.loadNextBatch()) {
                 sampler.add(rows.getVectorSchemaRoot(), rows);
+                if (folders != null) {
+                    folders.add(rows.getVectorSchemaRoot(), rows);
+                }
                 context.keepAlive();
             }
         }
     }
 
-    private void range(Worker worker, TableScan scan, Exchange exchange, LocalSort sort, PartFileWriter parts)
+    private void range(
+            Worker worker, TableScan scan, Exchange exchange, LocalSort sort, SortedFileSplitter.PartitionWriter parts)
             throws Exception {
         context.progress().enter("sorting");
         int first = firstFile(context.rank());
@@ -260,6 +296,6 @@ public final class SortProgram implements WorkerProgram {
     }
 
     private int firstFile(int rank) {
-        return (int) ((long) rank * job.partitions() / context.workers());
+        return (int) ((long) rank * partitions / context.workers());
     }
 }

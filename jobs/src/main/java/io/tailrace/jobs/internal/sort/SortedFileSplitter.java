@@ -3,7 +3,6 @@ package io.tailrace.jobs.internal.sort;
 import io.tailrace.data.Batch;
 import io.tailrace.internal.gather.RowCopier;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.util.function.LongSupplier;
@@ -21,6 +20,12 @@ final class SortedFileSplitter {
     private int position;
     private int batchRows;
 
+    /** Writes one partition, and closes the reader. */
+    @FunctionalInterface
+    interface PartitionWriter {
+        void write(int file, ArrowReader rows) throws IOException;
+    }
+
     /** Borrows the reader. In the schema, a dictionary-encoded field has the type of its values. */
     SortedFileSplitter(ArrowReader sorted, Schema schema, WorkerContext context) {
         this.sorted = sorted;
@@ -29,7 +34,7 @@ final class SortedFileSplitter {
     }
 
     /** @param count gives the number of rows in the stream, and is called once the first batch has loaded */
-    void write(PartFileWriter parts, int firstFile, int files, LongSupplier count) throws IOException {
+    void write(PartitionWriter parts, int firstFile, int files, LongSupplier count) throws IOException {
         // A writer that started sooner would hold one of DuckDB's threads idle for all of the sort.
         var unused = hasRows();
         context.progress().enter("writing");

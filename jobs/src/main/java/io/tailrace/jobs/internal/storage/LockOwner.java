@@ -14,13 +14,42 @@ import java.util.Optional;
  * @param device the folder's device number, since two mounts of one file system may each have their own locks
  * @param process its id, and its start time, since ids are reused
  */
-record LockOwner(String kernel, String device, String process) {
+public record LockOwner(String kernel, String device, String process) {
     private static final String UNKNOWN = "?";
     private static final String THIS_KERNEL = bootId();
 
     static LockOwner current(Path folder) throws IOException {
         return new LockOwner(
                 THIS_KERNEL, device(folder), identify(ProcessHandle.current()).orElse(UNKNOWN));
+    }
+
+    /** This process, for a lock that is not a file. In place of a device it has what makes its id mean this process. */
+    public static String describeThisProcess() {
+        return new LockOwner(
+                        THIS_KERNEL,
+                        processScope(),
+                        identify(ProcessHandle.current()).orElse(UNKNOWN))
+                .toString();
+    }
+
+    /** Whether a process that {@link #describeThisProcess} described is sure to have ended. */
+    public static boolean hasEnded(String description) {
+        LockOwner owner = parse(description);
+        return owner.isOnThisHost()
+                && !owner.device.equals(UNKNOWN)
+                && owner.device.equals(processScope())
+                && owner.process.matches("\\d{1,18}@.*")
+                && owner.withSameId().isEmpty();
+    }
+
+    /** Another container has other ids, and another user's processes may be hidden. */
+    private static String processScope() {
+        try {
+            Path self = Path.of("/proc/self");
+            return Files.readSymbolicLink(self.resolve("ns/pid")) + "/" + Files.getAttribute(self, "unix:uid");
+        } catch (IOException notLinux) {
+            return UNKNOWN;
+        }
     }
 
     static LockOwner parse(String text) {
@@ -37,11 +66,12 @@ record LockOwner(String kernel, String device, String process) {
 
     /** Whether the owner is seen to be running. One on another host or in another container cannot be seen. */
     boolean isRunningHere() {
-        return isOnThisHost()
-                && process.matches("\\d{1,18}@.*")
-                && ProcessHandle.of(Long.parseLong(process.substring(0, process.indexOf('@'))))
-                        .flatMap(LockOwner::identify)
-                        .equals(Optional.of(process));
+        return isOnThisHost() && process.matches("\\d{1,18}@.*") && withSameId().equals(Optional.of(process));
+    }
+
+    private Optional<String> withSameId() {
+        return ProcessHandle.of(Long.parseLong(process.substring(0, process.indexOf('@'))))
+                .flatMap(LockOwner::identify);
     }
 
     private boolean isOnThisHost() {

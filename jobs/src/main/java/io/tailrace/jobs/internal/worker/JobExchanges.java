@@ -1,11 +1,14 @@
 package io.tailrace.jobs.internal.worker;
 
+import io.tailrace.Sink;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Builds exchanges with the settings that all of a job's exchanges share. */
@@ -24,6 +27,14 @@ public record JobExchanges(List<Address> members, Compression compression) {
                 .batchRows(BATCH_ROWS)
                 .flushDelay(FLUSH_DELAY)
                 .compression(compression);
+    }
+
+    /** Borrows the reader, and finishes the sink. */
+    public static void send(ArrowReader rows, Sink sink) throws IOException, InterruptedException {
+        while (sink.wantsInput() && rows.loadNextBatch()) {
+            sink.write(rows.getVectorSchemaRoot(), rows);
+        }
+        sink.finish();
     }
 
     /** Builds an exchange, and refuses the job if a column cannot be carried or cannot be a key. */

@@ -15,7 +15,8 @@ public final class TaskRunner {
 
     private final Consumer<Throwable> onFailure;
 
-    TaskRunner(Consumer<Throwable> onFailure) {
+    /** The listener is told of each failure at once. */
+    public TaskRunner(Consumer<Throwable> onFailure) {
         this.onFailure = onFailure;
     }
 

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.worker;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.storage.ObjectStore;
 import io.tailrace.internal.storage.StorageException;
@@ -15,6 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
@@ -33,6 +35,8 @@ public final class WorkerContext implements AutoCloseable {
     private final List<Runnable> inputChecks = new CopyOnWriteArrayList<>();
     private final List<AutoCloseable> resourcesToClose = new CopyOnWriteArrayList<>();
     private final LongAdder rowsRead = new LongAdder();
+    private final AtomicLong tempIds = new AtomicLong();
+    private final AtomicLong spilledRunBytes = new AtomicLong();
     private final DuckDb duckDb;
     private volatile @Nullable Peers peers;
 
@@ -82,6 +86,17 @@ public final class WorkerContext implements AutoCloseable {
     /** A private folder, which is removed with all that it holds when the job ends. */
     public Path temp() {
         return temp;
+    }
+
+    /** A number that this worker has not yet used, for the name of a temporary file. */
+    public long nextTempId() {
+        return tempIds.getAndIncrement();
+    }
+
+    /** Counts bytes that the worker's sorts add to the disk or remove from it, and returns the total. */
+    @CanIgnoreReturnValue
+    public long addSpilledRunBytes(long bytes) {
+        return spilledRunBytes.addAndGet(bytes);
     }
 
     public ProgressTracker progress() {

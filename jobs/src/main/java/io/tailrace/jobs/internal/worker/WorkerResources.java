@@ -37,6 +37,11 @@ public record WorkerResources(long exchangeBytes, long duckDbBytes, int threads,
                 quota.isEmpty() ? quota : OptionalLong.of(Math.max(1, quota.getAsLong() / inProcess / 2)));
     }
 
+    /** The disk for pieces of output files on their way out: a quarter of the quota. */
+    public long stagingBytes() {
+        return spillBytes.orElse(Long.MAX_VALUE) / 2;
+    }
+
     private static int peersOnHost(Workers.Peers workers) {
         String host = workers.peers().get(workers.rank()).host();
         return (int) workers.peers().stream()

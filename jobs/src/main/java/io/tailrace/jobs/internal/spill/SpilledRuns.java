@@ -1,4 +1,4 @@
-package io.tailrace.jobs.internal.sort;
+package io.tailrace.jobs.internal.spill;
 
 import io.tailrace.Query;
 import io.tailrace.Sink;
@@ -10,8 +10,7 @@ import io.tailrace.jobs.internal.arrow.IpcReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.ScanFootprint;
-import io.tailrace.jobs.internal.input.TableScan;
-import io.tailrace.jobs.internal.sort.LocalSort.RowConsumer;
+import io.tailrace.jobs.internal.worker.JobExchanges;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
@@ -22,12 +21,9 @@ import io.tailrace.spec.SortKey;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Deque;
 import java.util.List;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 
@@ -42,19 +38,20 @@ final class SpilledRuns {
     private final Schema schema;
     private final List<SortKey> keys;
     private final int fanIn;
-    private final Deque<Path> files = new ArrayDeque<>();
-    private long bytesOnDisk;
-    private int runsWritten;
-    private int merges;
+    private final long mergeBytes;
 
-    SpilledRuns(Worker worker, TableScan scan, List<SortKey> keys) {
+    /** In the order of their rows, which a merge keeps for equal ones. */
+    private final List<Path> files = new ArrayList<>();
+
+    SpilledRuns(Worker worker, Schema schema, List<SortKey> keys, ExternalSorter.Budget budget) {
         this.worker = worker;
         this.context = worker.context();
-        this.schema = scan.rowSchema().schema();
-        ScanFootprint footprint = scan.footprint();
+        this.schema = schema;
+        ScanFootprint footprint = budget.footprint();
         long bytesPerRun =
                 BYTES_PER_MERGED_RUN + footprint.columns() * BYTES_PER_MERGED_COLUMN + 8 * footprint.rowBytes();
-        fanIn = (int) Math.max(2, Math.min(MAX_FAN_IN, context.resources().exchangeBytes() / bytesPerRun));
+        mergeBytes = context.resources().exchangeBytes() / budget.concurrentSorts();
+        fanIn = (int) Math.max(2, Math.min(MAX_FAN_IN, mergeBytes / bytesPerRun));
         this.keys = keys;
     }
 
@@ -64,42 +61,52 @@ final class SpilledRuns {
 
     /** Borrows the reader, and stops after the batch that reaches {@code wanted} rows. */
     void add(ArrowReader sorted, long wanted) throws IOException {
-        Path file = context.temp().resolve("run-" + runsWritten++);
+        files.add(write(sorted, wanted));
+    }
+
+    private Path write(ArrowReader sorted, long wanted) throws IOException {
+        Path file = context.temp().resolve("run-" + context.nextTempId());
         try (IpcWriter writer =
                 new IpcWriter(file, Format.ARROWS, "none", schema, context.allocator(), this::cannotSpill)) {
-            for (long rows = 0; rows < wanted && sorted.loadNextBatch(); ) {
-                rows += sorted.getVectorSchemaRoot().getRowCount();
+            long counted = 0;
+            while (writer.rows() < wanted && sorted.loadNextBatch()) {
                 writer.write(sorted.getVectorSchemaRoot(), sorted);
-                if (bytesOnDisk + Files.size(file)
+                if (context.addSpilledRunBytes(writer.bytes() - counted)
                         > context.resources().spillBytes().orElse(Long.MAX_VALUE)) {
                     throw JobException.failed("The sort has no room left to spill: raise --spill-quota or --memory.");
                 }
+                counted = writer.bytes();
             }
             writer.finish();
+            context.addSpilledRunBytes(writer.bytes() - counted);
         }
-        bytesOnDisk += Files.size(file);
-        files.add(file);
+        return file;
     }
 
-    void merge(long wanted, RowConsumer consumer) throws IOException {
-        while (files.size() > fanIn) {
-            merge(Math.min(fanIn, files.size() - fanIn + 1), sorted -> add(sorted, wanted));
+    void merge(long wanted, ExternalSorter.SortedRows consumer) throws IOException {
+        for (int next = 0; files.size() > fanIn; next++) {
+            int count = Math.min(fanIn, files.size() - fanIn + 1);
+            next = next + count > files.size() ? 0 : next;
+            int place = next;
+            merge(files.subList(place, place + count), sorted -> files.add(place, write(sorted, wanted)));
         }
-        merge(files.size(), consumer);
+        merge(files, consumer);
     }
 
-    private void merge(int count, RowConsumer consumer) throws IOException {
-        List<Path> runs = Stream.generate(files::remove).limit(count).toList();
+    /** Removes the runs from their list before it calls the consumer. */
+    private void merge(List<Path> chosen, ExternalSorter.SortedRows consumer) throws IOException {
+        List<Path> runs = List.copyOf(chosen);
+        chosen.clear();
         Query query = worker.query();
         Address own = query.members().get(query.rank());
-        long bufferBytes = context.resources().exchangeBytes() / 8;
-        Exchange exchange = Exchange.builder("runs-" + query.rank() + "-" + merges++, schema)
+        long bufferBytes = mergeBytes / 8;
+        Exchange exchange = Exchange.builder("runs-" + query.rank() + "-" + context.nextTempId(), schema)
                 .partitioning(Partitioning.gather())
-                .senders(Collections.nCopies(count, own))
+                .senders(Collections.nCopies(runs.size(), own))
                 .receivers(List.of(own))
                 .mergeBy(keys)
                 .receiverBufferBytes(bufferBytes)
-                .sinkBufferBytes(bufferBytes / count)
+                .sinkBufferBytes(bufferBytes / runs.size())
                 .build();
         Source merged = query.openReceiver(exchange, 0).source(0);
         List<Task> tasks = new ArrayList<>();
@@ -107,7 +114,7 @@ final class SpilledRuns {
             Sink sink = query.openSink(exchange, tasks.size());
             tasks.add(() -> {
                 try (ArrowReader rows = new IpcReader(new IpcFile(run, Format.ARROWS), schema, context.allocator())) {
-                    SortProgram.send(rows, sink);
+                    JobExchanges.send(rows, sink);
                 }
             });
         }
@@ -118,7 +125,7 @@ final class SpilledRuns {
         });
         worker.tasks().runAll(tasks);
         for (Path run : runs) {
-            bytesOnDisk -= Files.size(run);
+            context.addSpilledRunBytes(-Files.size(run));
             Files.delete(run);
         }
     }

@@ -1,0 +1,24 @@
+package io.tailrace.jobs.internal.output;
+
+import java.util.List;
+
+/**
+ * A file of the result that is complete but not yet committed. Workers exchange these as JSON.
+ *
+ * @param name its path below the output, with slashes
+ * @param upload on S3, the id of its multipart upload, and otherwise empty
+ * @param partTags on S3, the tags of that upload's parts
+ */
+record WrittenFile(String name, long rows, long bytes, String upload, List<String> partTags) {
+    WrittenFile(String name, long rows, long bytes) {
+        this(name, rows, bytes, "", List.of());
+    }
+
+    /** About the length of its JSON. */
+    long chars() {
+        return 100
+                + name.length()
+                + upload.length()
+                + partTags.stream().mapToLong(tag -> tag.length() + 5).sum();
+    }
+}
