@@ -27,19 +27,34 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
     record TaskResult(@Nullable Summary summary, String stdout) implements Serializable {}
 
     /** A {@link JobResult} in serializable form. */
-    record Summary(int workers, List<Part> parts, List<String> notes, SerializableProfile profile)
+    record Summary(
+            int workers,
+            List<Part> parts,
+            List<String> notes,
+            SerializableProfile profile,
+            List<Column> columns,
+            List<Long> rowsReadByWorker,
+            long printedRows)
             implements Serializable {
-        record Part(String file, long rows, long bytes) implements Serializable {}
+        record Part(String file, long rows, long bytes, String location) implements Serializable {}
+
+        record Column(String name, String type) implements Serializable {}
 
         JobResult toResult(Duration elapsed) {
             return new JobResult(
                     workers,
                     parts.stream()
-                            .map(part -> new JobResult.Part(Path.of(part.file()), part.rows(), part.bytes()))
+                            .map(part -> new JobResult.Part(
+                                    Path.of(part.file()), part.rows(), part.bytes(), part.location()))
                             .toList(),
                     notes,
                     profile.decode(),
-                    elapsed);
+                    elapsed,
+                    columns.stream()
+                            .map(column -> new JobResult.Column(column.name(), column.type()))
+                            .toList(),
+                    rowsReadByWorker,
+                    printedRows);
         }
     }
 
@@ -110,10 +125,16 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
         return new Summary(
                 result.workers(),
                 result.parts().stream()
-                        .map(part -> new Summary.Part(part.file().toString(), part.rows(), part.bytes()))
+                        .map(part ->
+                                new Summary.Part(part.file().toString(), part.rows(), part.bytes(), part.location()))
                         .toList(),
                 notes,
-                new SerializableProfile(result.profile()));
+                new SerializableProfile(result.profile()),
+                result.columns().stream()
+                        .map(column -> new Summary.Column(column.name(), column.type()))
+                        .toList(),
+                result.rowsReadByWorker(),
+                result.printedRows());
     }
 
     /** A result for standard output. It reaches the driver whole, so that a retry never prints a row twice. */
