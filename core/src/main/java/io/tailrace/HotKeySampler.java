@@ -5,7 +5,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.internal.column.BatchView;
 import io.tailrace.internal.hash.ValueHasher;
 import io.tailrace.internal.partition.KeyFrequencies;
-import io.tailrace.internal.schema.ColumnNames;
+import io.tailrace.internal.schema.KeyNames;
 import io.tailrace.spec.HotKeys;
 import io.tailrace.spec.Partitioning;
 import java.util.HashMap;
@@ -45,7 +45,7 @@ public final class HotKeySampler {
         frequencies = new KeyFrequencies(names.size(), partitions);
     }
 
-    /** A sampler of these top-level columns, for an exchange with so many {@linkplain Exchange#partitions partitions}. */
+    /** A sampler of these top-level columns, for an exchange with so many {@linkplain io.tailrace.spec.Exchange#partitions partitions}. */
     public static HotKeySampler of(List<String> columns, int partitions) {
         return new HotKeySampler(columns, partitions);
     }
@@ -62,7 +62,7 @@ public final class HotKeySampler {
                     keys.getRowCount() + " keys need as many shares, not " + shares.length + ".");
         }
         List<String> names = IntStream.range(0, keys.getFieldVectors().size())
-                .mapToObj(ColumnNames::at)
+                .mapToObj(KeyNames::at)
                 .toList();
         KeyColumns columns = new KeyColumns(names);
         BatchView table = new BatchView(columns.layout(keys.getSchema(), dictionaries, Partitioning.hash(names)));

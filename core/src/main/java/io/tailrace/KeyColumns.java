@@ -1,7 +1,7 @@
 package io.tailrace;
 
 import io.tailrace.internal.column.BlockLayout;
-import io.tailrace.internal.schema.ColumnNames;
+import io.tailrace.internal.schema.KeyNames;
 import io.tailrace.internal.schema.ResolvedSchema;
 import io.tailrace.spec.HashFunction;
 import io.tailrace.spec.Partitioning;
@@ -78,7 +78,7 @@ final class KeyColumns {
 
     private static Schema schemaOf(List<Field> fields, List<Map.Entry<String, Integer>> places) {
         return new Schema(places.stream()
-                .map(place -> ColumnNames.named(fields.get(place.getValue()), place.getKey()))
+                .map(place -> KeyNames.named(fields.get(place.getValue()), place.getKey()))
                 .toList());
     }
 
@@ -87,7 +87,7 @@ final class KeyColumns {
         List<String> all = fields.stream().map(Field::getName).toList();
         List<Map.Entry<String, Integer>> places = new ArrayList<>();
         for (String name : names) {
-            List<Integer> found = ColumnNames.places(all, name);
+            List<Integer> found = KeyNames.places(all, name);
             if (found.isEmpty()) {
                 throw new IllegalArgumentException("There is no column '" + name + "'. The columns are " + all + ".");
             }

@@ -1,7 +1,7 @@
 package io.tailrace.spec;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.tailrace.internal.schema.ColumnNames;
+import io.tailrace.internal.schema.KeyNames;
 import io.tailrace.internal.schema.ResolvedSchema;
 import java.time.Duration;
 import java.util.Collections;
@@ -46,7 +46,7 @@ public final class Exchange {
      */
     public static String columnAt(int position) {
         Builder.within("column position", position, 0, 999_999_999);
-        return ColumnNames.at(position);
+        return KeyNames.at(position);
     }
 
     public String name() {

@@ -223,7 +223,7 @@ public final class ResolvedSchema {
 
     private Field column(String name) {
         List<String> names = schema.getFields().stream().map(Field::getName).toList();
-        List<Field> matches = ColumnNames.places(names, name).stream()
+        List<Field> matches = KeyNames.places(names, name).stream()
                 .map(schema.getFields()::get)
                 .toList();
         if (matches.isEmpty()) {
