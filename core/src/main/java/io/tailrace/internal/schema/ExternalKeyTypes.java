@@ -1,6 +1,5 @@
 package io.tailrace.internal.schema;
 
-import io.tailrace.internal.error.InvalidColumnException;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -73,11 +72,9 @@ public final class ExternalKeyTypes {
         }
     }
 
-    private InvalidColumnException refusal(String column, String type) {
-        return new InvalidColumnException(
-                column,
-                "holds the type " + type + ", which " + system + " does not hash: cast it to the type that it has in "
-                        + system);
+    private IllegalArgumentException refusal(String column, String type) {
+        return new IllegalArgumentException("Column '" + column + "' holds the type " + type + ", which " + system
+                + " does not hash: cast it to the type that it has in " + system + ".");
     }
 
     private static boolean sparkHashes(ArrowType type) {
