@@ -39,6 +39,7 @@ final class DuckDbInstance implements AutoCloseable {
         try {
             // A key's file must not depend on where a worker runs.
             instance.execute("SET GLOBAL TimeZone = 'UTC'");
+            StandInTable.register(instance.connection);
             instance.configure(settings);
             return instance;
         } catch (SQLException e) {

@@ -23,10 +23,6 @@ final class BoundPlanReader {
     private static final String UNNAMED = "...";
     private static final String SECOND_ROW_ERROR = "More than one row returned by a subquery";
 
-    /** Table functions whose rows follow from their arguments alone. */
-    private static final Set<String> PURE_TABLE_FUNCTIONS =
-            Set.of("range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree");
-
     private final FunctionVolatility functions;
     private final Map<Integer, LogicalOperator> ctes = new HashMap<>();
     private final Deque<LogicalOperator.Correlated> correlated = new ArrayDeque<>();
@@ -102,7 +98,7 @@ final class BoundPlanReader {
                         .asText(UNNAMED)));
         String function = BoundExpressions.function(node);
         Optional<String> relation = BoundPlan.relation(node);
-        if (relation.isEmpty() && !PURE_TABLE_FUNCTIONS.contains(function)) {
+        if (relation.isEmpty() && !FunctionVolatility.isPureTableFunction(function)) {
             throw UnsoundPlanException.cannotAnalyse("the table function " + function);
         }
         if (node.path("children").isEmpty()) {
@@ -269,6 +265,9 @@ final class BoundPlanReader {
     }
 
     private LogicalOperator join(JsonNode node, String type) {
+        if (type.matches("(COMPARISON|ANY)_JOIN") && node.path("join_type").asText().startsWith("RIGHT_")) {
+            return rightSemiJoin(node);
+        }
         JoinKind kind = joinKind(node, type);
         LogicalOperator left = input(node, 0);
         Optional<Correlation> correlation = Optional.empty();
@@ -283,21 +282,8 @@ final class BoundPlanReader {
         LogicalOperator right = input(node, 1);
         correlation.ifPresent(ended -> correlated.pop());
 
-        List<Equality> equalities = new ArrayList<>();
-        Set<Integer> reads = BoundExpressions.references(node.path("condition"));
-        for (JsonNode condition : node.path("conditions")) {
-            reads.addAll(BoundExpressions.references(condition.path("left")));
-            BoundExpressions.references(condition.path("right")).forEach(column -> reads.add(left.width() + column));
-            String comparison = condition.path("comparison").asText();
-            OptionalInt leftColumn = BoundExpressions.column(condition.path("left"));
-            OptionalInt rightColumn = BoundExpressions.column(condition.path("right"));
-            boolean nullsMatch = comparison.equals("COMPARE_NOT_DISTINCT_FROM");
-            if ((nullsMatch || comparison.equals("COMPARE_EQUAL"))
-                    && leftColumn.isPresent()
-                    && rightColumn.isPresent()) {
-                equalities.add(new Equality(leftColumn.getAsInt(), rightColumn.getAsInt(), nullsMatch));
-            }
-        }
+        List<Equality> equalities = equalities(node);
+        Set<Integer> reads = conditionColumns(node, left.width());
         List<String> names = new ArrayList<>(left.names());
         List<Integer> kept = kept(left.width(), node.path("left_projection_map"));
         if (kind.outputsRightColumns()) {
@@ -308,6 +294,46 @@ final class BoundPlanReader {
             kept.add(left.width());
         }
         return select(new LogicalOperator.Join(left, right, kind, equalities, reads, correlation, names), kept);
+    }
+
+    /** A semi or anti join that outputs its right side is the usual one with its sides exchanged. */
+    private LogicalOperator rightSemiJoin(JsonNode node) {
+        LogicalOperator tested = input(node, 0);
+        LogicalOperator kept = input(node, 1);
+        Set<Integer> reads = new HashSet<>();
+        conditionColumns(node, tested.width())
+                .forEach(column -> reads.add(column < tested.width() ? kept.width() + column : column - tested.width()));
+        List<Equality> equalities = equalities(node).stream()
+                .map(equality -> new Equality(equality.right(), equality.left(), equality.nullsMatch()))
+                .toList();
+        JoinKind kind = JoinKind.valueOf(node.path("join_type").asText().substring("RIGHT_".length()));
+        return select(
+                new LogicalOperator.Join(kept, tested, kind, equalities, reads, Optional.empty(), kept.names()),
+                node.path("right_projection_map"));
+    }
+
+    private static List<Equality> equalities(JsonNode join) {
+        List<Equality> equalities = new ArrayList<>();
+        for (JsonNode condition : join.path("conditions")) {
+            String comparison = condition.path("comparison").asText();
+            OptionalInt left = BoundExpressions.column(condition.path("left"));
+            OptionalInt right = BoundExpressions.column(condition.path("right"));
+            boolean nullsMatch = comparison.equals("COMPARE_NOT_DISTINCT_FROM");
+            if ((nullsMatch || comparison.equals("COMPARE_EQUAL")) && left.isPresent() && right.isPresent()) {
+                equalities.add(new Equality(left.getAsInt(), right.getAsInt(), nullsMatch));
+            }
+        }
+        return equalities;
+    }
+
+    /** The columns in a join's conditions, with the right side's counted after the left side's. */
+    private static Set<Integer> conditionColumns(JsonNode join, int leftWidth) {
+        Set<Integer> reads = BoundExpressions.references(join.path("condition"));
+        for (JsonNode condition : join.path("conditions")) {
+            reads.addAll(BoundExpressions.references(condition.path("left")));
+            BoundExpressions.references(condition.path("right")).forEach(column -> reads.add(leftWidth + column));
+        }
+        return reads;
     }
 
     private static JoinKind joinKind(JsonNode node, String type) {
