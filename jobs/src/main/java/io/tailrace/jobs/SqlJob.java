@@ -1,5 +1,6 @@
 package io.tailrace.jobs;
 
+import io.tailrace.jobs.internal.sql.script.SqlParameters;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.sql.SqlProgram;
@@ -17,8 +18,9 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a file of DuckDB SQL, in which comments turn views into stages that every worker runs and joins by exchanges. A
- * job whose answer could differ from one DuckDB's is refused before any rows move.
+ * Runs DuckDB SQL on every worker, and gives the answer of one DuckDB. A plain query is cut into stages that exchanges
+ * join, and whatever cannot be spread runs on worker 0. Comments can also turn views into stages by hand; such a job is
+ * refused before any rows move if its answer could differ.
  */
 public final class SqlJob implements Job {
     private final Supplier<SqlScript> script;
@@ -27,7 +29,10 @@ public final class SqlJob implements Job {
     private final boolean check;
 
     private SqlJob(Builder builder) {
-        script = builder.script;
+        String name = builder.name;
+        Supplier<String> text = builder.text;
+        Map<String, String> parameters = new TreeMap<>(builder.parameters);
+        script = () -> SqlScript.parse(name, SqlParameters.bind(name, text.get(), parameters));
         tables = new TreeMap<>(builder.tables);
         target = builder.target;
         check = builder.check;
@@ -35,12 +40,12 @@ public final class SqlJob implements Job {
 
     /** Starts a job from a file in UTF-8, which is read when the job runs. */
     public static Builder builder(Path file) {
-        return new Builder(() -> SqlScript.read(file));
+        return new Builder(file.toString(), () -> SqlScript.read(file));
     }
 
     /** Starts a job from the text of a job file. Messages call it {@code name}. */
     public static Builder builder(String name, String sql) {
-        return new Builder(() -> SqlScript.parse(name, sql));
+        return new Builder(name, () -> sql);
     }
 
     /**
@@ -64,7 +69,7 @@ public final class SqlJob implements Job {
      * @throws JobException if a run would be refused
      */
     public String explain(JobOptions options) throws InterruptedException {
-        return SqlProgram.explain(script.get(), tables, target instanceof ResultTarget.Folder, options);
+        return SqlProgram.explain(script.get(), tables, target == null ? 0 : target.files(), options);
     }
 
     /** Takes a job's result as Arrow batches. */
@@ -79,13 +84,27 @@ public final class SqlJob implements Job {
 
     /** Collects a job. Of {@link #output}, {@link #printTo} and {@link #readWith}, the last counts. Not thread-safe. */
     public static final class Builder {
-        private final Supplier<SqlScript> script;
+        private final String name;
+        private final Supplier<String> text;
+        private final TreeMap<String, String> parameters = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         private final TreeMap<String, List<String>> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         private @Nullable ResultTarget target;
         private boolean check;
 
-        private Builder(Supplier<SqlScript> script) {
-            this.script = script;
+        private Builder(String name, Supplier<String> text) {
+            this.name = name;
+            this.text = text;
+        }
+
+        /**
+         * Gives {@code $name} a value, which is never read as SQL. Like a quoted literal, it takes the type of what it is
+         * compared with, and elsewhere is text unless it is cast. A second call with the same name replaces the value.
+         */
+        @CanIgnoreReturnValue
+        public Builder param(String name, String value) {
+            SqlParameters.check(name, value);
+            parameters.put(name, value);
+            return this;
         }
 
         /** Names a file, folder or glob as a table. A second call with the same name adds to that table. */
@@ -104,7 +123,7 @@ public final class SqlJob implements Job {
         /** Writes one file for a closing SELECT, and one for each worker if the job ends with a stage. */
         @CanIgnoreReturnValue
         public Builder output(Output output) {
-            target = new ResultTarget.Folder(output);
+            target = new ResultTarget.Folder(output, 1);
             return this;
         }
 

@@ -15,16 +15,21 @@ import picocli.CommandLine.Parameters;
 /** {@code tailrace sql}. */
 @Command(
         name = "sql",
-        description = "Run DuckDB SQL on every worker, in stages joined by exchanges.",
-        customSynopsis = "tailrace sql JOB.sql --table NAME=INPUT... [--out DIR] [--check] [FLAG...]",
+        description = "Run a DuckDB query on all the workers.",
+        customSynopsis = "tailrace sql (JOB.sql | -c SQL) [--table NAME=INPUT]... [--out DIR] [--check] [FLAG...]",
         footer = {
             "%nExample:",
-            "  tailrace sql job.sql --table orders=orders.csv --table customers=customers.csv --workers 2 --check"
+            "  tailrace sql -c 'SELECT item, sum(amount) FROM orders GROUP BY item' --table orders=orders.csv --workers 2"
         })
-@SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class SqlCommand extends JobCommand {
-    @Parameters(paramLabel = "JOB.sql", description = "SQL in which '-- exchange:' comments turn views into stages.")
-    private Path file;
+    @Parameters(paramLabel = "JOB.sql", arity = "0..1", description = "A query, after any views and macros that it uses. '-- exchange:' comments place its exchanges by hand.")
+    private @Nullable Path file;
+
+    @Option(names = "-c", paramLabel = "SQL", order = -7, description = "The job's text, in place of a file.")
+    private @Nullable String text;
+
+    @Option(names = "--param", paramLabel = "NAME=VALUE", order = -6, description = "The value of $NAME. It is always a value, never SQL.")
+    private List<String> parameters = new ArrayList<>();
 
     @Option(
             names = "--table",
@@ -51,7 +56,14 @@ final class SqlCommand extends JobCommand {
 
     @Override
     public SqlJob job() {
-        SqlJob.Builder job = SqlJob.builder(file);
+        SqlJob.Builder job = builder();
+        for (String parameter : parameters) {
+            int equals = parameter.indexOf('=');
+            if (equals < 1) {
+                throw new IllegalArgumentException("--param takes NAME=VALUE, not '" + parameter + "'.");
+            }
+            job.param(parameter.substring(0, equals), parameter.substring(equals + 1));
+        }
         for (String table : tables) {
             int equals = table.indexOf('=');
             if (equals < 1 || equals == table.length() - 1) {
@@ -68,6 +80,15 @@ final class SqlCommand extends JobCommand {
             job.printTo(out());
         }
         return (check ? job.check() : job).build();
+    }
+
+    private SqlJob.Builder builder() {
+        if (file != null && text == null) {
+            return SqlJob.builder(file);
+        } else if (file == null && text != null) {
+            return SqlJob.builder("-c", text);
+        }
+        throw new IllegalArgumentException("Give either a job file or -c SQL" + (file == null ? "." : ", not both."));
     }
 
     @Override

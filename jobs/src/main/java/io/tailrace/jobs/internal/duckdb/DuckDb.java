@@ -95,6 +95,11 @@ public final class DuckDb implements AutoCloseable {
         reusable = instance == null;
     }
 
+    /** Takes back {@link #allowReuse}, before the job leaves something in DuckDB after all. */
+    public synchronized void forbidReuse() {
+        reusable = false;
+    }
+
     /** How many threads each statement may use. With one, a statement runs on its caller's thread alone. */
     public void useThreads(int threads) {
         set("threads", threads);

@@ -1,5 +1,8 @@
 package io.tailrace.jobs.internal.sql;
 
+import io.tailrace.jobs.internal.sql.plan.Stage;
+import io.tailrace.jobs.internal.sql.distribute.QueryPlanner;
+import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.Format;
@@ -44,8 +47,8 @@ public final class SqlProgram implements WorkerProgram {
             boolean check,
             WorkerContext context) {
         this.script = script;
-        // A file with no stages may leave anything in DuckDB. Settings and the clock's macros would stay too.
-        if (script.hasStages() && !script.hasSettings() && !JobClock.isUsedBy(script)) {
+        // Other statements may leave anything in DuckDB. Settings and the clock's macros would stay too.
+        if (script.isDeclarative() && !script.hasSettings() && !JobClock.isUsedBy(script)) {
             context.duckDb().allowReuse();
         }
         this.tables = new TableCatalog(inputs, context);
@@ -55,9 +58,9 @@ public final class SqlProgram implements WorkerProgram {
         this.check = check;
     }
 
-    /** Plans the job on a worker of its own, and runs nothing. */
+    /** Plans the job on a worker of its own, and runs nothing. {@code files} is 0 for a result that is streamed. */
     public static String explain(
-            SqlScript script, Map<String, List<String>> inputs, boolean toFiles, JobOptions options)
+            SqlScript script, Map<String, List<String>> inputs, int files, JobOptions options)
             throws InterruptedException {
         StringBuilder text = new StringBuilder();
         var unused = JobRunner.run(
@@ -72,8 +75,15 @@ public final class SqlProgram implements WorkerProgram {
                     @Override
                     public void run(Worker worker, OutputCommitter output) throws Exception {
                         tables.resolveTypes(worker, script);
-                        JobClock.install(script, worker);
-                        text.append(ExplainPrinter.of(StagePlanner.plan(script, tables, context, toFiles)));
+                        int workers = options.workers().count();
+                        long duckDbBytes = context.resources().duckDbBytes()
+                                / (options.workers() instanceof Workers.InProcess ? workers : 1);
+                        QueryPlanner planner = new QueryPlanner(script, tables, worker, PlannerLimits.of(workers, duckDbBytes), files);
+                        StageGraph graph = planner.plan();
+                        if (graph.isUnspread()) {
+                            planner.checkStatements();
+                        }
+                        text.append(ExplainPrinter.of(graph));
                     }
                 });
         return text.toString();
@@ -94,29 +104,36 @@ public final class SqlProgram implements WorkerProgram {
     @Override
     public void run(Worker worker, OutputCommitter output) throws Exception {
         tables.resolveTypes(worker, script);
-        JobClock.install(script, worker);
-        SqlExecution[] execution = new SqlExecution[1];
-        worker.collectives().runOnAll("plan", () -> execution[0] = plan(worker, output));
-        execution[0].run();
+        WorkerContext context = worker.context();
+        PlannerLimits limits = PlannerLimits.of(context.workers(), context.resources().duckDbBytes());
+        QueryPlanner planner = new QueryPlanner(script, tables, worker, limits, target.files());
+        StageGraph graph = planner.plan();
+        for (List<Stage> oversized = run(graph, worker, output); !oversized.isEmpty(); oversized = run(graph, worker, output)) {
+            for (Stage stage : oversized) {
+                context.note("Stage " + stage.name() + " proved too large to broadcast, so the query ran again with that join's sides hashed.");
+            }
+            graph = planner.replan(oversized);
+        }
+        graph.generated().ifPresent(job -> job.notes().forEach(context::note));
+        if (graph.provenance() instanceof StageGraph.Provenance.Unspread unspread && context.workers() > 1) {
+            context.note("The query ran on worker 0 alone, because " + unspread.reason() + ".");
+        }
     }
 
-    private SqlExecution plan(Worker worker, OutputCommitter output) throws IOException {
+    /** Returns the broadcasts that proved too large, in which case nothing was delivered. */
+    private List<Stage> run(StageGraph graph, Worker worker, OutputCommitter output) throws Exception {
         WorkerContext context = worker.context();
-        StageGraph graph = StagePlanner.plan(script, tables, context, destination != null);
         ResultLineage lineage = graph.result().runsOn(context.rank())
                 ? ResultLineage.trace(script, tables, context)
                 : ResultLineage.none();
         if (destination != null && destination.format() != Format.CSV) {
             tables.noteLostMetadata();
         }
-        ResultVerifier verifier = check && script.hasStages() ? new ResultVerifier(graph, tables, context) : null;
+        ResultVerifier verifier = check && !graph.isUnspread() ? new ResultVerifier(graph, tables, context) : null;
         if (check && verifier == null) {
             context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
         }
-        return new SqlExecution(
-                worker,
-                graph,
-                tables,
-                new ResultWriter(worker, output, target, destination, tables.maxBatchRows(), lineage, verifier));
+        ResultWriter writer = new ResultWriter(worker, graph, output, target, destination, tables.maxBatchRows(), lineage, verifier);
+        return new SqlExecution(worker, graph, tables, writer).run();
     }
 }

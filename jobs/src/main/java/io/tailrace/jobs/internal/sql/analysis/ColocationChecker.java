@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
+import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.internal.sql.analysis.LogicalOperator.Correlation;
@@ -82,7 +83,8 @@ final class ColocationChecker {
         } else if (operator instanceof LogicalOperator.Union union) {
             return union(union);
         }
-        return join((LogicalOperator.Join) operator);
+        LogicalOperator.Join join = (LogicalOperator.Join) operator;
+        return partlyReplicatedJoin(join).orElseGet(() -> join(join));
     }
 
     private Distribution scan(LogicalOperator.Scan scan) {
@@ -94,23 +96,83 @@ final class ColocationChecker {
         List<PartitioningProperty> partitionings =
                 clause.gathers() ? List.of(PartitioningProperty.GATHERED) : List.of();
         String how = clause.toString();
-        if (clause.kind() == ExchangeClause.Kind.HASH) {
-            String kinds = clause.columns().stream()
-                    .map(key ->
-                            relation.column(key).flatMap(SqlColumn::hashKind).orElseThrow())
-                    .collect(joining(", "));
-            List<Set<Integer>> key = clause.columns().stream()
-                    .map(column -> Set.of(scan.names().indexOf(column)))
-                    .toList();
-            how += " of " + kinds;
-            if (scan.names().containsAll(clause.columns())) {
-                partitionings = List.of(new PartitioningProperty("hash of " + kinds, key, true));
-            }
+        if (clause.routing().replicatesSome()) {
+            throw new UnsoundPlanException("reads '" + relation.name() + "', some of whose rows are on every worker, outside their join.");
+        } else if (clause.kind() == ExchangeClause.Kind.HASH) {
+            how += " of " + hashKinds(relation);
+            partitionings = clause.routing() == Routing.PLAIN ? hashKey(scan).stream().toList() : List.of();
         }
         return new Distribution(
                 clause.kind() == ExchangeClause.Kind.BROADCAST,
                 partitionings,
                 Set.of("'" + relation.name() + "' (" + how + ")"));
+    }
+
+    private static String hashKinds(Relation relation) {
+        return relation.clause().orElseThrow().columns().stream()
+                .map(key -> relation.column(key).flatMap(SqlColumn::hashKind).orElseThrow())
+                .collect(joining(", "));
+    }
+
+    /** The key of the hashed stage that the operator reads row by row, whatever that stage's routing. */
+    private Optional<PartitioningProperty> hashKey(LogicalOperator operator) {
+        if (operator instanceof LogicalOperator.RowWise rowWise) {
+            return hashKey(rowWise.input()).flatMap(key -> key.project(rowWise.copies()));
+        } else if (!(operator instanceof LogicalOperator.Scan scan)) {
+            return hashKey(operator.inputs().get(0));
+        } else {
+            Relation relation = relations.apply(scan.relation());
+            List<String> columns = relation.clause().orElseThrow().columns();
+            List<Set<Integer>> key = columns.stream().map(column -> Set.of(scan.names().indexOf(column))).toList();
+            return Optional.of(new PartitioningProperty("hash of " + hashKinds(relation), key, true))
+                    .filter(all -> scan.names().containsAll(columns));
+        }
+    }
+
+    /** The exchange of the stage that the operator reads row by row, if its routing is not the plain one. */
+    private Optional<ExchangeClause> routed(LogicalOperator operator) {
+        if (operator instanceof LogicalOperator.Scan scan) {
+            return relations.apply(scan.relation()).clause().filter(clause -> clause.routing() != Routing.PLAIN);
+        }
+        return operator instanceof LogicalOperator.RowWise || operator instanceof LogicalOperator.Filter
+                ? routed(operator.inputs().get(0))
+                : Optional.empty();
+    }
+
+    /** Checks a join of which one side sends some of its rows to every worker, if this is one. */
+    private Optional<Distribution> partlyReplicatedJoin(LogicalOperator.Join join) {
+        Optional<ExchangeClause> onRight = routed(join.right()).filter(clause -> clause.routing().replicatesSome());
+        ExchangeClause copied = onRight.or(() -> routed(join.left()).filter(clause -> clause.routing().replicatesSome())).orElse(null);
+        if (copied == null) {
+            return Optional.empty();
+        }
+        LogicalOperator other = onRight.isPresent() ? join.left() : join.right();
+        JoinKind kind = join.kind();
+        Distribution rows = of(other);
+        boolean sound;
+        if (copied.routing() == Routing.REPLICATE_NULLS) {
+            sound = onRight.isPresent()
+                    && kind == JoinKind.MARK
+                    && join.reads().size() == 2
+                    && hashKey(join.right())
+                            .filter(right -> rows.partitionings().stream().anyMatch(left -> left.isCopartitionedWith(right, join.equalities())))
+                            .isPresent();
+        } else {
+            sound = !(onRight.isPresent() ? kind.preservesRight() : kind.preservesLeft())
+                    && routed(other).filter(dealt -> dealt.routing() == Routing.SPREAD_HOT_KEYS && dealt.hotKeys().equals(copied.hotKeys())).isPresent()
+                    && hashKey(join.left())
+                            .flatMap(left -> hashKey(join.right()).filter(right -> left.isCopartitionedWith(right, colocatingEqualities(join))))
+                            .isPresent();
+        }
+        if (!sound || join.correlation().isPresent()) {
+            throw new UnsoundPlanException("has " + kind.phrase() + " whose sides are not routed to match.");
+        }
+        return Optional.of(rows);
+    }
+
+    /** IN is null rather than false if the right side has a null anywhere, so its own comparison colocates nothing. */
+    private static List<Equality> colocatingEqualities(LogicalOperator.Join join) {
+        return join.equalities().stream().filter(equality -> join.kind() != JoinKind.MARK || equality.nullsMatch()).toList();
     }
 
     private Distribution nondeterministic(LogicalOperator.Nondeterministic operator) {
@@ -272,11 +334,8 @@ final class ColocationChecker {
     }
 
     private static void checkColocated(LogicalOperator.Join join, Distribution left, Distribution right) {
-        // IN is null rather than false if the right side has a null anywhere, so its own comparison colocates nothing.
         boolean marks = join.kind() == JoinKind.MARK;
-        List<Equality> equalities = join.equalities().stream()
-                .filter(equality -> !marks || equality.nullsMatch())
-                .toList();
+        List<Equality> equalities = colocatingEqualities(join);
         if (left.partitionings().stream()
                 .anyMatch(leftKey -> right.partitionings().stream()
                         .anyMatch(rightKey -> leftKey.isCopartitionedWith(rightKey, equalities)))) {

@@ -25,6 +25,9 @@ record Derivation(
         Set<Integer> plainArguments,
         Set<Integer> reads,
         Optional<Set<Integer>> selects) {
+    /** Stands for the function of any aggregate that yields its state, and not its value. */
+    static final String EXPORTED_STATE = "EXPORT_STATE";
+
     /** A value that no input column determines. */
     static final Derivation NONE = new Derivation("", false, Set.of(), Set.of(), Optional.empty());
 
@@ -40,8 +43,9 @@ record Derivation(
     static Derivation of(JsonNode expression) {
         // A window's keys choose its rows, and are no part of its value.
         boolean isWindow = expression.path("expression_class").asText().equals("BOUND_WINDOW");
+        boolean isState = expression.path("return_type").toString().contains("AGGREGATE_STATE");
         return new Derivation(
-                BoundExpressions.function(expression),
+                isState ? EXPORTED_STATE : BoundExpressions.function(expression),
                 expression.path("aggregate_type").asText().equals("DISTINCT"),
                 BoundExpressions.columns(expression.path("children")),
                 BoundExpressions.references(isWindow ? expression.path("children") : expression),

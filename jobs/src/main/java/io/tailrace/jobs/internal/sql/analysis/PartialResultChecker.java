@@ -31,7 +31,8 @@ final class PartialResultChecker {
             "product",
             "bit_xor",
             "histogram",
-            "regr_count");
+            "regr_count",
+            Derivation.EXPORTED_STATE);
 
     private static final Set<String> AVERAGES = Set.of("avg", "mean", "favg");
     private static final Pattern ARG_EXTREME = Pattern.compile("arg_?(min|max)(_null)?|(min|max)_by");

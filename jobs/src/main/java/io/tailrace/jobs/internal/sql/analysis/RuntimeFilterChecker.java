@@ -86,8 +86,10 @@ final class RuntimeFilterChecker {
             }
         }
         for (Equality equality : join.equalities()) {
-            if (kind == JoinKind.INNER || kind == JoinKind.SEMI) {
+            if (kind == JoinKind.INNER || kind == JoinKind.SEMI || kind == JoinKind.RIGHT) {
                 origins(join.right(), equality.right()).forEach(origin -> left.add(new Guard(equality.left(), origin)));
+            }
+            if (kind == JoinKind.INNER || kind == JoinKind.SEMI || kind == JoinKind.ANTI) {
                 origins(join.left(), equality.left()).forEach(origin -> right.add(new Guard(equality.right(), origin)));
             }
         }

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
@@ -16,6 +17,7 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** A column's name, and its type as DuckDB writes it. */
+@JsonAutoDetect(isGetterVisibility = JsonAutoDetect.Visibility.NONE)
 public record SqlColumn(String name, String type) {
     private static final Pattern EXACT =
             Pattern.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)|HUGEINT|DECIMAL\\(\\d+,\\d+\\)");
@@ -60,6 +62,11 @@ public record SqlColumn(String name, String type) {
             return Optional.of("DOUBLE");
         }
         return holds(NOT_HASHABLE) ? Optional.empty() : Optional.of(type);
+    }
+
+    /** Whether equal values of the two columns are sure to have one hash. */
+    public boolean hashesLike(SqlColumn other) {
+        return hashKind().isPresent() && hashKind().equals(other.hashKind());
     }
 
     /** Whether an exchange orders the column's values as DuckDB does. */

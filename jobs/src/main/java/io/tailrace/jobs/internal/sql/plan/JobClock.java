@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.plan;
 
+import java.util.Locale;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
@@ -47,8 +48,15 @@ public final class JobClock {
 
     /** Whether {@link #install} leaves macros in the worker's DuckDB. */
     public static boolean isUsedBy(SqlScript script) {
-        return script.hasStages()
-                && Stream.concat(MACROS.keySet().stream(), CALLERS.stream()).anyMatch(script::mayUse);
+        return Stream.concat(MACROS.keySet().stream(), CALLERS.stream()).anyMatch(script::mayUse);
+    }
+
+    /** Whether the job names a built-in clock function in full, or defines a macro in the place of one. */
+    public static boolean isBypassedBy(SqlScript script) {
+        return isUsedBy(script)
+                && script.statements().stream()
+                        .anyMatch(statement -> statement.systemNames().stream().anyMatch(JobClock::replaces)
+                                || (statement.kind() == SqlStatement.Kind.MACRO && replaces(statement.name().toLowerCase(Locale.ROOT))));
     }
 
     static boolean replaces(String function) {

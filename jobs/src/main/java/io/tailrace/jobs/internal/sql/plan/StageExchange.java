@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.plan;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import io.tailrace.jobs.internal.worker.JobExchanges;
 import io.tailrace.jobs.internal.worker.Worker;
@@ -46,6 +47,7 @@ public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFra
     }
 
     /** The exchange that carries these rows. A job's exchanges share the node's memory evenly. */
+    @CanIgnoreReturnValue
     public Exchange build(int exchangeCount, Worker worker) {
 
         List<Address> all = worker.query().members();
@@ -67,9 +69,18 @@ public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFra
         return JobExchanges.build(builder);
     }
 
+    private Partitioning hash(List<String> columns) {
+        return switch (stage.clause().routing()) {
+            case SPREAD_HOT_KEYS -> Partitioning.spreadHotKeys(columns, stage.hotKeys());
+            case REPLICATE_HOT_KEYS -> Partitioning.replicateHotKeys(columns, stage.hotKeys());
+            case REPLICATE_NULLS -> Partitioning.replicateNullsAndAny(Partitioning.hash(columns));
+            case PLAIN, BY_RANK -> Partitioning.hash(columns);
+        };
+    }
+
     private Partitioning partitioning() {
         return switch (stage.clause().kind()) {
-            case HASH -> Partitioning.hash(stage.clause().columns());
+            case HASH -> hash(stage.clause().columns());
             case BROADCAST -> Partitioning.broadcast();
             case GATHER, MERGE -> Partitioning.gather();
             case ROUND_ROBIN -> Partitioning.roundRobin();

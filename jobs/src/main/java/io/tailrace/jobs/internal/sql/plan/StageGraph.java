@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.plan;
 
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
@@ -13,6 +14,7 @@ import java.util.Optional;
 /** A checked job: its fragments, and the exchanges between them. It is the same on every worker. */
 public final class StageGraph {
     private final SqlScript script;
+    private final Provenance provenance;
     private final Map<String, Stage> stages = new LinkedHashMap<>();
     private final SqlFragment result;
     private final Map<String, List<String>> warnings;
@@ -20,14 +22,28 @@ public final class StageGraph {
     private final List<Integer> orderedColumns;
     private final PhasedSchedule phases;
 
+    /** How the stages came about. */
+    public sealed interface Provenance {
+        /** The user wrote them. */
+        record Written() implements Provenance {}
+
+        /** The planner wrote them. */
+        record Planned(GeneratedJob job) implements Provenance {}
+
+        /** @param reason a clause that says why a plain job has none */
+        record Unspread(String reason) implements Provenance {}
+    }
+
     /** @param result the closing SELECT, or the reader of a closing stage */
     StageGraph(
             SqlScript script,
+            Provenance provenance,
             List<Stage> stages,
             SqlFragment result,
             List<Integer> orderedColumns,
             Map<String, List<String>> warnings) {
         this.script = script;
+        this.provenance = provenance;
         this.orderedColumns = orderedColumns;
         this.result = result;
         this.warnings = warnings;
@@ -64,6 +80,25 @@ public final class StageGraph {
                 new StageExchange(stage.name() + " (to worker 0)", stage, false, singleNode));
     }
 
+    public Provenance provenance() {
+        return provenance;
+    }
+
+    public Optional<GeneratedJob> generated() {
+        return provenance instanceof Provenance.Planned planned ? Optional.of(planned.job()) : Optional.empty();
+    }
+
+    /** Whether the user's statements run as they are, in one DuckDB. */
+    public boolean isUnspread() {
+        return provenance instanceof Provenance.Unspread;
+    }
+
+    /** The user's statement that a fragment comes from. */
+    public SqlStatement source(SqlFragment fragment) {
+        return generated().isPresent() ? script.last() : fragment.statement();
+    }
+
+    /** The user's statements. */
     public SqlScript script() {
         return script;
     }

@@ -1,5 +1,13 @@
 package io.tailrace.jobs.internal.sql.plan;
 
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.jspecify.annotations.Nullable;
+import java.util.stream.IntStream;
+import io.tailrace.spec.HotKeys;
+import io.tailrace.HotKeySampler;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.Float8Vector;
+import org.apache.arrow.vector.FieldVector;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -37,7 +45,9 @@ public final class StagePlanner {
     private static final String CLOSING_SELECT = "closing SELECT";
 
     private final SqlScript script;
+    private final @Nullable GeneratedJob generated;
     private final TableCatalog tables;
+    private final int rank;
     private final DuckDbSession session;
     private final Map<String, Relation> relations = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final List<Stage> stages = new ArrayList<>();
@@ -49,8 +59,10 @@ public final class StagePlanner {
 
     private final Map<String, List<String>> warnings = new HashMap<>();
 
-    private StagePlanner(SqlScript script, TableCatalog tables, DuckDbSession session) {
+    private StagePlanner(SqlScript script, @Nullable GeneratedJob generated, TableCatalog tables, int rank, DuckDbSession session) {
         this.script = script;
+        this.generated = generated;
+        this.rank = rank;
         this.tables = tables;
         this.session = session;
     }
@@ -63,31 +75,40 @@ public final class StagePlanner {
      */
     public static StageGraph plan(SqlScript script, TableCatalog tables, WorkerContext context, boolean inParts)
             throws IOException {
-        if (!script.hasStages()) {
-            Map<String, Integer> scans = new TreeMap<>();
-            tables.names().forEach(name -> scans.put(name, 2));
-            SqlStatement last = script.last();
-            SqlFragment fragment =
-                    new SqlFragment(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
-            return new StageGraph(script, List.of(), fragment, List.of(), Map.of());
-        }
         try (DuckDbSession session = context.duckDb().session()) {
             BoundPlan.prepare(context.duckDb(), session);
-            return new StagePlanner(script, tables, session).plan(inParts);
+            return new StagePlanner(script, null, tables, context.rank(), session).plan(script, inParts);
         }
     }
 
-    private StageGraph plan(boolean inParts) throws IOException {
+    /** Checks the job that the planner wrote for a plain one, in the same way. */
+    public static StageGraph plan(SqlScript source, GeneratedJob job, TableCatalog tables, WorkerContext context) throws IOException {
+        tables.addAliases(job.tables());
+        try (DuckDbSession session = context.duckDb().session()) {
+            BoundPlan.prepare(context.duckDb(), session);
+            return new StagePlanner(SqlScript.parse("the plan", job.text()), job, tables, context.rank(), session).plan(source, false);
+        }
+    }
+
+    /** A plain job whose statements worker 0 runs as they are. */
+    public static StageGraph onWorkerZero(SqlScript script, TableCatalog tables, String reason) {
+        Map<String, Integer> scans = new TreeMap<>();
+        tables.names().forEach(name -> scans.put(name, 2));
+        SqlStatement last = script.last();
+        SqlFragment fragment = new SqlFragment(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
+        return new StageGraph(script, new StageGraph.Provenance.Unspread(reason), List.of(), fragment, List.of(), Map.of());
+    }
+
+    private StageGraph plan(SqlScript source, boolean inParts) throws IOException {
         // A view is bound when it is read, so a setting also holds for the views above it.
         for (SqlStatement setting : script.statements()) {
             if (setting.kind() == SqlStatement.Kind.SETTING) {
                 withLocation(setting, () -> session.execute(setting.scoped()));
             }
         }
-        for (String name : tables.names()) {
-            createEmptyTable(
-                    new Relation(name, List.of(), Optional.empty(), List.of()),
-                    tables.select(name, TableCatalog.Extent.NONE));
+        for (String name : generated == null ? tables.names() : generated.tables().keySet()) {
+            Optional<ExchangeClause> everywhere = Optional.of(ExchangeClause.of(ExchangeClause.Kind.BROADCAST)).filter(all -> tables.isReadWhole(name));
+            createEmptyTable(new Relation(name, List.of(), everywhere, List.of()), tables.noRows(name));
         }
         List<SqlFragment> results = new ArrayList<>();
         for (SqlStatement statement : script.statements()) {
@@ -99,6 +120,11 @@ public final class StagePlanner {
         }
         SqlFragment result = results.isEmpty() ? readerOfClosingStage(inParts) : results.get(0);
         checkFilters();
+        if (generated != null) {
+            GeneratedJob job = generated;
+            withLocation(script.last(), () -> checkResult(job.result()));
+            return new StageGraph(source, new StageGraph.Provenance.Planned(job), stages, result, job.result().orderedColumns(), warnings);
+        }
         BoundPlan last = plans.get(script.last());
         Optional.ofNullable(last)
                 .flatMap(plan ->
@@ -108,7 +134,20 @@ public final class StagePlanner {
                         stage,
                         "gives a piece on each worker, and the job ends without combining them. "
                                 + "Aggregate or limit them in a later stage or in the closing SELECT."));
-        return new StageGraph(script, stages, result, last == null ? List.of() : last.orderedColumns(), warnings);
+        return new StageGraph(script, new StageGraph.Provenance.Written(), stages, result, last == null ? List.of() : last.orderedColumns(), warnings);
+    }
+
+    /** The planner's closing SELECT may run on every worker, and must have the columns of the user's. */
+    private void checkResult(GeneratedJob.Result result) {
+        BoundPlan plan = plans.get(script.last());
+        if (plan == null || (result.onEveryWorker() && plan.place(this::relation, false, false).singleNode())) {
+            throw new UnsoundPlanException("cannot run where it was planned to.");
+        } else if (rank == 0) {
+            List<SqlColumn> columns = SqlColumn.describe(session, script.resultQuery());
+            if (!columns.subList(0, columns.size() - result.rangeKeys().size()).equals(result.columns())) {
+                throw new UnsoundPlanException("yields " + columns + " in the place of " + result.columns() + ".");
+            }
+        }
     }
 
     private void warn(String stage, String problem) {
@@ -147,7 +186,11 @@ public final class StagePlanner {
         plans.put(statement, plan);
         ExchangeKeyResolver keys =
                 new ExchangeKeyResolver(statement, new Relation(name, columns, Optional.empty(), List.of()));
-        ExchangeClause clause = keys.clause();
+        Optional<GeneratedJob.StageNote> note = Optional.ofNullable(generated).map(job -> job.stages().get(name));
+        ExchangeClause written = keys.clause();
+        ExchangeClause clause = note.map(planned -> new ExchangeClause(written.kind(), written.keys(), planned.routing(), planned.hotKeys()))
+                .orElse(written);
+        boolean byRank = clause.routing() == ExchangeClause.Routing.BY_RANK;
         if (plan.hasCollatedOutput()) {
             throw new UnsoundPlanException(
                     "yields a column with a collation, which an exchange would lose. Apply COLLATE where the rows are read.");
@@ -165,14 +208,17 @@ public final class StagePlanner {
         plan.checkDeterministic(calls, !singleNode);
 
         List<String> names = columns.stream().map(SqlColumn::name).toList();
-        List<SortKey> declared = plan.order(names::get);
+        // The planner writes a merge wherever an order must cross an exchange.
+        List<SortKey> declared = generated == null ? plan.order(names::get) : List.of();
         List<SortKey> order =
                 clause.kind() == ExchangeClause.Kind.MERGE || !singleNode ? keys.order(clause, declared) : List.of();
         if (!statement.isPartial()) {
             requireOrderKept(name, plan, declared, order, singleNode);
         }
         String select = columns.stream()
-                .map(SqlColumn::exchangeExpression)
+                .map(column -> byRank && clause.columns().contains(column.name())
+                        ? rank + " AS " + SqlText.identifier(column.name())
+                        : column.exchangeExpression())
                 .collect(joining(", ", "SELECT ", " FROM " + SqlText.identifier(name)));
         List<Field> common = columns.stream()
                 .flatMap(column -> column.commonField().stream())
@@ -186,10 +232,31 @@ public final class StagePlanner {
 
         List<SqlStatement> withItself = new ArrayList<>(definitions);
         withItself.add(statement);
-        String orderBy = OrderByClause.of(order, column -> String.valueOf(names.indexOf(column) + 1));
+        String orderBy = byRank ? "" : OrderByClause.of(order, column -> String.valueOf(names.indexOf(column) + 1));
         SqlFragment fragment = new SqlFragment(
                 name, statement, select + orderBy, withItself, singleNode, plan.scans(), plan.buildsBefore());
-        return new Stage(fragment, clause, rowSchema, order, List.of());
+        return new Stage(fragment, clause, rowSchema, order, List.of(), hotKeys(clause.hotKeys()), note);
+    }
+
+    /** Hashes the keys in the form in which an exchange carries them. */
+    private HotKeys hotKeys(String select) {
+        if (select.isEmpty()) {
+            return HotKeys.NONE;
+        }
+        String sent = SqlColumn.describe(session, select).stream()
+                .map(SqlColumn::exchangeExpression)
+                .collect(joining(", ", "SELECT ", " FROM (" + select + ")"));
+        try (ArrowReader rows = session.query(sent, HotKeys.MAX_KEYS)) {
+            rows.loadNextBatch();
+            List<FieldVector> columns = rows.getVectorSchemaRoot().getFieldVectors();
+            Float8Vector shares = (Float8Vector) columns.get(columns.size() - 1);
+            return HotKeySampler.hotKeysOf(
+                    new VectorSchemaRoot(columns.subList(0, columns.size() - 1)),
+                    rows,
+                    IntStream.range(0, shares.getValueCount()).mapToDouble(shares::get).toArray());
+        } catch (IOException | IllegalArgumentException e) {
+            throw new UnsoundPlanException("has hot keys that cannot be hashed (" + e.getMessage() + ").");
+        }
     }
 
     private SqlFragment closingSelect(SqlStatement statement) {
@@ -201,8 +268,9 @@ public final class StagePlanner {
             return closingSelectWithNoPlan(statement, definitions, noPlan);
         }
         plans.put(statement, plan);
+        boolean singleNode = generated == null || !generated.result().onEveryWorker();
         return new SqlFragment(
-                CLOSING_SELECT, statement, statement.text(), definitions, true, plan.scans(), plan.buildsBefore());
+                CLOSING_SELECT, statement, statement.text(), definitions, singleNode, plan.scans(), plan.buildsBefore());
     }
 
     /** It runs on all the rows, so it needs no analysis. Every relation that it names is assumed to be scanned twice. */
@@ -260,7 +328,7 @@ public final class StagePlanner {
             List<Directive.Filter> filters =
                     new ExchangeKeyResolver(stage.fragment().statement(), relation).filters(relations);
             relations.put(stage.name(), new Relation(stage.name(), relation.columns(), relation.clause(), filters));
-            return new Stage(stage.fragment(), stage.clause(), stage.rowSchema(), stage.order(), filters);
+            return stage.withFilters(filters);
         });
         plans.forEach((statement, plan) -> withLocation(statement, () -> plan.checkFilters(this::relation)));
         if (!script.last().filters().isEmpty()) {

@@ -1,5 +1,9 @@
 package io.tailrace.jobs.internal.sql.plan;
 
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import java.util.Optional;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import java.util.concurrent.ConcurrentHashMap;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.duckdb.RowSchema;
@@ -33,6 +37,7 @@ public final class TableCatalog {
     private final WorkerContext context;
     private final Map<String, InputTable> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final Map<String, TableScan> scans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    private final Map<String, GeneratedJob.TableRead> aliases = new ConcurrentHashMap<>();
     private final Map<String, String> selects = new HashMap<>();
     private volatile int maxBatchRows = Integer.MAX_VALUE;
 
@@ -77,6 +82,59 @@ public final class TableCatalog {
         return scans.keySet();
     }
 
+    /** From now on, the tables can also be read by these names. */
+    void addAliases(Map<String, GeneratedJob.TableRead> more) {
+        aliases.putAll(more);
+    }
+
+    /** The table that a name stands for, unless it is a stage's. */
+    public Optional<String> table(String name) {
+        GeneratedJob.TableRead alias = aliases.get(name);
+        return alias != null ? Optional.of(alias.table()) : Optional.of(name).filter(scans::containsKey);
+    }
+
+    /** Whether the name stands for all of a table, even on a worker that reads only its share of the others. */
+    public boolean isReadWhole(String name) {
+        GeneratedJob.TableRead alias = aliases.get(name);
+        return alias != null && alias.whole();
+    }
+
+    /** The table's columns as SQL sees them. */
+    public List<SqlColumn> columns(String name, DuckDbSession session) throws IOException {
+        RowSchema schema = scan(name).rowSchema();
+        return schema.sqlTypes().isEmpty()
+                ? SqlColumn.describe(session, noRows(name))
+                : IntStream.range(0, schema.sqlTypes().size())
+                        .mapToObj(i -> new SqlColumn(schema.schema().getFields().get(i).getName(), schema.typeOf(i)))
+                        .toList();
+    }
+
+    /** Exact, but for Arrow files, whose rows are not counted before they are read. */
+    public long estimatedRows(String name) {
+        List<Split> splits = scan(name).splits();
+        long counted = splits.stream().mapToLong(Split::rows).sum();
+        return counted > 0 || !requireNonNull(tables.get(name)).format().isArrow()
+                ? counted
+                : uncompressedBytes(name) / Long.BYTES / Math.max(1, scan(name).rowSchema().names().size());
+    }
+
+    public long uncompressedBytes(String name) {
+        return scan(name).splits().stream().mapToLong(Split::uncompressedBytes).sum();
+    }
+
+    /** A SELECT over a few evenly spaced splits, if the table's format makes that cheap. */
+    public Optional<String> sample(String name, int maxSplits) {
+        return Optional.empty();
+    }
+
+    String noRows(String name) throws IOException {
+        return select(name, Extent.NONE);
+    }
+
+    private TableScan scan(String name) {
+        return requireNonNull(scans.get(table(name).orElseThrow()));
+    }
+
     /** The table's columns with the Arrow types that its files declare. */
     RowSchema declaredSchema(String name) {
         return requireNonNull(tables.get(name)).forOutput(requireNonNull(scans.get(name)));
@@ -97,7 +155,7 @@ public final class TableCatalog {
 
     /** Whether more than one worker's share of the table has rows, as far as is known without reading them. */
     public boolean isSplit(String name) {
-        TableScan scan = requireNonNull(scans.get(name));
+        TableScan scan = scan(name);
         boolean counted = scan.splits().stream().anyMatch(split -> split.rows() > 0);
         return IntStream.range(0, context.workers())
                         .filter(rank -> scan.share(rank, context.workers()).stream()
@@ -108,23 +166,27 @@ public final class TableCatalog {
 
     /** The approximate size in the files of that extent of the table. */
     public long bytes(String name, Extent extent) {
-        return splits(name, extent).stream().mapToLong(Split::bytes).sum();
+        return splits(name, actual(name, extent)).stream().mapToLong(Split::bytes).sum();
     }
 
     /** A SELECT that any session can run any number of times. Thread-safe. */
     public synchronized String select(String name, Extent extent) throws IOException {
-        Extent actual = extent == Extent.SHARE && context.workers() == 1 ? Extent.WHOLE : extent;
-        String view = ("tailrace " + actual + " of " + name).toLowerCase(Locale.ROOT);
+        Extent actual = actual(name, extent);
+        String view = ("tailrace " + actual + " of " + table(name).orElseThrow()).toLowerCase(Locale.ROOT);
         String select = selects.get(view);
         if (select == null) {
-            select = requireNonNull(scans.get(name)).select(view, splits(name, actual));
+            select = scan(name).select(view, splits(name, actual));
             selects.put(view, select);
         }
         return select;
     }
 
+    private Extent actual(String name, Extent wanted) {
+        return wanted == Extent.SHARE && (context.workers() == 1 || isReadWhole(name)) ? Extent.WHOLE : wanted;
+    }
+
     private List<Split> splits(String name, Extent extent) {
-        TableScan scan = requireNonNull(scans.get(name));
+        TableScan scan = scan(name);
         return switch (extent) {
             case NONE -> List.of();
             case SHARE -> scan.share(context.rank(), context.workers());

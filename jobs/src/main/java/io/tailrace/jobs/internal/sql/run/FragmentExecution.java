@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import java.util.stream.Stream;
+import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.Query;
@@ -52,6 +54,7 @@ final class FragmentExecution {
     private long runningNanos;
     private long waitingNanos;
     private volatile @Nullable DuckDbSession running;
+    private volatile boolean abandoned;
 
     FragmentExecution(
             SqlFragment fragment,
@@ -85,9 +88,9 @@ final class FragmentExecution {
             runningNanos = System.nanoTime() - startNanos - waitingNanos;
             context.progress().read(0, tableBytes());
         } catch (JobException e) {
-            if (!stopped.isDone()) {
+            if (!stopped.isDone() && !abandoned) {
                 throw SqlErrors.whileRunning(
-                        fragment.statement(),
+                        graph.source(fragment),
                         DuckDbErrors.is(e, DuckDbErrors.Kind.LOST_MESSAGE) ? reproduceFailure(e) : e);
             }
         } finally {
@@ -135,7 +138,7 @@ final class FragmentExecution {
                 return e;
             }
         }
-        SqlStatement failed = fragment.statement();
+        SqlStatement failed = graph.source(fragment);
         String problem = failed.subject() + " failed, and DuckDB lost the reason: --threads 1 shows it.";
         return context.duckDb()
                 .findDamagedFile(original)
@@ -145,21 +148,20 @@ final class FragmentExecution {
     private void define(DuckDbSession session, Function<String, ArrowReader> streams) throws IOException {
         boolean ordered = fragment.singleNode()
                 || graph.result().equals(fragment)
+                || graph.stage(fragment.name()).clause().routing() == ExchangeClause.Routing.BY_RANK
                 || graph.inputs(fragment).stream().anyMatch(StageExchange::isOrdered);
         session.execute("SET SESSION preserve_insertion_order = " + ordered);
         if (tables.maxBatchRows() < DUCKDB_VECTOR_ROWS) {
             // A filter or a join would coalesce small batches of large rows into whole vectors.
             session.execute("SET SESSION enable_caching_operators = false");
         }
-        for (String table : tables.names()) {
-            if (fragment.scans().containsKey(table) || mayUse(table)) {
-                view(session, table, tables.select(table, fragment.extent()));
-            }
+        for (String table : tablesRead()) {
+            view(session, table, tables.select(table, fragment.extent()));
         }
         for (SqlStatement definition : fragment.definitions()) {
             if (definition.isStage() && !definition.name().equals(fragment.name())) {
                 view(session, definition.name(), rowsOf(definition.name(), session, streams));
-            } else if (graph.script().hasStages()) {
+            } else if (!graph.isUnspread()) {
                 session.execute(definition.deferred());
             } else {
                 try {
@@ -169,6 +171,17 @@ final class FragmentExecution {
                 }
             }
         }
+    }
+
+    /** The names by which the fragment may read tables. A user's text may name one that its plan does not scan. */
+    private List<String> tablesRead() {
+        return graph.generated().isPresent()
+                ? scannedTables().toList()
+                : tables.names().stream().filter(table -> fragment.scans().containsKey(table) || mayUse(table)).toList();
+    }
+
+    private Stream<String> scannedTables() {
+        return fragment.scans().keySet().stream().filter(name -> tables.table(name).isPresent());
     }
 
     private boolean mayUse(String table) {
@@ -198,8 +211,7 @@ final class FragmentExecution {
     }
 
     private long tableBytes() {
-        return tables.names().stream()
-                .filter(fragment.scans()::containsKey)
+        return scannedTables()
                 .mapToLong(table -> tables.bytes(table, fragment.extent()))
                 .sum();
     }
@@ -224,6 +236,11 @@ final class FragmentExecution {
             session.interrupt();
         }
         release();
+    }
+
+    /** From now on its inputs may be cut short, so an error that it meets means nothing. Any thread may call this. */
+    void abandon() {
+        abandoned = true;
     }
 
     private void release() {

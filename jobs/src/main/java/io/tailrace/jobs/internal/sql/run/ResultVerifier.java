@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import java.util.Optional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.jobs.Format;
@@ -115,7 +116,9 @@ public final class ResultVerifier {
             context.note("The data was never split, because every stage ran on worker 0 alone.");
         } else {
             for (String table : tables.names()) {
-                if (distributed.stream().anyMatch(fragment -> fragment.scans().containsKey(table))
+                if (distributed.stream()
+                                .flatMap(fragment -> fragment.scans().keySet().stream())
+                                .anyMatch(name -> !tables.isReadWhole(name) && tables.table(name).equals(Optional.of(table)))
                         && !tables.isSplit(table)) {
                     context.note("Table '" + table + "' was never split, because one worker read all its rows: "
                             + "check the job with several files or row groups.");
@@ -197,7 +200,8 @@ public final class ResultVerifier {
 
     private JobException differs(String how) {
         return JobException.failed("The answers to " + script.last().location().file() + " differ: " + how
-                + ". See that the pieces of each partial stage are combined, that no ties are left to chance,"
+                + (graph.generated().isPresent() ? ". See" : ". See that the pieces of each partial stage are combined,")
+                + " that no ties are left to chance,"
                 + " and that the output's format can hold the value.");
     }
 

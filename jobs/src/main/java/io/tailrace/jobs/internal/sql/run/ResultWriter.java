@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
@@ -27,6 +28,7 @@ public final class ResultWriter {
             RowSchema.of(new Schema(List.of(Field.nullable("none", ArrowType.Bool.INSTANCE))));
 
     private final Worker worker;
+    private final StageGraph graph;
     private final WorkerContext context;
     private final OutputCommitter output;
     private final ResultTarget target;
@@ -43,6 +45,7 @@ public final class ResultWriter {
      */
     public ResultWriter(
             Worker worker,
+            StageGraph graph,
             OutputCommitter output,
             ResultTarget target,
             @Nullable OutputFolder destination,
@@ -50,6 +53,7 @@ public final class ResultWriter {
             ResultLineage lineage,
             @Nullable ResultVerifier verifier) {
         this.worker = worker;
+        this.graph = graph;
         this.context = worker.context();
         this.output = output;
         this.target = target;
@@ -61,7 +65,8 @@ public final class ResultWriter {
     }
 
     /** Takes this worker's rows. For a folder, this or {@link #skipDelivery} is a collective step. */
-    void write(DuckDbSession session, ResultQuery result, int files) throws Exception {
+    void write(DuckDbSession session, ResultQuery result) throws Exception {
+        int files = graph.result().singleNode() ? 1 : context.workers();
         ResultVerifier checker = context.rank() == 0 ? verifier : null;
         if (destination != null) {
             List<Path> parts = writePart(session, result, destination, files);

@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import java.util.stream.IntStream;
+import java.util.concurrent.CopyOnWriteArrayList;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
@@ -46,6 +48,9 @@ public final class SqlExecution {
     private static final long FILTER_WAIT_SECONDS = 10;
     private static final long POLL_MILLIS = 20;
 
+    /** One thread converts a stage's rows to Arrow, and cannot keep more than so many busy. */
+    private static final int MAX_SINK_THREADS = 4;
+
     private final Worker worker;
     private final Query query;
     private final WorkerContext context;
@@ -60,7 +65,9 @@ public final class SqlExecution {
     private final Map<String, List<RuntimeFilter.Part>> filterParts = new HashMap<>();
     private final Map<String, CompletableFuture<Void>> stageFinished = new HashMap<>();
     private final List<StageOutput> stageOutputs = new ArrayList<>();
+    private final List<FragmentExecution> executions = new CopyOnWriteArrayList<>();
     private final List<Task> tasks = new ArrayList<>();
+    private final BroadcastGuard guard;
 
     public SqlExecution(Worker worker, StageGraph graph, TableCatalog tables, ResultWriter resultWriter) {
         this.worker = worker;
@@ -70,10 +77,12 @@ public final class SqlExecution {
         this.schedule = graph.schedule();
         this.tables = tables;
         this.resultWriter = resultWriter;
+        this.guard = new BroadcastGuard(query, graph.needed(), () -> executions.forEach(FragmentExecution::abandon));
     }
 
-    public void run() throws Exception {
-        if (graph.script().hasStages()) {
+    /** Returns the broadcasts that proved too large. If there are any, nothing was delivered. */
+    public List<Stage> run() throws Exception {
+        if (!graph.isUnspread()) {
             context.duckDb().disableOptimizers(List.of(DISABLED_OPTIMIZERS.split(",")));
             context.duckDb().set("delim_join_as_cte", true);
             context.duckDb().set("scheduler_process_partial", true);
@@ -89,7 +98,11 @@ public final class SqlExecution {
         graph.needed().forEach(this::addStage);
         addResult(graph.result());
         runTasks();
-        resultWriter.finish();
+        List<Stage> oversized = guard.oversized();
+        if (oversized.isEmpty()) {
+            resultWriter.finish();
+        }
+        return oversized;
     }
 
     private void openReceiver(StageExchange exchange) {
@@ -120,12 +133,18 @@ public final class SqlExecution {
 
     private void addStage(Stage stage) {
         if (!stage.fragment().runsOn(query.rank())) {
+            tasks.add(() -> guard.report(stage, 0));
             announceFinished(stage);
             return;
         }
-        List<Sink> sinks = graph.outputs(stage).stream()
-                .map(exchange -> query.openSink(requireNonNull(coreExchanges.get(exchange.name())), query.rank()))
+        int threads = stage.sendsInOrder() ? 1 : Math.min(context.resources().threads(), MAX_SINK_THREADS);
+        List<List<Sink>> byExchange = graph.outputs(stage).stream()
+                .map(exchange -> query.openSinks(requireNonNull(coreExchanges.get(exchange.name())), query.rank(), threads))
                 .toList();
+        List<List<Sink>> drivers = IntStream.range(0, threads)
+                .mapToObj(driver -> byExchange.stream().map(all -> all.get(driver)).toList())
+                .toList();
+        List<Sink> sinks = byExchange.stream().flatMap(List::stream).toList();
         List<CompletableFuture<?>> awaitedFilters = new ArrayList<>();
         for (Directive.Filter directive : stage.filters()) {
             RuntimeFilter filter = requireNonNull(filters.get(directive.source()));
@@ -140,7 +159,7 @@ public final class SqlExecution {
                 .thenCompose(sent -> all(awaitedFilters).completeOnTimeout(null, FILTER_WAIT_SECONDS, SECONDS));
         FragmentExecution execution = newExecution(stage.fragment());
         StageOutput stageOutput =
-                new StageOutput(stage, execution, sinks, filterParts.getOrDefault(stage.name(), List.of()));
+                new StageOutput(stage, execution, drivers, filterParts.getOrDefault(stage.name(), List.of()), guard, context.allocator());
         stageOutputs.add(stageOutput);
         tasks.add(() -> {
             stageOutput.run(CompletableFuture.anyOf(start, query.outcome()));
@@ -156,31 +175,39 @@ public final class SqlExecution {
     private void announceFinished(Stage stage) {
         CompletableFuture<Void> sent = stageFinished.get(stage.name());
         if (sent != null) {
-            var unused = query.allGatherAsync("sent by stage " + graph.stages().indexOf(stage), new byte[0])
+            // A user's name may be too long for this, and the planner's differ from one plan to the next.
+            Object id = stage.note().isPresent() ? stage.name() : graph.stages().indexOf(stage);
+            var unused = query.allGatherAsync("sent by stage " + id, new byte[0])
                     .thenRun(() -> sent.complete(null));
         }
     }
 
     private void addResult(SqlFragment fragment) {
         if (!fragment.runsOn(query.rank())) {
-            tasks.add(resultWriter::skipDelivery);
+            tasks.add(() -> {
+                if (guard.verdict().get()) {
+                    resultWriter.skipDelivery();
+                }
+            });
             return;
         }
         FragmentExecution execution = newExecution(fragment);
         tasks.add(() -> {
-            int files = fragment.singleNode() ? 1 : context.workers();
+            if (!guard.verdict().get()) {
+                execution.stop();
+                return;
+            }
             var unused = execution.run(
-                    CompletableFuture.completedFuture(null),
-                    session -> resultWriter.write(session, describe(session, fragment), files));
+                    CompletableFuture.completedFuture(null), session -> resultWriter.write(session, describe(session, fragment)));
             execution.report(query, List.of());
         });
     }
 
-    private static ResultQuery describe(DuckDbSession session, SqlFragment fragment) {
+    private ResultQuery describe(DuckDbSession session, SqlFragment fragment) {
         try {
             return ResultQuery.of(session, fragment.select());
         } catch (JobException e) {
-            throw SqlErrors.of(fragment.statement(), e);
+            throw SqlErrors.of(graph.source(fragment), e);
         }
     }
 
@@ -188,7 +215,9 @@ public final class SqlExecution {
         List<StageInput> inputs = stageInputs.stream()
                 .filter(input -> input.exchange().readers().contains(fragment))
                 .toList();
-        return new FragmentExecution(fragment, graph, tables, inputs, context);
+        FragmentExecution execution = new FragmentExecution(fragment, graph, tables, inputs, context);
+        executions.add(execution);
+        return execution;
     }
 
     /** A stage that is building a join or an aggregate does not poll its sinks, so one more task polls them. */

@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.memory.BufferAllocator;
 import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
@@ -14,42 +16,56 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 final class StageOutput {
     private final Stage stage;
     private final FragmentExecution execution;
+    private final List<List<Sink>> drivers;
     private final List<Sink> sinks;
     private final List<RuntimeFilter.Part> filterParts;
+    private final BroadcastGuard guard;
+    private final BufferAllocator allocator;
+    private long sentBytes;
 
-    StageOutput(Stage stage, FragmentExecution execution, List<Sink> sinks, List<RuntimeFilter.Part> filterParts) {
+    /** @param drivers for each thread that writes, a sink for each of the stage's exchanges */
+    StageOutput(Stage stage, FragmentExecution execution, List<List<Sink>> drivers, List<RuntimeFilter.Part> filterParts, BroadcastGuard guard, BufferAllocator allocator) {
         this.stage = stage;
         this.execution = execution;
-        this.sinks = sinks;
+        this.drivers = drivers;
+        this.sinks = drivers.stream().flatMap(List::stream).toList();
         this.filterParts = filterParts;
+        this.guard = guard;
+        this.allocator = allocator;
     }
 
     /** On a failure the sinks stay open, because closing one would fail the query with a cause that hides the real one. */
     void run(CompletableFuture<?> start) throws Exception {
-        if (execution.run(start, this::send)) {
-            filterParts.forEach(RuntimeFilter.Part::finish);
-        } else {
-            filterParts.forEach(RuntimeFilter.Part::close);
+        boolean whole = execution.run(start, this::send);
+        guard.report(stage, sentBytes);
+        if (sentBytes > guard.maxBytes(stage)) {
+            guard.verdict().get();
         }
+        filterParts.forEach(whole ? RuntimeFilter.Part::finish : RuntimeFilter.Part::close);
         CompletableFuture.allOf(sinks.stream().map(Sink::finishAsync).toArray(CompletableFuture<?>[]::new))
                 .get();
     }
 
     private void send(DuckDbSession session) throws IOException, InterruptedException {
-        try (ArrowReader rows = execution.open(session, stage.rowSchema())) {
+        long maxBytes = guard.maxBytes(stage);
+        try (ArrowReader rows = execution.open(session, stage.rowSchema());
+                SinkWriters writers = new SinkWriters(drivers, allocator)) {
             while (!stopIfUnneeded() && rows.loadNextBatch()) {
                 VectorSchemaRoot batch = rows.getVectorSchemaRoot();
-                filterParts.forEach(part -> part.add(batch, rows));
-                for (Sink sink : sinks) {
-                    sink.write(batch);
+                sentBytes += batch.getFieldVectors().stream().mapToLong(FieldVector::getBufferSize).sum();
+                if (sentBytes > maxBytes) {
+                    break;
                 }
+                filterParts.forEach(part -> part.add(batch, rows));
+                writers.write(batch);
             }
+            writers.finish();
         }
     }
 
     /** Stops the stage if no reader needs more rows, and returns whether it did. Any thread may call this. */
     boolean stopIfUnneeded() {
-        if (sinks.stream().anyMatch(Sink::wantsInput)) {
+        if (!guard.isGivenUp() && sinks.stream().anyMatch(Sink::wantsInput)) {
             return false;
         }
         execution.stop();

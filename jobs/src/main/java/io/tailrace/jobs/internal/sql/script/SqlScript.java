@@ -81,10 +81,10 @@ public record SqlScript(List<SqlStatement> statements) {
         return script;
     }
 
-    /** Reads a job file. */
-    public static SqlScript read(Path file) {
+    /** The text of a job file. */
+    public static String read(Path file) {
         try {
-            return parse(file.toString(), Files.readString(file));
+            return Files.readString(file);
         } catch (CharacterCodingException e) {
             throw JobException.refused("The job file " + file + " is not text in UTF-8: save it as that.", e);
         } catch (IOException e) {
@@ -108,6 +108,15 @@ public record SqlScript(List<SqlStatement> statements) {
 
     public boolean hasSettings() {
         return statements.stream().anyMatch(statement -> statement.kind() == SqlStatement.Kind.SETTING);
+    }
+
+    /** Whether the statements before the last only define names, or say how expressions are read. */
+    public boolean isDeclarative() {
+        return statements.subList(0, statements.size() - 1).stream().allMatch(statement -> switch (statement.kind()) {
+            case VIEW, MACRO, TYPE -> true;
+            case SETTING -> SETTINGS.contains(statement.name().toLowerCase(Locale.ROOT));
+            case QUERY, OTHER -> false;
+        });
     }
 
     public boolean hasStages() {

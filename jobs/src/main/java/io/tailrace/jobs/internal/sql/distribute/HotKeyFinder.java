@@ -1,0 +1,117 @@
+package io.tailrace.jobs.internal.sql.distribute;
+
+import static java.util.stream.Collectors.joining;
+import io.tailrace.jobs.internal.sql.plan.TableCatalog;
+import java.util.StringJoiner;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.Set;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
+import io.tailrace.jobs.internal.sql.algebra.RelExpression;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import java.util.Optional;
+import java.util.Map;
+import java.util.List;
+import io.tailrace.jobs.JobException;
+import java.util.stream.IntStream;
+import java.util.HashSet;
+import java.util.HashMap;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.DuckDb;
+import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
+import java.util.stream.Collectors;
+import java.util.ArrayList;
+/**
+ * Finds the keys that would overload one worker of a hash join, in a sample of the table that they come from. A poor
+ * sample costs balance, never rows.
+ */
+final class HotKeyFinder {
+    /** A key is hot if it has this fraction of the rows that a worker should get. */
+    private static final double HOT_SHARE = 0.1;
+
+    private static final int MAX_KEYS = 1000;
+    private static final int MAX_SPLITS = 6;
+    private static final int SAMPLED_PERCENT = 3;
+
+    /** Fewer rows than this many for each hot key would make chance look like skew. */
+    private static final int MIN_SAMPLED_ROWS = 20;
+
+    private final DuckDbSession session;
+    private final DuckDb duckDb;
+    private final TableCatalog tables;
+    private final ColumnRegistry registry;
+    private final PlannerLimits limits;
+
+    HotKeyFinder(DuckDb duckDb, DuckDbSession session, TableCatalog tables, ColumnRegistry registry, PlannerLimits limits) {
+        this.duckDb = duckDb;
+        this.session = session;
+        this.tables = tables;
+        this.registry = registry;
+        this.limits = limits;
+    }
+
+    /**
+     * A SELECT of constants, with a row for each hot key: its columns, and then its share of the rows.
+     *
+     * @param computed the expression of each key that is not one of the side's columns
+     */
+    Optional<String> find(RelNode side, PlacedRows rows, List<RelColumn> keys, Map<RelColumn, RelExpression> computed) {
+        if (!rows.isSpread() || rows.estimatedRows() < limits.smallRows()) {
+            return Optional.empty();
+        }
+        List<RelExpression> values = keys.stream().map(key -> computed.getOrDefault(key, RelExpression.of(key))).toList();
+        try {
+            return sample(side, values.stream().flatMap(value -> value.reads().stream()).collect(Collectors.toSet()))
+                    .flatMap(sample -> count(sample, keys, values));
+        } catch (JobException e) {
+            // The sample has rows that the query's filters might have kept from an expression.
+            duckDb.checkNotCancelled();
+            return Optional.empty();
+        }
+    }
+
+    /** A relation with these columns, if they all come row by row from one table. */
+    private Optional<String> sample(RelNode node, Set<RelColumn> columns) {
+        if (node instanceof RelNode.Scan scan) {
+            boolean thin = scan.table().rows() * SAMPLED_PERCENT / 100 > MIN_SAMPLED_ROWS * limits.workers() / HOT_SHARE;
+            return !scan.columns().containsAll(columns)
+                    ? Optional.empty()
+                    : tables.sample(scan.table().name(), MAX_SPLITS)
+                            .map(select -> "(SELECT * FROM (" + select + ") AS sampled(" + PlacedRows.list(scan.columns()) + ")"
+                                    + (thin ? " USING SAMPLE " + SAMPLED_PERCENT + "% (bernoulli))" : ")"));
+        } else if (node instanceof RelNode.Project project) {
+            Set<RelColumn> below = new HashSet<>();
+            StringBuilder added = new StringBuilder();
+            for (RelColumn column : columns) {
+                RelExpression value = project.computed().get(column);
+                below.addAll(value == null ? Set.of(column) : value.reads());
+                added.append(value == null ? "" : ", " + value + " AS " + column);
+            }
+            return sample(project.input(), below).map(rows -> "(SELECT *" + added + " FROM " + rows + ")");
+        } else if (node instanceof RelNode.CteScan scan && scan.columns().containsAll(columns) && !columns.isEmpty()) {
+            Map<RelColumn, RelExpression> copies = new HashMap<>();
+            columns.forEach(column -> copies.put(column, RelExpression.of(scan.definition().columns().get(scan.columns().indexOf(column)))));
+            return sample(new RelNode.Project(scan.input(), copies), columns);
+        } else if (node instanceof RelNode.Filter || node instanceof RelNode.Join || node instanceof RelNode.Window) {
+            return node.inputs().stream().flatMap(input -> sample(input, columns).stream()).findFirst();
+        }
+        return Optional.empty();
+    }
+
+    private Optional<String> count(String sample, List<RelColumn> keys, List<RelExpression> values) {
+        String texts = IntStream.range(0, keys.size())
+                .mapToObj(i -> "#" + (i + 1) + " IS NULL, CAST(#" + (i + 1) + " AS VARCHAR)")
+                .collect(joining(", "));
+        String counts = "SELECT " + PlacedRows.list(values) + ", count(*) AS \"#rows\" FROM " + sample + " GROUP BY ALL";
+        List<String> rows = new ArrayList<>();
+        for (List<String> hot : session.texts("SELECT " + texts + ", \"#rows\" / sum(\"#rows\") OVER ()::DOUBLE AS \"#share\" FROM (" + counts
+                + ") QUALIFY \"#share\" > " + HOT_SHARE / limits.workers() + " AND \"#rows\" > 1 ORDER BY \"#share\" DESC LIMIT " + MAX_KEYS)) {
+            StringJoiner row = new StringJoiner(", ", "(", ")");
+            for (int i = 0; i < keys.size(); i++) {
+                String value = Boolean.parseBoolean(hot.get(2 * i)) ? "NULL" : SqlText.literal(hot.get(2 * i + 1));
+                row.add("TRY_CAST(" + value + " AS " + registry.typed(keys.get(i)).type() + ")");
+            }
+            rows.add(row.add("CAST(" + hot.get(2 * keys.size()) + " AS DOUBLE)").toString());
+        }
+        return rows.isEmpty() ? Optional.empty() : Optional.of("SELECT * FROM (VALUES " + String.join(", ", rows) + ")");
+    }
+}

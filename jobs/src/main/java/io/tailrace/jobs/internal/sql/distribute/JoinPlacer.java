@@ -1,0 +1,344 @@
+package io.tailrace.jobs.internal.sql.distribute;
+
+import static java.util.stream.Collectors.joining;
+import java.util.stream.Stream;
+import java.util.Set;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
+import io.tailrace.jobs.internal.sql.algebra.RelExpression;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import java.util.Optional;
+import java.util.Map;
+import java.util.List;
+import java.util.LinkedHashMap;
+import io.tailrace.jobs.internal.sql.algebra.JoinType;
+import java.util.stream.IntStream;
+import java.util.HashSet;
+import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
+import java.util.function.Function;
+import java.util.Comparator;
+import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
+import io.tailrace.jobs.internal.sql.algebra.CardinalityEstimator;
+import java.util.ArrayList;
+import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Origin;
+import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Spread;
+import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
+
+/** Brings a join's matching rows together in the way that moves the fewest bytes. DuckDB's sides are kept. */
+final class JoinPlacer {
+    /** Every worker also builds its own hash table from a broadcast. */
+    private static final double BROADCAST_COST = 1.5;
+
+    /** As a multiple of a small table: the most rows that a join of such tables can have, if every worker is to compute it. */
+    private static final double MAX_REPEATED_ROWS = 20;
+
+    private static final double MAX_FILTER_SELECTIVITY = 0.5;
+
+    /** About twice what a runtime filter holds well, since estimates are more often too high. */
+    private static final double MAX_FILTER_KEYS = 4e6;
+
+    private final ColumnRegistry registry;
+    private final PlannerLimits limits;
+    private final StageWriter stages;
+    private final CardinalityEstimator estimates;
+    private final HotKeyFinder hotKeys;
+    private final Set<Integer> oversizedJoins;
+    private int joins;
+
+    /** Two columns that a join compares, and that hash alike. */
+    private record KeyPair(RelColumn left, RelColumn right, boolean nullsMatch) {}
+
+    /** The keys to hash by, and the sides that are not hashed by them yet. */
+    private record Shuffle(List<KeyPair> keys, boolean movesLeft, boolean movesRight) {}
+
+    JoinPlacer(ColumnRegistry registry, PlannerLimits limits, StageWriter stages, CardinalityEstimator estimates, HotKeyFinder hotKeys, Set<Integer> oversizedJoins) {
+        this.registry = registry;
+        this.limits = limits;
+        this.stages = stages;
+        this.estimates = estimates;
+        this.hotKeys = hotKeys;
+        this.oversizedJoins = oversizedJoins;
+    }
+
+    PlacedRows place(RelNode.Join join, PlacedRows left, PlacedRows right, Set<RelColumn> needed) {
+        return new Choice(join, joins++, left, right).place(needed);
+    }
+
+    /** Whether the operator's rows are few for certain, and the same wherever they are computed. */
+    boolean isRepeatable(RelNode node) {
+        return maxRepeatedRows(node) <= limits.smallRows() * MAX_REPEATED_ROWS;
+    }
+
+    private double maxRepeatedRows(RelNode node) {
+        Stream<RelExpression> expressions;
+        double rows = 1;
+        if (node instanceof RelNode.Scan scan && limits.isSmall(scan.table())) {
+            return Math.max(1, scan.table().rows());
+        } else if (node instanceof RelNode.Values values) {
+            expressions = values.rows().stream().flatMap(List::stream);
+            rows = values.rows().size();
+        } else if (node instanceof RelNode.Filter filter) {
+            expressions = filter.conditions().stream();
+        } else if (node instanceof RelNode.Project project) {
+            expressions = project.computed().values().stream();
+        } else if (node instanceof RelNode.Join join && !join.isAsOf()) {
+            expressions = join.conditions().stream().map(RelNode.JoinCondition::whole);
+        } else if (node instanceof RelNode.CteScan) {
+            expressions = Stream.of();
+        } else {
+            return Double.POSITIVE_INFINITY;
+        }
+        return expressions.anyMatch(RelExpression::isVolatile)
+                ? Double.POSITIVE_INFINITY
+                : node.inputs().stream().mapToDouble(this::maxRepeatedRows).reduce(rows, (one, other) -> one * other);
+    }
+
+    private double bytes(PlacedRows rows) {
+        return rows.estimatedRows() * Math.max(1, rows.columns().stream().mapToInt(registry::bytes).sum());
+    }
+
+    /** The placing of one join. */
+    private final class Choice {
+        private final RelNode.Join join;
+        private final JoinType type;
+        private final int number;
+        private final List<String> conditions = new ArrayList<>();
+        private final List<KeyPair> keys = new ArrayList<>();
+
+        /** The keys that are expressions, which become columns if the sides are hashed. */
+        private final Map<RelColumn, RelExpression> computedKeys = new LinkedHashMap<>();
+
+        private PlacedRows left;
+        private PlacedRows right;
+
+        Choice(RelNode.Join join, int number, PlacedRows left, PlacedRows right) {
+            this.join = join;
+            this.type = join.type();
+            this.number = number;
+            this.left = left;
+            this.right = right;
+            join.conditions().forEach(condition -> conditions.add(condition.whole().toString()));
+        }
+
+        PlacedRows place(Set<RelColumn> needed) {
+            if (!left.isSpread() && !right.isSpread()) {
+                if (estimates.rows(join) < limits.smallRows() * MAX_REPEATED_ROWS || left.estimatedRows() < limits.workers() || type.preservesRight()) {
+                    return joined(needed, Spread.ON_ONE_WORKER);
+                }
+                left = stages.roundRobin(left, "to spread a join that gives many rows");
+            }
+            boolean mayCopyRight = !type.preservesRight();
+            boolean mayCopyLeft = !type.preservesLeft() && !join.isAsOf();
+            if (mayCopyRight && left.isSpread() && isEverywhere(join.right(), right)) {
+                return withCopiesOfRight(needed);
+            } else if (mayCopyLeft && right.isSpread() && isEverywhere(join.left(), left)) {
+                return joined(needed, right.spread().unordered());
+            }
+            List<String> overKeys = findKeys();
+            Optional<Shuffle> shuffle = cheapestShuffle();
+            double shuffled = shuffle.map(this::cost).orElse(Double.MAX_VALUE);
+            double copyRight = mayCopyRight && left.isSpread() ? broadcastCost(right, shuffle.isPresent()) : Double.POSITIVE_INFINITY;
+            double copyLeft = mayCopyLeft && right.isSpread() ? broadcastCost(left, shuffle.isPresent()) : Double.POSITIVE_INFINITY;
+            if (copyRight < shuffled && copyRight <= copyLeft) {
+                right = broadcast(right, shuffle.isPresent());
+                return withCopiesOfRight(needed);
+            } else if (copyLeft < shuffled) {
+                left = broadcast(left, shuffle.isPresent());
+                return joined(needed, right.spread().unordered());
+            } else if (shuffle.isPresent()) {
+                conditions.clear();
+                conditions.addAll(overKeys);
+                return shuffle(shuffle.get(), needed);
+            }
+            String operator = "a join that has no equality to hash by";
+            left = stages.gatherFor(operator, left, false);
+            right = stages.gatherFor(operator, right, false);
+            return joined(needed, Spread.ON_ONE_WORKER);
+        }
+
+        private boolean isEverywhere(RelNode side, PlacedRows rows) {
+            return !rows.isSpread() && isRepeatable(side);
+        }
+
+        private PlacedRows withCopiesOfRight(Set<RelColumn> needed) {
+            return joined(needed, join.keepsLeftOrder() ? left.spread() : left.spread().unordered());
+        }
+
+        private double broadcastCost(PlacedRows side, boolean hasAlternative) {
+            return hasAlternative && (oversizedJoins.contains(number) || bytes(side) > limits.broadcastBytes())
+                    ? Double.POSITIVE_INFINITY
+                    : bytes(side) * limits.workers() * BROADCAST_COST;
+        }
+
+        private PlacedRows broadcast(PlacedRows side, boolean hasAlternative) {
+            GeneratedJob.StageNote note = StageWriter.note(side, hasAlternative ? "the small side of a join" : "a side of a join that has no equality to hash by");
+            return stages.broadcast(side, hasAlternative ? note.measured(number, limits.broadcastBytes()) : note);
+        }
+
+        /** IN is null, and not false, if the right side has a null anywhere. */
+        private boolean seesEveryNull(RelNode.Equality equality) {
+            return type == JoinType.MARK && !equality.nullsMatch();
+        }
+
+        private boolean replicatesNulls() {
+            return join.conditions().size() == 1 && join.conditions().get(0).equality().filter(this::seesEveryNull).isPresent();
+        }
+
+        /** Returns the join's conditions in terms of the keys' columns. */
+        private List<String> findKeys() {
+            List<String> overKeys = new ArrayList<>(conditions);
+            for (int i = 0; i < overKeys.size(); i++) {
+                RelNode.Equality equality = join.conditions().get(i).equality().orElse(null);
+                if (equality == null || (seesEveryNull(equality) && !replicatesNulls())) {
+                    continue;
+                }
+                KeyPair pair = new KeyPair(keyColumn(equality.left()), keyColumn(equality.right()), equality.nullsMatch());
+                if (registry.typed(pair.left()).hashesLike(registry.typed(pair.right()))) {
+                    keys.add(pair);
+                    overKeys.set(i, (computedKeys.containsKey(pair.left()) ? pair.left() : equality.left())
+                            + (pair.nullsMatch() ? " IS NOT DISTINCT FROM " : " = ")
+                            + (computedKeys.containsKey(pair.right()) ? pair.right() : equality.right()));
+                }
+            }
+            return overKeys;
+        }
+
+        /** Integers of all widths hash alike, so a cast between them need not be computed. */
+        private RelColumn keyColumn(RelExpression value) {
+            return value.column()
+                    .or(() -> value.castOf().filter(column -> isInteger(registry.typed(column).type()) && isInteger(registry.typeOf(value))))
+                    .orElseGet(() -> {
+                        RelColumn column = registry.define("join_key", value);
+                        computedKeys.put(column, value);
+                        return column;
+                    });
+        }
+
+        private boolean isInteger(String sqlType) {
+            return sqlType.matches("U?(TINYINT|SMALLINT|INTEGER|BIGINT)|HUGEINT");
+        }
+
+        private Optional<Shuffle> cheapestShuffle() {
+            List<List<KeyPair>> candidates = new ArrayList<>(existingKeys(left, KeyPair::left));
+            candidates.addAll(existingKeys(right, KeyPair::right));
+            Set<RelColumn> used = new HashSet<>();
+            candidates.add(keys.stream().filter(pair -> used.add(pair.left()) && used.add(pair.right())).toList());
+            return candidates.stream()
+                    .filter(pairs -> !pairs.isEmpty()
+                            && pairs.stream().flatMap(pair -> Stream.of(pair.left(), pair.right())).distinct().count() == 2L * pairs.size())
+                    .map(pairs -> new Shuffle(
+                            pairs,
+                            !isHashedBy(left, pairs, KeyPair::left),
+                            !isHashedBy(right, pairs, KeyPair::right) || replicatesNulls()))
+                    .min(Comparator.comparingDouble(this::cost));
+        }
+
+        /** The lists of the join's keys by which a side is hashed already. */
+        private List<List<KeyPair>> existingKeys(PlacedRows side, Function<KeyPair, RelColumn> column) {
+            List<RelColumn> columns = keys.stream().map(column).toList();
+            return side.spread().hashKeys().stream()
+                    .flatMap(key -> key.among(columns).stream())
+                    .map(found -> found.stream().map(part -> keys.get(columns.indexOf(part))).toList())
+                    .toList();
+        }
+
+        private boolean isHashedBy(PlacedRows side, List<KeyPair> pairs, Function<KeyPair, RelColumn> column) {
+            return side.spread().hashKeys().stream()
+                    .anyMatch(key -> key.parts().size() == pairs.size()
+                            && (key.nullsTogether() || pairs.stream().noneMatch(KeyPair::nullsMatch))
+                            && IntStream.range(0, pairs.size()).allMatch(i -> key.parts().get(i).contains(column.apply(pairs.get(i)))));
+        }
+
+        private double cost(Shuffle shuffle) {
+            return (shuffle.movesLeft() ? bytes(left) : 0) + (shuffle.movesRight() ? bytes(right) : 0);
+        }
+
+        private PlacedRows shuffle(Shuffle shuffle, Set<RelColumn> needed) {
+            List<RelColumn> leftKeys = shuffle.keys().stream().map(KeyPair::left).toList();
+            List<RelColumn> rightKeys = shuffle.keys().stream().map(KeyPair::right).toList();
+            left = left.adding(computedKeysOf(KeyPair::left));
+            right = right.adding(computedKeysOf(KeyPair::right));
+            String reason = oversizedJoins.contains(number) ? "for a join whose small side proved too large to broadcast" : "for a join of two large sides";
+            GeneratedJob.StageNote leftNote = StageWriter.note(left, reason);
+            GeneratedJob.StageNote rightNote = StageWriter.note(right, reason);
+            Optional<String> hotLeft = Optional.empty();
+            Optional<String> hotRight = Optional.empty();
+            if (replicatesNulls()) {
+                rightNote = rightNote.routed(Routing.REPLICATE_NULLS, "");
+            } else {
+                if (shuffle.movesLeft() && !type.preservesRight()) {
+                    hotLeft = hotKeys.find(join.left(), left, leftKeys, computedKeys);
+                }
+                if (hotLeft.isEmpty() && shuffle.movesRight() && !type.preservesLeft() && !join.isAsOf()) {
+                    hotRight = hotKeys.find(join.right(), right, rightKeys, computedKeys);
+                }
+            }
+            String hot = hotLeft.orElse(hotRight.orElse(""));
+            if (!hot.isEmpty()) {
+                leftNote = leftNote.routed(hotLeft.isPresent() ? Routing.SPREAD_HOT_KEYS : Routing.REPLICATE_HOT_KEYS, hot);
+                rightNote = rightNote.routed(hotLeft.isPresent() ? Routing.REPLICATE_HOT_KEYS : Routing.SPREAD_HOT_KEYS, hot);
+            }
+            boolean movesRight = shuffle.movesRight() || !hot.isEmpty();
+            if (movesRight) {
+                right = stages.hash(right, rightKeys, rightNote, Optional.empty());
+            }
+            if (shuffle.movesLeft() || !hot.isEmpty()) {
+                left = stages.hash(left, leftKeys, leftNote, movesRight ? filter(shuffle.keys()) : Optional.empty());
+            }
+            List<HashKey> hashKeys = new ArrayList<>();
+            if (type.outputsLeft()) {
+                left.spread().hashKeys().forEach(key -> hashKeys.add(type.preservesRight() ? key.withNullPadding() : key));
+            }
+            if (type.outputsRight()) {
+                right.spread().hashKeys().forEach(key -> hashKeys.add(type.preservesLeft() || join.isAsOf() ? key.withNullPadding() : key));
+            }
+            return joined(needed, new Spread(true, hashKeys, false));
+        }
+
+        private Map<RelColumn, RelExpression> computedKeysOf(Function<KeyPair, RelColumn> side) {
+            Map<RelColumn, RelExpression> own = new LinkedHashMap<>(computedKeys);
+            own.keySet().retainAll(keys.stream().map(side).toList());
+            return own;
+        }
+
+        /** Left rows with no match need not be sent, if the join drops them and the right side has few of its keys left. */
+        private Optional<StageWriter.KeyFilter> filter(List<KeyPair> pairs) {
+            if (join.isAsOf()
+                    || (type.preservesLeft() && type != JoinType.SEMI)
+                    || estimates.selectivity(join.right()) > MAX_FILTER_SELECTIVITY
+                    || right.estimatedRows() > Math.min(MAX_FILTER_KEYS, left.estimatedRows() * 2)) {
+                return Optional.empty();
+            }
+            return pairs.stream()
+                    .max(Comparator.comparingDouble(pair -> registry.distinctValues(pair.right())))
+                    .map(pair -> new StageWriter.KeyFilter(pair.left(), right, pair.right()));
+        }
+
+        private PlacedRows joined(Set<RelColumn> needed, Spread spread) {
+            String from = conditions.isEmpty()
+                    ? left.relation() + " CROSS JOIN " + right.relation()
+                    : left.relation() + (join.isAsOf() ? " ASOF " : " ") + type.keyword() + " " + right.relation()
+                            + conditions.stream().collect(joining(") AND (", " ON (", ")"));
+            List<RelColumn> columns = new ArrayList<>(type.outputsLeft() ? left.columns() : List.of());
+            columns.addAll(type.outputsRight() ? right.columns() : List.of());
+            String table = (type.outputsLeft() ? left : right).origin().table();
+            Origin origin = new Origin("join_" + left.origin().table() + "_" + right.origin().table(), table, 1, false);
+            PlacedRows rows = PlacedRows.of("(" + from + ")", columns, withEqualColumns(spread), origin).keeping(needed);
+            return join.mark().map(mark -> rows.adding(Map.of(mark, "__mark_join_marker"))).orElse(rows);
+        }
+
+        /** After an inner join, rows that are hashed by a column are also hashed by the one that equals it. */
+        private Spread withEqualColumns(Spread spread) {
+            if (type != JoinType.INNER || join.isAsOf()) {
+                return spread;
+            }
+            for (RelNode.JoinCondition condition : join.conditions()) {
+                List<RelColumn> equal = condition.equality().stream()
+                        .flatMap(sides -> Stream.of(sides.left(), sides.right()))
+                        .flatMap(side -> side.column().stream())
+                        .toList();
+                spread = spread.map(column -> equal.contains(column) ? equal.stream() : Stream.of(column));
+            }
+            return spread;
+        }
+    }
+}

@@ -1,0 +1,56 @@
+package io.tailrace.jobs.internal.sql.script;
+
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.regex.Pattern;
+import java.util.Map;
+import java.util.List;
+/** Puts values in the place of a job's {@code $NAME}s. DuckDB binds no parameter in a view, so each becomes a literal. */
+public final class SqlParameters {
+    private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*");
+
+    private SqlParameters() {}
+
+    /** Throws {@link IllegalArgumentException} unless a job's text can name this parameter, and hold its value. */
+    public static void check(String name, String value) {
+        if (!NAME.matcher(name).matches()) {
+            throw new IllegalArgumentException("A parameter's name has letters, digits and underscores, and starts with no digit: '" + name + "' is not one.");
+        } else if (value.indexOf('\0') >= 0) {
+            throw new IllegalArgumentException("The value of parameter " + name + " has a NUL character, which SQL cannot hold.");
+        }
+    }
+
+    /**
+     * The text with the same lines. A name within a string, a quoted name or a comment is left alone.
+     *
+     * @param values by their names in any letter case
+     */
+    public static String bind(String file, String text, Map<String, String> values) {
+        List<SqlToken> tokens = SqlToken.split(text, new SourceLocation(file, 1));
+        // A prepared statement has parameters of its own.
+        boolean prepares = tokens.stream().anyMatch(token -> token.is("prepare"));
+        StringBuilder bound = new StringBuilder();
+        int copied = 0;
+        for (int i = 0; i + 1 < tokens.size(); i++) {
+            SqlToken dollar = tokens.get(i);
+            SqlToken name = tokens.get(i + 1);
+            if (!dollar.is("$") || name.start() != dollar.end() || !NAME.matcher(name.text()).matches()) {
+                continue;
+            }
+            String value = values.get(name.text());
+            if (value != null) {
+                bound.append(text, copied, dollar.start()).append(' ').append(literal(value)).append(' ');
+                copied = name.end();
+            } else if (!prepares) {
+                throw new SourceLocation(file, name.line())
+                        .refusal("$" + name.text() + " has no value: give --param " + name.text() + "=VALUE.");
+            }
+        }
+        return bound.append(text, copied, text.length()).toString();
+    }
+
+    private static String literal(String value) {
+        return value.contains("\n")
+                ? "e" + SqlText.literal(value.replace("\\", "\\\\").replace("\n", "\\n"))
+                : SqlText.literal(value);
+    }
+}
