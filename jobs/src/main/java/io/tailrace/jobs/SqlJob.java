@@ -1,10 +1,10 @@
 package io.tailrace.jobs;
 
-import io.tailrace.jobs.internal.sql.script.SqlParameters;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.sql.SqlProgram;
 import io.tailrace.jobs.internal.sql.run.ResultTarget;
+import io.tailrace.jobs.internal.sql.script.SqlParameters;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
 import java.io.IOException;
 import java.io.Writer;

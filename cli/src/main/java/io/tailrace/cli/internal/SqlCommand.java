@@ -22,13 +22,21 @@ import picocli.CommandLine.Parameters;
             "  tailrace sql -c 'SELECT item, sum(amount) FROM orders GROUP BY item' --table orders=orders.csv --workers 2"
         })
 final class SqlCommand extends JobCommand {
-    @Parameters(paramLabel = "JOB.sql", arity = "0..1", description = "A query, after any views and macros that it uses. '-- exchange:' comments place its exchanges by hand.")
+    @Parameters(
+            paramLabel = "JOB.sql",
+            arity = "0..1",
+            description =
+                    "A query, after any views and macros that it uses. '-- exchange:' comments place its exchanges by hand.")
     private @Nullable Path file;
 
     @Option(names = "-c", paramLabel = "SQL", order = -7, description = "The job's text, in place of a file.")
     private @Nullable String text;
 
-    @Option(names = "--param", paramLabel = "NAME=VALUE", order = -6, description = "The value of $NAME. It is always a value, never SQL.")
+    @Option(
+            names = "--param",
+            paramLabel = "NAME=VALUE",
+            order = -6,
+            description = "The value of $NAME. It is always a value, never SQL.")
     private List<String> parameters = new ArrayList<>();
 
     @Option(

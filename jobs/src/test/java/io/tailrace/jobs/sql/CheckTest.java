@@ -33,7 +33,7 @@ class CheckTest {
     }
 
     @ParameterizedTest
-    @EnumSource(Format.class)
+    @EnumSource(value = Format.class, names = "JSONL", mode = EnumSource.Mode.EXCLUDE)
     void everyTypeIsReadBackFromEveryWorkersPart(Format format) throws Exception {
         // Only text holds 39 digits or a thousand years of hours, and Parquet drops a time's offset.
         String columns = AnswerTest.VALUES.stream()

@@ -1,25 +1,26 @@
 package io.tailrace.jobs.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.TreeMap;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-import java.util.stream.Stream;
-import java.sql.Statement;
-import java.sql.SQLException;
-import java.sql.ResultSet;
-import java.nio.file.Path;
-import java.util.Optional;
-import java.util.Map;
-import java.util.List;
-import io.tailrace.jobs.JobException;
-import java.util.stream.IntStream;
-import java.sql.DriverManager;
-import java.sql.Connection;
-import java.util.Comparator;
-import java.util.ArrayList;
+
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.CsvRecord;
+import io.tailrace.jobs.JobException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Random plain queries, spread over two or three workers, beside a DuckDB that knows nothing of Tailrace. {@code -Dqueries=N}
@@ -36,7 +37,10 @@ class GeneratedQueriesTest {
 
     private record Answer(List<String> names, List<List<String>> rows) {
         Answer canonical(boolean ordered) {
-            Stream<List<String>> same = rows.stream().map(row -> row.stream().map(value -> value.replaceAll("-0\\.0\\b", "0.0")).toList());
+            Stream<List<String>> same = rows.stream()
+                    .map(row -> row.stream()
+                            .map(value -> value.replaceAll("-0\\.0\\b", "0.0"))
+                            .toList());
             return new Answer(names, (ordered ? same : same.sorted(Comparator.comparing(Object::toString))).toList());
         }
     }
@@ -51,13 +55,17 @@ class GeneratedQueriesTest {
             statement.execute("SET threads = 1");
             for (Map.Entry<String, String> table : QueryGenerator.TABLES.entrySet()) {
                 samples.with(table.getKey(), table.getValue());
-                statement.execute("CREATE TABLE " + table.getKey() + " AS FROM '" + folder.resolve(table.getKey()) + "/*.parquet'");
+                statement.execute("CREATE TABLE " + table.getKey() + " AS FROM '" + folder.resolve(table.getKey())
+                        + "/*.parquet'");
             }
             for (long seed = FIRST_SEED; seed < FIRST_SEED + QUERIES && failures.size() < 10; seed++) {
                 QueryGenerator.Generated query = new QueryGenerator(seed).next();
                 try {
                     Optional<Answer> expected = expected(oracle, query.sql());
-                    outcomes.merge(expected.isPresent() ? compare(samples, seed, query, expected.get()) : "skipped", 1, Integer::sum);
+                    outcomes.merge(
+                            expected.isPresent() ? compare(samples, seed, query, expected.get()) : "skipped",
+                            1,
+                            Integer::sum);
                 } catch (JobException | AssertionError e) {
                     failures.add("-Dseed=" + seed + ": " + query.sql() + "\n" + e.getMessage());
                 }
@@ -65,33 +73,43 @@ class GeneratedQueriesTest {
         }
         outcomes.forEach((outcome, count) -> System.out.println(count + " generated queries: " + outcome));
         assertThat(failures).isEmpty();
-        assertThat(outcomes.getOrDefault("spread", 0)).as(outcomes.toString()).isGreaterThanOrEqualTo((int) (QUERIES * MIN_SPREAD));
+        assertThat(outcomes.getOrDefault("spread", 0)).as(outcomes.toString()).isGreaterThanOrEqualTo((int)
+                (QUERIES * MIN_SPREAD));
     }
 
     /** Returns how the query ran. The limits differ by seed, so that a join's sides are hashed, broadcast or read whole. */
-    private static String compare(Samples samples, long seed, QueryGenerator.Generated query, Answer expected) throws InterruptedException {
+    private static String compare(Samples samples, long seed, QueryGenerator.Generated query, Answer expected)
+            throws InterruptedException {
         long smallRows = List.of(0, 0, 20, 40).get((int) (seed % 4));
         long broadcastBytes = List.of(0, 700, 1 << 20).get((int) (seed / 4 % 3));
         Samples.Run run;
         try (Limits lowered = new Limits(smallRows, broadcastBytes)) {
             run = samples.run(query.sql(), samples.on(seed % 5 == 0 ? 3 : 2));
         }
-        List<List<String>> lines = CsvReader.builder().skipEmptyLines(false).ofCsvRecord(run.csv().replace("\"\"", "<empty>")).stream()
-                .map(CsvRecord::getFields)
-                .toList();
+        List<List<String>> lines =
+                CsvReader.builder().skipEmptyLines(false).ofCsvRecord(run.csv().replace("\"\"", "<empty>")).stream()
+                        .map(CsvRecord::getFields)
+                        .toList();
         Answer actual = new Answer(lines.get(0), lines.subList(1, lines.size())).canonical(query.ordered());
         Answer wanted = expected.canonical(query.ordered());
         if (!actual.equals(wanted)) {
-            throw new AssertionError("The workers give " + difference(actual, wanted) + ", but one DuckDB gives " + difference(wanted, actual) + ". " + run.result().notes());
+            throw new AssertionError("The workers give " + difference(actual, wanted) + ", but one DuckDB gives "
+                    + difference(wanted, actual) + ". " + run.result().notes());
         }
-        return run.result().notes().stream().filter(note -> note.contains("worker 0 alone")).map(note -> note.contains("(") ? note + " -Dseed=" + seed : note).findFirst().orElse("spread");
+        return run.result().notes().stream()
+                .filter(note -> note.contains("worker 0 alone"))
+                .map(note -> note.contains("(") ? note + " -Dseed=" + seed : note)
+                .findFirst()
+                .orElse("spread");
     }
 
     private static String difference(Answer one, Answer other) {
-        int same = (int) IntStream.range(0, Math.min(one.rows().size(), other.rows().size()))
+        int same = (int) IntStream.range(
+                        0, Math.min(one.rows().size(), other.rows().size()))
                 .takeWhile(row -> one.rows().get(row).equals(other.rows().get(row)))
                 .count();
-        return one.rows().size() + " rows of " + one.names() + " with " + one.rows().stream().skip(same).limit(2).toList();
+        return one.rows().size() + " rows of " + one.names() + " with "
+                + one.rows().stream().skip(same).limit(2).toList();
     }
 
     /** Nothing for a query that DuckDB cannot run, or whose result is too large to be quick. */

@@ -1,6 +1,7 @@
 package io.tailrace.jobs.sql;
 
 import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
+
 /** Lowers the planner's limits until it is closed, so that small tables are spread as large ones would be. */
 final class Limits implements AutoCloseable {
     Limits(long smallRows, long broadcastBytes) {

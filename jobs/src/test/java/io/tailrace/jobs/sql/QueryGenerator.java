@@ -1,14 +1,16 @@
 package io.tailrace.jobs.sql;
 
 import static java.util.stream.Collectors.joining;
-import java.util.stream.Stream;
-import java.util.Random;
-import java.util.Map;
-import java.util.List;
-import java.util.stream.IntStream;
-import java.util.Collections;
+
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
 /**
  * Writes random queries whose answers SQL fully determines, over the tables of {@link #TABLES}. Each relation's columns are
  * c0, c1 and so on.
@@ -22,14 +24,22 @@ final class QueryGenerator {
             "dim", table(12, "i * 2", "DECIMAL(9,0)"),
             "nothing", table(0, "i", "BIGINT"));
 
-    private static final List<String> NAMES = List.of("big", "big", "big", "hot", "hot", "mid", "mid", "mid", "dim", "dim", "nothing");
-    private static final List<Type> COLUMNS = List.of(Type.INTEGER, Type.INTEGER, Type.DECIMAL, Type.DOUBLE, Type.TEXT, Type.DATE, Type.OTHER, Type.OTHER);
+    private static final List<String> NAMES =
+            List.of("big", "big", "big", "hot", "hot", "mid", "mid", "mid", "dim", "dim", "nothing");
+    private static final List<Type> COLUMNS = List.of(
+            Type.INTEGER, Type.INTEGER, Type.DECIMAL, Type.DOUBLE, Type.TEXT, Type.DATE, Type.OTHER, Type.OTHER);
 
     private final Random random;
     private int aliases;
 
     private enum Type {
-        INTEGER, DECIMAL, DOUBLE, TEXT, DATE, BOOLEAN, OTHER;
+        INTEGER,
+        DECIMAL,
+        DOUBLE,
+        TEXT,
+        DATE,
+        BOOLEAN,
+        OTHER;
 
         boolean isNumber() {
             return ordinal() <= DOUBLE.ordinal();
@@ -66,7 +76,12 @@ final class QueryGenerator {
             return new Generated(inInputOrder().sql(), true);
         }
         Rows rows = rows(1 + random.nextInt(3));
-        return chance(3) ? new Generated("SELECT * FROM (" + rows.sql() + ") ORDER BY " + totalOrder(rows.types().size()), true) : new Generated(rows.sql(), false);
+        return chance(3)
+                ? new Generated(
+                        "SELECT * FROM (" + rows.sql() + ") ORDER BY "
+                                + totalOrder(rows.types().size()),
+                        true)
+                : new Generated(rows.sql(), false);
     }
 
     private boolean chance(int oneIn) {
@@ -92,8 +107,12 @@ final class QueryGenerator {
     }
 
     private static Rows select(String modifier, List<Value> values, String rest) {
-        String items = IntStream.range(0, values.size()).mapToObj(i -> values.get(i).sql() + " AS c" + i).collect(joining(", "));
-        return new Rows("SELECT " + modifier + items + " FROM " + rest, values.stream().map(Value::type).toList());
+        String items = IntStream.range(0, values.size())
+                .mapToObj(i -> values.get(i).sql() + " AS c" + i)
+                .collect(joining(", "));
+        return new Rows(
+                "SELECT " + modifier + items + " FROM " + rest,
+                values.stream().map(Value::type).toList());
     }
 
     private String direction() {
@@ -105,7 +124,9 @@ final class QueryGenerator {
     }
 
     private String totalOrder(Source source) {
-        return source.columns().stream().map(column -> column.sql() + direction()).collect(joining(", "));
+        return source.columns().stream()
+                .map(column -> column.sql() + direction())
+                .collect(joining(", "));
     }
 
     private Source source(int depth) {
@@ -122,23 +143,31 @@ final class QueryGenerator {
 
     private Source named(String relation, List<Type> types) {
         String alias = "t" + aliases++;
-        return new Source(relation + " " + alias, IntStream.range(0, types.size()).mapToObj(i -> new Value(alias + ".c" + i, types.get(i))).toList());
+        return new Source(
+                relation + " " + alias,
+                IntStream.range(0, types.size())
+                        .mapToObj(i -> new Value(alias + ".c" + i, types.get(i)))
+                        .toList());
     }
 
     /** A column, or else a constant, of that type. The first columns, which are the keys, are the likeliest. */
     private Value column(Source source, Type type) {
-        List<Value> fitting = source.columns().stream().filter(column -> column.type() == type).toList();
+        List<Value> fitting = source.columns().stream()
+                .filter(column -> column.type() == type)
+                .toList();
         if (!fitting.isEmpty()) {
             return chance(2) ? fitting.get(0) : pick(fitting);
         }
-        return new Value(switch (type) {
-            case INTEGER -> "3";
-            case DECIMAL -> "3.00";
-            case DOUBLE -> "1.5::DOUBLE";
-            case TEXT -> "'a'";
-            case DATE -> "DATE '2020-01-02'";
-            case BOOLEAN, OTHER -> "true";
-        }, type);
+        return new Value(
+                switch (type) {
+                    case INTEGER -> "3";
+                    case DECIMAL -> "3.00";
+                    case DOUBLE -> "1.5::DOUBLE";
+                    case TEXT -> "'a'";
+                    case DATE -> "DATE '2020-01-02'";
+                    case BOOLEAN, OTHER -> "true";
+                },
+                type);
     }
 
     private Value number(Source source) {
@@ -163,7 +192,10 @@ final class QueryGenerator {
             case 1 -> column(source, Type.TEXT).sql() + one(" = 'a'", " <> 'b'", " COLLATE nocase = 'a'", " LIKE '%s'");
             case 2 -> number(source).sql() + one(" IN (1, 2, 3, 5, 8, 13, 21)", " NOT IN (2, 4)", " BETWEEN 2 AND 9");
             case 3 -> "(" + condition(source) + one(" OR ", " AND ") + condition(source) + ")";
-            default -> number(source).sql() + one(" < ", " > ", " <> ", " = ", " >= ") + (chance(3) ? number(source).sql() : random.nextInt(9));
+            default ->
+                number(source).sql()
+                        + one(" < ", " > ", " <> ", " = ", " >= ")
+                        + (chance(3) ? number(source).sql() : random.nextInt(9));
         };
     }
 
@@ -173,19 +205,37 @@ final class QueryGenerator {
 
     private String equality(Source left, Source right) {
         String operator = chance(5) ? " IS NOT DISTINCT FROM " : " = ";
-        return "(" + switch (random.nextInt(10)) {
-            case 0 -> column(left, Type.TEXT).sql() + (chance(4) ? " COLLATE nocase" : "") + operator + column(right, Type.TEXT).sql();
-            case 1 -> column(left, Type.DATE).sql() + one("", "::TIMESTAMP") + operator + column(right, Type.DATE).sql();
-            case 2 -> column(left, Type.INTEGER).sql() + " + 1" + operator + number(right).sql();
-            case 3, 4 -> number(left).sql() + operator + number(right).sql();
-            default -> column(left, Type.INTEGER).sql() + operator + column(right, Type.INTEGER).sql();
-        } + ")";
+        return "("
+                + switch (random.nextInt(10)) {
+                    case 0 ->
+                        column(left, Type.TEXT).sql()
+                                + (chance(4) ? " COLLATE nocase" : "")
+                                + operator
+                                + column(right, Type.TEXT).sql();
+                    case 1 ->
+                        column(left, Type.DATE).sql()
+                                + one("", "::TIMESTAMP")
+                                + operator
+                                + column(right, Type.DATE).sql();
+                    case 2 ->
+                        column(left, Type.INTEGER).sql() + " + 1" + operator
+                                + number(right).sql();
+                    case 3, 4 -> number(left).sql() + operator + number(right).sql();
+                    default ->
+                        column(left, Type.INTEGER).sql()
+                                + operator
+                                + column(right, Type.INTEGER).sql();
+                }
+                + ")";
     }
 
     private String joinCondition(Source left, Source right) {
-        String inequality = number(left).sql() + one(" < ", " > ", " <> ") + number(right).sql();
+        String inequality =
+                number(left).sql() + one(" < ", " > ", " <> ") + number(right).sql();
         return switch (random.nextInt(10)) {
-            case 0 -> number(left).sql() + " BETWEEN " + number(right).sql() + " AND " + column(right, Type.INTEGER).sql() + " + 1";
+            case 0 ->
+                number(left).sql() + " BETWEEN " + number(right).sql() + " AND "
+                        + column(right, Type.INTEGER).sql() + " + 1";
             case 1, 2 -> equality(left, right) + " AND " + equality(left, right);
             case 3 -> equality(left, right) + " AND " + inequality;
             case 4 -> equality(left, right) + " AND " + condition(pick(List.of(left, right)));
@@ -209,7 +259,9 @@ final class QueryGenerator {
     }
 
     private Rows project(Source source) {
-        List<Value> values = Stream.generate(() -> expression(source)).limit(1 + random.nextInt(4)).toList();
+        List<Value> values = Stream.generate(() -> expression(source))
+                .limit(1 + random.nextInt(4))
+                .toList();
         return select("", values, source.sql() + " WHERE " + condition(source));
     }
 
@@ -225,7 +277,11 @@ final class QueryGenerator {
             values.add(random.nextInt(2), column(right, Type.INTEGER));
             values.addAll(some(right.columns(), 2));
         }
-        return select("", values, left.sql() + " " + kind + " JOIN " + right.sql() + " ON " + joinCondition(left, right) + maybeWhere(left));
+        return select(
+                "",
+                values,
+                left.sql() + " " + kind + " JOIN " + right.sql() + " ON " + joinCondition(left, right)
+                        + maybeWhere(left));
     }
 
     private Value aggregateCall(Source source) {
@@ -241,11 +297,24 @@ final class QueryGenerator {
             case 7, 8 -> new Value("avg(" + number.sql() + ")" + filter, Type.OTHER);
             case 9 -> new Value("count(DISTINCT " + any.sql() + ")" + filter, Type.INTEGER);
             case 10 -> new Value("sum(DISTINCT " + number.sql() + ")" + filter, number.type());
-            case 11 -> new Value("round(" + one("stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop") + "(" + number.sql() + ")" + filter + " + pi(), 4)", Type.OTHER);
+            case 11 ->
+                new Value(
+                        "round(" + one("stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop") + "("
+                                + number.sql() + ")" + filter + " + pi(), 4)",
+                        Type.OTHER);
             case 12 -> new Value(one("bool_and(", "bool_or(") + condition(source) + ")" + filter, Type.BOOLEAN);
-            case 13 -> new Value(one("bit_and(", "bit_or(", "bit_xor(", "any_value(0 * ") + integer + "::BIGINT)" + filter, Type.INTEGER);
-            case 14 -> new Value(one("list(", "first(", "string_agg(") + integer + " ORDER BY " + integer + direction() + ")" + filter, Type.OTHER);
-            default -> new Value(one("median(", "avg(DISTINCT ", "approx_count_distinct(") + integer + ")" + filter, Type.OTHER);
+            case 13 ->
+                new Value(
+                        one("bit_and(", "bit_or(", "bit_xor(", "any_value(0 * ") + integer + "::BIGINT)" + filter,
+                        Type.INTEGER);
+            case 14 ->
+                new Value(
+                        one("list(", "first(", "string_agg(") + integer + " ORDER BY " + integer + direction() + ")"
+                                + filter,
+                        Type.OTHER);
+            default ->
+                new Value(
+                        one("median(", "avg(DISTINCT ", "approx_count_distinct(") + integer + ")" + filter, Type.OTHER);
         };
     }
 
@@ -253,18 +322,30 @@ final class QueryGenerator {
         List<Value> keys = chance(4) ? List.of() : chance(4) ? List.of(expression(source)) : some(source.columns(), 3);
         keys = keys.stream().filter(key -> key.sql().contains(".c")).toList();
         List<Value> values = new ArrayList<>(keys);
-        Stream.generate(() -> aggregateCall(source)).limit(1 + random.nextInt(3)).forEach(values::add);
+        Stream.generate(() -> aggregateCall(source))
+                .limit(1 + random.nextInt(3))
+                .forEach(values::add);
         String groupBy = list(keys);
         if (!keys.isEmpty() && chance(4)) {
             String first = keys.get(0).sql();
-            groupBy = one("ROLLUP (" + groupBy + ")", "CUBE (" + groupBy + ")", "GROUPING SETS ((" + groupBy + "), (" + first + "))");
+            groupBy = one(
+                    "ROLLUP (" + groupBy + ")",
+                    "CUBE (" + groupBy + ")",
+                    "GROUPING SETS ((" + groupBy + "), (" + first + "))");
             values.add(new Value("grouping(" + pick(keys).sql() + ")", Type.INTEGER));
         }
-        return select("", values, source.sql() + maybeWhere(source) + (keys.isEmpty() ? "" : " GROUP BY " + groupBy) + (chance(6) ? " HAVING count(*) > 2" : ""));
+        return select(
+                "",
+                values,
+                source.sql()
+                        + maybeWhere(source)
+                        + (keys.isEmpty() ? "" : " GROUP BY " + groupBy)
+                        + (chance(6) ? " HAVING count(*) > 2" : ""));
     }
 
     private Rows subquery(Source outer, Source inner) {
-        String from = " FROM " + inner.sql() + (chance(2) ? " WHERE " + joinCondition(outer, inner) : maybeWhere(inner));
+        String from =
+                " FROM " + inner.sql() + (chance(2) ? " WHERE " + joinCondition(outer, inner) : maybeWhere(inner));
         String left = number(outer).sql();
         String right = number(inner).sql();
         List<Value> values = some(outer.columns(), 3);
@@ -272,11 +353,16 @@ final class QueryGenerator {
             case 0, 1 -> one("", "NOT ") + "EXISTS (SELECT 1" + from + ")";
             case 2, 3, 4 -> left + one(" IN", " NOT IN", " NOT IN") + " (SELECT " + right + from + ")";
             case 5 -> left + one(" > ANY", " <= ALL") + " (SELECT " + right + from + ")";
-            case 6 -> "(" + left + ", " + column(outer, Type.TEXT).sql() + ")" + one(" IN", " NOT IN") + " (SELECT " + right + ", " + column(inner, Type.TEXT).sql() + from + ")";
+            case 6 ->
+                "(" + left + ", " + column(outer, Type.TEXT).sql() + ")" + one(" IN", " NOT IN") + " (SELECT " + right
+                        + ", " + column(inner, Type.TEXT).sql() + from + ")";
             default -> left + " < (SELECT " + one("max(", "count(", "avg(") + right + ")" + from + ")";
         };
         if (chance(3)) {
-            values.add(chance(2) ? new Value("(" + test + ")", Type.BOOLEAN) : new Value("(SELECT " + one("count(", "min(") + right + ")" + from + ")", Type.OTHER));
+            values.add(
+                    chance(2)
+                            ? new Value("(" + test + ")", Type.BOOLEAN)
+                            : new Value("(SELECT " + one("count(", "min(") + right + ")" + from + ")", Type.OTHER));
             return select("", values, outer.sql());
         }
         return select("", values, outer.sql() + " WHERE " + test + (chance(6) ? " OR " + condition(outer) : ""));
@@ -286,26 +372,69 @@ final class QueryGenerator {
     private Rows window(Source source) {
         List<Value> values = some(source.columns(), 3);
         Value number = number(source);
-        String partition = chance(5) ? "" : "PARTITION BY " + (chance(4) ? expression(source).sql() : list(some(source.columns(), 2)));
-        values.add(switch (random.nextInt(5)) {
-            case 0 -> new Value("row_number() OVER (" + partition + " ORDER BY " + totalOrder(source) + ")", Type.INTEGER);
-            case 1 -> new Value("lag(" + number.sql() + ") OVER (" + partition + " ORDER BY " + totalOrder(source) + ")", number.type());
-            case 2 -> new Value(one("rank", "dense_rank") + "() OVER (" + partition + " ORDER BY " + pick(source.columns()).sql() + ")", Type.INTEGER);
-            default -> new Value("sum(" + number.sql() + ") OVER (" + partition + one("", " ORDER BY " + pick(source.columns()).sql()) + ")", number.type());
-        });
+        String partition = chance(5)
+                ? ""
+                : "PARTITION BY " + (chance(4) ? expression(source).sql() : list(some(source.columns(), 2)));
+        values.add(
+                switch (random.nextInt(5)) {
+                    case 0 ->
+                        new Value(
+                                "row_number() OVER (" + partition + " ORDER BY " + totalOrder(source) + ")",
+                                Type.INTEGER);
+                    case 1 ->
+                        new Value(
+                                "lag(" + number.sql() + ") OVER (" + partition + " ORDER BY " + totalOrder(source)
+                                        + ")",
+                                number.type());
+                    case 2 ->
+                        new Value(
+                                one("rank", "dense_rank") + "() OVER (" + partition + " ORDER BY "
+                                        + pick(source.columns()).sql() + ")",
+                                Type.INTEGER);
+                    default ->
+                        new Value(
+                                "sum(" + number.sql() + ") OVER (" + partition
+                                        + one(
+                                                "",
+                                                " ORDER BY "
+                                                        + pick(source.columns()).sql()) + ")",
+                                number.type());
+                });
         if (chance(3)) {
             values.add(new Value("count(*) OVER (PARTITION BY " + list(some(source.columns(), 2)) + ")", Type.INTEGER));
         }
-        return select("", values, source.sql() + (chance(5) ? " QUALIFY rank() OVER (" + partition + " ORDER BY " + number.sql() + ") < 3" : ""));
+        return select(
+                "",
+                values,
+                source.sql()
+                        + (chance(5)
+                                ? " QUALIFY rank() OVER (" + partition + " ORDER BY " + number.sql() + ") < 3"
+                                : ""));
     }
 
     private Rows setOperation(int depth) {
-        List<Type> types = Stream.generate(() -> pick(List.of(Type.INTEGER, Type.INTEGER, Type.TEXT, Type.DATE, Type.DOUBLE))).limit(1 + random.nextInt(2)).toList();
-        String operator = one(") UNION ALL (", ") UNION ALL (", ") UNION (", ") INTERSECT (", ") INTERSECT ALL (", ") EXCEPT (", ") EXCEPT ALL (");
+        List<Type> types = Stream.generate(
+                        () -> pick(List.of(Type.INTEGER, Type.INTEGER, Type.TEXT, Type.DATE, Type.DOUBLE)))
+                .limit(1 + random.nextInt(2))
+                .toList();
+        String operator = one(
+                ") UNION ALL (",
+                ") UNION ALL (",
+                ") UNION (",
+                ") INTERSECT (",
+                ") INTERSECT ALL (",
+                ") EXCEPT (",
+                ") EXCEPT ALL (");
         return new Rows(
                 Stream.generate(() -> below(depth))
                         .limit(chance(4) ? 3 : 2)
-                        .map(source -> select("", types.stream().map(type -> column(source, type)).toList(), source.sql() + maybeWhere(source)).sql())
+                        .map(source -> select(
+                                        "",
+                                        types.stream()
+                                                .map(type -> column(source, type))
+                                                .toList(),
+                                        source.sql() + maybeWhere(source))
+                                .sql())
                         .collect(joining(operator, "(", ")")),
                 types);
     }
@@ -313,7 +442,10 @@ final class QueryGenerator {
     private Rows distinct(Source source) {
         return chance(2)
                 ? select("DISTINCT ", some(source.columns(), 3), source.sql())
-                : select("DISTINCT ON (" + list(some(source.columns(), 2)) + ") ", some(source.columns(), 3), source.sql() + " ORDER BY " + totalOrder(source));
+                : select(
+                        "DISTINCT ON (" + list(some(source.columns(), 2)) + ") ",
+                        some(source.columns(), 3),
+                        source.sql() + " ORDER BY " + totalOrder(source));
     }
 
     private Rows limit(Source source) {
@@ -334,12 +466,18 @@ final class QueryGenerator {
         if (chance(3)) {
             String id = ".c" + values.size();
             values.add(new Value(one("uuid()", "random()"), Type.OTHER));
-            body = select("", some(right.columns(), 2), left.sql() + " JOIN " + right.sql() + " ON " + alias(left) + id + " = " + alias(right) + id);
+            body = select(
+                    "",
+                    some(right.columns(), 2),
+                    left.sql() + " JOIN " + right.sql() + " ON " + alias(left) + id + " = " + alias(right) + id);
         } else {
             Rows grouped = aggregate(right);
             body = join(left, chance(2) ? right : named("(" + grouped.sql() + ")", grouped.types()));
         }
-        return new Rows("WITH " + name + " AS " + one("MATERIALIZED ", "") + "(" + select("", values, source.sql()).sql() + ") " + body.sql(), body.types());
+        return new Rows(
+                "WITH " + name + " AS " + one("MATERIALIZED ", "") + "("
+                        + select("", values, source.sql()).sql() + ") " + body.sql(),
+                body.types());
     }
 
     private static String alias(Source source) {
@@ -352,15 +490,46 @@ final class QueryGenerator {
         Value count = new Value("count(*)", Type.INTEGER);
         return switch (random.nextInt(9)) {
             case 0 -> select("", List.of(count), source.sql() + " GROUP BY " + text.sql() + " COLLATE nocase");
-            case 1 -> select("", List.of(integer, text), source.sql() + " ORDER BY " + text.sql() + " COLLATE nocase, c0, c1 LIMIT 9");
-            case 2 -> select("", List.of(text, new Value("unnest([" + integer.sql() + ", 1])", Type.INTEGER)), source.sql());
-            case 3 -> select("", List.of(integer, new Value("u", Type.INTEGER)), source.sql() + ", range(" + integer.sql() + "::INT % 3) r(u)");
-            case 4 -> select("", List.of(new Value("count(DISTINCT u)", Type.INTEGER)), source.sql() + ", (SELECT uuid() AS u FROM " + pick(NAMES) + " WHERE c1 = 1)");
-            case 5 -> select("", List.of(integer, new Value("v", Type.TEXT)), source.sql() + one(" LEFT", " FULL", "") + " JOIN (VALUES (3, 'x'), (NULL, 'y'), (4, NULL)) l(k, v) ON k = " + integer.sql());
-            case 6 -> select("", List.of(integer, new Value("m", Type.INTEGER)),
-                    source.sql() + " ASOF" + one("", " LEFT") + " JOIN (SELECT DISTINCT c0 AS k, c1 AS m FROM " + pick(NAMES) + ") ON k = " + integer.sql() + " AND " + number(source).sql() + " >= m");
-            case 7 -> select("", List.of(new Value("list_transform([1, 2], lambda c0: c0 + " + integer.sql() + ")", Type.OTHER)), source.sql() + " WHERE random() < 2");
-            default -> select("", List.of(new Value("list(c0)", Type.OTHER)), "(" + select("", List.of(integer), source.sql()).sql() + " ORDER BY c0" + direction() + ")");
+            case 1 ->
+                select(
+                        "",
+                        List.of(integer, text),
+                        source.sql() + " ORDER BY " + text.sql() + " COLLATE nocase, c0, c1 LIMIT 9");
+            case 2 ->
+                select("", List.of(text, new Value("unnest([" + integer.sql() + ", 1])", Type.INTEGER)), source.sql());
+            case 3 ->
+                select(
+                        "",
+                        List.of(integer, new Value("u", Type.INTEGER)),
+                        source.sql() + ", range(" + integer.sql() + "::INT % 3) r(u)");
+            case 4 ->
+                select(
+                        "",
+                        List.of(new Value("count(DISTINCT u)", Type.INTEGER)),
+                        source.sql() + ", (SELECT uuid() AS u FROM " + pick(NAMES) + " WHERE c1 = 1)");
+            case 5 ->
+                select(
+                        "",
+                        List.of(integer, new Value("v", Type.TEXT)),
+                        source.sql() + one(" LEFT", " FULL", "")
+                                + " JOIN (VALUES (3, 'x'), (NULL, 'y'), (4, NULL)) l(k, v) ON k = " + integer.sql());
+            case 6 ->
+                select(
+                        "",
+                        List.of(integer, new Value("m", Type.INTEGER)),
+                        source.sql() + " ASOF" + one("", " LEFT") + " JOIN (SELECT DISTINCT c0 AS k, c1 AS m FROM "
+                                + pick(NAMES) + ") ON k = " + integer.sql() + " AND "
+                                + number(source).sql() + " >= m");
+            case 7 ->
+                select(
+                        "",
+                        List.of(new Value("list_transform([1, 2], lambda c0: c0 + " + integer.sql() + ")", Type.OTHER)),
+                        source.sql() + " WHERE random() < 2");
+            default ->
+                select(
+                        "",
+                        List.of(new Value("list(c0)", Type.OTHER)),
+                        "(" + select("", List.of(integer), source.sql()).sql() + " ORDER BY c0" + direction() + ")");
         };
     }
 

@@ -1,12 +1,13 @@
 package io.tailrace.jobs.internal.duckdb;
 
 import static java.util.stream.Collectors.joining;
-import java.util.StringJoiner;
-import java.sql.SQLException;
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
-import java.util.List;
+
 import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.duckdb.DuckDBColumnType;
 import org.duckdb.DuckDBDataChunkWriter;
 import org.duckdb.DuckDBFunctions;
@@ -26,8 +27,8 @@ public final class StandInTable implements DuckDBTableFunction<Boolean, Boolean,
     public static final String FUNCTION = "tailrace_stand_in";
 
     private static final Pattern DECIMAL = Pattern.compile("DECIMAL\\((\\d+),(\\d+)\\)");
-    private static final Pattern DECLARABLE = Pattern.compile(
-            "BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|VARCHAR|DATE"
+    private static final Pattern DECLARABLE =
+            Pattern.compile("BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|VARCHAR|DATE"
                     + "|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|" + DECIMAL);
 
     private StandInTable() {}
@@ -52,7 +53,8 @@ public final class StandInTable implements DuckDBTableFunction<Boolean, Boolean,
         for (int i = 0; i < names.size(); i++) {
             boolean declarable = DECLARABLE.matcher(types.get(i)).matches();
             declared.add(declarable ? types.get(i) : "VARCHAR");
-            values.add(declarable ? SqlText.positional(i) : "CAST(" + SqlText.positional(i) + " AS " + types.get(i) + ")");
+            values.add(
+                    declarable ? SqlText.positional(i) : "CAST(" + SqlText.positional(i) + " AS " + types.get(i) + ")");
         }
         String call = FUNCTION + "(" + number + ", " + rows + ", " + SqlText.literal(declared.toString()) + ")";
         return "SELECT * FROM "

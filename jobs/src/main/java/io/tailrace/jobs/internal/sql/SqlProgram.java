@@ -1,8 +1,5 @@
 package io.tailrace.jobs.internal.sql;
 
-import io.tailrace.jobs.internal.sql.plan.Stage;
-import io.tailrace.jobs.internal.sql.distribute.QueryPlanner;
-import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.Format;
@@ -12,11 +9,13 @@ import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.launch.WorkerProgram;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
+import io.tailrace.jobs.internal.sql.distribute.QueryPlanner;
 import io.tailrace.jobs.internal.sql.plan.ExplainPrinter;
 import io.tailrace.jobs.internal.sql.plan.JobClock;
 import io.tailrace.jobs.internal.sql.plan.ResultLineage;
+import io.tailrace.jobs.internal.sql.plan.Stage;
 import io.tailrace.jobs.internal.sql.plan.StageGraph;
-import io.tailrace.jobs.internal.sql.plan.StagePlanner;
 import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import io.tailrace.jobs.internal.sql.run.ResultTarget;
 import io.tailrace.jobs.internal.sql.run.ResultVerifier;
@@ -26,7 +25,6 @@ import io.tailrace.jobs.internal.sql.script.SqlScript;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -59,8 +57,7 @@ public final class SqlProgram implements WorkerProgram {
     }
 
     /** Plans the job on a worker of its own, and runs nothing. {@code files} is 0 for a result that is streamed. */
-    public static String explain(
-            SqlScript script, Map<String, List<String>> inputs, int files, JobOptions options)
+    public static String explain(SqlScript script, Map<String, List<String>> inputs, int files, JobOptions options)
             throws InterruptedException {
         StringBuilder text = new StringBuilder();
         var unused = JobRunner.run(
@@ -78,7 +75,8 @@ public final class SqlProgram implements WorkerProgram {
                         int workers = options.workers().count();
                         long duckDbBytes = context.resources().duckDbBytes()
                                 / (options.workers() instanceof Workers.InProcess ? workers : 1);
-                        QueryPlanner planner = new QueryPlanner(script, tables, worker, PlannerLimits.of(workers, duckDbBytes), files);
+                        QueryPlanner planner =
+                                new QueryPlanner(script, tables, worker, PlannerLimits.of(workers, duckDbBytes), files);
                         StageGraph graph = planner.plan();
                         if (graph.isUnspread()) {
                             planner.checkStatements();
@@ -105,12 +103,16 @@ public final class SqlProgram implements WorkerProgram {
     public void run(Worker worker, OutputCommitter output) throws Exception {
         tables.resolveTypes(worker, script);
         WorkerContext context = worker.context();
-        PlannerLimits limits = PlannerLimits.of(context.workers(), context.resources().duckDbBytes());
+        PlannerLimits limits =
+                PlannerLimits.of(context.workers(), context.resources().duckDbBytes());
         QueryPlanner planner = new QueryPlanner(script, tables, worker, limits, target.files());
         StageGraph graph = planner.plan();
-        for (List<Stage> oversized = run(graph, worker, output); !oversized.isEmpty(); oversized = run(graph, worker, output)) {
+        for (List<Stage> oversized = run(graph, worker, output);
+                !oversized.isEmpty();
+                oversized = run(graph, worker, output)) {
             for (Stage stage : oversized) {
-                context.note("Stage " + stage.name() + " proved too large to broadcast, so the query ran again with that join's sides hashed.");
+                context.note("Stage " + stage.name()
+                        + " proved too large to broadcast, so the query ran again with that join's sides hashed.");
             }
             graph = planner.replan(oversized);
         }
@@ -133,7 +135,8 @@ public final class SqlProgram implements WorkerProgram {
         if (check && verifier == null) {
             context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
         }
-        ResultWriter writer = new ResultWriter(worker, graph, output, target, destination, tables.maxBatchRows(), lineage, verifier);
+        ResultWriter writer =
+                new ResultWriter(worker, graph, output, target, destination, tables.maxBatchRows(), lineage, verifier);
         return new SqlExecution(worker, graph, tables, writer).run();
     }
 }

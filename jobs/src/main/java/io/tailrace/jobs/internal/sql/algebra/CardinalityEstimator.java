@@ -1,7 +1,8 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import java.util.List;
 import java.util.IdentityHashMap;
+import java.util.List;
+
 /**
  * Guesses each operator's rows from the tables' row counts, taking joins to follow foreign keys. A guess can be wrong by
  * orders of magnitude, so only speed may depend on it.
@@ -30,7 +31,8 @@ public final class CardinalityEstimator {
 
     /** The groups that so many rows form. */
     public double groups(double rows, List<RelColumn> keys) {
-        return Math.min(rows, keys.stream().mapToDouble(registry::distinctValues).reduce(1, (one, other) -> one * other));
+        return Math.min(
+                rows, keys.stream().mapToDouble(registry::distinctValues).reduce(1, (one, other) -> one * other));
     }
 
     private Estimate of(RelNode node) {
@@ -52,11 +54,20 @@ public final class CardinalityEstimator {
             return join(join);
         } else if (node instanceof RelNode.SetOperation operation && operation.isUnion()) {
             double rows = node.inputs().stream().mapToDouble(this::rows).sum();
-            return new Estimate(rows, rows / node.inputs().stream().mapToDouble(input -> rows(input) / selectivity(input)).sum());
+            return new Estimate(
+                    rows,
+                    rows
+                            / node.inputs().stream()
+                                    .mapToDouble(input -> rows(input) / selectivity(input))
+                                    .sum());
         }
         Estimate input = of(node.inputs().get(0));
         if (node instanceof RelNode.Filter filter) {
-            return reduced(input, filter.conditions().stream().mapToDouble(RelExpression::selectivity).reduce(1, (one, other) -> one * other));
+            return reduced(
+                    input,
+                    filter.conditions().stream()
+                            .mapToDouble(RelExpression::selectivity)
+                            .reduce(1, (one, other) -> one * other));
         } else if (node instanceof RelNode.Limit limit) {
             return reduced(input, Math.min(1, limit.rowsNeeded().orElse(Long.MAX_VALUE) / input.rows()));
         } else if (node instanceof RelNode.Aggregate aggregate) {
@@ -78,7 +89,8 @@ public final class CardinalityEstimator {
         Estimate right = of(join.right());
         double keys = join.conditions().stream()
                 .flatMap(condition -> condition.equality().stream())
-                .mapToDouble(sides -> Math.min(registry.distinctValues(sides.left()), registry.distinctValues(sides.right())))
+                .mapToDouble(sides ->
+                        Math.min(registry.distinctValues(sides.left()), registry.distinctValues(sides.right())))
                 .max()
                 .orElse(0);
         double pairs = left.rows() * right.rows();

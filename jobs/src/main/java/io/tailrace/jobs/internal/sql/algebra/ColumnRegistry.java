@@ -1,12 +1,14 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
 import static java.util.Objects.requireNonNull;
-import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
-import java.util.Set;
-import java.util.Map;
-import java.util.List;
-import java.util.HashMap;
+
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
 /** Makes a plan's columns, and knows where each comes from. The plan has no types, so DuckDB is asked for those needed. */
 public final class ColumnRegistry {
     private final DuckDbSession session;
@@ -40,7 +42,8 @@ public final class ColumnRegistry {
     }
 
     RelColumn ofTable(RelNode.Table table, int index) {
-        RelColumn column = declare(table.columnNames().get(index), table.columnTypes().get(index));
+        RelColumn column =
+                declare(table.columnNames().get(index), table.columnTypes().get(index));
         tables.put(column, table);
         return column;
     }
@@ -62,7 +65,9 @@ public final class ColumnRegistry {
 
     /** The columns of a SELECT with no FROM, over the columns that it reads and then {@code joined}. */
     List<SqlColumn> describe(String select, String joined, Set<RelColumn> reads) {
-        String row = reads.isEmpty() ? "SELECT 1" : SqlColumn.nulls(reads.stream().map(this::typed).toList());
+        String row = reads.isEmpty()
+                ? "SELECT 1"
+                : SqlColumn.nulls(reads.stream().map(this::typed).toList());
         return SqlColumn.describe(session, select + " FROM (" + row + ")" + joined);
     }
 
@@ -82,7 +87,9 @@ public final class ColumnRegistry {
         if (known == null) {
             RelNode.Table table = tables.get(column);
             RelExpression definition = definitions.get(column);
-            known = table != null ? Math.max(1, table.rows()) : definition == null ? Double.MAX_VALUE : distinctValues(definition);
+            known = table != null
+                    ? Math.max(1, table.rows())
+                    : definition == null ? Double.MAX_VALUE : distinctValues(definition);
             distinctValues.put(column, known);
         }
         return known;

@@ -1,25 +1,33 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
 import static java.util.stream.Collectors.joining;
-import java.util.StringJoiner;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import java.util.Set;
-import java.util.Optional;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.Map;
-import java.util.Locale;
-import java.util.List;
-import java.util.LinkedHashSet;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.HashSet;
-import io.tailrace.jobs.internal.sql.analysis.FunctionVolatility;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.sql.analysis.FunctionVolatility;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+
 /** Reads the expressions of DuckDB's syntax tree, and has DuckDB print them again with the plan's names for the columns. */
 final class ExpressionReader {
     /** Their value, or their effect, belongs to one statement or connection. */
-    private static final Set<String> CONNECTION_FUNCTIONS =
-            Set.of("current_query", "current_query_id", "current_connection_id", "current_transaction_id", "setseed", "stats", "vector_type");
+    private static final Set<String> CONNECTION_FUNCTIONS = Set.of(
+            "current_query",
+            "current_query_id",
+            "current_connection_id",
+            "current_transaction_id",
+            "setseed",
+            "stats",
+            "vector_type");
 
     private final DuckDbSession session;
     private final FunctionVolatility functions;
@@ -66,7 +74,9 @@ final class ExpressionReader {
     }
 
     static List<String> parametersOf(JsonNode lambda) {
-        return lambda.path("lhs").findValues("column_names").stream().map(name -> name.path(0).asText()).toList();
+        return lambda.path("lhs").findValues("column_names").stream()
+                .map(name -> name.path(0).asText())
+                .toList();
     }
 
     /** Turns an expression into a reference to a column, in place. */
@@ -78,7 +88,9 @@ final class ExpressionReader {
 
     /** The column that a resolved expression is, if it is nothing more. */
     static Optional<RelColumn> column(JsonNode node) {
-        return node.has("resolved") ? Optional.of(new RelColumn(node.path("column_names").path(0).asText())) : Optional.empty();
+        return node.has("resolved")
+                ? Optional.of(new RelColumn(node.path("column_names").path(0).asText()))
+                : Optional.empty();
     }
 
     /** A tree that equals another's if the expressions are the same, wherever they are written. */
@@ -99,7 +111,9 @@ final class ExpressionReader {
     /** The text of a constant, with or without a cast. */
     static Optional<String> constant(JsonNode node) {
         JsonNode value = is(node, "CAST") ? node.path("child") : node;
-        return is(value, "CONSTANT") ? Optional.of(value.path("literal").path("text").asText()) : Optional.empty();
+        return is(value, "CONSTANT")
+                ? Optional.of(value.path("literal").path("text").asText())
+                : Optional.empty();
     }
 
     static List<JsonNode> conjuncts(JsonNode condition) {
@@ -152,7 +166,11 @@ final class ExpressionReader {
         condition.path("children").forEach(child -> children.add(selectivity(child)));
         return switch (condition.path("type").asText()) {
             case "COMPARE_EQUAL", "COMPARE_NOT_DISTINCT_FROM", "OPERATOR_IS_NULL" -> 0.1;
-            case "COMPARE_NOTEQUAL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_IN", "OPERATOR_IS_NOT_NULL", "OPERATOR_NOT" -> 0.9;
+            case "COMPARE_NOTEQUAL",
+                    "COMPARE_DISTINCT_FROM",
+                    "COMPARE_NOT_IN",
+                    "OPERATOR_IS_NOT_NULL",
+                    "OPERATOR_NOT" -> 0.9;
             case "COMPARE_IN", "COMPARE_BETWEEN" -> 0.2;
             case "CONJUNCTION_AND" -> children.stream().reduce(1.0, (one, other) -> one * other);
             case "CONJUNCTION_OR" -> Math.min(1, children.stream().reduce(0.0, Double::sum));
@@ -169,7 +187,8 @@ final class ExpressionReader {
                             + "\"from_table\":{\"type\":\"EMPTY\"},\"aggregate_handling\":\"STANDARD_HANDLING\","
                             + "\"select_list\":[" + SyntaxTree.write(tree) + "]}}]}")
                     .collect(joining("\n"));
-            session.texts("SELECT system.json_deserialize_sql(unnest(system.string_split(" + SqlText.literal(selects) + ", '\n')))")
+            session.texts("SELECT system.json_deserialize_sql(unnest(system.string_split(" + SqlText.literal(selects)
+                            + ", '\n')))")
                     .forEach(row -> texts.add(row.get(0).substring("SELECT ".length())));
         }
         return texts.get(index);

@@ -1,8 +1,9 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import java.util.List;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import java.util.List;
+
 /**
  * A query as DuckDB has optimised it: joins are ordered, filters pushed down, subqueries turned into joins, and views and
  * macros expanded.
@@ -13,9 +14,18 @@ import io.tailrace.jobs.internal.duckdb.DuckDb;
 public record OptimizedPlan(RelNode.Output output, List<String> names, ColumnRegistry registry) {
     /** They write facts about the data into the plan, or forms that only make sense within one process. */
     private static final List<String> DISABLED_OPTIMIZERS = List.of(
-            "statistics_propagation", "compressed_materialization", "late_materialization", "join_filter_pushdown",
-            "common_subplan", "row_group_pruner", "top_n_window_elimination", "window_self_join",
-            "partial_aggregate_pushdown", "in_clause", "grouping_sets", "distinct_aggregate_rewrite");
+            "statistics_propagation",
+            "compressed_materialization",
+            "late_materialization",
+            "join_filter_pushdown",
+            "common_subplan",
+            "row_group_pruner",
+            "top_n_window_elimination",
+            "window_self_join",
+            "partial_aggregate_pushdown",
+            "in_clause",
+            "grouping_sets",
+            "distinct_aggregate_rewrite");
 
     /**
      * Plans a query in a session where each table is a {@link StandInTable}, numbered by its place in the list.
@@ -38,7 +48,10 @@ public record OptimizedPlan(RelNode.Output output, List<String> names, ColumnReg
         return !(node instanceof RelNode.Sort sort)
                 ? List.of()
                 : sort.order().stream()
-                        .map(key -> key.value().column().map(output.columns()::indexOf).orElse(-1))
+                        .map(key -> key.value()
+                                .column()
+                                .map(output.columns()::indexOf)
+                                .orElse(-1))
                         .takeWhile(index -> index >= 0)
                         .toList();
     }

@@ -1,23 +1,24 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
 import static java.util.stream.Collectors.joining;
-import java.util.stream.Stream;
-import io.tailrace.jobs.internal.duckdb.StandInTable;
-import java.util.Set;
-import java.util.OptionalLong;
-import java.util.Optional;
-import java.util.Map;
-import java.util.List;
-import java.util.LinkedHashMap;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.stream.IntStream;
-import java.util.HashMap;
-import io.tailrace.jobs.internal.sql.analysis.FunctionVolatility;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
-import java.util.Collections;
-import java.util.Arrays;
-import java.util.ArrayList;
+import io.tailrace.jobs.internal.duckdb.StandInTable;
 import io.tailrace.jobs.internal.sql.algebra.RelNode.Output;
+import io.tailrace.jobs.internal.sql.analysis.FunctionVolatility;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Reads the syntax tree of what {@code EXPLAIN (SQL)} prints. That form is regular: every relation has an alias and a list
@@ -79,16 +80,20 @@ final class OptimizedPlanReader {
     }
 
     private Output setOperation(JsonNode node, Map<String, Output> ctes) {
-        String operator = node.path("setop_type").asText() + (node.path("setop_all").asBoolean() ? " ALL" : "");
+        String operator =
+                node.path("setop_type").asText() + (node.path("setop_all").asBoolean() ? " ALL" : "");
         List<Output> operands = new ArrayList<>();
         node.path("children").forEach(child -> operands.add(query(child, ctes)));
         if (!node.path("modifiers").isEmpty()
-                || !(operator.equals("UNION ALL") || (operator.matches("(INTERSECT|EXCEPT)( ALL)?") && operands.size() == 2))) {
+                || !(operator.equals("UNION ALL")
+                        || (operator.matches("(INTERSECT|EXCEPT)( ALL)?") && operands.size() == 2))) {
             throw unknown("set operation");
         }
         List<RelColumn> columns = new ArrayList<>();
         for (RelColumn first : operands.get(0).columns()) {
-            List<RelColumn> sources = operands.stream().map(operand -> operand.columns().get(columns.size())).toList();
+            List<RelColumn> sources = operands.stream()
+                    .map(operand -> operand.columns().get(columns.size()))
+                    .toList();
             String commonType = sources.stream().map(RelColumn::toString).collect(joining(", ", "coalesce(", ")"));
             columns.add(registry.define(first.name(), RelExpression.of(commonType, sources)));
         }
@@ -102,13 +107,18 @@ final class OptimizedPlanReader {
             throw unknown("GROUP BY");
         }
         From from = from(node.path("from_table"), ctes);
-        if (ExpressionReader.is(node.path("select_list").path(0), "STAR") && from.node() instanceof RelNode.Values values) {
-            if (node.has("where_clause") || !node.path("modifiers").isEmpty() || node.path("select_list").size() > 1) {
+        if (ExpressionReader.is(node.path("select_list").path(0), "STAR")
+                && from.node() instanceof RelNode.Values values) {
+            if (node.has("where_clause")
+                    || !node.path("modifiers").isEmpty()
+                    || node.path("select_list").size() > 1) {
                 throw unknown("VALUES");
             }
             return new Output(values, values.columns());
         }
-        List<JsonNode> afterGrouping = Stream.of("select_list", "having", "qualify", "modifiers").map(node::path).toList();
+        List<JsonNode> afterGrouping = Stream.of("select_list", "having", "qualify", "modifiers")
+                .map(node::path)
+                .toList();
         afterGrouping.forEach(part -> ExpressionReader.resolve(part, from.scope()));
         ExpressionReader.resolve(node.path("where_clause"), from.scope());
         ExpressionReader.resolve(node.path("group_expressions"), from.scope());
@@ -122,7 +132,9 @@ final class OptimizedPlanReader {
     }
 
     private RelNode filter(RelNode input, JsonNode condition) {
-        List<RelExpression> terms = ExpressionReader.conjuncts(condition).stream().map(expressions::read).toList();
+        List<RelExpression> terms = ExpressionReader.conjuncts(condition).stream()
+                .map(expressions::read)
+                .toList();
         return terms.isEmpty() ? input : new RelNode.Filter(input, terms);
     }
 
@@ -167,12 +179,19 @@ final class OptimizedPlanReader {
 
     private RelNode aggregate(RelNode input, JsonNode select, List<JsonNode> users) {
         JsonNode sets = select.path("group_sets");
-        boolean plain = sets.isEmpty() || (sets.size() == 1 && sets.get(0).size() == select.path("group_expressions").size());
+        boolean plain = sets.isEmpty()
+                || (sets.size() == 1
+                        && sets.get(0).size()
+                                == select.path("group_expressions").size());
         Projection before = new Projection();
         List<RelColumn> keys = new ArrayList<>();
         Map<JsonNode, RelColumn> computedKeys = new HashMap<>();
         for (JsonNode key : select.path("group_expressions")) {
-            if (ExpressionReader.is(key, "CONSTANT") || (!plain && ExpressionReader.column(key).filter(keys::contains).isPresent())) {
+            if (ExpressionReader.is(key, "CONSTANT")
+                    || (!plain
+                            && ExpressionReader.column(key)
+                                    .filter(keys::contains)
+                                    .isPresent())) {
                 throw unknown("GROUP BY");
             }
             JsonNode written = ExpressionReader.canonical(key);
@@ -187,7 +206,8 @@ final class OptimizedPlanReader {
             set.forEach(index -> members.add(keys.get(index.asInt())));
             groupingSets.add(members);
         }
-        RelNode.Aggregate found = new RelNode.Aggregate(input, keys, groupingSets, new ArrayList<>(), new LinkedHashMap<>());
+        RelNode.Aggregate found =
+                new RelNode.Aggregate(input, keys, groupingSets, new ArrayList<>(), new LinkedHashMap<>());
         users.forEach(user -> extractAggregates(user, computedKeys, before, found));
         if (keys.isEmpty() && found.calls().isEmpty()) {
             if (!sets.isEmpty() || select.has("having")) {
@@ -195,12 +215,16 @@ final class OptimizedPlanReader {
             }
             return input;
         }
-        return new RelNode.Aggregate(before.over(input), keys.stream().distinct().toList(), groupingSets, found.calls(), found.groupings());
+        return new RelNode.Aggregate(
+                before.over(input), keys.stream().distinct().toList(), groupingSets, found.calls(), found.groupings());
     }
 
     /** Moves the aggregates within a tree into the operator, and refers to them and to its keys by their columns. */
-    private void extractAggregates(JsonNode tree, Map<JsonNode, RelColumn> computedKeys, Projection before, RelNode.Aggregate into) {
-        RelColumn key = computedKeys.isEmpty() || !tree.has("class") ? null : computedKeys.get(ExpressionReader.canonical(tree));
+    private void extractAggregates(
+            JsonNode tree, Map<JsonNode, RelColumn> computedKeys, Projection before, RelNode.Aggregate into) {
+        RelColumn key = computedKeys.isEmpty() || !tree.has("class")
+                ? null
+                : computedKeys.get(ExpressionReader.canonical(tree));
         if (key != null) {
             ExpressionReader.replace(tree, key);
         } else if (ExpressionReader.is(tree, "FUNCTION") && functions.isAggregate(ExpressionReader.function(tree))) {
@@ -230,7 +254,13 @@ final class OptimizedPlanReader {
         }
         RelExpression whole = expressions.read(call);
         return new RelNode.AggregateCall(
-                define(call, whole), whole, function, arguments, distinct, ordered, !ordered && !FunctionVolatility.isOrderFree(function));
+                define(call, whole),
+                whole,
+                function,
+                arguments,
+                distinct,
+                ordered,
+                !ordered && !FunctionVolatility.isOrderFree(function));
     }
 
     private RelNode window(RelNode input, List<JsonNode> users) {
@@ -259,7 +289,8 @@ final class OptimizedPlanReader {
             switch (modifier.path("type").asText()) {
                 case "DISTINCT_MODIFIER" -> {
                     JsonNode targets = modifier.path("distinct_on_targets");
-                    distinctOn = (targets.isEmpty() ? columns : projection.columns(targets)).stream().distinct().toList();
+                    distinctOn = (targets.isEmpty() ? columns : projection.columns(targets))
+                            .stream().distinct().toList();
                 }
                 case "ORDER_MODIFIER" -> modifier.path("orders").forEach(key -> order.add(ordering(key, projection)));
                 case "LIMIT_MODIFIER" -> limit = modifier;
@@ -269,7 +300,9 @@ final class OptimizedPlanReader {
         RelNode rows = projection.over(input);
         if (!distinctOn.isEmpty()) {
             boolean onlyKeys = distinctOn.containsAll(columns)
-                    && distinctOn.containsAll(order.stream().flatMap(key -> key.value().reads().stream()).toList());
+                    && distinctOn.containsAll(order.stream()
+                            .flatMap(key -> key.value().reads().stream())
+                            .toList());
             rows = onlyKeys
                     ? new RelNode.Aggregate(rows, distinctOn, List.of(), List.of(), Map.of())
                     : new RelNode.DistinctOn(rows, distinctOn, order);
@@ -282,7 +315,9 @@ final class OptimizedPlanReader {
         JsonNode expression = key.path("expression");
         String direction = key.path("type").asText();
         String nulls = key.path("null_order").asText();
-        if (!direction.endsWith("SCENDING") || !nulls.startsWith("NULLS") || ExpressionReader.is(expression, "CONSTANT")) {
+        if (!direction.endsWith("SCENDING")
+                || !nulls.startsWith("NULLS")
+                || ExpressionReader.is(expression, "CONSTANT")) {
             throw unknown("ORDER BY");
         }
         RelExpression value = expression.findValue("collation") != null
@@ -293,22 +328,31 @@ final class OptimizedPlanReader {
 
     private RelNode limit(RelNode input, JsonNode modifier) {
         boolean percentage = !modifier.path("limit_type").asText().equals("ROW_COUNT");
-        Optional<RelExpression> limit = Optional.ofNullable(modifier.get("limit")).map(expressions::read);
-        Optional<RelExpression> offset = Optional.ofNullable(modifier.get("offset")).map(expressions::read);
-        if (Stream.of(limit, offset).flatMap(Optional::stream).anyMatch(bound -> !bound.reads().isEmpty())) {
+        Optional<RelExpression> limit =
+                Optional.ofNullable(modifier.get("limit")).map(expressions::read);
+        Optional<RelExpression> offset =
+                Optional.ofNullable(modifier.get("offset")).map(expressions::read);
+        if (Stream.of(limit, offset)
+                .flatMap(Optional::stream)
+                .anyMatch(bound -> !bound.reads().isEmpty())) {
             throw unknown("LIMIT");
         }
         Optional<Long> kept = count(modifier.path("limit"));
         Optional<Long> skipped = offset.isEmpty() ? Optional.of(0L) : count(modifier.path("offset"));
         return new RelNode.Limit(
                 input,
-                () -> limit.map(rows -> " LIMIT (" + rows + (percentage ? ") %" : ")")).orElse("")
+                () -> limit.map(rows -> " LIMIT (" + rows + (percentage ? ") %" : ")"))
+                                .orElse("")
                         + offset.map(rows -> " OFFSET " + rows).orElse(""),
-                percentage || kept.isEmpty() || skipped.isEmpty() ? OptionalLong.empty() : OptionalLong.of(kept.get() + skipped.get()));
+                percentage || kept.isEmpty() || skipped.isEmpty()
+                        ? OptionalLong.empty()
+                        : OptionalLong.of(kept.get() + skipped.get()));
     }
 
     private static Optional<Long> count(JsonNode expression) {
-        return ExpressionReader.constant(expression).filter(text -> text.matches("\\d{1,17}")).map(Long::valueOf);
+        return ExpressionReader.constant(expression)
+                .filter(text -> text.matches("\\d{1,17}"))
+                .map(Long::valueOf);
     }
 
     private From from(JsonNode reference, Map<String, Output> ctes) {
@@ -357,7 +401,11 @@ final class OptimizedPlanReader {
             list.forEach(value -> row.add(expressions.read(value)));
             rows.add(row);
         }
-        return new RelNode.Values(rows, rows.get(0).stream().map(value -> registry.define("value", value)).toList());
+        return new RelNode.Values(
+                rows,
+                rows.get(0).stream()
+                        .map(value -> registry.define("value", value))
+                        .toList());
     }
 
     private static From named(JsonNode reference, RelNode node, List<RelColumn> columns) {
@@ -378,7 +426,8 @@ final class OptimizedPlanReader {
 
     private From scan(JsonNode reference) {
         JsonNode number = reference.path("function").path("arguments").path(0).path("expression");
-        RelNode.Table table = tables.get(count(number).orElseThrow(() -> unknown("scan")).intValue());
+        RelNode.Table table =
+                tables.get(count(number).orElseThrow(() -> unknown("scan")).intValue());
         List<RelColumn> columns = IntStream.range(0, table.columnNames().size())
                 .mapToObj(i -> registry.ofTable(table, i))
                 .toList();
@@ -387,7 +436,8 @@ final class OptimizedPlanReader {
 
     private From tableFunction(From input, JsonNode reference) {
         JsonNode function = reference.path("function");
-        if (!FunctionVolatility.isPureTableFunction(ExpressionReader.function(function)) || function.findValue("collation") != null) {
+        if (!FunctionVolatility.isPureTableFunction(ExpressionReader.function(function))
+                || function.findValue("collation") != null) {
             throw UnsupportedPlanException.uses("the table function " + ExpressionReader.function(function)
                     + ", whose rows only a --table can share out");
         }
@@ -395,7 +445,10 @@ final class OptimizedPlanReader {
         RelExpression call = expressions.read(function);
         boolean ordinality = reference.path("with_ordinality").asText().equals("WITH_ORDINALITY");
         List<RelColumn> columns = registry
-                .describe("SELECT generated.*", ", " + call + (ordinality ? " WITH ORDINALITY" : "") + " AS generated", call.reads())
+                .describe(
+                        "SELECT generated.*",
+                        ", " + call + (ordinality ? " WITH ORDINALITY" : "") + " AS generated",
+                        call.reads())
                 .stream()
                 .map(column -> registry.declare(column.name(), column.type()))
                 .toList();
@@ -426,7 +479,8 @@ final class OptimizedPlanReader {
         From right = from(second, ctes);
         Map<String, RelColumn> scope = new LinkedHashMap<>(left.scope());
         scope.putAll(right.scope());
-        if (scope.size() != left.scope().size() + right.scope().size() || (type == JoinType.MARK && scope.containsKey(MARK_COLUMN))) {
+        if (scope.size() != left.scope().size() + right.scope().size()
+                || (type == JoinType.MARK && scope.containsKey(MARK_COLUMN))) {
             throw unknown("alias");
         }
         ExpressionReader.resolve(reference.path("condition"), scope);
@@ -434,9 +488,12 @@ final class OptimizedPlanReader {
         List<RelNode.JoinCondition> conditions = ExpressionReader.conjuncts(reference.path("condition")).stream()
                 .map(term -> new RelNode.JoinCondition(expressions.read(term), equality(term, rightColumns)))
                 .toList();
-        Optional<RelColumn> mark = type == JoinType.MARK ? Optional.of(registry.declare("matched", "BOOLEAN")) : Optional.empty();
+        Optional<RelColumn> mark =
+                type == JoinType.MARK ? Optional.of(registry.declare("matched", "BOOLEAN")) : Optional.empty();
         mark.ifPresent(column -> scope.put(MARK_COLUMN, column));
-        return new From(new RelNode.Join(left.node(), right.node(), type, form.equals("ASOF"), conditions, rightColumns, mark), scope);
+        return new From(
+                new RelNode.Join(left.node(), right.node(), type, form.equals("ASOF"), conditions, rightColumns, mark),
+                scope);
     }
 
     private Optional<RelNode.Equality> equality(JsonNode term, Set<RelColumn> rightColumns) {
@@ -447,8 +504,11 @@ final class OptimizedPlanReader {
         }
         RelExpression first = expressions.read(term.path("left"));
         RelExpression second = expressions.read(term.path("right"));
-        return Stream.of(new RelNode.Equality(first, second, nullsMatch), new RelNode.Equality(second, first, nullsMatch))
-                .filter(sides -> Stream.of(first, second).noneMatch(side -> side.reads().isEmpty() || side.isVolatile() || side.collates())
+        return Stream.of(
+                        new RelNode.Equality(first, second, nullsMatch),
+                        new RelNode.Equality(second, first, nullsMatch))
+                .filter(sides -> Stream.of(first, second)
+                                .noneMatch(side -> side.reads().isEmpty() || side.isVolatile() || side.collates())
                         && Collections.disjoint(sides.left().reads(), rightColumns)
                         && rightColumns.containsAll(sides.right().reads()))
                 .findFirst();

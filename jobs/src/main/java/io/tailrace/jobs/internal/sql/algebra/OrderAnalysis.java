@@ -1,9 +1,10 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import java.util.Set;
-import java.util.Optional;
-import java.util.IdentityHashMap;
 import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.Optional;
+import java.util.Set;
+
 /**
  * Finds the operators whose order of rows can be seen in a query's answer. One DuckDB keeps the order of a table's files
  * or of a subquery's ORDER BY through filters, projections, UNION ALL and LIMIT, into the result, into a window with an
@@ -41,7 +42,9 @@ public final class OrderAnalysis {
             return (sorted || aggregate.keys().isEmpty())
                     && aggregate.calls().stream().anyMatch(RelNode.AggregateCall::dependsOnOrder);
         } else if (node instanceof RelNode.Window window) {
-            return window.calls().stream().anyMatch(call -> !call.isOrdered() && (sorted || call.partitionBy().isEmpty()));
+            return window.calls().stream()
+                    .anyMatch(call ->
+                            !call.isOrdered() && (sorted || call.partitionBy().isEmpty()));
         } else if (node instanceof RelNode.DistinctOn distinct) {
             return sorted && distinct.order().isEmpty();
         } else if (node instanceof RelNode.Join join) {
@@ -57,10 +60,14 @@ public final class OrderAnalysis {
                 || (node instanceof RelNode.Join join && !join.keepsLeftOrder())
                 || (node instanceof RelNode.SetOperation operation && !operation.isUnion())
                 || (node instanceof RelNode.Window window
-                        && window.calls().stream().anyMatch(call -> call.isOrdered() || !call.partitionBy().isEmpty()))) {
+                        && window.calls().stream()
+                                .anyMatch(call ->
+                                        call.isOrdered() || !call.partitionBy().isEmpty()))) {
             return Optional.empty();
         }
-        return node instanceof RelNode.Sort || node instanceof RelNode.SetOperation || node.inputs().isEmpty()
+        return node instanceof RelNode.Sort
+                        || node instanceof RelNode.SetOperation
+                        || node.inputs().isEmpty()
                 ? Optional.of(node)
                 : orderSource(node.inputs().get(0));
     }

@@ -1,10 +1,11 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import java.util.function.Supplier;
-import java.util.Set;
-import java.util.Optional;
-import java.util.LinkedHashSet;
 import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+
 /**
  * An expression over a plan's columns.
  *
@@ -25,12 +26,14 @@ public record RelExpression(
         double selectivity) {
 
     public static RelExpression of(RelColumn column) {
-        return new RelExpression(column::toString, Set.of(column), Optional.of(column), Optional.empty(), false, false, 1);
+        return new RelExpression(
+                column::toString, Set.of(column), Optional.of(column), Optional.empty(), false, false, 1);
     }
 
     /** A deterministic expression that is written by hand. */
     public static RelExpression of(String sql, Collection<RelColumn> reads) {
-        return new RelExpression(() -> sql, new LinkedHashSet<>(reads), Optional.empty(), Optional.empty(), false, false, 1);
+        return new RelExpression(
+                () -> sql, new LinkedHashSet<>(reads), Optional.empty(), Optional.empty(), false, false, 1);
     }
 
     /** As SQL. */

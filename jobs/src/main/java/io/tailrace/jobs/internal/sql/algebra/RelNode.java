@@ -1,11 +1,12 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import java.util.function.Supplier;
-import java.util.Set;
-import java.util.OptionalLong;
-import java.util.Optional;
-import java.util.Map;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Supplier;
+
 /** An operator of DuckDB's optimised plan. Operators are told apart by identity. */
 public sealed interface RelNode {
     List<RelNode> inputs();
@@ -40,7 +41,8 @@ public sealed interface RelNode {
     }
 
     /** Joins each row to those of a table function, whose arguments may be the row's columns. */
-    record TableFunction(RelNode input, RelExpression call, boolean withOrdinality, List<RelColumn> columns) implements Unary {}
+    record TableFunction(RelNode input, RelExpression call, boolean withOrdinality, List<RelColumn> columns)
+            implements Unary {}
 
     /** Keeps the rows that meet all the conditions. */
     record Filter(RelNode input, List<RelExpression> conditions) implements Unary {}
@@ -85,7 +87,9 @@ public sealed interface RelNode {
 
         /** The keys that every grouping set has. */
         public List<RelColumn> commonKeys() {
-            return keys.stream().filter(key -> groupingSets.stream().allMatch(set -> set.contains(key))).toList();
+            return keys.stream()
+                    .filter(key -> groupingSets.stream().allMatch(set -> set.contains(key)))
+                    .toList();
         }
     }
 

@@ -1,27 +1,30 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.JsonNode;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamWriteConstraints;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 
 /** DuckDB's syntax tree of a SELECT, as JSON. */
 public final class SyntaxTree {
     private static final int MAX_DEPTH = 5000;
     private static final ObjectMapper JSON = new ObjectMapper(JsonFactory.builder()
-            .streamReadConstraints(StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
-            .streamWriteConstraints(StreamWriteConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
+            .streamReadConstraints(
+                    StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
+            .streamWriteConstraints(
+                    StreamWriteConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
             .build());
 
     private SyntaxTree() {}
 
     /** The root of the query's tree. Throws {@link UnsupportedPlanException} if DuckDB has none for it. */
     public static JsonNode parse(DuckDbSession session, String select) {
-        String text = session.texts("SELECT system.json_serialize_sql(" + SqlText.literal(select) + ", skip_null := true)::VARCHAR")
+        String text = session.texts(
+                        "SELECT system.json_serialize_sql(" + SqlText.literal(select) + ", skip_null := true)::VARCHAR")
                 .get(0)
                 .get(0);
         try {

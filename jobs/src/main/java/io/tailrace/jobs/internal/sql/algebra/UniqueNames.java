@@ -1,11 +1,12 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.Map;
-import java.util.Locale;
-import java.util.HashSet;
-import java.util.HashMap;
+
 /** Hands out names that differ from one another in any case, and are made of lower-case letters, digits and underscores. */
 public final class UniqueNames {
     private static final int MAX_STEM_LENGTH = 48;

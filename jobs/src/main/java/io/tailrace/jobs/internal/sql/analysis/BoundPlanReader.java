@@ -265,7 +265,8 @@ final class BoundPlanReader {
     }
 
     private LogicalOperator join(JsonNode node, String type) {
-        if (type.matches("(COMPARISON|ANY)_JOIN") && node.path("join_type").asText().startsWith("RIGHT_")) {
+        if (type.matches("(COMPARISON|ANY)_JOIN")
+                && node.path("join_type").asText().startsWith("RIGHT_")) {
             return rightSemiJoin(node);
         }
         JoinKind kind = joinKind(node, type);
@@ -302,7 +303,8 @@ final class BoundPlanReader {
         LogicalOperator kept = input(node, 1);
         Set<Integer> reads = new HashSet<>();
         conditionColumns(node, tested.width())
-                .forEach(column -> reads.add(column < tested.width() ? kept.width() + column : column - tested.width()));
+                .forEach(
+                        column -> reads.add(column < tested.width() ? kept.width() + column : column - tested.width()));
         List<Equality> equalities = equalities(node).stream()
                 .map(equality -> new Equality(equality.right(), equality.left(), equality.nullsMatch()))
                 .toList();

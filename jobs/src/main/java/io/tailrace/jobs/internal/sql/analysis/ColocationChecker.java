@@ -1,11 +1,11 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
-import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.internal.sql.analysis.LogicalOperator.Correlation;
 import io.tailrace.jobs.internal.sql.analysis.LogicalOperator.Equality;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -97,10 +97,12 @@ final class ColocationChecker {
                 clause.gathers() ? List.of(PartitioningProperty.GATHERED) : List.of();
         String how = clause.toString();
         if (clause.routing().replicatesSome()) {
-            throw new UnsoundPlanException("reads '" + relation.name() + "', some of whose rows are on every worker, outside their join.");
+            throw new UnsoundPlanException(
+                    "reads '" + relation.name() + "', some of whose rows are on every worker, outside their join.");
         } else if (clause.kind() == ExchangeClause.Kind.HASH) {
             how += " of " + hashKinds(relation);
-            partitionings = clause.routing() == Routing.PLAIN ? hashKey(scan).stream().toList() : List.of();
+            partitionings =
+                    clause.routing() == Routing.PLAIN ? hashKey(scan).stream().toList() : List.of();
         }
         return new Distribution(
                 clause.kind() == ExchangeClause.Kind.BROADCAST,
@@ -123,7 +125,9 @@ final class ColocationChecker {
         } else {
             Relation relation = relations.apply(scan.relation());
             List<String> columns = relation.clause().orElseThrow().columns();
-            List<Set<Integer>> key = columns.stream().map(column -> Set.of(scan.names().indexOf(column))).toList();
+            List<Set<Integer>> key = columns.stream()
+                    .map(column -> Set.of(scan.names().indexOf(column)))
+                    .toList();
             return Optional.of(new PartitioningProperty("hash of " + hashKinds(relation), key, true))
                     .filter(all -> scan.names().containsAll(columns));
         }
@@ -141,8 +145,11 @@ final class ColocationChecker {
 
     /** Checks a join of which one side sends some of its rows to every worker, if this is one. */
     private Optional<Distribution> partlyReplicatedJoin(LogicalOperator.Join join) {
-        Optional<ExchangeClause> onRight = routed(join.right()).filter(clause -> clause.routing().replicatesSome());
-        ExchangeClause copied = onRight.or(() -> routed(join.left()).filter(clause -> clause.routing().replicatesSome())).orElse(null);
+        Optional<ExchangeClause> onRight =
+                routed(join.right()).filter(clause -> clause.routing().replicatesSome());
+        ExchangeClause copied = onRight.or(() ->
+                        routed(join.left()).filter(clause -> clause.routing().replicatesSome()))
+                .orElse(null);
         if (copied == null) {
             return Optional.empty();
         }
@@ -155,13 +162,18 @@ final class ColocationChecker {
                     && kind == JoinKind.MARK
                     && join.reads().size() == 2
                     && hashKey(join.right())
-                            .filter(right -> rows.partitionings().stream().anyMatch(left -> left.isCopartitionedWith(right, join.equalities())))
+                            .filter(right -> rows.partitionings().stream()
+                                    .anyMatch(left -> left.isCopartitionedWith(right, join.equalities())))
                             .isPresent();
         } else {
             sound = !(onRight.isPresent() ? kind.preservesRight() : kind.preservesLeft())
-                    && routed(other).filter(dealt -> dealt.routing() == Routing.SPREAD_HOT_KEYS && dealt.hotKeys().equals(copied.hotKeys())).isPresent()
+                    && routed(other)
+                            .filter(dealt -> dealt.routing() == Routing.SPREAD_HOT_KEYS
+                                    && dealt.hotKeys().equals(copied.hotKeys()))
+                            .isPresent()
                     && hashKey(join.left())
-                            .flatMap(left -> hashKey(join.right()).filter(right -> left.isCopartitionedWith(right, colocatingEqualities(join))))
+                            .flatMap(left -> hashKey(join.right())
+                                    .filter(right -> left.isCopartitionedWith(right, colocatingEqualities(join))))
                             .isPresent();
         }
         if (!sound || join.correlation().isPresent()) {
@@ -172,7 +184,9 @@ final class ColocationChecker {
 
     /** IN is null rather than false if the right side has a null anywhere, so its own comparison colocates nothing. */
     private static List<Equality> colocatingEqualities(LogicalOperator.Join join) {
-        return join.equalities().stream().filter(equality -> join.kind() != JoinKind.MARK || equality.nullsMatch()).toList();
+        return join.equalities().stream()
+                .filter(equality -> join.kind() != JoinKind.MARK || equality.nullsMatch())
+                .toList();
     }
 
     private Distribution nondeterministic(LogicalOperator.Nondeterministic operator) {

@@ -1,9 +1,9 @@
 package io.tailrace.jobs.internal.sql.analysis;
 
-import java.util.List;
-import java.util.HashSet;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -32,8 +32,9 @@ public final class FunctionVolatility {
     public static synchronized FunctionVolatility builtIn(DuckDbSession session) {
         if (builtIn == null) {
             FunctionVolatility functions = new FunctionVolatility();
-            for (List<String> row : session.texts("SELECT function_name, stability, function_type FROM duckdb_functions() "
-                    + "WHERE stability <> 'CONSISTENT' OR function_type = 'aggregate'")) {
+            for (List<String> row :
+                    session.texts("SELECT function_name, stability, function_type FROM duckdb_functions() "
+                            + "WHERE stability <> 'CONSISTENT' OR function_type = 'aggregate'")) {
                 functions.stability.put(row.get(0), row.get(1));
                 if (row.get(2).equals("aggregate")) {
                     functions.aggregates.add(row.get(0));

@@ -1,17 +1,18 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
 import static java.util.stream.Collectors.joining;
-import java.util.stream.Stream;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.algebra.RelNode;
-import io.tailrace.jobs.internal.sql.algebra.RelExpression;
-import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import java.util.Map;
-import java.util.List;
-import java.util.LinkedHashMap;
-import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
+
 import io.tailrace.jobs.internal.sql.algebra.CardinalityEstimator;
+import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import io.tailrace.jobs.internal.sql.algebra.RelExpression;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
 import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Spread;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** Aggregates in two phases where every call allows it, and otherwise brings each group's rows together. */
 final class AggregatePlacer {
@@ -38,15 +39,21 @@ final class AggregatePlacer {
         if (input.spread().colocates(keys)) {
             return whole(aggregate, input);
         }
-        List<TwoPhaseCall> calls = aggregate.calls().stream().flatMap(call -> TwoPhaseCall.of(call, registry).stream()).toList();
+        List<TwoPhaseCall> calls = aggregate.calls().stream()
+                .flatMap(call -> TwoPhaseCall.of(call, registry).stream())
+                .toList();
         List<RelExpression> distinct = aggregate.calls().stream()
                 .filter(RelNode.AggregateCall::isDistinct)
                 .flatMap(call -> call.arguments().stream())
                 .toList();
-        List<RelColumn> counted = distinct.stream().flatMap(value -> value.column().stream()).distinct().toList();
+        List<RelColumn> counted = distinct.stream()
+                .flatMap(value -> value.column().stream())
+                .distinct()
+                .toList();
         List<List<RelColumn>> sets = aggregate.groupingSets();
         if (calls.size() < aggregate.calls().size()
-                || (!distinct.isEmpty() && (counted.size() != 1 || stages.hashable(counted).isEmpty()))
+                || (!distinct.isEmpty()
+                        && (counted.size() != 1 || stages.hashable(counted).isEmpty()))
                 || (!sets.isEmpty() && aggregate.keys().size() > MAX_GROUPING_KEYS)
                 || sets.stream().map(Set::copyOf).distinct().count() < sets.size()) {
             String functions = aggregate.calls().stream()
@@ -56,7 +63,8 @@ final class AggregatePlacer {
             return whole(aggregate, stages.colocate(input, keys, "an aggregate" + functions));
         } else if (!distinct.isEmpty()) {
             // Each value of a group is then on one worker, and a few large groups are still spread evenly.
-            input = stages.colocate(input, Stream.concat(keys.stream(), counted.stream()).toList(), "a DISTINCT aggregate");
+            input = stages.colocate(
+                    input, Stream.concat(keys.stream(), counted.stream()).toList(), "a DISTINCT aggregate");
         }
         return inTwoPhases(aggregate, calls, input);
     }
@@ -65,16 +73,20 @@ final class AggregatePlacer {
         Map<RelColumn, Object> outputs = new LinkedHashMap<>(aggregate.groupings());
         aggregate.calls().forEach(call -> outputs.put(call.output(), call.call()));
         return grouped(input, aggregate.keys(), aggregate.groupingSets(), outputs)
-                .with(input.spread().unordered().map(column -> Stream.of(column).filter(aggregate.commonKeys()::contains)));
+                .with(input.spread()
+                        .unordered()
+                        .map(column -> Stream.of(column).filter(aggregate.commonKeys()::contains)));
     }
 
     /** Each worker evaluates all the grouping sets. The second phase tells them apart by a {@code GROUPING} of every key. */
     private PlacedRows inTwoPhases(RelNode.Aggregate aggregate, List<TwoPhaseCall> calls, PlacedRows input) {
         Map<RelColumn, Object> partials = new LinkedHashMap<>(aggregate.groupings());
         if (!aggregate.groupingSets().isEmpty()) {
-            partials.put(registry.declare("grouping_set", "BIGINT"), "GROUPING(" + PlacedRows.list(aggregate.keys()) + ")");
+            partials.put(
+                    registry.declare("grouping_set", "BIGINT"), "GROUPING(" + PlacedRows.list(aggregate.keys()) + ")");
         }
-        List<RelColumn> keys = Stream.concat(aggregate.keys().stream(), partials.keySet().stream()).toList();
+        List<RelColumn> keys = Stream.concat(aggregate.keys().stream(), partials.keySet().stream())
+                .toList();
         Map<RelColumn, Object> finals = new LinkedHashMap<>();
         for (TwoPhaseCall call : calls) {
             partials.put(call.piece(), call.partial());
@@ -90,10 +102,14 @@ final class AggregatePlacer {
         return grouped(pieces, keys, List.of(), finals);
     }
 
-    private static PlacedRows grouped(PlacedRows input, List<RelColumn> keys, List<List<RelColumn>> sets, Map<RelColumn, Object> outputs) {
+    private static PlacedRows grouped(
+            PlacedRows input, List<RelColumn> keys, List<List<RelColumn>> sets, Map<RelColumn, Object> outputs) {
         String groupBy = sets.isEmpty()
                 ? PlacedRows.list(keys)
-                : sets.stream().map(set -> "(" + PlacedRows.list(set) + ")").collect(joining(", ", "GROUPING SETS (", ")"));
-        return input.selecting(keys, outputs, keys.isEmpty() ? "" : " GROUP BY " + groupBy).after("aggregate", input.estimatedRows());
+                : sets.stream()
+                        .map(set -> "(" + PlacedRows.list(set) + ")")
+                        .collect(joining(", ", "GROUPING SETS (", ")"));
+        return input.selecting(keys, outputs, keys.isEmpty() ? "" : " GROUP BY " + groupBy)
+                .after("aggregate", input.estimatedRows());
     }
 }

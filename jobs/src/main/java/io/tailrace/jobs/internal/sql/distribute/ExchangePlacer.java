@@ -1,29 +1,30 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
 import static java.util.stream.Collectors.joining;
-import java.util.StringJoiner;
-import java.util.stream.Stream;
-import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.algebra.RelNode;
-import io.tailrace.jobs.internal.sql.algebra.RelExpression;
-import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import io.tailrace.jobs.internal.sql.algebra.OrderAnalysis;
-import io.tailrace.jobs.internal.sql.algebra.OptimizedPlan;
-import java.util.Map;
-import java.util.List;
-import java.util.LinkedHashMap;
-import java.util.stream.IntStream;
-import java.util.IdentityHashMap;
-import java.util.HashSet;
-import java.util.Comparator;
-import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
-import java.util.Collections;
-import java.util.Collection;
+
 import io.tailrace.jobs.internal.sql.algebra.CardinalityEstimator;
-import java.util.ArrayList;
+import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
+import io.tailrace.jobs.internal.sql.algebra.OptimizedPlan;
+import io.tailrace.jobs.internal.sql.algebra.OrderAnalysis;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import io.tailrace.jobs.internal.sql.algebra.RelExpression;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
 import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Origin;
 import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Spread;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Walks a plan from its tables up, and adds an exchange wherever an operator needs rows that are on different workers.
@@ -49,7 +50,12 @@ final class ExchangePlacer {
     private final IdentityHashMap<RelNode.Output, List<RelColumn>> cteKeys = new IdentityHashMap<>();
 
     /** @param oversizedJoins the numbers of the joins whose broadcast proved too large under an earlier plan */
-    ExchangePlacer(OptimizedPlan plan, PlannerLimits limits, StageWriter stages, HotKeyFinder hotKeys, Set<Integer> oversizedJoins) {
+    ExchangePlacer(
+            OptimizedPlan plan,
+            PlannerLimits limits,
+            StageWriter stages,
+            HotKeyFinder hotKeys,
+            Set<Integer> oversizedJoins) {
         this.registry = plan.registry();
         this.limits = limits;
         this.stages = stages;
@@ -62,9 +68,13 @@ final class ExchangePlacer {
 
     private void findCteKeys(RelNode node, Set<RelNode> visited) {
         if (node instanceof RelNode.Aggregate aggregate && aggregate.input() instanceof RelNode.CteScan scan) {
-            cteKeys.putIfAbsent(scan.definition(), aggregate.commonKeys().stream()
-                    .map(key -> scan.definition().columns().get(scan.columns().indexOf(key)))
-                    .toList());
+            cteKeys.putIfAbsent(
+                    scan.definition(),
+                    aggregate.commonKeys().stream()
+                            .map(key -> scan.definition()
+                                    .columns()
+                                    .get(scan.columns().indexOf(key)))
+                            .toList());
         }
         node.inputs().stream().filter(visited::add).forEach(input -> findCteKeys(input, visited));
     }
@@ -83,16 +93,21 @@ final class ExchangePlacer {
         if (node instanceof RelNode.Scan scan) {
             return scan(scan, needed);
         } else if (node instanceof RelNode.Values values) {
-            String rows = values.rows().stream().map(row -> "(" + PlacedRows.list(row) + ")").collect(joining(", "));
+            String rows = values.rows().stream()
+                    .map(row -> "(" + PlacedRows.list(row) + ")")
+                    .collect(joining(", "));
             return PlacedRows.of(
                     "(SELECT * FROM (VALUES " + rows + ") AS \"#\"(" + PlacedRows.list(values.columns()) + "))",
                     values.columns(),
                     Spread.ON_ONE_WORKER,
                     new Origin("values", "values", 1, false));
         } else if (node instanceof RelNode.Filter filter) {
-            return place(filter.input(), with(needed, filter.conditions().stream())).filtered(filter.conditions());
+            return place(filter.input(), with(needed, filter.conditions().stream()))
+                    .filtered(filter.conditions());
         } else if (node instanceof RelNode.Project project) {
-            return place(project.input(), with(needed, project.computed().values().stream())).keeping(needed).adding(project.computed());
+            return place(project.input(), with(needed, project.computed().values().stream()))
+                    .keeping(needed)
+                    .adding(project.computed());
         } else if (node instanceof RelNode.TableFunction function) {
             return tableFunction(function, needed);
         } else if (node instanceof RelNode.Join join) {
@@ -100,14 +115,19 @@ final class ExchangePlacer {
             PlacedRows right = place(join.right(), reads);
             return joins.place(join, place(join.left(), reads), right, needed);
         } else if (node instanceof RelNode.Aggregate aggregate) {
-            PlacedRows input = place(aggregate.input(), with(aggregate.keys(), aggregate.calls().stream().map(RelNode.AggregateCall::call)));
-            return aggregates.place(aggregate, inOrderFor("an aggregate that depends on their order", aggregate.input(), input));
+            PlacedRows input = place(
+                    aggregate.input(),
+                    with(aggregate.keys(), aggregate.calls().stream().map(RelNode.AggregateCall::call)));
+            return aggregates.place(
+                    aggregate, inOrderFor("an aggregate that depends on their order", aggregate.input(), input));
         } else if (node instanceof RelNode.Window window) {
             return window(window, needed);
         } else if (node instanceof RelNode.DistinctOn distinct) {
             return distinctOn(distinct, needed);
         } else if (node instanceof RelNode.Sort sort) {
-            return order.mustKeepOrder(sort) ? sorted(placeInput(sort, needed), sort.order()) : place(sort.input(), needed);
+            return order.mustKeepOrder(sort)
+                    ? sorted(placeInput(sort, needed), sort.order())
+                    : place(sort.input(), needed);
         } else if (node instanceof RelNode.Limit limit) {
             return limit(limit, needed);
         } else if (node instanceof RelNode.SetOperation operation) {
@@ -136,21 +156,29 @@ final class ExchangePlacer {
             }
         }
         Origin origin = new Origin("scan_" + table.name(), table.name(), 1, false);
-        return PlacedRows.of(stages.table(table.name(), small), List.of(), small ? Spread.ON_ONE_WORKER : Spread.SHARES, origin)
+        return PlacedRows.of(
+                        stages.table(table.name(), small),
+                        List.of(),
+                        small ? Spread.ON_ONE_WORKER : Spread.SHARES,
+                        origin)
                 .selecting(List.of(), columns, "");
     }
 
     private PlacedRows tableFunction(RelNode.TableFunction function, Set<RelColumn> needed) {
         PlacedRows input = place(function.input(), with(needed, Stream.of(function.call())));
-        String from = input.relation() + " CROSS JOIN " + function.call() + (function.withOrdinality() ? " WITH ORDINALITY" : "")
-                + " AS \"#\"(" + PlacedRows.list(function.columns()) + ")";
-        List<RelColumn> columns = Stream.concat(input.columns().stream(), function.columns().stream()).toList();
-        return PlacedRows.of(from, columns, input.spread().unordered(), input.origin()).followedBy("");
+        String from = input.relation() + " CROSS JOIN " + function.call()
+                + (function.withOrdinality() ? " WITH ORDINALITY" : "") + " AS \"#\"("
+                + PlacedRows.list(function.columns()) + ")";
+        List<RelColumn> columns = Stream.concat(input.columns().stream(), function.columns().stream())
+                .toList();
+        return PlacedRows.of(from, columns, input.spread().unordered(), input.origin())
+                .followedBy("");
     }
 
     /** Calls with fewer keys come first, so that those with more of the same can use their exchange. */
     private PlacedRows window(RelNode.Window window, Set<RelColumn> needed) {
-        PlacedRows rows = place(window.input(), with(needed, window.calls().stream().map(RelNode.WindowCall::call)));
+        PlacedRows rows =
+                place(window.input(), with(needed, window.calls().stream().map(RelNode.WindowCall::call)));
         rows = inOrderFor("a window that depends on their order", window.input(), rows);
         List<RelNode.WindowCall> pending = new ArrayList<>(window.calls());
         pending.sort(Comparator.comparingInt(call -> call.partitionBy().size()));
@@ -174,10 +202,15 @@ final class ExchangePlacer {
     private PlacedRows distinctOn(RelNode.DistinctOn distinct, Set<RelColumn> needed) {
         Set<RelColumn> reads = with(needed, distinct.order().stream().map(RelNode.Ordering::value));
         reads.addAll(distinct.keys());
-        PlacedRows rows = inOrderFor("a DISTINCT ON that depends on their order", distinct.input(), place(distinct.input(), reads));
+        PlacedRows rows = inOrderFor(
+                "a DISTINCT ON that depends on their order", distinct.input(), place(distinct.input(), reads));
         rows = stages.colocate(rows, distinct.keys(), "DISTINCT ON");
         String select = rows.select("DISTINCT ON (" + PlacedRows.list(distinct.keys()) + ") ", rows.columns());
-        return PlacedRows.of("(" + select + orderBy(distinct.order()) + ")", rows.columns(), rows.spread().unordered(), rows.origin().after("distinct", 1));
+        return PlacedRows.of(
+                "(" + select + orderBy(distinct.order()) + ")",
+                rows.columns(),
+                rows.spread().unordered(),
+                rows.origin().after("distinct", 1));
     }
 
     private static String orderBy(List<RelNode.Ordering> keys) {
@@ -191,7 +224,12 @@ final class ExchangePlacer {
 
     /** Whether an exchange can order rows by these keys as DuckDB does. */
     boolean isMergeable(List<RelNode.Ordering> keys) {
-        return keys.stream().allMatch(key -> key.value().column().map(registry::typed).filter(SqlColumn::isMergeable).isPresent());
+        return keys.stream()
+                .allMatch(key -> key.value()
+                        .column()
+                        .map(registry::typed)
+                        .filter(SqlColumn::isMergeable)
+                        .isPresent());
     }
 
     PlacedRows sorted(PlacedRows rows, List<RelNode.Ordering> keys) {
@@ -208,7 +246,8 @@ final class ExchangePlacer {
     /** Each worker keeps the rows that could be among the first, and worker 0 takes the first of those. */
     private PlacedRows limit(RelNode.Limit limit, Set<RelColumn> needed) {
         List<RelNode.Ordering> keys = limit.input() instanceof RelNode.Sort sort ? sort.order() : List.of();
-        PlacedRows rows = limit.input() instanceof RelNode.Sort sort ? placeInput(sort, needed) : place(limit.input(), needed);
+        PlacedRows rows =
+                limit.input() instanceof RelNode.Sort sort ? placeInput(sort, needed) : place(limit.input(), needed);
         String verb = keys.isEmpty() ? "limit" : "top";
         if (rows.isSpread() && limit.rowsNeeded().isPresent()) {
             long first = limit.rowsNeeded().getAsLong();
@@ -232,7 +271,8 @@ final class ExchangePlacer {
             RelNode.Output operand = operation.operands().get(i);
             PlacedRows rows = operands.get(i);
             if (!hashed.isEmpty()) {
-                List<RelColumn> keys = hashed.stream().map(operand.columns()::get).toList();
+                List<RelColumn> keys =
+                        hashed.stream().map(operand.columns()::get).toList();
                 boolean placed = rows.spread().hashKeys().contains(HashKey.of(keys));
                 rows = placed ? rows : stages.hash(rows, keys, "for " + operation.operator());
             } else if (!operation.isUnion()) {
@@ -248,7 +288,13 @@ final class ExchangePlacer {
         return PlacedRows.of(
                 "(SELECT * FROM (" + selects + ") AS \"#\"(" + PlacedRows.list(operation.columns()) + "))",
                 operation.columns(),
-                !spread ? Spread.ON_ONE_WORKER : hashed.isEmpty() ? Spread.ANYHOW : Spread.hashedBy(hashed.stream().map(operation.columns()::get).toList()),
+                !spread
+                        ? Spread.ON_ONE_WORKER
+                        : hashed.isEmpty()
+                                ? Spread.ANYHOW
+                                : Spread.hashedBy(hashed.stream()
+                                        .map(operation.columns()::get)
+                                        .toList()),
                 operands.get(0).origin().after(operation.operator(), 1));
     }
 
@@ -276,7 +322,8 @@ final class ExchangePlacer {
             }
         }
         return rows.selecting(List.of(), copies, "")
-                .with(rows.spread().map(source -> copies.keySet().stream().filter(copy -> source.equals(copies.get(copy)))));
+                .with(rows.spread()
+                        .map(source -> copies.keySet().stream().filter(copy -> source.equals(copies.get(copy)))));
     }
 
     /** A stage is evaluated once, however many read it. Rows that are hashed again by the same key do not move. */

@@ -1,13 +1,14 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
-import java.util.stream.Stream;
-import java.util.Set;
 import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import java.util.Optional;
+import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.Collection;
+import java.util.stream.Stream;
+
 /**
  * The columns whose hash gives each row's worker.
  *
@@ -26,13 +27,19 @@ record HashKey(List<Set<RelColumn>> parts, boolean nullsTogether) {
 
     /** A column of each part, if each has one among these. */
     Optional<List<RelColumn>> among(Collection<RelColumn> columns) {
-        List<RelColumn> found = parts.stream().flatMap(part -> columns.stream().filter(part::contains).limit(1)).toList();
+        List<RelColumn> found = parts.stream()
+                .flatMap(part -> columns.stream().filter(part::contains).limit(1))
+                .toList();
         return found.size() == parts.size() ? Optional.of(found) : Optional.empty();
     }
 
     /** The key after each column has been replaced by any number of others that have its value. */
     HashKey map(Function<RelColumn, Stream<RelColumn>> copies) {
-        return new HashKey(parts.stream().map(part -> part.stream().flatMap(copies).collect(Collectors.toSet())).toList(), nullsTogether);
+        return new HashKey(
+                parts.stream()
+                        .map(part -> part.stream().flatMap(copies).collect(Collectors.toSet()))
+                        .toList(),
+                nullsTogether);
     }
 
     HashKey withNullPadding() {

@@ -1,25 +1,27 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
 import static java.util.stream.Collectors.joining;
-import io.tailrace.jobs.internal.sql.plan.TableCatalog;
-import java.util.StringJoiner;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.algebra.RelNode;
-import io.tailrace.jobs.internal.sql.algebra.RelExpression;
-import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import java.util.Optional;
-import java.util.Map;
-import java.util.List;
+
 import io.tailrace.jobs.JobException;
-import java.util.stream.IntStream;
-import java.util.HashSet;
-import java.util.HashMap;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
-import java.util.stream.Collectors;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import io.tailrace.jobs.internal.sql.algebra.RelExpression;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
+import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
 /**
  * Finds the keys that would overload one worker of a hash join, in a sample of the table that they come from. A poor
  * sample costs balance, never rows.
@@ -41,7 +43,8 @@ final class HotKeyFinder {
     private final ColumnRegistry registry;
     private final PlannerLimits limits;
 
-    HotKeyFinder(DuckDb duckDb, DuckDbSession session, TableCatalog tables, ColumnRegistry registry, PlannerLimits limits) {
+    HotKeyFinder(
+            DuckDb duckDb, DuckDbSession session, TableCatalog tables, ColumnRegistry registry, PlannerLimits limits) {
         this.duckDb = duckDb;
         this.session = session;
         this.tables = tables;
@@ -58,9 +61,15 @@ final class HotKeyFinder {
         if (!rows.isSpread() || rows.estimatedRows() < limits.smallRows()) {
             return Optional.empty();
         }
-        List<RelExpression> values = keys.stream().map(key -> computed.getOrDefault(key, RelExpression.of(key))).toList();
+        List<RelExpression> values = keys.stream()
+                .map(key -> computed.getOrDefault(key, RelExpression.of(key)))
+                .toList();
         try {
-            return sample(side, values.stream().flatMap(value -> value.reads().stream()).collect(Collectors.toSet()))
+            return sample(
+                            side,
+                            values.stream()
+                                    .flatMap(value -> value.reads().stream())
+                                    .collect(Collectors.toSet()))
                     .flatMap(sample -> count(sample, keys, values));
         } catch (JobException e) {
             // The sample has rows that the query's filters might have kept from an expression.
@@ -72,11 +81,13 @@ final class HotKeyFinder {
     /** A relation with these columns, if they all come row by row from one table. */
     private Optional<String> sample(RelNode node, Set<RelColumn> columns) {
         if (node instanceof RelNode.Scan scan) {
-            boolean thin = scan.table().rows() * SAMPLED_PERCENT / 100 > MIN_SAMPLED_ROWS * limits.workers() / HOT_SHARE;
+            boolean thin =
+                    scan.table().rows() * SAMPLED_PERCENT / 100 > MIN_SAMPLED_ROWS * limits.workers() / HOT_SHARE;
             return !scan.columns().containsAll(columns)
                     ? Optional.empty()
                     : tables.sample(scan.table().name(), MAX_SPLITS)
-                            .map(select -> "(SELECT * FROM (" + select + ") AS sampled(" + PlacedRows.list(scan.columns()) + ")"
+                            .map(select -> "(SELECT * FROM (" + select + ") AS sampled("
+                                    + PlacedRows.list(scan.columns()) + ")"
                                     + (thin ? " USING SAMPLE " + SAMPLED_PERCENT + "% (bernoulli))" : ")"));
         } else if (node instanceof RelNode.Project project) {
             Set<RelColumn> below = new HashSet<>();
@@ -89,10 +100,15 @@ final class HotKeyFinder {
             return sample(project.input(), below).map(rows -> "(SELECT *" + added + " FROM " + rows + ")");
         } else if (node instanceof RelNode.CteScan scan && scan.columns().containsAll(columns) && !columns.isEmpty()) {
             Map<RelColumn, RelExpression> copies = new HashMap<>();
-            columns.forEach(column -> copies.put(column, RelExpression.of(scan.definition().columns().get(scan.columns().indexOf(column)))));
+            columns.forEach(column -> copies.put(
+                    column,
+                    RelExpression.of(
+                            scan.definition().columns().get(scan.columns().indexOf(column)))));
             return sample(new RelNode.Project(scan.input(), copies), columns);
         } else if (node instanceof RelNode.Filter || node instanceof RelNode.Join || node instanceof RelNode.Window) {
-            return node.inputs().stream().flatMap(input -> sample(input, columns).stream()).findFirst();
+            return node.inputs().stream()
+                    .flatMap(input -> sample(input, columns).stream())
+                    .findFirst();
         }
         return Optional.empty();
     }
@@ -101,17 +117,23 @@ final class HotKeyFinder {
         String texts = IntStream.range(0, keys.size())
                 .mapToObj(i -> "#" + (i + 1) + " IS NULL, CAST(#" + (i + 1) + " AS VARCHAR)")
                 .collect(joining(", "));
-        String counts = "SELECT " + PlacedRows.list(values) + ", count(*) AS \"#rows\" FROM " + sample + " GROUP BY ALL";
+        String counts =
+                "SELECT " + PlacedRows.list(values) + ", count(*) AS \"#rows\" FROM " + sample + " GROUP BY ALL";
         List<String> rows = new ArrayList<>();
-        for (List<String> hot : session.texts("SELECT " + texts + ", \"#rows\" / sum(\"#rows\") OVER ()::DOUBLE AS \"#share\" FROM (" + counts
-                + ") QUALIFY \"#share\" > " + HOT_SHARE / limits.workers() + " AND \"#rows\" > 1 ORDER BY \"#share\" DESC LIMIT " + MAX_KEYS)) {
+        for (List<String> hot :
+                session.texts("SELECT " + texts + ", \"#rows\" / sum(\"#rows\") OVER ()::DOUBLE AS \"#share\" FROM ("
+                        + counts + ") QUALIFY \"#share\" > " + HOT_SHARE / limits.workers()
+                        + " AND \"#rows\" > 1 ORDER BY \"#share\" DESC LIMIT " + MAX_KEYS)) {
             StringJoiner row = new StringJoiner(", ", "(", ")");
             for (int i = 0; i < keys.size(); i++) {
                 String value = Boolean.parseBoolean(hot.get(2 * i)) ? "NULL" : SqlText.literal(hot.get(2 * i + 1));
-                row.add("TRY_CAST(" + value + " AS " + registry.typed(keys.get(i)).type() + ")");
+                row.add("TRY_CAST(" + value + " AS "
+                        + registry.typed(keys.get(i)).type() + ")");
             }
             rows.add(row.add("CAST(" + hot.get(2 * keys.size()) + " AS DOUBLE)").toString());
         }
-        return rows.isEmpty() ? Optional.empty() : Optional.of("SELECT * FROM (VALUES " + String.join(", ", rows) + ")");
+        return rows.isEmpty()
+                ? Optional.empty()
+                : Optional.of("SELECT * FROM (VALUES " + String.join(", ", rows) + ")");
     }
 }

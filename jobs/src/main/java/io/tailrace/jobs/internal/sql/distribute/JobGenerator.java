@@ -1,27 +1,29 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
 import static java.util.stream.Collectors.joining;
-import io.tailrace.jobs.internal.sql.algebra.UnsupportedPlanException;
-import io.tailrace.jobs.internal.sql.algebra.UniqueNames;
-import io.tailrace.jobs.internal.sql.plan.TableCatalog;
-import io.tailrace.jobs.internal.duckdb.StandInTable;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.sql.script.SqlStatement;
-import io.tailrace.jobs.internal.sql.script.SqlScript;
-import io.tailrace.jobs.internal.sql.plan.SqlErrors;
-import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
-import io.tailrace.spec.SortKey;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.algebra.RelNode;
-import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import io.tailrace.jobs.internal.sql.algebra.OptimizedPlan;
-import java.util.List;
+
 import io.tailrace.jobs.JobException;
-import java.io.IOException;
-import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.duckdb.StandInTable;
+import io.tailrace.jobs.internal.sql.algebra.OptimizedPlan;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
+import io.tailrace.jobs.internal.sql.algebra.UniqueNames;
+import io.tailrace.jobs.internal.sql.algebra.UnsupportedPlanException;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
+import io.tailrace.jobs.internal.sql.plan.SqlErrors;
+import io.tailrace.jobs.internal.sql.plan.TableCatalog;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
+import io.tailrace.spec.SortKey;
+import java.io.IOException;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
 /** Has DuckDB optimise a plain job over stand-ins for its tables, and writes that plan as a job with stages. */
 final class JobGenerator {
     private final SqlScript script;
@@ -69,7 +71,8 @@ final class JobGenerator {
                 rows = placer.placeInput(sort, needed);
                 if (rows.isSpread()) {
                     for (RelNode.Ordering key : sort.order()) {
-                        rangeKeys.add(new SortKey(SqlText.positional(items.size()), key.descending(), key.nullsFirst()));
+                        rangeKeys.add(
+                                new SortKey(SqlText.positional(items.size()), key.descending(), key.nullsFirst()));
                         items.add(key.value().toString());
                     }
                 } else {

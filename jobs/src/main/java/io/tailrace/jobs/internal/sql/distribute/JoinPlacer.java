@@ -1,27 +1,28 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
 import static java.util.stream.Collectors.joining;
-import java.util.stream.Stream;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.algebra.RelNode;
-import io.tailrace.jobs.internal.sql.algebra.RelExpression;
-import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import java.util.Optional;
-import java.util.Map;
-import java.util.List;
-import java.util.LinkedHashMap;
-import io.tailrace.jobs.internal.sql.algebra.JoinType;
-import java.util.stream.IntStream;
-import java.util.HashSet;
-import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
-import java.util.function.Function;
-import java.util.Comparator;
-import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
+
 import io.tailrace.jobs.internal.sql.algebra.CardinalityEstimator;
-import java.util.ArrayList;
+import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
+import io.tailrace.jobs.internal.sql.algebra.JoinType;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import io.tailrace.jobs.internal.sql.algebra.RelExpression;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
 import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Origin;
 import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Spread;
+import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Brings a join's matching rows together in the way that moves the fewest bytes. DuckDB's sides are kept. */
 final class JoinPlacer {
@@ -50,7 +51,13 @@ final class JoinPlacer {
     /** The keys to hash by, and the sides that are not hashed by them yet. */
     private record Shuffle(List<KeyPair> keys, boolean movesLeft, boolean movesRight) {}
 
-    JoinPlacer(ColumnRegistry registry, PlannerLimits limits, StageWriter stages, CardinalityEstimator estimates, HotKeyFinder hotKeys, Set<Integer> oversizedJoins) {
+    JoinPlacer(
+            ColumnRegistry registry,
+            PlannerLimits limits,
+            StageWriter stages,
+            CardinalityEstimator estimates,
+            HotKeyFinder hotKeys,
+            Set<Integer> oversizedJoins) {
         this.registry = registry;
         this.limits = limits;
         this.stages = stages;
@@ -93,7 +100,8 @@ final class JoinPlacer {
     }
 
     private double bytes(PlacedRows rows) {
-        return rows.estimatedRows() * Math.max(1, rows.columns().stream().mapToInt(registry::bytes).sum());
+        return rows.estimatedRows()
+                * Math.max(1, rows.columns().stream().mapToInt(registry::bytes).sum());
     }
 
     /** The placing of one join. */
@@ -116,12 +124,15 @@ final class JoinPlacer {
             this.number = number;
             this.left = left;
             this.right = right;
-            join.conditions().forEach(condition -> conditions.add(condition.whole().toString()));
+            join.conditions()
+                    .forEach(condition -> conditions.add(condition.whole().toString()));
         }
 
         PlacedRows place(Set<RelColumn> needed) {
             if (!left.isSpread() && !right.isSpread()) {
-                if (estimates.rows(join) < limits.smallRows() * MAX_REPEATED_ROWS || left.estimatedRows() < limits.workers() || type.preservesRight()) {
+                if (estimates.rows(join) < limits.smallRows() * MAX_REPEATED_ROWS
+                        || left.estimatedRows() < limits.workers()
+                        || type.preservesRight()) {
                     return joined(needed, Spread.ON_ONE_WORKER);
                 }
                 left = stages.roundRobin(left, "to spread a join that gives many rows");
@@ -136,8 +147,12 @@ final class JoinPlacer {
             List<String> overKeys = findKeys();
             Optional<Shuffle> shuffle = cheapestShuffle();
             double shuffled = shuffle.map(this::cost).orElse(Double.MAX_VALUE);
-            double copyRight = mayCopyRight && left.isSpread() ? broadcastCost(right, shuffle.isPresent()) : Double.POSITIVE_INFINITY;
-            double copyLeft = mayCopyLeft && right.isSpread() ? broadcastCost(left, shuffle.isPresent()) : Double.POSITIVE_INFINITY;
+            double copyRight = mayCopyRight && left.isSpread()
+                    ? broadcastCost(right, shuffle.isPresent())
+                    : Double.POSITIVE_INFINITY;
+            double copyLeft = mayCopyLeft && right.isSpread()
+                    ? broadcastCost(left, shuffle.isPresent())
+                    : Double.POSITIVE_INFINITY;
             if (copyRight < shuffled && copyRight <= copyLeft) {
                 right = broadcast(right, shuffle.isPresent());
                 return withCopiesOfRight(needed);
@@ -160,7 +175,9 @@ final class JoinPlacer {
         }
 
         private PlacedRows withCopiesOfRight(Set<RelColumn> needed) {
-            return joined(needed, join.keepsLeftOrder() ? left.spread() : left.spread().unordered());
+            return joined(
+                    needed,
+                    join.keepsLeftOrder() ? left.spread() : left.spread().unordered());
         }
 
         private double broadcastCost(PlacedRows side, boolean hasAlternative) {
@@ -170,7 +187,9 @@ final class JoinPlacer {
         }
 
         private PlacedRows broadcast(PlacedRows side, boolean hasAlternative) {
-            GeneratedJob.StageNote note = StageWriter.note(side, hasAlternative ? "the small side of a join" : "a side of a join that has no equality to hash by");
+            GeneratedJob.StageNote note = StageWriter.note(
+                    side,
+                    hasAlternative ? "the small side of a join" : "a side of a join that has no equality to hash by");
             return stages.broadcast(side, hasAlternative ? note.measured(number, limits.broadcastBytes()) : note);
         }
 
@@ -180,7 +199,12 @@ final class JoinPlacer {
         }
 
         private boolean replicatesNulls() {
-            return join.conditions().size() == 1 && join.conditions().get(0).equality().filter(this::seesEveryNull).isPresent();
+            return join.conditions().size() == 1
+                    && join.conditions()
+                            .get(0)
+                            .equality()
+                            .filter(this::seesEveryNull)
+                            .isPresent();
         }
 
         /** Returns the join's conditions in terms of the keys' columns. */
@@ -191,12 +215,15 @@ final class JoinPlacer {
                 if (equality == null || (seesEveryNull(equality) && !replicatesNulls())) {
                     continue;
                 }
-                KeyPair pair = new KeyPair(keyColumn(equality.left()), keyColumn(equality.right()), equality.nullsMatch());
+                KeyPair pair =
+                        new KeyPair(keyColumn(equality.left()), keyColumn(equality.right()), equality.nullsMatch());
                 if (registry.typed(pair.left()).hashesLike(registry.typed(pair.right()))) {
                     keys.add(pair);
-                    overKeys.set(i, (computedKeys.containsKey(pair.left()) ? pair.left() : equality.left())
-                            + (pair.nullsMatch() ? " IS NOT DISTINCT FROM " : " = ")
-                            + (computedKeys.containsKey(pair.right()) ? pair.right() : equality.right()));
+                    overKeys.set(
+                            i,
+                            (computedKeys.containsKey(pair.left()) ? pair.left() : equality.left())
+                                    + (pair.nullsMatch() ? " IS NOT DISTINCT FROM " : " = ")
+                                    + (computedKeys.containsKey(pair.right()) ? pair.right() : equality.right()));
                 }
             }
             return overKeys;
@@ -205,7 +232,9 @@ final class JoinPlacer {
         /** Integers of all widths hash alike, so a cast between them need not be computed. */
         private RelColumn keyColumn(RelExpression value) {
             return value.column()
-                    .or(() -> value.castOf().filter(column -> isInteger(registry.typed(column).type()) && isInteger(registry.typeOf(value))))
+                    .or(() -> value.castOf()
+                            .filter(column ->
+                                    isInteger(registry.typed(column).type()) && isInteger(registry.typeOf(value))))
                     .orElseGet(() -> {
                         RelColumn column = registry.define("join_key", value);
                         computedKeys.put(column, value);
@@ -221,10 +250,16 @@ final class JoinPlacer {
             List<List<KeyPair>> candidates = new ArrayList<>(existingKeys(left, KeyPair::left));
             candidates.addAll(existingKeys(right, KeyPair::right));
             Set<RelColumn> used = new HashSet<>();
-            candidates.add(keys.stream().filter(pair -> used.add(pair.left()) && used.add(pair.right())).toList());
+            candidates.add(keys.stream()
+                    .filter(pair -> used.add(pair.left()) && used.add(pair.right()))
+                    .toList());
             return candidates.stream()
                     .filter(pairs -> !pairs.isEmpty()
-                            && pairs.stream().flatMap(pair -> Stream.of(pair.left(), pair.right())).distinct().count() == 2L * pairs.size())
+                            && pairs.stream()
+                                            .flatMap(pair -> Stream.of(pair.left(), pair.right()))
+                                            .distinct()
+                                            .count()
+                                    == 2L * pairs.size())
                     .map(pairs -> new Shuffle(
                             pairs,
                             !isHashedBy(left, pairs, KeyPair::left),
@@ -237,7 +272,9 @@ final class JoinPlacer {
             List<RelColumn> columns = keys.stream().map(column).toList();
             return side.spread().hashKeys().stream()
                     .flatMap(key -> key.among(columns).stream())
-                    .map(found -> found.stream().map(part -> keys.get(columns.indexOf(part))).toList())
+                    .map(found -> found.stream()
+                            .map(part -> keys.get(columns.indexOf(part)))
+                            .toList())
                     .toList();
         }
 
@@ -245,7 +282,8 @@ final class JoinPlacer {
             return side.spread().hashKeys().stream()
                     .anyMatch(key -> key.parts().size() == pairs.size()
                             && (key.nullsTogether() || pairs.stream().noneMatch(KeyPair::nullsMatch))
-                            && IntStream.range(0, pairs.size()).allMatch(i -> key.parts().get(i).contains(column.apply(pairs.get(i)))));
+                            && IntStream.range(0, pairs.size())
+                                    .allMatch(i -> key.parts().get(i).contains(column.apply(pairs.get(i)))));
         }
 
         private double cost(Shuffle shuffle) {
@@ -253,11 +291,15 @@ final class JoinPlacer {
         }
 
         private PlacedRows shuffle(Shuffle shuffle, Set<RelColumn> needed) {
-            List<RelColumn> leftKeys = shuffle.keys().stream().map(KeyPair::left).toList();
-            List<RelColumn> rightKeys = shuffle.keys().stream().map(KeyPair::right).toList();
+            List<RelColumn> leftKeys =
+                    shuffle.keys().stream().map(KeyPair::left).toList();
+            List<RelColumn> rightKeys =
+                    shuffle.keys().stream().map(KeyPair::right).toList();
             left = left.adding(computedKeysOf(KeyPair::left));
             right = right.adding(computedKeysOf(KeyPair::right));
-            String reason = oversizedJoins.contains(number) ? "for a join whose small side proved too large to broadcast" : "for a join of two large sides";
+            String reason = oversizedJoins.contains(number)
+                    ? "for a join whose small side proved too large to broadcast"
+                    : "for a join of two large sides";
             GeneratedJob.StageNote leftNote = StageWriter.note(left, reason);
             GeneratedJob.StageNote rightNote = StageWriter.note(right, reason);
             Optional<String> hotLeft = Optional.empty();
@@ -274,8 +316,10 @@ final class JoinPlacer {
             }
             String hot = hotLeft.orElse(hotRight.orElse(""));
             if (!hot.isEmpty()) {
-                leftNote = leftNote.routed(hotLeft.isPresent() ? Routing.SPREAD_HOT_KEYS : Routing.REPLICATE_HOT_KEYS, hot);
-                rightNote = rightNote.routed(hotLeft.isPresent() ? Routing.REPLICATE_HOT_KEYS : Routing.SPREAD_HOT_KEYS, hot);
+                leftNote = leftNote.routed(
+                        hotLeft.isPresent() ? Routing.SPREAD_HOT_KEYS : Routing.REPLICATE_HOT_KEYS, hot);
+                rightNote = rightNote.routed(
+                        hotLeft.isPresent() ? Routing.REPLICATE_HOT_KEYS : Routing.SPREAD_HOT_KEYS, hot);
             }
             boolean movesRight = shuffle.movesRight() || !hot.isEmpty();
             if (movesRight) {
@@ -286,10 +330,15 @@ final class JoinPlacer {
             }
             List<HashKey> hashKeys = new ArrayList<>();
             if (type.outputsLeft()) {
-                left.spread().hashKeys().forEach(key -> hashKeys.add(type.preservesRight() ? key.withNullPadding() : key));
+                left.spread()
+                        .hashKeys()
+                        .forEach(key -> hashKeys.add(type.preservesRight() ? key.withNullPadding() : key));
             }
             if (type.outputsRight()) {
-                right.spread().hashKeys().forEach(key -> hashKeys.add(type.preservesLeft() || join.isAsOf() ? key.withNullPadding() : key));
+                right.spread()
+                        .hashKeys()
+                        .forEach(key ->
+                                hashKeys.add(type.preservesLeft() || join.isAsOf() ? key.withNullPadding() : key));
             }
             return joined(needed, new Spread(true, hashKeys, false));
         }
@@ -321,9 +370,13 @@ final class JoinPlacer {
             List<RelColumn> columns = new ArrayList<>(type.outputsLeft() ? left.columns() : List.of());
             columns.addAll(type.outputsRight() ? right.columns() : List.of());
             String table = (type.outputsLeft() ? left : right).origin().table();
-            Origin origin = new Origin("join_" + left.origin().table() + "_" + right.origin().table(), table, 1, false);
-            PlacedRows rows = PlacedRows.of("(" + from + ")", columns, withEqualColumns(spread), origin).keeping(needed);
-            return join.mark().map(mark -> rows.adding(Map.of(mark, "__mark_join_marker"))).orElse(rows);
+            Origin origin = new Origin(
+                    "join_" + left.origin().table() + "_" + right.origin().table(), table, 1, false);
+            PlacedRows rows = PlacedRows.of("(" + from + ")", columns, withEqualColumns(spread), origin)
+                    .keeping(needed);
+            return join.mark()
+                    .map(mark -> rows.adding(Map.of(mark, "__mark_join_marker")))
+                    .orElse(rows);
         }
 
         /** After an inner join, rows that are hashed by a column are also hashed by the one that equals it. */

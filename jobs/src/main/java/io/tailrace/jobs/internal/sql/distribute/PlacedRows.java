@@ -1,15 +1,17 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
 import static java.util.stream.Collectors.joining;
-import java.util.stream.Stream;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.algebra.RelExpression;
+
 import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import java.util.Map;
-import java.util.List;
-import java.util.function.Function;
-import java.util.Collection;
+import io.tailrace.jobs.internal.sql.algebra.RelExpression;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
 /**
  * An operator's rows within the stage that is being written: the SQL that gives them, and where they are.
  *
@@ -39,7 +41,8 @@ record PlacedRows(String from, List<String> where, List<RelColumn> columns, Spre
         }
 
         Spread map(Function<RelColumn, Stream<RelColumn>> copies) {
-            return new Spread(overWorkers, hashKeys.stream().map(key -> key.map(copies)).toList(), inInputOrder);
+            return new Spread(
+                    overWorkers, hashKeys.stream().map(key -> key.map(copies)).toList(), inInputOrder);
         }
 
         /** Whether a worker that has a row has all that equal it in these columns. */
@@ -78,7 +81,8 @@ record PlacedRows(String from, List<String> where, List<RelColumn> columns, Spre
     }
 
     PlacedRows keeping(Set<RelColumn> needed) {
-        return new PlacedRows(from, where, columns.stream().filter(needed::contains).toList(), spread, origin);
+        return new PlacedRows(
+                from, where, columns.stream().filter(needed::contains).toList(), spread, origin);
     }
 
     PlacedRows with(Spread other) {
@@ -90,16 +94,23 @@ record PlacedRows(String from, List<String> where, List<RelColumn> columns, Spre
     }
 
     PlacedRows estimatedAt(double rows) {
-        return new PlacedRows(from, where, columns, spread, new Origin(origin.step(), origin.table(), rows, origin.isPartial()));
+        return new PlacedRows(
+                from, where, columns, spread, new Origin(origin.step(), origin.table(), rows, origin.isPartial()));
     }
 
     /** The same rows as each worker's piece of an operator. An exchange must follow. */
     PlacedRows asPartial(String verb, double rows) {
-        return new PlacedRows(from, where, columns, spread, new Origin("partial_" + verb + "_" + origin.table(), origin.table(), rows, true));
+        return new PlacedRows(
+                from,
+                where,
+                columns,
+                spread,
+                new Origin("partial_" + verb + "_" + origin.table(), origin.table(), rows, true));
     }
 
     PlacedRows filtered(List<RelExpression> conditions) {
-        List<String> all = Stream.concat(where.stream(), conditions.stream().map(term -> "(" + term + ")")).toList();
+        List<String> all = Stream.concat(where.stream(), conditions.stream().map(term -> "(" + term + ")"))
+                .toList();
         return new PlacedRows(from, all, columns, spread, origin);
     }
 
@@ -113,7 +124,8 @@ record PlacedRows(String from, List<String> where, List<RelColumn> columns, Spre
     PlacedRows selecting(List<RelColumn> passed, Map<RelColumn, ?> computed, String clauses) {
         List<Object> items = new ArrayList<>(passed);
         computed.forEach((column, value) -> items.add(value + " AS " + column));
-        List<RelColumn> outputs = Stream.concat(passed.stream(), computed.keySet().stream()).toList();
+        List<RelColumn> outputs =
+                Stream.concat(passed.stream(), computed.keySet().stream()).toList();
         return of("(" + select("", items) + clauses + ")", outputs, spread, origin);
     }
 

@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
 import io.tailrace.jobs.internal.sql.algebra.RelNode;
+
 /**
  * The sizes at which the planner changes its mind. Tests lower them through system properties, to spread small inputs.
  *
@@ -21,7 +22,8 @@ public record PlannerLimits(int workers, long smallRows, long broadcastBytes) {
         return new PlannerLimits(
                 workers,
                 Long.getLong(SMALL_ROWS_PROPERTY, SMALL_ROWS),
-                Long.getLong(BROADCAST_BYTES_PROPERTY, Math.min(MAX_BROADCAST_BYTES, duckDbBytes / BROADCASTS_IN_MEMORY)));
+                Long.getLong(
+                        BROADCAST_BYTES_PROPERTY, Math.min(MAX_BROADCAST_BYTES, duckDbBytes / BROADCASTS_IN_MEMORY)));
     }
 
     /** Whether every worker may read all of the table. */

@@ -1,29 +1,30 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.jobs.internal.worker.Worker;
-import io.tailrace.jobs.internal.sql.algebra.UnsupportedPlanException;
-import io.tailrace.jobs.internal.sql.plan.TableCatalog;
-import io.tailrace.jobs.internal.sql.plan.StagePlanner;
-import io.tailrace.jobs.internal.sql.plan.StageGraph;
-import io.tailrace.jobs.internal.sql.plan.Stage;
-import io.tailrace.jobs.internal.sql.script.SqlStatement;
-import io.tailrace.jobs.internal.sql.script.SqlScript;
-import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
-import java.util.Set;
 import io.tailrace.Query;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
-import java.util.Locale;
-import java.util.List;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.internal.sql.plan.JobClock;
-import java.io.IOException;
-import java.util.HashSet;
-import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
-import java.util.Collection;
+import io.tailrace.jobs.internal.sql.algebra.UnsupportedPlanException;
 import io.tailrace.jobs.internal.sql.analysis.BoundPlan;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
+import io.tailrace.jobs.internal.sql.plan.JobClock;
+import io.tailrace.jobs.internal.sql.plan.Stage;
+import io.tailrace.jobs.internal.sql.plan.StageGraph;
+import io.tailrace.jobs.internal.sql.plan.StagePlanner;
+import io.tailrace.jobs.internal.sql.plan.TableCatalog;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Decides how a job runs. One with stages runs as it is written. For a plain one, worker 0 writes a job with stages, and
  * every worker checks that as it would a user's. Whatever goes wrong on the way, the user's own text runs on worker 0, so
@@ -65,7 +66,8 @@ public final class QueryPlanner {
         if (script.hasStages()) {
             installClock();
             StageGraph[] graph = new StageGraph[1];
-            worker.collectives().runOnAll("plan", () -> graph[0] = StagePlanner.plan(script, tables, context, files > 0));
+            worker.collectives()
+                    .runOnAll("plan", () -> graph[0] = StagePlanner.plan(script, tables, context, files > 0));
             return graph[0];
         }
         Optional<String> obstacle = obstacle();
@@ -89,7 +91,11 @@ public final class QueryPlanner {
                 return explain(e, "its plan does not pass the check");
             }
         });
-        return problems.stream().filter(problem -> !problem.isEmpty()).findFirst().map(this::onWorkerZero).orElse(graph[0]);
+        return problems.stream()
+                .filter(problem -> !problem.isEmpty())
+                .findFirst()
+                .map(this::onWorkerZero)
+                .orElse(graph[0]);
     }
 
     /** A collective step: another plan, which hashes the joins whose broadcasts proved too large. */
@@ -100,7 +106,11 @@ public final class QueryPlanner {
 
     /** Refuses a plain job that DuckDB cannot bind, as far as that can be seen without running its statements. */
     public void checkStatements() throws IOException {
-        if (!script.hasStages() && script.isDeclarative() && !hidesTable() && !script.mayUse("pivot") && !script.mayUse("enum")) {
+        if (!script.hasStages()
+                && script.isDeclarative()
+                && !hidesTable()
+                && !script.mayUse("pivot")
+                && !script.mayUse("enum")) {
             generator.check();
         }
     }
@@ -118,7 +128,8 @@ public final class QueryPlanner {
         if (limits.workers() == 1) {
             return Optional.of("the job has one worker");
         } else if (!script.isDeclarative()) {
-            return Optional.of("it has statements other than CREATE VIEW, MACRO or TYPE and a SET of how expressions are read");
+            return Optional.of(
+                    "it has statements other than CREATE VIEW, MACRO or TYPE and a SET of how expressions are read");
         } else if (tables.names().isEmpty()) {
             return Optional.of("it reads no table that can be shared out: name its inputs with --table");
         } else if (rows < limits.smallRows()) {
@@ -133,13 +144,16 @@ public final class QueryPlanner {
 
     private boolean hidesTable() {
         return script.statements().stream()
-                .anyMatch(statement -> statement.kind() == SqlStatement.Kind.VIEW && tables.names().contains(statement.name()));
+                .anyMatch(statement -> statement.kind() == SqlStatement.Kind.VIEW
+                        && tables.names().contains(statement.name()));
     }
 
     private Proposal propose() throws IOException {
         try {
             GeneratedJob job = generator.generate(oversizedJoins);
-            return job.toString().length() > MAX_PLAN_CHARS ? new Proposal(null, "its plan is too long") : new Proposal(job, "");
+            return job.toString().length() > MAX_PLAN_CHARS
+                    ? new Proposal(null, "its plan is too long")
+                    : new Proposal(job, "");
         } catch (RuntimeException e) {
             return new Proposal(null, explain(e, "its plan cannot be had as SQL"));
         }
@@ -160,7 +174,8 @@ public final class QueryPlanner {
             }
             for (SqlColumn column : SqlColumn.of(stage.rowSchema())) {
                 if (column.holds(UNSENT_TYPES)) {
-                    throw new UnsupportedPlanException("it would send a column of type " + column.type() + " between workers");
+                    throw new UnsupportedPlanException(
+                            "it would send a column of type " + column.type() + " between workers");
                 }
             }
         }

@@ -1,21 +1,21 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
-import io.tailrace.jobs.internal.sql.algebra.UniqueNames;
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.algebra.RelNode;
-import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import java.util.Optional;
-import java.util.Map;
-import java.util.List;
-import java.util.LinkedHashSet;
-import java.util.LinkedHashMap;
-import java.util.HashSet;
-import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
 import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
-import java.util.stream.Collectors;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
+import io.tailrace.jobs.internal.sql.algebra.UniqueNames;
 import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Spread;
+import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Writes the job's text. Each exchange ends a stage, and yields the rows as the next stage reads them. */
 final class StageWriter {
@@ -45,7 +45,10 @@ final class StageWriter {
 
     /** The columns whose equal values an exchange sends to one worker. */
     List<RelColumn> hashable(List<RelColumn> columns) {
-        return columns.stream().distinct().filter(column -> registry.typed(column).hashKind().isPresent()).toList();
+        return columns.stream()
+                .distinct()
+                .filter(column -> registry.typed(column).hashKind().isPresent())
+                .toList();
     }
 
     /** Brings the rows to worker 0 if they are not there. */
@@ -56,8 +59,10 @@ final class StageWriter {
             return store(rows, reason);
         }
         RelColumn worker = registry.declare("worker", "INTEGER");
-        GeneratedJob.StageNote note = note(rows, reason + ", in the order of the input").routed(Routing.BY_RANK, "");
-        return send(rows.adding(Map.of(worker, "0")), "merge(" + worker + ")", note, Spread.ON_ONE_WORKER).keeping(Set.copyOf(rows.columns()));
+        GeneratedJob.StageNote note =
+                note(rows, reason + ", in the order of the input").routed(Routing.BY_RANK, "");
+        return send(rows.adding(Map.of(worker, "0")), "merge(" + worker + ")", note, Spread.ON_ONE_WORKER)
+                .keeping(Set.copyOf(rows.columns()));
     }
 
     /** Gathers rows for an operator that cannot be spread, and says so in the summary unless they are few. */
@@ -76,8 +81,13 @@ final class StageWriter {
     /** @param order plain columns that can be merged */
     PlacedRows merge(PlacedRows rows, List<RelNode.Ordering> order) {
         Set<String> seen = new HashSet<>();
-        List<RelNode.Ordering> keys = order.stream().filter(key -> seen.add(key.value().toString())).toList();
-        return send(rows, "merge(" + PlacedRows.list(keys) + ")", note(rows, "each worker sorts its rows for ORDER BY"), Spread.ON_ONE_WORKER);
+        List<RelNode.Ordering> keys =
+                order.stream().filter(key -> seen.add(key.value().toString())).toList();
+        return send(
+                rows,
+                "merge(" + PlacedRows.list(keys) + ")",
+                note(rows, "each worker sorts its rows for ORDER BY"),
+                Spread.ON_ONE_WORKER);
     }
 
     PlacedRows roundRobin(PlacedRows rows, String reason) {
@@ -90,7 +100,9 @@ final class StageWriter {
 
     PlacedRows hash(PlacedRows rows, List<RelColumn> keys, GeneratedJob.StageNote note, Optional<KeyFilter> filter) {
         String directives = "hash(" + PlacedRows.list(keys) + ")"
-                + filter.map(by -> "\n-- filter: " + by.column() + " in " + by.stage().from() + "." + by.stageColumn()).orElse("");
+                + filter.map(by -> "\n-- filter: " + by.column() + " in "
+                                + by.stage().from() + "." + by.stageColumn())
+                        .orElse("");
         return send(rows, directives, note, note.routing() == Routing.PLAIN ? Spread.hashedBy(keys) : Spread.ANYHOW);
     }
 
@@ -101,7 +113,10 @@ final class StageWriter {
         }
         List<RelColumn> hashed = hashable(keys);
         return hashed.isEmpty()
-                ? gatherFor(operator + (keys.isEmpty() ? " of all the rows" : " by keys that cannot be hashed"), rows, false)
+                ? gatherFor(
+                        operator + (keys.isEmpty() ? " of all the rows" : " by keys that cannot be hashed"),
+                        rows,
+                        false)
                 : hash(rows, hashed, "for " + operator);
     }
 
@@ -111,7 +126,8 @@ final class StageWriter {
     }
 
     static GeneratedJob.StageNote note(PlacedRows rows, String reason) {
-        return new GeneratedJob.StageNote(reason, (long) rows.estimatedRows(), Routing.PLAIN, "", GeneratedJob.StageNote.UNMEASURED, 0);
+        return new GeneratedJob.StageNote(
+                reason, (long) rows.estimatedRows(), Routing.PLAIN, "", GeneratedJob.StageNote.UNMEASURED, 0);
     }
 
     private PlacedRows send(PlacedRows rows, String directives, GeneratedJob.StageNote note, Spread received) {
@@ -119,7 +135,11 @@ final class StageWriter {
         stages.put(name, note);
         text.append("-- exchange: " + directives + (rows.origin().isPartial() ? "\n-- partial" : "") + "\nCREATE VIEW "
                 + SqlText.identifier(name) + " AS " + rows.select("", rows.columns()) + ";\n");
-        return PlacedRows.of(SqlText.identifier(name), rows.columns(), received, rows.origin().after("forward", rows.estimatedRows()));
+        return PlacedRows.of(
+                SqlText.identifier(name),
+                rows.columns(),
+                received,
+                rows.origin().after("forward", rows.estimatedRows()));
     }
 
     String text() {

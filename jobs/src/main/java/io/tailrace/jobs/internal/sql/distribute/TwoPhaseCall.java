@@ -1,11 +1,12 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.algebra.RelNode;
-import io.tailrace.jobs.internal.sql.algebra.RelColumn;
-import java.util.Optional;
 import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
+import io.tailrace.jobs.internal.sql.algebra.RelColumn;
+import io.tailrace.jobs.internal.sql.algebra.RelNode;
+import java.util.Optional;
+import java.util.Set;
+
 /**
  * An aggregate that each worker computes over its own rows, and whose pieces are then combined. Only the functions listed
  * here are split, and the generated queries of the tests cover each.
@@ -16,7 +17,8 @@ import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
 record TwoPhaseCall(RelColumn output, RelColumn piece, String partial, String combined) {
     private static final Set<String> COMBINE_THEMSELVES =
             Set.of("sum", "min", "max", "bool_and", "bool_or", "bit_and", "bit_or", "bit_xor", "any_value");
-    private static final Set<String> VARIANCES = Set.of("stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop");
+    private static final Set<String> VARIANCES =
+            Set.of("stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop");
 
     /** A DISTINCT call is right only if no value of a group is on two workers. */
     static Optional<TwoPhaseCall> of(RelNode.AggregateCall call, ColumnRegistry registry) {
@@ -40,7 +42,8 @@ record TwoPhaseCall(RelColumn output, RelColumn piece, String partial, String co
                         call.output(),
                         piece,
                         "CAST(" + whole + " EXPORT_STATE AS STRUCT(count UBIGINT, " + fields + "))",
-                        "finalize(combine_aggr(to_aggregate_state(" + piece + ", " + SqlText.literal(function) + ", [" + SqlText.literal(type) + "])))"));
+                        "finalize(combine_aggr(to_aggregate_state(" + piece + ", " + SqlText.literal(function) + ", ["
+                                + SqlText.literal(type) + "])))"));
     }
 
     private static Optional<String> stateFields(String function, String argumentType) {
@@ -48,6 +51,7 @@ record TwoPhaseCall(RelColumn output, RelColumn piece, String partial, String co
             return Optional.of(function.equals("avg") ? "value DOUBLE" : "mean DOUBLE, dsquared DOUBLE");
         }
         return Optional.of("value HUGEINT")
-                .filter(exact -> function.equals("avg") && argumentType.matches("SMALLINT|INTEGER|BIGINT|HUGEINT|DECIMAL\\(\\d+,\\d+\\)"));
+                .filter(exact -> function.equals("avg")
+                        && argumentType.matches("SMALLINT|INTEGER|BIGINT|HUGEINT|DECIMAL\\(\\d+,\\d+\\)"));
     }
 }

@@ -1,10 +1,10 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import java.util.Locale;
 import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Collectors;
 
 /** Describes a checked job to its author. */
@@ -23,8 +23,11 @@ public final class ExplainPrinter {
         if (graph.provenance() instanceof StageGraph.Provenance.Unspread unspread) {
             printer.line("because", List.of(unspread.reason()));
         }
-        graph.generated().map(job -> job.result().rangeKeys()).filter(keys -> !keys.isEmpty())
-                .ifPresent(keys -> printer.line("exchange", List.of("by ranges of the ORDER BY, for the result's files")));
+        graph.generated()
+                .map(job -> job.result().rangeKeys())
+                .filter(keys -> !keys.isEmpty())
+                .ifPresent(
+                        keys -> printer.line("exchange", List.of("by ranges of the ORDER BY, for the result's files")));
         return printer.text.toString();
     }
 
@@ -37,7 +40,8 @@ public final class ExplainPrinter {
             return;
         }
         fragment(
-                (stage.fragment().statement().isPartial() && stage.note().isEmpty() ? "partial stage " : "stage ") + stage.name(),
+                (stage.fragment().statement().isPartial() && stage.note().isEmpty() ? "partial stage " : "stage ")
+                        + stage.name(),
                 stage.fragment());
         line("after", List.copyOf(graph.schedule().startsAfter(stage)));
         line("filter", stage.filters().stream().map(Object::toString).toList());
@@ -46,7 +50,9 @@ public final class ExplainPrinter {
                 SqlColumn.of(stage.rowSchema()).stream()
                         .map(SqlColumn::toString)
                         .toList());
-        stage.note().ifPresent(note -> line("rows", List.of(String.format(Locale.ROOT, "about %,d", note.estimatedRows()))));
+        stage.note()
+                .ifPresent(
+                        note -> line("rows", List.of(String.format(Locale.ROOT, "about %,d", note.estimatedRows()))));
         for (StageExchange exchange : graph.outputs(stage)) {
             boolean merges = exchange.isWhole()
                     && !stage.order().isEmpty()
@@ -67,14 +73,19 @@ public final class ExplainPrinter {
             case SPREAD_HOT_KEYS -> "; the rows of " + stage.hotKeys() + " are dealt out";
             case REPLICATE_HOT_KEYS -> "; the rows of " + stage.hotKeys() + " go to every worker";
             case REPLICATE_NULLS -> "; nulls go to every worker";
-            case PLAIN, BY_RANK -> stage.maxBytes().isPresent()
-                    ? String.format(Locale.ROOT, "; over %,d bytes, both sides are hashed instead", stage.maxBytes().getAsLong())
-                    : "";
+            case PLAIN, BY_RANK ->
+                stage.maxBytes().isPresent()
+                        ? String.format(
+                                Locale.ROOT,
+                                "; over %,d bytes, both sides are hashed instead",
+                                stage.maxBytes().getAsLong())
+                        : "";
         };
     }
 
     private String table(String name, SqlFragment fragment) {
-        GeneratedJob.TableRead read = graph.generated().map(job -> job.tables().get(name)).orElse(new GeneratedJob.TableRead(name, false));
+        GeneratedJob.TableRead read =
+                graph.generated().map(job -> job.tables().get(name)).orElse(new GeneratedJob.TableRead(name, false));
         return "table " + read.table() + (read.whole() || fragment.singleNode() ? " (whole)" : " (its share)");
     }
 
@@ -90,7 +101,9 @@ public final class ExplainPrinter {
     }
 
     private void heading(String title, SqlFragment fragment, String how) {
-        String place = graph.generated().isPresent() ? "" : ", line " + fragment.statement().location().line();
+        String place = graph.generated().isPresent()
+                ? ""
+                : ", line " + fragment.statement().location().line();
         text.append(title + place + ": " + how + "\n");
     }
 

@@ -1,10 +1,10 @@
 package io.tailrace.jobs.internal.sql.plan;
 
 import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
-import io.tailrace.spec.SortKey;
-import java.util.Map;
-import java.util.List;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
+import io.tailrace.spec.SortKey;
+import java.util.List;
+import java.util.Map;
 
 /**
  * The job with stages that the planner wrote for a plain one. Worker 0 sends it to the others as JSON.
@@ -14,7 +14,8 @@ import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
  * @param tables the tables that the text reads, by the names that it gives them
  * @param notes sentences for the summary
  */
-public record GeneratedJob(String text, Map<String, StageNote> stages, Map<String, TableRead> tables, Result result, List<String> notes) {
+public record GeneratedJob(
+        String text, Map<String, StageNote> stages, Map<String, TableRead> tables, Result result, List<String> notes) {
 
     /** @param whole whether every worker reads all of the table, and not its share */
     public record TableRead(String table, boolean whole) {}
@@ -26,7 +27,8 @@ public record GeneratedJob(String text, Map<String, StageNote> stages, Map<Strin
      * @param hotKeys see {@link ExchangeClause}
      * @param measuredJoin for a broadcast that is given up if it exceeds {@code maxBytes}, the number of its join
      */
-    public record StageNote(String reason, long estimatedRows, Routing routing, String hotKeys, int measuredJoin, long maxBytes) {
+    public record StageNote(
+            String reason, long estimatedRows, Routing routing, String hotKeys, int measuredJoin, long maxBytes) {
         public static final int UNMEASURED = -1;
 
         public StageNote routed(Routing other, String keys) {
@@ -46,5 +48,6 @@ public record GeneratedJob(String text, Map<String, StageNote> stages, Map<Strin
      * @param onEveryWorker whether each worker has a part of the rows, which follow one another by rank
      * @param rangeKeys the order that those rows are yet to be put in, by columns that follow the user's
      */
-    public record Result(List<SqlColumn> columns, List<Integer> orderedColumns, boolean onEveryWorker, List<SortKey> rangeKeys) {}
+    public record Result(
+            List<SqlColumn> columns, List<Integer> orderedColumns, boolean onEveryWorker, List<SortKey> rangeKeys) {}
 }

@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import java.util.Locale;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
@@ -9,6 +8,7 @@ import io.tailrace.jobs.internal.worker.Worker;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
@@ -56,7 +56,8 @@ public final class JobClock {
         return isUsedBy(script)
                 && script.statements().stream()
                         .anyMatch(statement -> statement.systemNames().stream().anyMatch(JobClock::replaces)
-                                || (statement.kind() == SqlStatement.Kind.MACRO && replaces(statement.name().toLowerCase(Locale.ROOT))));
+                                || (statement.kind() == SqlStatement.Kind.MACRO
+                                        && replaces(statement.name().toLowerCase(Locale.ROOT))));
     }
 
     static boolean replaces(String function) {

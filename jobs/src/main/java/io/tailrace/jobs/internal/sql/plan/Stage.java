@@ -1,13 +1,13 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import java.util.OptionalLong;
-import java.util.Optional;
-import io.tailrace.spec.HotKeys;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.sql.script.Directive;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import io.tailrace.spec.HotKeys;
 import io.tailrace.spec.SortKey;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * A fragment whose rows go into an exchange. Names have the spelling of their definitions.

@@ -1,10 +1,10 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
+import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,16 +1,9 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import org.apache.arrow.vector.VectorSchemaRoot;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.IntStream;
-import io.tailrace.spec.HotKeys;
-import io.tailrace.HotKeySampler;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.Float8Vector;
-import org.apache.arrow.vector.FieldVector;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.tailrace.HotKeySampler;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.OrderByClause;
@@ -25,6 +18,7 @@ import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.spec.HotKeys;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -37,8 +31,14 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.Float8Vector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** Binds and checks a job's statements in order, in a session where each table and each stage is an empty table. */
 public final class StagePlanner {
@@ -59,7 +59,8 @@ public final class StagePlanner {
 
     private final Map<String, List<String>> warnings = new HashMap<>();
 
-    private StagePlanner(SqlScript script, @Nullable GeneratedJob generated, TableCatalog tables, int rank, DuckDbSession session) {
+    private StagePlanner(
+            SqlScript script, @Nullable GeneratedJob generated, TableCatalog tables, int rank, DuckDbSession session) {
         this.script = script;
         this.generated = generated;
         this.rank = rank;
@@ -82,11 +83,13 @@ public final class StagePlanner {
     }
 
     /** Checks the job that the planner wrote for a plain one, in the same way. */
-    public static StageGraph plan(SqlScript source, GeneratedJob job, TableCatalog tables, WorkerContext context) throws IOException {
+    public static StageGraph plan(SqlScript source, GeneratedJob job, TableCatalog tables, WorkerContext context)
+            throws IOException {
         tables.addAliases(job.tables());
         try (DuckDbSession session = context.duckDb().session()) {
             BoundPlan.prepare(context.duckDb(), session);
-            return new StagePlanner(SqlScript.parse("the plan", job.text()), job, tables, context.rank(), session).plan(source, false);
+            return new StagePlanner(SqlScript.parse("the plan", job.text()), job, tables, context.rank(), session)
+                    .plan(source, false);
         }
     }
 
@@ -95,8 +98,10 @@ public final class StagePlanner {
         Map<String, Integer> scans = new TreeMap<>();
         tables.names().forEach(name -> scans.put(name, 2));
         SqlStatement last = script.last();
-        SqlFragment fragment = new SqlFragment(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
-        return new StageGraph(script, new StageGraph.Provenance.Unspread(reason), List.of(), fragment, List.of(), Map.of());
+        SqlFragment fragment =
+                new SqlFragment(CLOSING_SELECT, last, last.text(), script.definitions(last), true, scans, Map.of());
+        return new StageGraph(
+                script, new StageGraph.Provenance.Unspread(reason), List.of(), fragment, List.of(), Map.of());
     }
 
     private StageGraph plan(SqlScript source, boolean inParts) throws IOException {
@@ -106,8 +111,10 @@ public final class StagePlanner {
                 withLocation(setting, () -> session.execute(setting.scoped()));
             }
         }
-        for (String name : generated == null ? tables.names() : generated.tables().keySet()) {
-            Optional<ExchangeClause> everywhere = Optional.of(ExchangeClause.of(ExchangeClause.Kind.BROADCAST)).filter(all -> tables.isReadWhole(name));
+        for (String name :
+                generated == null ? tables.names() : generated.tables().keySet()) {
+            Optional<ExchangeClause> everywhere = Optional.of(ExchangeClause.of(ExchangeClause.Kind.BROADCAST))
+                    .filter(all -> tables.isReadWhole(name));
             createEmptyTable(new Relation(name, List.of(), everywhere, List.of()), tables.noRows(name));
         }
         List<SqlFragment> results = new ArrayList<>();
@@ -123,7 +130,13 @@ public final class StagePlanner {
         if (generated != null) {
             GeneratedJob job = generated;
             withLocation(script.last(), () -> checkResult(job.result()));
-            return new StageGraph(source, new StageGraph.Provenance.Planned(job), stages, result, job.result().orderedColumns(), warnings);
+            return new StageGraph(
+                    source,
+                    new StageGraph.Provenance.Planned(job),
+                    stages,
+                    result,
+                    job.result().orderedColumns(),
+                    warnings);
         }
         BoundPlan last = plans.get(script.last());
         Optional.ofNullable(last)
@@ -134,13 +147,21 @@ public final class StagePlanner {
                         stage,
                         "gives a piece on each worker, and the job ends without combining them. "
                                 + "Aggregate or limit them in a later stage or in the closing SELECT."));
-        return new StageGraph(script, new StageGraph.Provenance.Written(), stages, result, last == null ? List.of() : last.orderedColumns(), warnings);
+        return new StageGraph(
+                script,
+                new StageGraph.Provenance.Written(),
+                stages,
+                result,
+                last == null ? List.of() : last.orderedColumns(),
+                warnings);
     }
 
     /** The planner's closing SELECT may run on every worker, and must have the columns of the user's. */
     private void checkResult(GeneratedJob.Result result) {
         BoundPlan plan = plans.get(script.last());
-        if (plan == null || (result.onEveryWorker() && plan.place(this::relation, false, false).singleNode())) {
+        if (plan == null
+                || (result.onEveryWorker()
+                        && plan.place(this::relation, false, false).singleNode())) {
             throw new UnsoundPlanException("cannot run where it was planned to.");
         } else if (rank == 0) {
             List<SqlColumn> columns = SqlColumn.describe(session, script.resultQuery());
@@ -186,9 +207,11 @@ public final class StagePlanner {
         plans.put(statement, plan);
         ExchangeKeyResolver keys =
                 new ExchangeKeyResolver(statement, new Relation(name, columns, Optional.empty(), List.of()));
-        Optional<GeneratedJob.StageNote> note = Optional.ofNullable(generated).map(job -> job.stages().get(name));
+        Optional<GeneratedJob.StageNote> note =
+                Optional.ofNullable(generated).map(job -> job.stages().get(name));
         ExchangeClause written = keys.clause();
-        ExchangeClause clause = note.map(planned -> new ExchangeClause(written.kind(), written.keys(), planned.routing(), planned.hotKeys()))
+        ExchangeClause clause = note.map(planned ->
+                        new ExchangeClause(written.kind(), written.keys(), planned.routing(), planned.hotKeys()))
                 .orElse(written);
         boolean byRank = clause.routing() == ExchangeClause.Routing.BY_RANK;
         if (plan.hasCollatedOutput()) {
@@ -253,7 +276,9 @@ public final class StagePlanner {
             return HotKeySampler.hotKeysOf(
                     new VectorSchemaRoot(columns.subList(0, columns.size() - 1)),
                     rows,
-                    IntStream.range(0, shares.getValueCount()).mapToDouble(shares::get).toArray());
+                    IntStream.range(0, shares.getValueCount())
+                            .mapToDouble(shares::get)
+                            .toArray());
         } catch (IOException | IllegalArgumentException e) {
             throw new UnsoundPlanException("has hot keys that cannot be hashed (" + e.getMessage() + ").");
         }
@@ -270,7 +295,13 @@ public final class StagePlanner {
         plans.put(statement, plan);
         boolean singleNode = generated == null || !generated.result().onEveryWorker();
         return new SqlFragment(
-                CLOSING_SELECT, statement, statement.text(), definitions, singleNode, plan.scans(), plan.buildsBefore());
+                CLOSING_SELECT,
+                statement,
+                statement.text(),
+                definitions,
+                singleNode,
+                plan.scans(),
+                plan.buildsBefore());
     }
 
     /** It runs on all the rows, so it needs no analysis. Every relation that it names is assumed to be scanned twice. */

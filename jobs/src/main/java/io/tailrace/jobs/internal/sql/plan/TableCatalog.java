@@ -1,17 +1,15 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
-import java.util.Optional;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
-import java.util.concurrent.ConcurrentHashMap;
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.input.format.InputFormats;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
@@ -21,8 +19,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
 /** A job's tables, each of which a statement sees whole, as this worker's share, or with no rows. */
@@ -105,7 +105,8 @@ public final class TableCatalog {
         return schema.sqlTypes().isEmpty()
                 ? SqlColumn.describe(session, noRows(name))
                 : IntStream.range(0, schema.sqlTypes().size())
-                        .mapToObj(i -> new SqlColumn(schema.schema().getFields().get(i).getName(), schema.typeOf(i)))
+                        .mapToObj(i ->
+                                new SqlColumn(schema.schema().getFields().get(i).getName(), schema.typeOf(i)))
                         .toList();
     }
 
@@ -115,7 +116,9 @@ public final class TableCatalog {
         long counted = splits.stream().mapToLong(Split::rows).sum();
         return counted > 0 || !requireNonNull(tables.get(name)).format().isArrow()
                 ? counted
-                : uncompressedBytes(name) / Long.BYTES / Math.max(1, scan(name).rowSchema().names().size());
+                : uncompressedBytes(name)
+                        / Long.BYTES
+                        / Math.max(1, scan(name).rowSchema().names().size());
     }
 
     public long uncompressedBytes(String name) {
@@ -166,7 +169,9 @@ public final class TableCatalog {
 
     /** The approximate size in the files of that extent of the table. */
     public long bytes(String name, Extent extent) {
-        return splits(name, actual(name, extent)).stream().mapToLong(Split::bytes).sum();
+        return splits(name, actual(name, extent)).stream()
+                .mapToLong(Split::bytes)
+                .sum();
     }
 
     /** A SELECT that any session can run any number of times. Thread-safe. */

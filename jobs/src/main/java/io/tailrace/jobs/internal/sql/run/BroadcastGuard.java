@@ -1,17 +1,19 @@
 package io.tailrace.jobs.internal.sql.run;
 
 import static java.util.Objects.requireNonNull;
-import io.tailrace.jobs.internal.sql.plan.Stage;
+
 import io.tailrace.Query;
-import java.util.Map;
-import java.util.List;
-import java.util.LinkedHashMap;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.ArrayList;
-import java.util.concurrent.ExecutionException;
-import java.util.LongSummaryStatistics;
+import io.tailrace.jobs.internal.sql.plan.Stage;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+
 /**
  * Gives up a plan in which a broadcast proves too large, so that the job can run again with that join's sides hashed.
  *
@@ -35,13 +37,15 @@ final class BroadcastGuard {
     BroadcastGuard(Query query, List<Stage> stages, Runnable onExceeded) {
         this.query = query;
         this.onExceeded = onExceeded;
-        this.measured = stages.stream().filter(stage -> stage.maxBytes().isPresent()).toList();
+        this.measured =
+                stages.stream().filter(stage -> stage.maxBytes().isPresent()).toList();
         measured.forEach(stage -> withinLimit.put(stage.name(), new CompletableFuture<>()));
-        var unused = CompletableFuture.allOf(withinLimit.values().toArray(CompletableFuture<?>[]::new)).thenRun(() -> {
-            if (!exceeded.get()) {
-                verdict.complete(true);
-            }
-        });
+        var unused = CompletableFuture.allOf(withinLimit.values().toArray(CompletableFuture<?>[]::new))
+                .thenRun(() -> {
+                    if (!exceeded.get()) {
+                        verdict.complete(true);
+                    }
+                });
         var alsoUnused = query.outcome().whenComplete((done, failure) -> {
             if (failure != null) {
                 fail(failure);
@@ -66,13 +70,19 @@ final class BroadcastGuard {
         if (result == null) {
             return;
         }
-        var unused = query.allGatherAsync("size of " + stage.name(), ByteBuffer.allocate(Long.BYTES).putLong(bytes).array())
+        var unused = query.allGatherAsync(
+                        "size of " + stage.name(),
+                        ByteBuffer.allocate(Long.BYTES).putLong(bytes).array())
                 .thenAccept(reports -> {
-                    LongSummaryStatistics sizes = reports.stream().mapToLong(size -> ByteBuffer.wrap(size).getLong()).summaryStatistics();
-                    boolean fits = sizes.getMax() <= maxBytes(stage) && sizes.getSum() <= stage.maxBytes().getAsLong();
+                    LongSummaryStatistics sizes = reports.stream()
+                            .mapToLong(size -> ByteBuffer.wrap(size).getLong())
+                            .summaryStatistics();
+                    boolean fits = sizes.getMax() <= maxBytes(stage)
+                            && sizes.getSum() <= stage.maxBytes().getAsLong();
                     if (!fits && exceeded.compareAndSet(false, true)) {
                         onExceeded.run();
-                        var alsoUnused = query.allGatherAsync("give up " + measured.get(0).name(), new byte[0])
+                        var alsoUnused = query.allGatherAsync(
+                                        "give up " + measured.get(0).name(), new byte[0])
                                 .thenRun(() -> verdict.complete(false));
                     }
                     result.complete(fits);

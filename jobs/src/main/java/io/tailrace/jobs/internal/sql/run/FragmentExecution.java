@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import java.util.stream.Stream;
-import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.Query;
@@ -16,6 +14,7 @@ import io.tailrace.jobs.internal.sql.plan.SqlFragment;
 import io.tailrace.jobs.internal.sql.plan.StageExchange;
 import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.sql.plan.TableCatalog;
+import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.profile.Counter;
@@ -29,6 +28,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
 
@@ -177,11 +177,14 @@ final class FragmentExecution {
     private List<String> tablesRead() {
         return graph.generated().isPresent()
                 ? scannedTables().toList()
-                : tables.names().stream().filter(table -> fragment.scans().containsKey(table) || mayUse(table)).toList();
+                : tables.names().stream()
+                        .filter(table -> fragment.scans().containsKey(table) || mayUse(table))
+                        .toList();
     }
 
     private Stream<String> scannedTables() {
-        return fragment.scans().keySet().stream().filter(name -> tables.table(name).isPresent());
+        return fragment.scans().keySet().stream()
+                .filter(name -> tables.table(name).isPresent());
     }
 
     private boolean mayUse(String table) {

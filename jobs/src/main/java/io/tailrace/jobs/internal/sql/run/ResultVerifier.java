@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import java.util.Optional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.jobs.Format;
@@ -22,6 +21,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.VarCharVector;
@@ -118,7 +118,8 @@ public final class ResultVerifier {
             for (String table : tables.names()) {
                 if (distributed.stream()
                                 .flatMap(fragment -> fragment.scans().keySet().stream())
-                                .anyMatch(name -> !tables.isReadWhole(name) && tables.table(name).equals(Optional.of(table)))
+                                .anyMatch(name -> !tables.isReadWhole(name)
+                                        && tables.table(name).equals(Optional.of(table)))
                         && !tables.isSplit(table)) {
                     context.note("Table '" + table + "' was never split, because one worker read all its rows: "
                             + "check the job with several files or row groups.");
@@ -200,7 +201,9 @@ public final class ResultVerifier {
 
     private JobException differs(String how) {
         return JobException.failed("The answers to " + script.last().location().file() + " differ: " + how
-                + (graph.generated().isPresent() ? ". See" : ". See that the pieces of each partial stage are combined,")
+                + (graph.generated().isPresent()
+                        ? ". See"
+                        : ". See that the pieces of each partial stage are combined,")
                 + " that no ties are left to chance,"
                 + " and that the output's format can hold the value.");
     }

@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
@@ -8,6 +7,7 @@ import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.sql.plan.ResultLineage;
+import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;

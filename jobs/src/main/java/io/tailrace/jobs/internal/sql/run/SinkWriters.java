@@ -1,21 +1,21 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import org.apache.arrow.vector.VectorSchemaRoot;
-import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.Sink;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.worker.TaskRunner;
 import java.util.ArrayList;
-import java.util.concurrent.TimeUnit;
+import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorLoader;
+import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.VectorUnloader;
 import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Partitions a stage's batches on several threads while the stage's own thread fetches the next. Each thread has a sink

@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import java.util.stream.IntStream;
-import java.util.concurrent.CopyOnWriteArrayList;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
@@ -29,7 +27,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
 
 /**
  * One worker's run of a checked job. Every exchange is opened first, and then each fragment gets a thread and a session.
@@ -139,10 +139,12 @@ public final class SqlExecution {
         }
         int threads = stage.sendsInOrder() ? 1 : Math.min(context.resources().threads(), MAX_SINK_THREADS);
         List<List<Sink>> byExchange = graph.outputs(stage).stream()
-                .map(exchange -> query.openSinks(requireNonNull(coreExchanges.get(exchange.name())), query.rank(), threads))
+                .map(exchange ->
+                        query.openSinks(requireNonNull(coreExchanges.get(exchange.name())), query.rank(), threads))
                 .toList();
         List<List<Sink>> drivers = IntStream.range(0, threads)
-                .mapToObj(driver -> byExchange.stream().map(all -> all.get(driver)).toList())
+                .mapToObj(driver ->
+                        byExchange.stream().map(all -> all.get(driver)).toList())
                 .toList();
         List<Sink> sinks = byExchange.stream().flatMap(List::stream).toList();
         List<CompletableFuture<?>> awaitedFilters = new ArrayList<>();
@@ -158,8 +160,13 @@ public final class SqlExecution {
                         .toList())
                 .thenCompose(sent -> all(awaitedFilters).completeOnTimeout(null, FILTER_WAIT_SECONDS, SECONDS));
         FragmentExecution execution = newExecution(stage.fragment());
-        StageOutput stageOutput =
-                new StageOutput(stage, execution, drivers, filterParts.getOrDefault(stage.name(), List.of()), guard, context.allocator());
+        StageOutput stageOutput = new StageOutput(
+                stage,
+                execution,
+                drivers,
+                filterParts.getOrDefault(stage.name(), List.of()),
+                guard,
+                context.allocator());
         stageOutputs.add(stageOutput);
         tasks.add(() -> {
             stageOutput.run(CompletableFuture.anyOf(start, query.outcome()));
@@ -177,8 +184,8 @@ public final class SqlExecution {
         if (sent != null) {
             // A user's name may be too long for this, and the planner's differ from one plan to the next.
             Object id = stage.note().isPresent() ? stage.name() : graph.stages().indexOf(stage);
-            var unused = query.allGatherAsync("sent by stage " + id, new byte[0])
-                    .thenRun(() -> sent.complete(null));
+            var unused =
+                    query.allGatherAsync("sent by stage " + id, new byte[0]).thenRun(() -> sent.complete(null));
         }
     }
 
@@ -198,7 +205,8 @@ public final class SqlExecution {
                 return;
             }
             var unused = execution.run(
-                    CompletableFuture.completedFuture(null), session -> resultWriter.write(session, describe(session, fragment)));
+                    CompletableFuture.completedFuture(null),
+                    session -> resultWriter.write(session, describe(session, fragment)));
             execution.report(query, List.of());
         });
     }

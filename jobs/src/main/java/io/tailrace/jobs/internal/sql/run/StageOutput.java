@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import org.apache.arrow.vector.FieldVector;
-import org.apache.arrow.memory.BufferAllocator;
 import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
@@ -9,6 +7,8 @@ import io.tailrace.jobs.internal.sql.plan.Stage;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
@@ -24,7 +24,13 @@ final class StageOutput {
     private long sentBytes;
 
     /** @param drivers for each thread that writes, a sink for each of the stage's exchanges */
-    StageOutput(Stage stage, FragmentExecution execution, List<List<Sink>> drivers, List<RuntimeFilter.Part> filterParts, BroadcastGuard guard, BufferAllocator allocator) {
+    StageOutput(
+            Stage stage,
+            FragmentExecution execution,
+            List<List<Sink>> drivers,
+            List<RuntimeFilter.Part> filterParts,
+            BroadcastGuard guard,
+            BufferAllocator allocator) {
         this.stage = stage;
         this.execution = execution;
         this.drivers = drivers;
@@ -52,7 +58,9 @@ final class StageOutput {
                 SinkWriters writers = new SinkWriters(drivers, allocator)) {
             while (!stopIfUnneeded() && rows.loadNextBatch()) {
                 VectorSchemaRoot batch = rows.getVectorSchemaRoot();
-                sentBytes += batch.getFieldVectors().stream().mapToLong(FieldVector::getBufferSize).sum();
+                sentBytes += batch.getFieldVectors().stream()
+                        .mapToLong(FieldVector::getBufferSize)
+                        .sum();
                 if (sentBytes > maxBytes) {
                     break;
                 }

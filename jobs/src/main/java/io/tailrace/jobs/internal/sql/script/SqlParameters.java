@@ -1,9 +1,10 @@
 package io.tailrace.jobs.internal.sql.script;
 
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import java.util.regex.Pattern;
-import java.util.Map;
 import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+
 /** Puts values in the place of a job's {@code $NAME}s. DuckDB binds no parameter in a view, so each becomes a literal. */
 public final class SqlParameters {
     private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*");
@@ -13,9 +14,12 @@ public final class SqlParameters {
     /** Throws {@link IllegalArgumentException} unless a job's text can name this parameter, and hold its value. */
     public static void check(String name, String value) {
         if (!NAME.matcher(name).matches()) {
-            throw new IllegalArgumentException("A parameter's name has letters, digits and underscores, and starts with no digit: '" + name + "' is not one.");
+            throw new IllegalArgumentException(
+                    "A parameter's name has letters, digits and underscores, and starts with no digit: '" + name
+                            + "' is not one.");
         } else if (value.indexOf('\0') >= 0) {
-            throw new IllegalArgumentException("The value of parameter " + name + " has a NUL character, which SQL cannot hold.");
+            throw new IllegalArgumentException(
+                    "The value of parameter " + name + " has a NUL character, which SQL cannot hold.");
         }
     }
 
@@ -33,12 +37,17 @@ public final class SqlParameters {
         for (int i = 0; i + 1 < tokens.size(); i++) {
             SqlToken dollar = tokens.get(i);
             SqlToken name = tokens.get(i + 1);
-            if (!dollar.is("$") || name.start() != dollar.end() || !NAME.matcher(name.text()).matches()) {
+            if (!dollar.is("$")
+                    || name.start() != dollar.end()
+                    || !NAME.matcher(name.text()).matches()) {
                 continue;
             }
             String value = values.get(name.text());
             if (value != null) {
-                bound.append(text, copied, dollar.start()).append(' ').append(literal(value)).append(' ');
+                bound.append(text, copied, dollar.start())
+                        .append(' ')
+                        .append(literal(value))
+                        .append(' ');
                 copied = name.end();
             } else if (!prepares) {
                 throw new SourceLocation(file, name.line())
