@@ -11,6 +11,7 @@
 
   <modules>
     <module>../..</module>
+    <module>comet</module>
     <module>flink</module>
     <module>spark</module>
   </modules>

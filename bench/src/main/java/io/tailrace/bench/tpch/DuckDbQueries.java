@@ -1,6 +1,7 @@
 package io.tailrace.bench.tpch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.io.BufferedReader;
@@ -20,21 +21,22 @@ import java.util.StringJoiner;
 final class DuckDbQueries implements AutoCloseable {
     private final Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
 
-    DuckDbQueries(Path data) throws SQLException {
+    DuckDbQueries(Path data) throws IOException, SQLException {
         try (Statement statement = duckDb.createStatement()) {
-            for (String table : TpchData.TABLES) {
+            for (String table : QuerySuite.tables(data)) {
                 statement.execute("CREATE VIEW " + table + " AS FROM read_parquet("
                         + SqlText.files(List.of(TpchData.file(data, table))) + ")");
             }
         }
     }
 
-    /** Takes the folder of the tables, and serves a {@link TpchCase}. */
+    /** Takes the folder of the tables, and serves a {@link QueryCase}. */
     public static void main(String[] arguments) throws IOException, SQLException {
         try (DuckDbQueries queries = new DuckDbQueries(Path.of(arguments[0]))) {
             BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
             for (String sql = requests.readLine(); sql != null; sql = requests.readLine()) {
-                System.out.println(String.join("\n", queries.run(sql)) + "\n");
+                System.out.println(
+                        queries.run(sql).stream().map(row -> row + "\n").collect(joining()));
             }
         }
     }

@@ -1,4 +1,4 @@
-/** TPC-H: its data as Parquet, and its 22 queries in Tailrace, DuckDB and Spark. */
+/** TPC-H, and queries derived from TPC-DS: their data as Parquet, and their runs in Tailrace, DuckDB, Spark and Comet. */
 @NullMarked
 package io.tailrace.bench.tpch;
 

@@ -3,12 +3,16 @@ package io.tailrace.bench.tpch;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.SqlJob;
 import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
@@ -18,7 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The job files in {@code examples/tpch}, at the scale for which the TPC-H library has answers. */
+/** TPC-H as plain SQL and as the job files in {@code examples/tpch}, at the scale for which the TPC-H library has answers. */
 class TpchJobsTest {
     @TempDir
     static Path data;
@@ -40,21 +44,47 @@ class TpchJobsTest {
     }
 
     static IntStream queries() {
-        return IntStream.rangeClosed(1, TpchCase.QUERIES);
+        return IntStream.rangeClosed(1, QuerySuite.TPCH.queries().size());
     }
 
     @ParameterizedTest
     @MethodSource("queries")
     void aQueryPassesItsCheckAndGivesThePublishedAnswer(int query) throws Exception {
-        QueryResult published = new QueryResult(
-                TpchCase.resource("q" + query + ".result").lines().skip(1).toList());
+        QueryResult published = published(query);
         Path file = Path.of(String.format(Locale.ROOT, "../examples/tpch/q%02d.sql", query));
         for (int workers = 1; workers <= 3; workers++) {
             JobOptions options =
                     JobOptions.builder().workers(Workers.inProcess(workers)).build();
-            QueryResult answer = new QueryResult(
-                    TailraceQueries.run(TailraceQueries.job(file, data).check(), options));
+            QueryResult answer = new QueryResult(TailraceQueries.run(
+                    TailraceQueries.job(Files.readString(file), data).check(), options));
             assertThat(answer).as("%d workers", workers).matches(published::isCloseTo, published.toString());
+        }
+    }
+
+    private static QueryResult published(int query) {
+        return new QueryResult(
+                QuerySuite.tpchResource("q" + query + ".result").lines().skip(1).toList());
+    }
+
+    @ParameterizedTest
+    @MethodSource("queries")
+    void theStandardTextIsSpreadAndGivesThePublishedAnswer(int query) throws Exception {
+        String sql = QuerySuite.TPCH.queries().getOrDefault("q" + query, "");
+        try {
+            for (int workers = 2; workers <= 3; workers++) {
+                // With two workers, the smallest tables are read whole, as they are at any scale.
+                System.setProperty(PlannerLimits.SMALL_ROWS_PROPERTY, workers == 2 ? "1000" : "0");
+                JobOptions options = TailraceQueries.options(String.valueOf(workers));
+                SqlJob.Builder job = TailraceQueries.job(sql, data);
+                List<String> rows = new ArrayList<>();
+                JobResult result = TailraceQueries.run(job, options, rows);
+                assertThat(new QueryResult(rows)).as("%d workers", workers).matches(published(query)::isCloseTo);
+                assertThat(result.profile().exchanges())
+                        .as(result.notes().toString())
+                        .isNotEmpty();
+            }
+        } finally {
+            System.clearProperty(PlannerLimits.SMALL_ROWS_PROPERTY);
         }
     }
 
