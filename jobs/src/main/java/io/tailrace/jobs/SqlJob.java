@@ -2,6 +2,7 @@ package io.tailrace.jobs;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.launch.JobRunner;
+import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.sql.SqlProgram;
 import io.tailrace.jobs.internal.sql.run.ResultTarget;
 import io.tailrace.jobs.internal.sql.script.SqlParameters;
@@ -34,7 +35,9 @@ public final class SqlJob implements Job {
         Map<String, String> parameters = new TreeMap<>(builder.parameters);
         script = () -> SqlScript.parse(name, SqlParameters.bind(name, text.get(), parameters));
         tables = new TreeMap<>(builder.tables);
-        target = builder.target;
+        target = builder.target instanceof ResultTarget.Folder folder
+                ? new ResultTarget.Folder(folder.output(), builder.partitions)
+                : builder.target;
         check = builder.check;
     }
 
@@ -89,6 +92,7 @@ public final class SqlJob implements Job {
         private final TreeMap<String, String> parameters = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         private final TreeMap<String, List<String>> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         private @Nullable ResultTarget target;
+        private int partitions = 1;
         private boolean check;
 
         private Builder(String name, Supplier<String> text) {
@@ -120,10 +124,18 @@ public final class SqlJob implements Job {
             return this;
         }
 
-        /** Writes one file for a closing SELECT, and one for each worker if the job ends with a stage. */
+        /** Writes {@link #partitions} files for a closing SELECT, and one for each worker if the job ends with a stage. */
         @CanIgnoreReturnValue
         public Builder output(Output output) {
             target = new ResultTarget.Folder(output, 1);
+            return this;
+        }
+
+        /** Writes a closing SELECT's result as so many files, in parallel, and in its order across them. The default is 1. */
+        @CanIgnoreReturnValue
+        public Builder partitions(int count) {
+            PartFileWriter.checkCount(count);
+            partitions = count;
             return this;
         }
 
@@ -151,7 +163,12 @@ public final class SqlJob implements Job {
             return this;
         }
 
+        /** Throws {@link IllegalArgumentException} if the job has several partitions and no output. */
         public SqlJob build() {
+            if (partitions > 1 && !(target instanceof ResultTarget.Folder)) {
+                throw new IllegalArgumentException(
+                        "Only a result that is written can have several partitions: give --out.");
+            }
             return new SqlJob(this);
         }
     }

@@ -155,7 +155,7 @@ public final class QueryCheck implements Callable<Integer> {
         // The check reads the tables too.
         result = TailraceQueries.job(sql, data).readWith(counter).build().run(options);
         LongSummaryStatistics read =
-                List.of(1L).stream().mapToLong(Long::longValue).summaryStatistics();
+                result.rowsReadByWorker().stream().mapToLong(Long::longValue).summaryStatistics();
         long gathered = result.profile().exchanges().stream()
                 .filter(exchange ->
                         exchange.receivers().size() == 1 && exchange.senders().size() > 1)

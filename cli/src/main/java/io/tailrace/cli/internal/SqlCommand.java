@@ -50,8 +50,16 @@ final class SqlCommand extends JobCommand {
             names = "--out",
             paramLabel = "DIR",
             order = -4,
-            description = "The folder for the result. Without one, it is printed as CSV.")
-    private @Nullable Path folder;
+            description =
+                    "The folder or s3:// prefix for the result, or - for standard output. Without one, it is printed as CSV.")
+    private @Nullable String folder;
+
+    @Option(
+            names = "--partitions",
+            paramLabel = "N",
+            order = -4,
+            description = "How many files to write, in the result's order. Default: 1.")
+    private int partitions = 1;
 
     @Option(
             names = "--check",
@@ -64,7 +72,7 @@ final class SqlCommand extends JobCommand {
 
     @Override
     public SqlJob job() {
-        SqlJob.Builder job = builder();
+        SqlJob.Builder job = builder().partitions(partitions);
         for (String parameter : parameters) {
             int equals = parameter.indexOf('=');
             if (equals < 1) {

@@ -3,12 +3,14 @@ package io.tailrace.jobs.internal.sql;
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.Format;
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.launch.WorkerProgram;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.sql.distribute.NamedFiles;
 import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
 import io.tailrace.jobs.internal.sql.distribute.QueryPlanner;
 import io.tailrace.jobs.internal.sql.plan.ExplainPrinter;
@@ -34,6 +36,7 @@ import org.jspecify.annotations.Nullable;
 public final class SqlProgram implements WorkerProgram {
     private final SqlScript script;
     private final TableCatalog tables;
+    private final NamedFiles namedFiles;
     private final ResultTarget target;
     private final @Nullable OutputFolder destination;
     private final boolean check;
@@ -50,10 +53,19 @@ public final class SqlProgram implements WorkerProgram {
             context.duckDb().allowReuse();
         }
         this.tables = new TableCatalog(inputs, context);
+        this.namedFiles = new NamedFiles(script, tables, context);
         this.target = target;
         this.destination =
                 target instanceof ResultTarget.Folder folder ? OutputFolder.check(folder.output(), tables.all()) : null;
         this.check = check;
+        if (check && destination != null && !destination.canBeReadBack()) {
+            throw JobException.refused(
+                    "--check reads back plain Parquet, CSV or Arrow part files from a folder: run it without --out, or with such an output.");
+        } else if (target.files() > 1 && script.last().isStage()) {
+            throw script.last()
+                    .refusal(
+                            "A job that ends with a stage writes a file on each worker: end it with a SELECT, or leave out --partitions.");
+        }
     }
 
     /** Plans the job on a worker of its own, and runs nothing. {@code files} is 0 for a result that is streamed. */
@@ -63,6 +75,7 @@ public final class SqlProgram implements WorkerProgram {
         var unused = JobRunner.run(
                 options.toBuilder().workers(Workers.inProcess(1)).build(), context -> new WorkerProgram() {
                     private final TableCatalog tables = new TableCatalog(inputs, context);
+                    private final NamedFiles namedFiles = new NamedFiles(script, tables, context);
 
                     @Override
                     public Map<String, String> identity() {
@@ -71,12 +84,12 @@ public final class SqlProgram implements WorkerProgram {
 
                     @Override
                     public void run(Worker worker, OutputCommitter output) throws Exception {
-                        tables.resolveTypes(worker, script);
+                        SqlScript resolved = namedFiles.resolve(worker);
                         int workers = options.workers().count();
                         long duckDbBytes = context.resources().duckDbBytes()
                                 / (options.workers() instanceof Workers.InProcess ? workers : 1);
-                        QueryPlanner planner =
-                                new QueryPlanner(script, tables, worker, PlannerLimits.of(workers, duckDbBytes), files);
+                        QueryPlanner planner = new QueryPlanner(
+                                resolved, tables, worker, PlannerLimits.of(workers, duckDbBytes), files);
                         StageGraph graph = planner.plan();
                         if (graph.isUnspread()) {
                             planner.checkStatements();
@@ -96,16 +109,17 @@ public final class SqlProgram implements WorkerProgram {
                 script.statements().stream().map(SqlStatement::identity).collect(joining("; ")));
         identity.putAll(tables.identity());
         identity.put("the output", destination == null ? "no folder" : destination.identity());
+        identity.put("the number of files", String.valueOf(target.files()));
         return identity;
     }
 
     @Override
     public void run(Worker worker, OutputCommitter output) throws Exception {
-        tables.resolveTypes(worker, script);
+        SqlScript resolved = namedFiles.resolve(worker);
         WorkerContext context = worker.context();
         PlannerLimits limits =
                 PlannerLimits.of(context.workers(), context.resources().duckDbBytes());
-        QueryPlanner planner = new QueryPlanner(script, tables, worker, limits, target.files());
+        QueryPlanner planner = new QueryPlanner(resolved, tables, worker, limits, target.files());
         StageGraph graph = planner.plan();
         for (List<Stage> oversized = run(graph, worker, output);
                 !oversized.isEmpty();
@@ -126,7 +140,7 @@ public final class SqlProgram implements WorkerProgram {
     private List<Stage> run(StageGraph graph, Worker worker, OutputCommitter output) throws Exception {
         WorkerContext context = worker.context();
         ResultLineage lineage = graph.result().runsOn(context.rank())
-                ? ResultLineage.trace(script, tables, context)
+                ? ResultLineage.trace(graph.script(), tables, context)
                 : ResultLineage.none();
         if (destination != null && destination.format() != Format.CSV) {
             tables.noteLostMetadata();

@@ -172,16 +172,23 @@ public final class QueryPlanner {
             if (!graph.warnings(stage).isEmpty()) {
                 throw JobException.refused(graph.warnings(stage).get(0));
             }
-            for (SqlColumn column : SqlColumn.of(stage.rowSchema())) {
-                if (column.holds(UNSENT_TYPES)) {
-                    throw new UnsupportedPlanException(
-                            "it would send a column of type " + column.type() + " between workers");
-                }
-            }
+            requireSendable(SqlColumn.of(stage.rowSchema()));
+        }
+        if (!job.result().rangeKeys().isEmpty()) {
+            requireSendable(job.result().columns());
         }
         // An exchange refuses a column that it cannot carry.
         graph.exchanges().forEach(exchange -> exchange.build(graph.exchanges().size(), worker));
         return graph;
+    }
+
+    private static void requireSendable(List<SqlColumn> columns) {
+        for (SqlColumn column : columns) {
+            if (column.holds(UNSENT_TYPES)) {
+                throw new UnsupportedPlanException(
+                        "it would send a column of type " + column.type() + " between workers");
+            }
+        }
     }
 
     private StageGraph onWorkerZero(String reason) {

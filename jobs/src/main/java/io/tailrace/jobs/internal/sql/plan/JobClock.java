@@ -8,7 +8,6 @@ import io.tailrace.jobs.internal.worker.Worker;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
@@ -54,10 +53,10 @@ public final class JobClock {
     /** Whether the job names a built-in clock function in full, or defines a macro in the place of one. */
     public static boolean isBypassedBy(SqlScript script) {
         return isUsedBy(script)
-                && script.statements().stream()
-                        .anyMatch(statement -> statement.systemNames().stream().anyMatch(JobClock::replaces)
-                                || (statement.kind() == SqlStatement.Kind.MACRO
-                                        && replaces(statement.name().toLowerCase(Locale.ROOT))));
+                && (MACROS.keySet().stream().anyMatch(script::definesMacro)
+                        || script.statements().stream()
+                                .flatMap(statement -> statement.systemNames().stream())
+                                .anyMatch(JobClock::replaces));
     }
 
     static boolean replaces(String function) {

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
 import io.tailrace.jobs.internal.worker.JobExchanges;
 import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
@@ -46,14 +47,19 @@ public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFra
                 > 1;
     }
 
-    /** The exchange that carries these rows. A job's exchanges share the node's memory evenly. */
+    /** The size of a sink's buffer, and of a receiver's. A job's exchanges share the node's memory evenly. */
+    public static long bufferBytes(int exchangeCount, WorkerContext context) {
+        // A third for the sinks, a third for the receivers, and the rest for filters and the batches that DuckDB holds.
+        long share = context.resources().exchangeBytes() / 3 / exchangeCount;
+        return Math.max(MIN_BUFFER_BYTES, Math.min(MAX_BUFFER_BYTES, share));
+    }
+
+    /** The exchange that carries these rows. */
     @CanIgnoreReturnValue
     public Exchange build(int exchangeCount, Worker worker) {
 
         List<Address> all = worker.query().members();
-        // A third for the sinks, a third for the receivers, and the rest for filters and the batches that DuckDB holds.
-        long share = worker.context().resources().exchangeBytes() / 3 / exchangeCount;
-        long bufferBytes = Math.max(MIN_BUFFER_BYTES, Math.min(MAX_BUFFER_BYTES, share));
+        long bufferBytes = bufferBytes(exchangeCount, worker.context());
         Exchange.Builder builder = worker.exchanges()
                 .allToAll(name, stage.rowSchema().schema())
                 .senders(stage.fragment().singleNode() ? all.subList(0, 1) : all)

@@ -30,7 +30,7 @@ public final class StageGraph {
         /** The planner wrote them. */
         record Planned(GeneratedJob job) implements Provenance {}
 
-        /** @param reason a clause that says why a plain job has none */
+        /** A plain job has none, for a reason that is a clause. */
         record Unspread(String reason) implements Provenance {}
     }
 

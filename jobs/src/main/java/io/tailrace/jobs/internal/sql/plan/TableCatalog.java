@@ -46,6 +46,25 @@ public final class TableCatalog {
         tables.putAll(InputFormats.openAll(inputs, context));
     }
 
+    public boolean has(String name) {
+        return tables.containsKey(name);
+    }
+
+    /** Adds a table before the types are resolved, and returns its name: the one given, unless that is taken. */
+    public String add(String name, InputTable table) {
+        String free = name;
+        for (int n = 2; has(free); n++) {
+            free = name + " " + n;
+        }
+        tables.put(free, table);
+        return free;
+    }
+
+    public void remove(String name) {
+        tables.remove(name);
+        scans.remove(name);
+    }
+
     public List<InputTable> all() {
         return List.copyOf(tables.values());
     }

@@ -112,7 +112,7 @@ final class ResultEncoder {
                 .map(field -> TemporalTypes.within(field).toList())
                 .distinct()
                 .count();
-        if (origin.unchanged() && types == 1 && format != Format.CSV) {
+        if (origin.unchanged() && types == 1 && !format.isText()) {
             return sources.stream().findFirst();
         }
         List<ArrowType> lost = sources.stream().flatMap(TemporalTypes::within).toList();
@@ -120,7 +120,7 @@ final class ResultEncoder {
         String outcome = null;
         if (durations && column.holds(NUMBERS)) {
             outcome = "plain numbers with no unit";
-        } else if (durations && column.holds("INTERVAL") && format != Format.CSV) {
+        } else if (durations && column.holds("INTERVAL") && !format.isText()) {
             outcome = "intervals";
         } else if (lost.stream().anyMatch(ArrowType.Timestamp.class::isInstance) && column.holds(INSTANTS)) {
             outcome = "instants in the job's time zone";

@@ -47,6 +47,10 @@ record ResultQuery(RowSchema rowSchema, String from) {
                 new RowSchema(new Schema(fields), rowSchema.names(), projected.rowSchema.sqlTypes()), projected.from);
     }
 
+    long count(DuckDbSession session) {
+        return Long.parseLong(session.texts("SELECT count(*)" + from).get(0).get(0));
+    }
+
     String select() {
         return "SELECT *" + from;
     }

@@ -71,7 +71,8 @@ public final class ResultVerifier {
         }
         // Rows that are spread over several files have no order.
         boolean ordered = graph.inputs(graph.result()).stream().allMatch(StageExchange::isWhole)
-                || graph.result().singleNode();
+                || graph.result().singleNode()
+                || graph.generated().isPresent();
         compare(written, expected, ordered ? graph.orderedColumns() : List.of());
         if (!ordered && !graph.orderedColumns().isEmpty()) {
             context.note("The last stage's ORDER BY was not checked, because its exchange spreads the rows over the "
@@ -149,8 +150,7 @@ public final class ResultVerifier {
 
     private long count(ResultQuery result) {
         try (DuckDbSession session = context.duckDb().session()) {
-            return Long.parseLong(
-                    session.texts("SELECT count(*)" + result.from()).get(0).get(0));
+            return result.count(session);
         }
     }
 

@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal.sql.run;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
 import io.tailrace.jobs.internal.output.PartFileWriter;
@@ -13,19 +14,17 @@ import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a result from DuckDB to its target, by way of the check if the job has one. */
 public final class ResultWriter {
-    /** For the workers that write nothing: only the one that runs the closing SELECT knows the result's columns. */
-    private static final RowSchema PLACEHOLDER_SCHEMA =
-            RowSchema.of(new Schema(List.of(Field.nullable("none", ArrowType.Bool.INSTANCE))));
+    /** In each session that writes one of several files, the view of that file's rows. */
+    private static final String FILE_ROWS = SqlText.identifier("tailrace file rows");
 
     private final Worker worker;
     private final StageGraph graph;
@@ -66,12 +65,17 @@ public final class ResultWriter {
 
     /** Takes this worker's rows. For a folder, this or {@link #skipDelivery} is a collective step. */
     void write(DuckDbSession session, ResultQuery result) throws Exception {
-        int files = graph.result().singleNode() ? 1 : context.workers();
         ResultVerifier checker = context.rank() == 0 ? verifier : null;
         if (destination != null) {
-            List<Path> parts = writePart(session, result, destination, files);
+            context.duckDb().keepOrder();
+            Written written = target.files() > 1
+                    ? writeSeveral(session, result, destination)
+                    : writeOne(session, result, destination);
             if (checker != null) {
-                check = () -> checker.compareFiles(result.rowSchema(), parts, destination.format(), encoder);
+                List<Path> parts = IntStream.range(0, written.files())
+                        .mapToObj(written.parts()::stagedPath)
+                        .toList();
+                check = () -> checker.compareFiles(written.schema(), parts, destination.format(), encoder);
             }
         } else if (checker != null) {
             // Streamed rows cannot be taken back, so they wait for the check.
@@ -91,7 +95,7 @@ public final class ResultWriter {
     /** Called on the other workers when worker 0 has all the rows. */
     void skipDelivery() throws Exception {
         if (destination != null) {
-            var unused = output.begin(destination, PLACEHOLDER_SCHEMA, 1);
+            output.beginWithoutRows(destination, target.files());
         }
     }
 
@@ -107,21 +111,57 @@ public final class ResultWriter {
         }
     }
 
-    /** Returns where all the workers' parts are until the commit. */
-    private List<Path> writePart(DuckDbSession session, ResultQuery result, OutputFolder folder, int files)
-            throws Exception {
-        context.duckDb().keepOrder();
+    /** A result that has been written, as so many files by all the workers together. */
+    private record Written(RowSchema schema, PartFileWriter parts, int files) {}
+
+    /** Writes a closing SELECT's only file, or this worker's file of a closing stage. */
+    private Written writeOne(DuckDbSession session, ResultQuery result, OutputFolder folder) throws Exception {
         ResultEncoder.Encoded encoded = encoder.encode(session, result);
-        PartFileWriter parts = output.begin(folder, encoded.declared(), files);
+        boolean whole = graph.result().singleNode();
+        PartFileWriter parts =
+                whole ? output.begin(folder, encoded.declared(), 1) : output.beginShares(folder, encoded.declared());
+        writeFile(parts, context.rank(), session, encoded, folder);
+        return new Written(result.rowSchema(), parts, whole ? 1 : context.workers());
+    }
+
+    private Written writeSeveral(DuckDbSession session, ResultQuery result, OutputFolder folder) throws Exception {
+        ResultPartitioner partitioner = new ResultPartitioner(worker, target.files(), maxBatchRows);
+        ResultPartitioner.Share share = graph.result().singleNode()
+                ? partitioner.whole(session, result)
+                : partitioner.spread(
+                        session,
+                        result,
+                        graph.generated().orElseThrow().result().rangeKeys());
+        session.execute("CREATE TEMP VIEW " + FILE_ROWS + " AS " + share.table().select());
+        RowSchema schema = share.table().rowSchema();
+        ResultEncoder.Encoded encoded = encoder.encode(session, new ResultQuery(schema, " FROM " + FILE_ROWS));
+        PartFileWriter parts = output.begin(folder, encoded.declared(), target.files());
+        AtomicInteger next = new AtomicInteger();
+        // Grouping a file's rows by folder takes all of the worker's memory for sorting.
+        int threads = folder.isPlain() ? context.resources().threads() : 1;
+        worker.tasks().runAll(Collections.nCopies(Math.min(threads, share.files()), () -> {
+            for (int file = next.getAndIncrement(); file < share.files(); file = next.getAndIncrement()) {
+                try (DuckDbSession own = context.duckDb().session()) {
+                    own.execute("CREATE TEMP VIEW " + FILE_ROWS + " AS " + share.select(file));
+                    writeFile(parts, share.firstFile() + file, own, encoded, folder);
+                }
+            }
+        }));
+        return new Written(schema, parts, target.files());
+    }
+
+    private void writeFile(
+            PartFileWriter parts, int file, DuckDbSession session, ResultEncoder.Encoded rows, OutputFolder folder)
+            throws IOException {
         if (folder.format().isArrow()) {
-            parts.write(context.rank(), open(session, encoded.query().select(), encoded.declared()));
+            parts.write(file, open(session, rows.query().select(), rows.declared()));
         } else {
-            parts.write(context.rank(), session, encoded.query().named());
+            parts.write(file, session, rows.query().named(), (select, schema) -> open(session, select, schema));
         }
-        return IntStream.range(0, files).mapToObj(parts::stagedPath).toList();
     }
 
     private void stream(DuckDbSession session, ResultQuery result) throws IOException {
+        output.describe(result.rowSchema());
         ResultEncoder.Encoded encoded = encoder.encode(session, result);
         if (target instanceof ResultTarget.Csv csv) {
             try (ArrowReader rows = open(session, result.asText(), result.rowSchema())) {

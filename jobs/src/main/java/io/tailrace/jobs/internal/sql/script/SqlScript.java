@@ -14,6 +14,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 
 /**
  * A job file that has been split into statements, but not yet parsed by DuckDB.
@@ -92,6 +93,19 @@ public record SqlScript(List<SqlStatement> statements) {
         }
     }
 
+    /** The job with other texts for its statements, which keep their lines. It must have no directives. */
+    public SqlScript rewritten(Function<SqlStatement, String> texts) {
+        StringBuilder all = new StringBuilder();
+        long line = 1;
+        for (SqlStatement statement : statements) {
+            String text = "\n".repeat((int) Math.max(0, statement.location().line() - line))
+                    + texts.apply(statement).strip();
+            line += text.chars().filter(c -> c == '\n').count();
+            all.append(text).append(';');
+        }
+        return parse(last().location().file(), all.toString());
+    }
+
     public SqlStatement last() {
         return statements.get(statements.size() - 1);
     }
@@ -104,6 +118,12 @@ public record SqlScript(List<SqlStatement> statements) {
     /** The query that gives the job's result in one DuckDB. */
     public String resultQuery() {
         return last().isStage() ? "SELECT * FROM " + SqlText.identifier(last().name()) : last().text();
+    }
+
+    public boolean definesMacro(String name) {
+        return statements.stream()
+                .anyMatch(statement -> statement.kind() == SqlStatement.Kind.MACRO
+                        && statement.name().equalsIgnoreCase(name));
     }
 
     public boolean hasSettings() {
