@@ -359,30 +359,29 @@ final class OptimizedPlanReader {
         if (reference.has("sample")) {
             throw UnsupportedPlanException.uses("a sample");
         }
-        switch (reference.path("type").asText()) {
-            case "EMPTY":
-                return oneRow();
-            case "EXPRESSION_LIST":
-                return new From(values(reference.path("values")), Map.of());
-            case "SUBQUERY":
+        return switch (reference.path("type").asText()) {
+            case "EMPTY" -> oneRow();
+            case "EXPRESSION_LIST" -> new From(values(reference.path("values")), Map.of());
+            case "SUBQUERY" -> {
                 Output subquery = query(reference.path("subquery").path("node"), ctes);
-                return named(reference, subquery.node(), subquery.columns());
-            case "BASE_TABLE":
-                Output cte = ctes.get(reference.path("table_name").asText());
-                if (cte == null || reference.path("qualified_name").path("path").size() != 1) {
-                    throw UnsupportedPlanException.uses("a table of DuckDB's own");
-                }
-                List<RelColumn> copies = cte.columns().stream()
-                        .map(column -> registry.define(column.name(), RelExpression.of(column)))
-                        .toList();
-                return named(reference, new RelNode.CteScan(cte, copies), copies);
-            case "TABLE_FUNCTION":
-                return isStandIn(reference) ? scan(reference) : tableFunction(oneRow(), reference);
-            case "JOIN":
-                return join(reference, ctes);
-            default:
-                throw unknown("table");
+                yield named(reference, subquery.node(), subquery.columns());
+            }
+            case "BASE_TABLE" -> cteScan(reference, ctes);
+            case "TABLE_FUNCTION" -> isStandIn(reference) ? scan(reference) : tableFunction(oneRow(), reference);
+            case "JOIN" -> join(reference, ctes);
+            default -> throw unknown("table");
+        };
+    }
+
+    private From cteScan(JsonNode reference, Map<String, Output> ctes) {
+        Output cte = ctes.get(reference.path("table_name").asText());
+        if (cte == null || reference.path("qualified_name").path("path").size() != 1) {
+            throw UnsupportedPlanException.uses("a table of DuckDB's own");
         }
+        List<RelColumn> copies = cte.columns().stream()
+                .map(column -> registry.define(column.name(), RelExpression.of(column)))
+                .toList();
+        return named(reference, new RelNode.CteScan(cte, copies), copies);
     }
 
     private From oneRow() {

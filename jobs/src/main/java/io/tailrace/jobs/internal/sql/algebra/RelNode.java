@@ -50,7 +50,7 @@ public sealed interface RelNode {
     /** Adds columns. With {@code unnest}, a row may become any number of rows. */
     record Project(RelNode input, Map<RelColumn, RelExpression> computed) implements Unary {}
 
-    /** @param isOrdered whether its window has an ORDER BY */
+    /** A call of a window function, which is ordered if its window has an ORDER BY. */
     record WindowCall(RelColumn output, RelExpression call, List<RelColumn> partitionBy, boolean isOrdered) {}
 
     /** Adds a column for each call. */
@@ -151,7 +151,7 @@ public sealed interface RelNode {
     /** A query's rows, and its columns in order. A column may be there twice. */
     record Output(RelNode node, List<RelColumn> columns) {}
 
-    /** @param operator {@code UNION ALL}, or {@code INTERSECT} or {@code EXCEPT} with or without {@code ALL} */
+    /** A {@code UNION ALL}, or an {@code INTERSECT} or {@code EXCEPT} with or without {@code ALL}. */
     record SetOperation(String operator, List<Output> operands, List<RelColumn> columns) implements RelNode {
         @Override
         public List<RelNode> inputs() {

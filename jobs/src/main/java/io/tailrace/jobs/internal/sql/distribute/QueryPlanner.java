@@ -50,7 +50,7 @@ public final class QueryPlanner {
     /** Worker 0's plan, or why it has none. */
     record Proposal(@Nullable GeneratedJob job, String obstacle) {}
 
-    /** @param files how many files the result is written as, or 0 if it is streamed */
+    /** Plans for a result that is written as so many {@code files}, or streamed if that is 0. */
     public QueryPlanner(SqlScript script, TableCatalog tables, Worker worker, PlannerLimits limits, int files) {
         this.script = script;
         this.tables = tables;

@@ -17,7 +17,7 @@ import java.util.Map;
 public record GeneratedJob(
         String text, Map<String, StageNote> stages, Map<String, TableRead> tables, Result result, List<String> notes) {
 
-    /** @param whole whether every worker reads all of the table, and not its share */
+    /** A table of which every worker reads the whole, or else its share. */
     public record TableRead(String table, boolean whole) {}
 
     /**

@@ -1,0 +1,243 @@
+package io.tailrace.jobs.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.SqlJob;
+import io.tailrace.profile.Counter;
+import io.tailrace.profile.ExchangeProfile;
+import java.io.StringWriter;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Queries with no stages, over tables that are large enough to be spread with the planner's usual limits. */
+class PlainSqlTest {
+    private static final String JOIN = "SELECT count(*), sum(facts.v + other.v) FROM facts JOIN other USING (k)";
+
+    @TempDir
+    static Path folder;
+
+    private static Samples samples;
+
+    @BeforeAll
+    static void writeTables() throws Exception {
+        samples = new Samples(folder)
+                .with(
+                        "facts",
+                        "SELECT i AS id, i * 7 % 150000 AS k, i % 100 AS v, 'name ' || i % 1000 AS s FROM range(240000) t(i)")
+                .with(
+                        "other",
+                        "SELECT i::INT AS k, i % 10 AS v, 1 AS a, 2 AS b, repeat('x', 60) || i AS pad FROM range(180000) t(i)")
+                .with(
+                        "skewed",
+                        "SELECT CASE WHEN i < 120000 THEN 7 WHEN i < 180000 THEN NULL ELSE i END AS k, i AS v FROM range(300000) t(i)")
+                .with("tiny", "SELECT i AS v, 'label ' || i AS label FROM range(100) t(i)");
+    }
+
+    private static List<String> exchanges(Samples.Run run) {
+        return run.result().profile().exchanges().stream()
+                .map(ExchangeProfile::name)
+                .toList();
+    }
+
+    private static LongSummaryStatistics received(Samples.Run run, String exchange) {
+        return run.result().profile().exchange(exchange).receivers().stream()
+                .mapToLong(receiver -> receiver.counters().get(Counter.ROWS_RECEIVED))
+                .summaryStatistics();
+    }
+
+    @Test
+    void viewsAndMacrosAreSpreadAndASmallTableNeedsNoExchange() throws Exception {
+        String sql = """
+                SET default_null_order = 'nulls_first';
+                CREATE MACRO twice(x) AS x * 2;
+                CREATE VIEW labelled AS SELECT nullif(label, 'label 3') AS label, id FROM facts JOIN tiny USING (v);
+                SELECT label, twice(avg(id)), now() > TIMESTAMPTZ '2020-01-01' FROM labelled GROUP BY label ORDER BY label""";
+
+        Samples.Run run = samples.checked(sql);
+
+        assertThat(run.csv().lines().skip(1).findFirst()).contains(",239906.0,true");
+        assertThat(exchanges(run)).containsExactly("partial_aggregate_facts");
+        assertThat(samples.job(sql).build().explain(samples.on(3).build()))
+                .contains(
+                        "stage partial_aggregate_facts: runs on every worker",
+                        "table tiny (whole)",
+                        "table facts (its share)",
+                        "rows      about 300",
+                        "reason    to combine the workers' pieces");
+    }
+
+    @Test
+    void eachWorkerReadsItsShareAndASelectiveSideFiltersTheOther() throws Exception {
+        Samples.Run run;
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            run = samples.run(JOIN + " WHERE other.v = 3", samples.on(3));
+        }
+
+        assertThat(run.result().rowsReadByWorker()).containsExactly(140_000L, 140_000L, 140_000L);
+        assertThat(run.csv()).contains("\n24000,");
+        assertThat(received(run, "scan_facts").getSum()).isBetween(24_000L, 48_000L);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"skewed LEFT JOIN other USING (k)", "facts JOIN skewed ON facts.id + 1 = skewed.k"})
+    void theRowsOfHotAndNullKeysAreDealtOut(String join) throws Exception {
+        Samples.Run run;
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            run = samples.checked("SELECT count(*), sum(hash(COLUMNS(*))) FROM " + join);
+        }
+
+        LongSummaryStatistics rows = received(run, "scan_skewed");
+        assertThat(rows.getSum()).isGreaterThanOrEqualTo(240_000);
+        assertThat((double) rows.getMax()).isLessThan(1.25 * rows.getAverage());
+    }
+
+    @Test
+    void aBroadcastThatIsAHundredTimesItsEstimateIsGivenUp() throws Exception {
+        String sql = "SELECT count(*), max(pad || s) FROM facts JOIN other USING (k) WHERE a = 1 AND b = 2";
+        JobOptions.Builder small = samples.on(2).memoryBytes(160 << 20);
+        assertThat(samples.job(sql).build().explain(small.build())).contains("about 1,800", "broadcast");
+
+        Samples.Run run = samples.run(sql, small);
+
+        assertThat(run.csv()).isEqualTo(samples.run(sql, samples.on(1)).csv()).contains("\n240000,");
+        assertThat(run.result().notes()).anyMatch(note -> note.contains("scan_other proved too large to broadcast"));
+        assertThat(received(run, "scan_other").getMax()).isLessThan(60_000);
+    }
+
+    @Test
+    void aLargeNotInIsHashedAndSeesANullOnAnyWorker() throws Exception {
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            String sql = "SELECT count(*) FROM facts WHERE id NOT IN (SELECT %s FROM other)";
+
+            assertThat(samples.checked(sql.formatted("k")).csv()).endsWith("\n60000\n");
+            Samples.Run withNull = samples.checked(sql.formatted("nullif(k, 5)"));
+            assertThat(withNull.csv()).endsWith("\n0\n");
+            assertThat(received(withNull, "scan_other").getSum()).isLessThan(181_000);
+        }
+    }
+
+    @Test
+    void whatCannotBeSpreadRunsOnWorkerZeroAndTheSummarySaysWhy() throws Exception {
+        assertThat(samples.checked("SELECT median(id) FROM facts").result().notes())
+                .contains("Rows from facts were gathered on worker 0 for an aggregate (median) of all the rows.");
+        Map<String, String> reasons = Map.of(
+                "SELECT count(*) FROM tiny", "its tables have under 100,000 rows",
+                "CREATE TABLE t AS FROM facts; SELECT count(*) FROM t", "it has statements other than",
+                "WITH RECURSIVE r(n) AS (SELECT max(v) FROM facts UNION ALL SELECT n + 1 FROM r WHERE n < 101) FROM r",
+                        "it uses a recursive CTE",
+                "PIVOT (FROM facts WHERE v < 2) ON v USING count(*) GROUP BY s ORDER BY s", "its plan cannot be had");
+        for (Map.Entry<String, String> query : reasons.entrySet()) {
+            Samples.Run run = samples.run(query.getKey(), samples.on(2));
+
+            assertThat(run.csv())
+                    .isEqualTo(samples.run(query.getKey(), samples.on(1)).csv());
+            assertThat(run.result().notes())
+                    .anyMatch(note -> note.startsWith("The query ran on worker 0 alone, because " + query.getValue()));
+        }
+    }
+
+    @Test
+    void anErrorPointsAtTheUsersText() {
+        assertThatThrownBy(() -> samples.run("SELECT s,\n  sum(nope) FROM facts GROUP BY s", samples.on(2)))
+                .isInstanceOfSatisfying(
+                        JobException.class, e -> assertThat(e.isRefusal()).isTrue())
+                .hasMessageStartingWith("job.sql, line 2: Binder Error")
+                .hasMessageContaining("nope");
+        assertThatThrownBy(() -> samples.explain("\nSELECT nope FROM facts"))
+                .hasMessageStartingWith("job.sql, line 2: Binder Error");
+        assertThatThrownBy(() -> samples.run("\n\nSELECT v, sum(s::INT) FROM facts GROUP BY v", samples.on(2)))
+                .hasMessageContaining("job.sql, line 3: The SELECT failed: Conversion Error");
+    }
+
+    @Test
+    void aParameterIsAValueAndNeverSql() throws Exception {
+        StringWriter out = new StringWriter();
+        String hostile = "x'); DROP TABLE facts; --\n\\n$min";
+
+        var unused = samples.job(
+                        "CREATE VIEW few AS FROM facts WHERE v < $min; SELECT $Text AS t, '$min' AS q, count(*) AS n FROM few -- $other")
+                .param("min", "2")
+                .param("text", hostile)
+                .printTo(out)
+                .build()
+                .run(samples.on(2).build());
+
+        assertThat(out).hasToString("t,q,n\n\"" + hostile + "\",$min,4800\n");
+        assertThatThrownBy(() -> samples.run("SELECT 1,\n$x", samples.on(1)))
+                .hasMessage("job.sql, line 2: $x has no value: give --param x=VALUE.");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT count(*), sum(id) FROM '%s/*.parquet'",
+                "CREATE VIEW v AS SELECT 'é', * FROM read_parquet(\n['%1$s/0.parquet', '%1$s/1.parquet', '%1$s/2.parquet']) f(a, b) WHERE f.a >= 0; SELECT count(*), sum(a) FROM v"
+            })
+    void filesThatTheQueryNamesAreSharedOut(String query) throws Exception {
+        StringWriter out = new StringWriter();
+
+        JobResult result = SqlJob.builder("job.sql", query.formatted(folder.resolve("facts")))
+                .printTo(out)
+                .build()
+                .run(samples.on(3).build());
+
+        assertThat(out.toString()).endsWith("\n240000,28799880000\n");
+        assertThat(result.rowsReadByWorker()).containsExactly(80_000L, 80_000L, 80_000L);
+    }
+
+    @Test
+    void aNamedFileKeepsItsAliasAndDuckDbsOwnColumns() throws Exception {
+        Path file = folder.resolve("facts/1.parquet");
+        for (String query : List.of("SELECT max(\"1\".id) FROM '%s'", "SELECT max(file_row_number) FROM '%s'")) {
+            String sql = query.formatted(file);
+
+            assertThat(samples.run(sql, samples.on(2)).csv().lines().skip(1)).isEqualTo(Samples.queryDuckDb(sql));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        7 | SELECT id, s FROM facts ORDER BY v DESC, id
+        4 | SELECT id, s FROM facts WHERE v < 50
+        2 | SELECT id, s FROM facts ORDER BY s, id
+        5 | SELECT v AS id, label FROM tiny ORDER BY label
+        """)
+    void partitionsHoldTheResultInOrderAndInEvenParts(int files, String sql, @TempDir Path parent) throws Exception {
+        Path out = parent.resolve("out");
+
+        JobResult result = samples.job(sql)
+                .output(Output.to(out))
+                .partitions(files)
+                .check()
+                .build()
+                .run(samples.on(3).build());
+
+        assertThat(result.parts()).hasSize(files).allMatch(part -> part.rows() > 0.6 * result.rows() / files);
+        String overFiles = sql.replaceAll("FROM (\\w+)", "FROM '" + folder + "/$1/*.parquet'");
+        String digest = "SELECT md5(string_agg(id::VARCHAR)) FROM (%s)";
+        assertThat(Samples.queryDuckDb(digest.formatted("FROM '" + out + "/*.parquet'")))
+                .isEqualTo(Samples.queryDuckDb(digest.formatted(overFiles)));
+    }
+
+    @Test
+    void aStageHandsItsRowsToTheExchangeOnSeveralThreads() throws Exception {
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            assertThat(samples.run(JOIN, samples.on(2).threads(6).memoryBytes(1 << 30))
+                            .csv())
+                    .isEqualTo(samples.run(JOIN, samples.on(1)).csv());
+        }
+    }
+}
