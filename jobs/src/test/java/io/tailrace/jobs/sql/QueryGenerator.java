@@ -39,11 +39,7 @@ final class QueryGenerator {
         TEXT,
         DATE,
         BOOLEAN,
-        OTHER;
-
-        boolean isNumber() {
-            return ordinal() <= DOUBLE.ordinal();
-        }
+        OTHER
     }
 
     private record Value(String sql, Type type) {}

@@ -82,7 +82,7 @@ final class HotKeyFinder {
     private Optional<String> sample(RelNode node, Set<RelColumn> columns) {
         if (node instanceof RelNode.Scan scan) {
             boolean thin =
-                    scan.table().rows() * SAMPLED_PERCENT / 100 > MIN_SAMPLED_ROWS * limits.workers() / HOT_SHARE;
+                    scan.table().rows() * SAMPLED_PERCENT / 100.0 > MIN_SAMPLED_ROWS * limits.workers() / HOT_SHARE;
             return !scan.columns().containsAll(columns)
                     ? Optional.empty()
                     : tables.sample(scan.table().name(), MAX_SPLITS)

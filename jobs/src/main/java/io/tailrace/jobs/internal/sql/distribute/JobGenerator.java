@@ -102,7 +102,7 @@ final class JobGenerator {
     void check() throws IOException {
         try (DuckDbSession session = duckDb.session()) {
             var unused = define(session);
-            var alsoUnused = describe(session);
+            var unusedColumns = describe(session);
         }
     }
 

@@ -46,7 +46,7 @@ final class BroadcastGuard {
                         verdict.complete(true);
                     }
                 });
-        var alsoUnused = query.outcome().whenComplete((done, failure) -> {
+        var unusedToo = query.outcome().whenComplete((done, failure) -> {
             if (failure != null) {
                 fail(failure);
             }
@@ -81,7 +81,7 @@ final class BroadcastGuard {
                             && sizes.getSum() <= stage.maxBytes().getAsLong();
                     if (!fits && exceeded.compareAndSet(false, true)) {
                         onExceeded.run();
-                        var alsoUnused = query.allGatherAsync(
+                        var unusedToo = query.allGatherAsync(
                                         "give up " + measured.get(0).name(), new byte[0])
                                 .thenRun(() -> verdict.complete(false));
                     }
