@@ -9,6 +9,7 @@ import select
 import subprocess
 import tempfile
 import unittest
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +32,8 @@ class Outcome:
 class Server:
     """One JVM for many commands."""
 
-    def __init__(self) -> None:
+    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
+        self.environment = environment
         self.process = None
         atexit.register(self.stop)
 
@@ -42,7 +44,7 @@ class Server:
                 [java, "--add-opens=java.base/java.nio=ALL-UNNAMED", "--enable-native-access=ALL-UNNAMED",
                  "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{HOME}/lib/*",
                  ROOT / "cli/src/test/java/io/tailrace/cli/CommandServer.java"],
-                stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | {"LC_ALL": "C.UTF-8"})
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**self.environment, "LC_ALL": "C.UTF-8"})
         words = [str(argument) for argument in arguments]
         self.process.stdin.write(json.dumps(words).encode() + b"\n")
         self.process.stdin.flush()

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import LAUNCHER, TIMEOUT_SECONDS, JobTest, Outcome
+from harness import LAUNCHER, TIMEOUT_SECONDS, JobTest, Outcome, Server
 
 ACCESS_KEY = "MADEUPACCESSKEY"
 SECRET_KEY = "made-up-secret-that-no-message-may-show"
@@ -144,10 +144,15 @@ class Proxy(http.server.ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, target_port: int, seed: int = 1) -> None:
+    def __init__(self, target_port: int) -> None:
         super().__init__(("127.0.0.1", 0), ProxyHandler)
         self.port = self.server_address[1]
         self.target_port = target_port
+        self.lock = threading.Lock()
+        self.reset()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def reset(self) -> None:
         self.fault_rate = 0.0
         self.delay_seconds = 0.0
         self.intercept: Callable[[Request], Reply | None] = lambda request: None
@@ -155,13 +160,7 @@ class Proxy(http.server.ThreadingHTTPServer):
         self.faults = 0
         self.bytes_up = 0
         self.bytes_down = 0
-        self.lock = threading.Lock()
-        self.random = random.Random(seed)
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-
-    def __exit__(self, *ignored: object) -> None:
-        self.shutdown()
-        self.server_close()
+        self.random = random.Random(1)
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A client that was killed, or that drops a reply, is no error here."""
@@ -223,6 +222,23 @@ class ProxyHandler(http.server.BaseHTTPRequestHandler):
         pass
 
 
+@functools.cache
+def shared_proxy() -> Proxy:
+    return Proxy(server().port)
+
+
+def environment(**variables: str) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    # These jobs end before the optimising compiler would pay for itself.
+    return inherited | SETTINGS | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{shared_proxy().port}",
+                                   "TAILRACE_JAVA_OPTS": "-XX:TieredStopAtLevel=1"} | variables
+
+
+@functools.cache
+def shared_jvm() -> Server:
+    return Server(environment())
+
+
 @unittest.skipUnless("WEED" in os.environ, "needs SeaweedFS: run .ci/s3")
 class S3Test(JobTest):
     """A test with a prefix of its own: `root` for `s3.files`, and `url` for the command, which goes through `proxy`."""
@@ -234,14 +250,13 @@ class S3Test(JobTest):
         self.s3 = server()
         self.root = f"tests/t{next(self.numbers)}"
         self.url = f"s3://{self.root}"
-        self.proxy = self.enterContext(Proxy(self.s3.port))
+        self.proxy = shared_proxy()
+        self.proxy.reset()
 
     def start(self, *arguments: object, cwd: Path | None = None, **variables: str) -> subprocess.Popen:
         """Starts the command in a process of its own, which is killed when the test ends."""
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
-        environment |= SETTINGS | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.proxy.port}"} | variables
         process = self.enterContext(subprocess.Popen(
-            [LAUNCHER, *map(str, arguments)], env=environment, cwd=cwd, text=True,
+            [LAUNCHER, *map(str, arguments)], env=environment(**variables), cwd=cwd, text=True,
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
         self.addCleanup(process.kill)
         return process
@@ -252,6 +267,8 @@ class S3Test(JobTest):
         return Outcome(process.returncode, out, err)
 
     def command(self, *arguments: object, status: int = 0, **variables: str) -> Outcome:
-        outcome = self.wait(self.start(*arguments, **variables))
+        """Runs the command to its end: in a JVM that the tests share, unless it needs other variables."""
+        outcome = self.wait(self.start(*arguments, **variables)) if variables else shared_jvm().run(*arguments)
+        self.assertNotIn(SECRET_KEY, outcome.out + outcome.err)
         self.assertEqual(outcome.status, status, outcome.err)
         return outcome
