@@ -46,6 +46,18 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
         time.sleep(0.05)
 
 
+def disk_use(folder: Path) -> int:
+    """The bytes that a tree takes on disk, while a job is changing it."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            try:
+                total += os.stat(Path(parent, name)).st_blocks * 512
+            except FileNotFoundError:
+                pass
+    return total
+
+
 class SeaweedFs:
     """The server, and `files`, a pyarrow file system in which a path is bucket/key."""
 

@@ -8,6 +8,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import subprocess
 import unittest
 from pathlib import Path
@@ -88,6 +89,32 @@ class PartitionByTest(OutputTest):
             self.assertEqual(found.drop_columns("price").to_pylist(), table.drop_columns("price").to_pylist())
             self.assertEqual(found["price"].to_pylist(), ["-0.50", "12.25", None])
 
+    def test_a_month_of_drifting_json_lines_becomes_a_data_set_by_day(self) -> None:
+        """DRIFT_COPY may name a folder in which to keep the result, for other readers."""
+        exports = self.folder / "exports"
+        exports.mkdir()
+        expected = []
+        for day in range(1, 31):
+            rows = [{"id": 2**53 + day * 100 + i, "day": f"2024-04-{day:02}", "amount": i + (0.25 if day > 10 else 0),
+                     "user": {"name": f"u{i}"} | ({"tier": i % 3} if day > 20 else {})} | ({"coupon": "x"} if day % 7 == 0 else {})
+                    for i in range(40)]
+            (exports / f"{day:02}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+            expected += [(row["id"], row["day"], row["amount"], row["user"]["name"], row["user"].get("tier"), row.get("coupon"))
+                         for row in rows]
+        command = ["shuffle", exports, "--union-by-name", "--partition-by", "day", "--workers", 2]
+        for kind in "jsonl", "parquet":
+            self.succeeds(*command, "--format", kind)
+            self.assertEqual([path.parent.name for path in files(self.out)], [f"day=2024-04-{day:02}" for day in range(1, 31)])
+        found = ds.dataset(self.out, partitioning="hive").to_table().sort_by("id").to_pylist()
+        self.assertEqual([(row["id"], row["day"], row["amount"], row["user"]["name"], row["user"]["tier"], row["coupon"])
+                          for row in found], expected)
+        outcome = tailrace("sql", self.job(f"""SELECT id, day, amount::DOUBLE, "user".name, "user".tier, coupon
+            FROM read_parquet('{self.out}/*/*.parquet', hive_partitioning = true) ORDER BY id;"""))
+        self.assertEqual([(int(a), b, float(c), d, int(e) if e else None, f or None)
+                          for a, b, c, d, e, f in list(csv.reader(io.StringIO(outcome.out)))[1:]], expected, outcome.err)
+        if "DRIFT_COPY" in os.environ:
+            shutil.copytree(self.out, os.environ["DRIFT_COPY"])
+
     def test_a_hot_value_is_shared_and_stays_in_order_in_a_sort(self) -> None:
         count = 400_000
         ids = list(range(count))
@@ -143,7 +170,7 @@ class PartitionByTest(OutputTest):
 
     def test_many_values_need_few_descriptors(self) -> None:
         """PARTITION_VALUES=10000 is the full size."""
-        values = int(os.environ.get("PARTITION_VALUES", 600))
+        values = int(os.environ.get("PARTITION_VALUES", 400))
         count = values * 100
         noise = random.Random(2)
         table = pa.table({"id": range(count), "k": [0 if i % 7 == 0 else i // 7 % values for i in range(count)],

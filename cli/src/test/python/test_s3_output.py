@@ -1,4 +1,5 @@
 """Results on a real S3 server, through a proxy that fails, stalls or answers in its place. pyarrow reads them back."""
+import datetime
 import json
 import os
 import random
@@ -11,7 +12,8 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from s3_harness import SECRET_KEY, Reply, Request, S3Test, error, wait_until
+from harness import read_parts
+from s3_harness import SECRET_KEY, Reply, Request, S3Test, disk_use, error, free_ports, wait_until
 
 
 def completes(request: Request) -> bool:
@@ -55,6 +57,38 @@ class S3OutputTest(S3Test):
 
         self.proxy.intercept = intercept
         return seen, release
+
+    def test_two_processes_with_no_folder_in_common_give_the_files_of_a_local_run(self) -> None:
+        """LINEITEM may name TPC-H's table, in place of a small one with some of its columns."""
+        noise = random.Random(1)
+        source = Path(os.environ["LINEITEM"]) if "LINEITEM" in os.environ else self.given(pa.table({
+            "l_orderkey": [i // 4 for i in range(40_000)], "l_linenumber": [i % 4 for i in range(40_000)],
+            "l_shipdate": [datetime.date(1995, 1, 1) + datetime.timedelta(noise.randrange(999)) for _ in range(40_000)],
+            "l_comment": [noise.randbytes(12).hex() for _ in range(40_000)]}))
+        self.s3.put(f"{self.root}/lineitem/0.parquet", source.read_bytes())
+        self.proxy.fault_rate = 0.1
+        shuffle = ["shuffle", "--by", "l_orderkey", "--partitions", 5]
+        peers = ",".join(f"127.0.0.1:{port}" for port in free_ports(2))
+        workers = []
+        for rank in range(2):
+            own = self.folder / f"worker-{rank}"
+            own.mkdir()
+            workers.append(self.start(*shuffle, f"{self.url}/lineitem", *self.target, "--peers", peers, "--rank", rank,
+                                      "--temp", own, "--summary", "-", cwd=own, TAILRACE_SECRET="made-up secret of the test's workers"))
+        for outcome in [self.wait(worker) for worker in workers]:
+            self.assertEqual(outcome.status, 0, outcome.err)
+            self.assertNotIn(0, json.loads(outcome.out)["rowsReadByWorker"])
+        self.succeeds(*shuffle, source)
+        self.assertEqual(self.s3.keys(self.result), sorted(os.listdir(self.out)))
+        order = [("l_orderkey", "ascending"), ("l_linenumber", "ascending")]
+        for number, local in enumerate(read_parts(self.out)):
+            self.assertTrue(self.stored_part(number).sort_by(order).equals(local.sort_by(order)), number)
+
+    def test_a_listing_that_is_cut_is_asked_for_again(self) -> None:
+        cut = [Reply(200, b"<ListBucketResult><Name>tes")]
+        self.proxy.intercept = lambda request: cut.pop() if cut and "list-type" in request.path else None
+        self.command("sort", self.source, "--by", "id", *self.target)
+        self.assertEqual((cut, self.stored_part()), ([], self.table))
 
     def test_the_result_is_exact_when_a_tenth_of_the_requests_fail(self) -> None:
         self.proxy.fault_rate = 0.1
@@ -153,8 +187,8 @@ class S3OutputTest(S3Test):
         self.assertIn("holds notes.txt", self.command(*sort, "--overwrite", status=2).err)
         self.assertEqual(self.stored_part(), self.table)
 
-    def stored_part(self) -> pa.Table:
-        return pq.read_table(pa.BufferReader(self.s3.get(f"{self.result}/part-00000.parquet")))
+    def stored_part(self, number: int = 0) -> pa.Table:
+        return pq.read_table(pa.BufferReader(self.s3.get(f"{self.result}/part-{number:05}.parquet")))
 
     def test_a_wrong_bucket_key_or_region_gets_one_sentence(self) -> None:
         def sentence(out: str, **variables: str) -> str:
@@ -169,17 +203,6 @@ class S3OutputTest(S3Test):
         # SeaweedFS takes any region, so the proxy gives Amazon's answer.
         self.proxy.intercept = lambda request: error(301, "PermanentRedirect", SECRET_KEY, ("x-amz-bucket-region", "eu-west-2"))
         self.assertIn("set AWS_REGION to eu-west-2", sentence(f"{self.url}/out"))
-
-
-def disk_use(folder: Path) -> int:
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            try:
-                total += os.stat(Path(parent, name)).st_blocks * 512
-            except FileNotFoundError:
-                pass
-    return total
 
 
 if __name__ == "__main__":

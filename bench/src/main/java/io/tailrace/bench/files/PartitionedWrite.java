@@ -45,7 +45,15 @@ public final class PartitionedWrite {
         String script = LaunchSettings.tailraceCommand().toString();
         // The script builds its jar on the first call, which must not be the timed one.
         JvmLauncher.output(List.of(script, "--help"));
-        return List.of(script, "shuffle", "" + lineitem(settings), "--partition-by=" + COLUMN, "--max-file-size=1M", "--memory=1G", "--out=" + out, "--quiet");
+        return List.of(
+                script,
+                "shuffle",
+                "" + lineitem(settings),
+                "--partition-by=" + COLUMN,
+                "--max-file-size=1M",
+                "--memory=1G",
+                "--out=" + out,
+                "--quiet");
     }
 
     private static ProcessCandidate peer(String system, JvmLauncher jvm, String mainClass) {
@@ -62,7 +70,8 @@ public final class PartitionedWrite {
         String written = "read_parquet(" + DuckDbFiles.literal(out + "/*/*.parquet") + ", hive_partitioning = true)";
         try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
                 Statement statement = duckDb.createStatement();
-                ResultSet same = statement.executeQuery(digest + DuckDbFiles.literal("" + in) + " INTERSECT " + digest + written)) {
+                ResultSet same = statement.executeQuery(
+                        digest + DuckDbFiles.literal("" + in) + " INTERSECT " + digest + written)) {
             if (!same.next()) {
                 throw new IllegalStateException("The output does not have the input's rows.");
             }

@@ -61,7 +61,8 @@ class LocalStorageTest {
         assertThat(put("a", "abcdefghij")).isNotEqualTo(first);
         try (InputStream in = storage.read(first, 2, 3)) {
             assertThatThrownBy(in::readAllBytes)
-                    .isInstanceOfSatisfying(StorageException.class, e -> assertThat(e.kind()).isEqualTo(StorageException.Kind.CHANGED));
+                    .isInstanceOfSatisfying(
+                            StorageException.class, e -> assertThat(e.kind()).isEqualTo(StorageException.Kind.CHANGED));
         }
     }
 

@@ -53,6 +53,7 @@ final class S3Clients {
                                 .backoffStrategy(BACKOFF)
                                 .throttlingBackoffStrategy(BACKOFF)
                                 .retryOnException(S3Errors::isConditionalConflict)
+                                .retryOnException(S3Errors::isCutReply)
                                 .build()))
                 .build();
     }

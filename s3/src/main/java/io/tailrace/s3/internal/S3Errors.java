@@ -2,10 +2,13 @@ package io.tailrace.s3.internal;
 
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StorageException.Kind;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import javax.xml.stream.XMLStreamException;
 import software.amazon.awssdk.awscore.exception.AwsErrorDetails;
 import software.amazon.awssdk.services.s3.model.S3Exception;
 
@@ -68,6 +71,12 @@ final class S3Errors {
     /** Two conditional writes of one key overlapped, and this one is to be tried again. */
     static boolean isConditionalConflict(Throwable failure) {
         return failure instanceof S3Exception reply && code(reply).equals("ConditionalRequestConflict");
+    }
+
+    /** The SDK takes a listing that ends early for one that is malformed, and would not ask again. */
+    static boolean isCutReply(Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .anyMatch(XMLStreamException.class::isInstance);
     }
 
     private static String code(S3Exception reply) {
