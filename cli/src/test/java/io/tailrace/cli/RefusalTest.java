@@ -44,7 +44,7 @@ class RefusalTest {
     void aMissingFileIsNamed() {
         shuffle(folder.resolve("gone.csv")).isRefused("gone.csv");
         shuffle(folder.resolve("*.csv")).isRefused("no input files");
-        shuffle("s3://bucket/key").isRefused("local or shared file system");
+        shuffle("gs://bucket/key").isRefused("local or shared file system");
     }
 
     @Test

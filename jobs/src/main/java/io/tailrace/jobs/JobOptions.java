@@ -1,5 +1,11 @@
 package io.tailrace.jobs;
 
+import java.util.Collections;
+import java.io.InputStream;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.TreeMap;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Node;
 import io.tailrace.spec.Compression;
@@ -9,7 +15,7 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 
-/** Where a job runs, and with which resources. Workers must agree on the CSV options and on how many they are. */
+/** Where a job runs, and with which resources. Workers must agree on how input is read and on how many they are. */
 public final class JobOptions {
     private final Builder settings;
 
@@ -53,6 +59,19 @@ public final class JobOptions {
         return settings.csv;
     }
 
+    /** The options that take the place of {@link #csv} for some tables of a SQL job, by their names in any letter case. */
+    public Map<String, CsvOptions> csvByTable() {
+        return Collections.unmodifiableMap(settings.csvByTable);
+    }
+
+    public boolean unionByName() {
+        return settings.unionByName;
+    }
+
+    public InputStream standardInput() {
+        return settings.standardInput == null ? System.in : settings.standardInput;
+    }
+
     public QueryOptions query() {
         return settings.query;
     }
@@ -79,6 +98,9 @@ public final class JobOptions {
         private OptionalLong spillQuotaBytes = OptionalLong.empty();
         private Compression wireCompression = Compression.AUTO;
         private CsvOptions csv = CsvOptions.defaults();
+        private final Map<String, CsvOptions> csvByTable = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        private boolean unionByName;
+        private @Nullable InputStream standardInput;
         private QueryOptions query = QueryOptions.defaults();
         private Consumer<Node.Builder> node = builder -> {};
         private Consumer<JobProgress> progress = update -> {};
@@ -136,6 +158,30 @@ public final class JobOptions {
             return this;
         }
 
+        /** The options of one table of a SQL job, in place of those for all. */
+        @CanIgnoreReturnValue
+        public Builder csv(String table, CsvOptions csv) {
+            csvByTable.put(table, csv);
+            return this;
+        }
+
+        /**
+         * Whether the files of a table may differ: a missing column or nested field is then null, and a type widens where
+         * no value changes. Default: they are refused.
+         */
+        @CanIgnoreReturnValue
+        public Builder unionByName(boolean union) {
+            unionByName = union;
+            return this;
+        }
+
+        /** What the input {@code -} reads, to its end. It is left open. Default: {@link System#in}. */
+        @CanIgnoreReturnValue
+        public Builder standardInput(InputStream in) {
+            standardInput = in;
+            return this;
+        }
+
         /** The time limits of the job's query. Its start timeout is how long workers wait for each other to join. */
         @CanIgnoreReturnValue
         public Builder query(QueryOptions query) {
@@ -173,6 +219,9 @@ public final class JobOptions {
             copy.spillQuotaBytes = spillQuotaBytes;
             copy.wireCompression = wireCompression;
             copy.csv = csv;
+            copy.csvByTable.putAll(csvByTable);
+            copy.unionByName = unionByName;
+            copy.standardInput = standardInput;
             copy.query = query;
             copy.node = node;
             copy.progress = progress;

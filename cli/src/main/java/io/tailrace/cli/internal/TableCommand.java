@@ -1,4 +1,8 @@
 package io.tailrace.cli.internal;
+import picocli.CommandLine.Option;
+
+import java.util.ArrayList;
+import org.jspecify.annotations.Nullable;
 
 import java.util.List;
 import java.util.Optional;
@@ -10,15 +14,21 @@ abstract class TableCommand extends JobCommand {
     @Parameters(
             paramLabel = "INPUT",
             arity = "1..*",
-            description = "Files, folders or globs of Parquet, CSV or Arrow IPC.")
+            description = "Files, folders, globs or s3:// paths of Parquet, CSV, JSON Lines or Arrow IPC; - is standard input.")
     private List<String> inputs;
 
+    @Option(names = "--columns", paramLabel = "COL,...", description = "Read only these columns, in this order.")
+    private List<String> columns = new ArrayList<>();
+
+    @Option(names = "--where", paramLabel = "SQL", description = "Read only the rows that meet this condition.")
+    private @Nullable String where;
+
     final Optional<List<String>> columns() {
-        return Optional.empty();
+        return columns.isEmpty() ? Optional.empty() : Optional.of(FlagValueParser.columns(columns));
     }
 
     final Optional<String> where() {
-        return Optional.empty();
+        return Optional.ofNullable(where);
     }
 
     final List<String> inputs() {

@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.arrow;
 
+import java.util.List;
+
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
@@ -11,6 +13,8 @@ import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Iterator;
+import java.util.function.LongPredicate;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.arrow.flatbuf.DictionaryBatch;
 import org.apache.arrow.flatbuf.Endianness;
@@ -41,11 +45,18 @@ public final class IpcFile implements Closeable {
     private final FileChannel file;
     private final ReadChannel in;
     private final Schema schema;
-    private final @Nullable Iterator<ArrowBlock> blocks;
+    private final List<ArrowBlock> dictionaries;
+    private final List<ArrowBlock> batches;
+    private @Nullable Iterator<ArrowBlock> blocks;
     private boolean lacksEndMarker;
 
     public IpcFile(Path path, Format format) throws IOException {
-        file = FileChannel.open(path);
+        this(FileChannel.open(path), path.toString(), format);
+    }
+
+    /** Takes ownership of the channel. Messages call it {@code path}. */
+    public IpcFile(FileChannel channel, String path, Format format) throws IOException {
+        file = channel;
         in = new ReadChannel(file);
         try {
             if (format == Format.ARROW) {
@@ -54,8 +65,9 @@ public final class IpcFile implements Closeable {
                 Footer stored = Footer.getRootAsFooter(read(end - length, length));
                 schema = schemaOf(path, stored.schema());
                 ArrowFooter footer = new ArrowFooter(stored);
-                blocks = Stream.concat(footer.getDictionaries().stream(), footer.getRecordBatches().stream())
-                        .iterator();
+                dictionaries = footer.getDictionaries();
+                batches = footer.getRecordBatches();
+                blocks = Stream.concat(dictionaries.stream(), batches.stream()).iterator();
             } else {
                 MessageMetadataResult first = nextHeader();
                 if (first == null || first.headerType() != MessageHeader.Schema) {
@@ -63,7 +75,8 @@ public final class IpcFile implements Closeable {
                 }
                 schema = schemaOf(path, (org.apache.arrow.flatbuf.Schema)
                         first.getMessage().header(new org.apache.arrow.flatbuf.Schema()));
-                blocks = null;
+                dictionaries = List.of();
+                batches = List.of();
             }
         } catch (IOException | RuntimeException e) {
             file.close();
@@ -71,7 +84,7 @@ public final class IpcFile implements Closeable {
         }
     }
 
-    private static Schema schemaOf(Path path, org.apache.arrow.flatbuf.Schema stored) throws IOException {
+    private static Schema schemaOf(String path, org.apache.arrow.flatbuf.Schema stored) throws IOException {
         if (stored.endianness() != Endianness.Little) {
             throw new IOException("it is big-endian");
         }
@@ -108,6 +121,21 @@ public final class IpcFile implements Closeable {
     /** As it is stored, where a dictionary-encoded field has the type of its values. */
     public Schema schema() {
         return schema;
+    }
+
+    /** Where a file's record batches start, in ascending order. A stream does not say. */
+    public LongStream batchOffsets() {
+        return batches.stream().mapToLong(ArrowBlock::getOffset).sorted();
+    }
+
+    /** The stored size of a file's dictionaries. */
+    public long dictionaryBytes() {
+        return dictionaries.stream().mapToLong(ArrowBlock::getBodyLength).sum();
+    }
+
+    /** Starts a file again, with all its dictionaries and the record batches whose offsets pass the test. */
+    public void keepBatches(LongPredicate offsets) {
+        blocks = Stream.concat(dictionaries.stream(), batches.stream().filter(block -> offsets.test(block.getOffset()))).iterator();
     }
 
     /** Whether a stream ended between two messages with no end marker, which the format allows. */

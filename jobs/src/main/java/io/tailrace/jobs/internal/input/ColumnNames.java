@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input;
 
+import java.util.Objects;
+
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.internal.error.EditDistance;
@@ -22,7 +24,7 @@ public final class ColumnNames {
     private ColumnNames() {}
 
     /** The place of the one column that the user means. */
-    public static int find(List<String> names, String wanted, Path file) {
+    public static int find(List<String> names, String wanted, String file) {
         int[] matches = matching(names, wanted::equals);
         if (matches.length == 0) {
             matches = matching(names, wanted.strip()::equalsIgnoreCase);
@@ -43,9 +45,17 @@ public final class ColumnNames {
         throw JobException.refused("There is no column '" + wanted + "' in " + file + ": " + advice);
     }
 
-    /** For each of the first file's columns, its place in the other. */
-    public static List<Integer> align(
-            List<String> firstNames, InputFile first, List<String> otherNames, InputFile other) {
+    /** The name as SQL compares it. */
+    public static String fold(String name) {
+        char[] letters = name.toCharArray();
+        for (int i = 0; i < letters.length; i++) {
+            letters[i] = letters[i] >= 'A' && letters[i] <= 'Z' ? (char) (letters[i] - 'A' + 'a') : letters[i];
+        }
+        return new String(letters);
+    }
+
+    /** For each of the first names, its place among the others, or {@link TableColumns#MISSING}. */
+    static List<Integer> match(List<String> firstNames, List<String> otherNames) {
         Integer[] places = new Integer[firstNames.size()];
         Set<Integer> free =
                 new TreeSet<>(IntStream.range(0, otherNames.size()).boxed().toList());
@@ -61,25 +71,22 @@ public final class ColumnNames {
                 }
             }
         }
-        int missing = Arrays.asList(places).indexOf(null);
-        if (missing >= 0) {
-            throw lacking(firstNames.get(missing), first, other);
-        }
-        if (!free.isEmpty()) {
-            throw lacking(otherNames.get(free.iterator().next()), other, first);
-        }
-        return List.of(places);
+        return Arrays.stream(places).map(place -> Objects.requireNonNullElse(place, TableColumns.MISSING)).toList();
     }
 
+    /** The refusal of a column with two types, which {@code --union-by-name} may be able to widen. */
     public static JobException typesDiffer(
-            String column, Object firstType, InputFile first, Object otherType, InputFile other) {
+            String column, Object firstType, InputFile first, Object otherType, InputFile other, boolean widens) {
         return JobException.refused("The inputs must have the same columns, but '" + column + "' is " + firstType
-                + " in " + first.path() + " and " + otherType + " in " + other.path() + ".");
+                + " in " + first + " and " + otherType + " in " + other
+                + (widens
+                        ? ": give --union-by-name to read both in a wider type."
+                        : ", which --union-by-name cannot join without changing a value: convert one, or leave the column out."));
     }
 
-    private static JobException lacking(String column, InputFile with, InputFile without) {
-        return JobException.refused("The inputs must have the same columns, but '" + column + "' is in " + with.path()
-                + " and not in " + without.path() + ".");
+    static JobException lacking(String column, InputFile with, InputFile without) {
+        return JobException.refused("The inputs must have the same columns, but '" + column + "' is in " + with
+                + " and not in " + without + ": give --union-by-name to read a missing column as nulls.");
     }
 
     private static int[] matching(List<String> names, Predicate<String> test) {

@@ -1,5 +1,13 @@
 package io.tailrace.jobs.internal.input;
 
+import java.util.HashMap;
+import java.util.function.IntFunction;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.TreeMap;
+import static java.util.Objects.requireNonNull;
+
 import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -31,11 +39,13 @@ public final class DuckDbScan implements TableScan {
     /** With more, a slice would be so short that DuckDB would collect the slices into full vectors again. */
     private static final int SLICES = 16;
 
+    private static final int SAMPLED_ROWS = 100_000;
+
     private final WorkerContext context;
     private final List<Split> splits;
-    private final Function<Split, Read> reads;
-    private final Consumer<List<Split>> beforeQuery;
+    private final SplitReads reads;
     private final String projection;
+    private final String filter;
     private final String emptySelect;
     private final String aliases;
     private final Columns columns;
@@ -43,42 +53,29 @@ public final class DuckDbScan implements TableScan {
     @GuardedBy("this")
     private @Nullable RowSchema rowSchema;
 
-    /**
-     * How one split is read.
-     *
-     * @param path the file that DuckDB opens
-     * @param before the SELECT up to the list of files; it yields the table's columns, in order
-     * @param after the rest of it
-     */
-    public record Read(Path path, String before, String after) {
-        public String sql(List<Path> paths) {
-            return before + SqlText.files(paths) + after;
-        }
-    }
+    /** The rows of each split that this worker has not yet read, by file and first row. */
+    @GuardedBy("this")
+    private final Map<InputFile, NavigableMap<Long, Long>> uncounted = new HashMap<>();
 
     /**
      * The table's columns.
      *
      * @param names the user's names
-     * @param storedTypes the type of each as a {@link Read} yields it
+     * @param storedTypes the type of each column that is read, as a {@link SplitReads.Read} yields it
      * @param values an expression over their positional names for each field of a batch, hidden ones included
      * @param keyFields see {@link TableScan#keyField}
+     * @param filterInputs the select items that give the filter its columns
      */
     public record Columns(
-            List<String> names, List<String> storedTypes, List<String> values, IntUnaryOperator keyFields) {}
+            List<String> names, List<String> storedTypes, List<String> values, IntUnaryOperator keyFields,
+            Optional<RowFilter> filter, List<String> filterInputs) {}
 
-    /** {@code beforeQuery} is given the splits that DuckDB is about to filter, sort or aggregate, and not just read */
-    public DuckDbScan(
-            WorkerContext context,
-            List<Split> splits,
-            Function<Split, Read> reads,
-            Columns columns,
-            Consumer<List<Split>> beforeQuery) {
+    public DuckDbScan(WorkerContext context, List<Split> splits, SplitReads reads, Columns columns) {
         this.context = context;
         this.splits = List.copyOf(splits);
         this.reads = reads;
         this.columns = columns;
-        this.beforeQuery = beforeQuery;
+        splits.forEach(split -> uncounted.computeIfAbsent(split.file(), file -> new TreeMap<>()).merge(split.firstRow(), split.rows(), Long::sum));
         // DuckDB would otherwise load each row group whole, whatever its size.
         context.duckDb().set("disable_parquet_prefetching", true);
         List<String> names = new ArrayList<>(columns.names());
@@ -91,16 +88,26 @@ public final class DuckDbScan implements TableScan {
                 .mapToObj(SqlText::positional)
                 .toList();
         // DuckDB parses and binds a list of names several times faster than a list of expressions.
-        boolean onlyRenames = columns.values().equals(positional);
+        boolean onlyRenames = columns.values().equals(positional) && columns.filter().isEmpty();
         aliases = String.join(", ", onlyRenames ? quoted : positional);
-        projection = onlyRenames
-                ? "*"
-                : IntStream.range(0, quoted.size())
-                        .mapToObj(i -> columns.values().get(i) + " AS " + quoted.get(i))
-                        .collect(joining(", "));
+        if (columns.filter().isPresent()) {
+            // The condition sees the user's names, which may be those of the positional columns too.
+            IntFunction<String> hidden = i -> SqlText.identifier("tailrace field " + i);
+            projection = items(quoted.size(), hidden, quoted::get) + " FROM (SELECT "
+                    + items(quoted.size(), columns.values()::get, hidden)
+                    + columns.filterInputs().stream().map(item -> ", " + item).collect(joining());
+            filter = ")" + columns.filter().get().clause();
+        } else {
+            projection = onlyRenames ? "*" : items(quoted.size(), columns.values()::get, quoted::get);
+            filter = "";
+        }
         emptySelect = columns.storedTypes().stream()
                 .map(DuckDbScan::typedNull)
                 .collect(joining(", ", "SELECT ", " WHERE false"));
+    }
+
+    private static String items(int count, IntFunction<String> value, IntFunction<String> name) {
+        return IntStream.range(0, count).mapToObj(i -> value.apply(i) + " AS " + name.apply(i)).collect(joining(", "));
     }
 
     public static String typedNull(String type) {
@@ -111,7 +118,8 @@ public final class DuckDbScan implements TableScan {
     public synchronized RowSchema rowSchema() {
         if (rowSchema == null) {
             try (DuckDbSession session = context.duckDb().session()) {
-                rowSchema = session.describe(select(List.of())).withNames(columns.names());
+                Supplier<RowSchema> described = () -> session.describe(select(List.of()));
+                rowSchema = (filter.isEmpty() ? described.get() : RowFilter.binding(described)).withNames(columns.names());
             }
         }
         return rowSchema;
@@ -137,21 +145,75 @@ public final class DuckDbScan implements TableScan {
 
     @Override
     public String select(String name, List<Split> chosen) {
-        List<Split> joined = Split.joined(chosen, Long.MAX_VALUE);
-        beforeQuery.accept(joined);
-        joined.forEach(split -> context.duckDb().addScan(split.file().path(), () -> select(List.of(split))));
-        return select(joined);
+        chosen.forEach(this::count);
+        List<SplitReads.Read> kept = reads.keep(Split.joined(chosen, Long.MAX_VALUE));
+        for (SplitReads.Read read : kept) {
+            // Reading all of an object again to find the damage would take as long as the job.
+            if (!read.file().isRemote()) {
+                context.duckDb().addScan(read.file().path(), () -> select(List.of(read)));
+            }
+        }
+        return select(kept);
+    }
+
+    @Override
+    public boolean selectCopiesRows() {
+        return reads.copiesRows();
+    }
+
+    @Override
+    public Optional<String> sample(int maxSplits) {
+        int count = Math.min(maxSplits, splits.size());
+        List<String> selects = IntStream.range(0, count)
+                .mapToObj(i -> splits.get((int) ((long) i * splits.size() / count)))
+                .flatMap(split -> reads.peek(split).stream())
+                .map(read -> "(" + select(List.of(read)) + " LIMIT " + SAMPLED_ROWS + ")")
+                .distinct()
+                .toList();
+        return selects.isEmpty() ? Optional.empty() : Optional.of("SELECT * FROM (" + String.join(" UNION ALL ", selects) + ")");
+    }
+
+    @Override
+    public long countRows(List<Split> chosen) {
+        if (filter.isEmpty()) {
+            return TableScan.super.countRows(chosen);
+        }
+        String select = select("count", chosen);
+        try (DuckDbSession session = context.duckDb().session()) {
+            return Long.parseLong(session.texts("SELECT count(*) FROM (" + select + ")").get(0).get(0));
+        }
+    }
+
+    @Override
+    public void prefetch(Split split) {
+        reads.prefetch(split);
+    }
+
+    /** Counts the rows of the table's splits that start in this one, unless they have been counted. */
+    private synchronized void count(Split split) {
+        Map<Long, Long> within = requireNonNull(uncounted.get(split.file())).subMap(split.firstRow(), split.firstRow() + split.rows());
+        within.values().forEach(context::addRowsRead);
+        within.clear();
     }
 
     @Override
     public ArrowReader open(Split split) {
         int batchRows = ScanFootprint.of(rowSchema().schema(), List.of(split)).batchRows();
-        String select = inSlices(select(List.of(split)), split);
+        count(split);
         DuckDbSession session = context.duckDb().session();
+        SplitReads.Read read;
         try {
-            return new SplitReader(session, session.query(select, batchRows), split);
-        } catch (JobException e) {
+            read = reads.open(split);
+        } catch (RuntimeException e) {
             session.close();
+            throw e;
+        }
+        try {
+            return new SplitReader(session, read, session.query(inSlices(select(List.of(read)), split), batchRows), split);
+        } catch (JobException e) {
+            try (read) {
+                session.close();
+            }
             throw withFileName(split, e);
         }
     }
@@ -172,18 +234,17 @@ public final class DuckDbScan implements TableScan {
                 + (rowSchema().sqlNames().size() + 1) + " = 0";
     }
 
-    /** Files that are read the same way share one call, because a union of thousands would be slow to plan. */
-    private String select(List<Split> chosen) {
-        Map<String, List<Read>> bySql = new LinkedHashMap<>();
-        for (Split split : chosen) {
-            Read read = reads.apply(split);
+    /** A SELECT of the chosen rows and columns. Files that are read the same way share one call, because a union of thousands would be slow to plan. */
+    public String select(List<SplitReads.Read> chosen) {
+        Map<String, List<SplitReads.Read>> bySql = new LinkedHashMap<>();
+        for (SplitReads.Read read : chosen) {
             bySql.computeIfAbsent(read.sql(List.of()), sql -> new ArrayList<>()).add(read);
         }
         String stored = bySql.values().stream()
-                .map(group -> group.get(0).sql(group.stream().map(Read::path).toList()))
+                .map(group -> group.get(0).sql(group.stream().map(read -> read.local().path()).toList()))
                 .collect(joining(" UNION ALL "));
         return "SELECT " + projection + " FROM (" + (chosen.isEmpty() ? emptySelect : stored) + ") AS stored(" + aliases
-                + ")";
+                + ")" + filter;
     }
 
     /** Names the file in an error of DuckDB's that the file may have caused. */
@@ -193,18 +254,20 @@ public final class DuckDbScan implements TableScan {
                 || DuckDbErrors.is(failure, DuckDbErrors.Kind.LOST_MESSAGE)) {
             return failure;
         }
-        String message = "Cannot read " + split.file().path() + ": " + failure.getMessage();
+        String message = "Cannot read " + split.file() + ": " + failure.getMessage();
         return failure.isRefusal() ? JobException.refused(message, failure) : JobException.failed(message, failure);
     }
 
     private final class SplitReader extends ForwardingReader {
         private final DuckDbSession session;
+        private final SplitReads.Read read;
         private final Split split;
         private long rows;
 
-        SplitReader(DuckDbSession session, ArrowReader batches, Split split) {
+        SplitReader(DuckDbSession session, SplitReads.Read read, ArrowReader batches, Split split) {
             super(batches, context.allocator());
             this.session = session;
+            this.read = read;
             this.split = split;
         }
 
@@ -218,8 +281,8 @@ public final class DuckDbScan implements TableScan {
             } catch (JobException e) {
                 throw withFileName(split, e);
             }
-            if (rows != split.rows()) {
-                throw JobException.failed(split.file().path() + " gave " + rows + " rows where it had " + split.rows()
+            if (filter.isEmpty() && rows != split.rows()) {
+                throw JobException.failed(split.file() + " gave " + rows + " rows where it had " + split.rows()
                         + ": run the job again when nothing is changing the file.");
             }
             return false;
@@ -232,7 +295,9 @@ public final class DuckDbScan implements TableScan {
 
         @Override
         protected void release() {
-            session.close();
+            try (read) {
+                session.close();
+            }
         }
     }
 }

@@ -1,5 +1,8 @@
 package io.tailrace.jobs.internal.input;
 
+import java.util.function.Function;
+import java.util.LinkedHashSet;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -23,7 +26,9 @@ public final class HivePartitionColumns {
     /** How Hive and Spark, and DuckDB, name the folder of a null. */
     private static final Set<String> NULLS = Set.of("__HIVE_DEFAULT_PARTITION__", "NULL");
 
-    private final Map<InputFile, Map<String, String>> values = new HashMap<>();
+    /** By a file's relative path, its keys and their values as the folders spell them. */
+    private final Map<String, Map<String, String>> values = new HashMap<>();
+
     private final List<String> names;
     private final List<Type> types;
 
@@ -35,27 +40,67 @@ public final class HivePartitionColumns {
     }
 
     /** A folder whose key the files also hold as a column adds nothing. */
-    public HivePartitionColumns(InputFiles input, List<String> stored) {
+    HivePartitionColumns(List<String> relativePaths, List<String> stored) {
+        Set<String> keys = new LinkedHashSet<>();
+        for (String path : relativePaths) {
+            Map<String, String> pairs = pairsOf(path);
+            pairs.keySet().removeIf(key -> stored.stream().anyMatch(key::equalsIgnoreCase));
+            values.put(path, pairs);
+            keys.addAll(pairs.keySet());
+        }
+        names = List.copyOf(keys);
+        types = IntStream.range(0, names.size()).mapToObj(this::infer).toList();
+    }
+
+    /** The types come from the skipped files' folders too, so that they do not depend on the filter. */
+    static HivePartitionColumns of(TableSource source, List<String> stored, Function<InputFile, List<String>> namesOf) {
+        InputFiles input = source.input();
+        HivePartitionColumns folders = new HivePartitionColumns(
+                Stream.concat(input.files().stream().map(InputFile::relative), input.skipped().stream().map(InputListing.Entry::relative)).toList(),
+                stored);
         for (InputFile file : input.files()) {
-            Map<String, String> pairs = new LinkedHashMap<>();
-            Path relative = input.relative(file);
-            for (int i = 0; i < relative.getNameCount() - 1; i++) {
-                String[] pair = relative.getName(i).toString().split("=", 2);
-                String key = unescape(pair[0]);
-                if (pair.length == 2 && !key.isEmpty() && stored.stream().noneMatch(key::equalsIgnoreCase)) {
-                    pairs.put(key, unescape(pair[1]));
+            if (!source.unionByName() && !folders.hasAll(file.relative())) {
+                throw folders.differ(input, file);
+            }
+            for (String key : pairsOf(file.relative()).keySet()) {
+                if (source.unionByName() && !folders.names.contains(key) && namesOf.apply(file).stream().noneMatch(key::equalsIgnoreCase)) {
+                    throw JobException.refused("Column '" + key + "' is only a folder's name for " + file
+                            + ", but other files hold it themselves: read the two kinds in separate jobs.");
                 }
             }
-            values.put(file, pairs);
-            Set<String> expected = requireNonNull(values.get(input.first())).keySet();
-            if (!pairs.keySet().equals(expected)) {
-                throw JobException.refused(
-                        "The inputs must have the same columns, but the key=value folders give " + expected + " to "
-                                + input.first().path() + " and " + pairs.keySet() + " to " + file.path() + ".");
+        }
+        return folders;
+    }
+
+    private JobException differ(InputFiles input, InputFile file) {
+        Set<String> own = keysOf(file.relative());
+        String others = input.files().stream()
+                .filter(other -> !keysOf(other.relative()).equals(own))
+                .findFirst()
+                .map(other -> keysOf(other.relative()) + " to " + other)
+                .orElse(names + " to other files");
+        return JobException.refused("The inputs must have the same columns, but the key=value folders give " + others + " and "
+                + own + " to " + file + ": give --union-by-name to read a missing column as nulls.");
+    }
+
+    private static Map<String, String> pairsOf(String relativePath) {
+        Map<String, String> pairs = new LinkedHashMap<>();
+        String[] segments = relativePath.split("/", -1);
+        for (int i = 0; i < segments.length - 1; i++) {
+            String[] pair = segments[i].split("=", 2);
+            if (pair.length == 2 && !pair[0].isEmpty()) {
+                pairs.put(unescape(pair[0]), pair[1]);
             }
         }
-        names = List.copyOf(requireNonNull(values.get(input.first())).keySet());
-        types = IntStream.range(0, names.size()).mapToObj(this::infer).toList();
+        return pairs;
+    }
+
+    private Set<String> keysOf(String relativePath) {
+        return requireNonNull(values.get(relativePath)).keySet();
+    }
+
+    boolean hasAll(String relativePath) {
+        return keysOf(relativePath).size() == names.size();
     }
 
     /** The stored columns, and then these. */
@@ -72,16 +117,22 @@ public final class HivePartitionColumns {
     }
 
     public Optional<String> value(InputFile file, int column) {
-        return Optional.ofNullable(requireNonNull(values.get(file)).get(names.get(column)))
-                .filter(text -> !NULLS.contains(text));
+        return value(file.relative(), column);
+    }
+
+    private Optional<String> value(String relativePath, int column) {
+        return Optional.ofNullable(requireNonNull(values.get(relativePath)).get(names.get(column)))
+                .filter(text -> !NULLS.contains(text))
+                .map(HivePartitionColumns::unescape);
     }
 
     /** SQL for each column's value in this file, as text or else in the column's type. */
     public List<String> literals(InputFile file, boolean asText) {
-        return IntStream.range(0, names.size())
-                .mapToObj(i -> "CAST(" + value(file, i).map(SqlText::literal).orElse("NULL") + " AS "
-                        + (asText ? Type.VARCHAR : type(i)) + ")")
-                .toList();
+        return IntStream.range(0, names.size()).mapToObj(i -> literal(file.relative(), i, asText)).toList();
+    }
+
+    String literal(String relativePath, int column, boolean asText) {
+        return "CAST(" + value(relativePath, column).map(SqlText::literal).orElse("NULL") + " AS " + (asText ? Type.VARCHAR : type(column)) + ")";
     }
 
     private Type infer(int column) {

@@ -16,10 +16,10 @@ import java.util.stream.Stream;
 
 /** Finds the files that a file name, a folder or a glob stands for. */
 final class InputFileFinder {
-    private static final Pattern WILDCARD = Pattern.compile("[*?\\[{]");
+    static final Pattern WILDCARD = Pattern.compile("[*?\\[{]");
 
     /** The folders that table formats put between a table's root and its files. */
-    private static final Pattern TABLE_SUBFOLDER = Pattern.compile("data|.+=.*|\\d[\\d-]*");
+    static final Pattern TABLE_SUBFOLDER = Pattern.compile("data|.+=.*|\\d[\\d-]*");
 
     private InputFileFinder() {}
 
@@ -33,7 +33,8 @@ final class InputFileFinder {
 
     static Found find(String input) {
         if (input.matches("[a-z][a-z0-9]+://.*")) {
-            throw JobException.refused("Cannot read " + input + ": inputs must be on a local or shared file system.");
+            throw JobException.refused("Cannot read " + input.replaceFirst("(?s)//.*@", "//").replaceFirst("(?s)\\?.*", "")
+                    + ": inputs must be on a local or shared file system, or at s3://bucket/prefix.");
         }
         try {
             Path path = Path.of(input);
@@ -89,9 +90,12 @@ final class InputFileFinder {
                 ? "a Delta"
                 : Files.isDirectory(folder.resolve(".hoodie")) ? "a Hudi" : isIceberg(folder) ? "an Iceberg" : null;
         if (format != null) {
-            throw JobException.refused(
-                    folder + " is " + format + " table, whose files include deleted rows: export it as plain Parquet.");
+            throw tableFormat(folder.toString(), format);
         }
+    }
+
+    static JobException tableFormat(String folder, String format) {
+        return JobException.refused(folder + " is " + format + " table, whose files include deleted rows: export it as plain Parquet.");
     }
 
     private static boolean isIceberg(Path folder) throws IOException {
@@ -154,15 +158,19 @@ final class InputFileFinder {
             files.add(path);
         } else {
             throw JobException.refused(
-                    path + " is not a regular file: save a pipe's output to a file, or fix the link.");
+                    path + " is not a regular file: read a pipe as the input -, or fix the link.");
         }
     }
 
-    /** Leaves out hidden files, and markers such as {@code _SUCCESS}. */
+    /** Whether it is the name of a hidden file, or of a marker such as {@code _SUCCESS}. */
+    static boolean isHidden(String name) {
+        return name.startsWith(".") || (name.startsWith("_") && name.indexOf('=') < 0);
+    }
+
     private static List<Path> visible(Path folder) throws IOException {
         refuseTableFormat(folder);
         try (Stream<Path> entries = Files.list(folder)) {
-            return entries.filter(entry -> !entry.getFileName().toString().matches("(?s)\\..*|_[^=]*"))
+            return entries.filter(entry -> !isHidden(entry.getFileName().toString()))
                     .toList();
         }
     }

@@ -1,66 +1,66 @@
 package io.tailrace.jobs.internal.input;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
-
-import io.tailrace.jobs.Format;
-import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.stream.Collectors;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import java.util.function.Consumer;
+import io.tailrace.jobs.Format;
+import java.util.function.Function;
 import java.util.HashSet;
+import io.tailrace.jobs.JobException;
 import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.function.Predicate;
+import java.util.Queue;
 import java.util.Set;
 import java.util.stream.Stream;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import static java.util.stream.Collectors.joining;
+import static java.util.Objects.requireNonNull;
 
 /**
  * The files of one table, in the same order on every worker.
  *
- * @param files at least one, all Parquet, all CSV or all Arrow
- * @param empty the CSV files with no text, which are skipped
- * @param base the folder below which {@code key=value} folders are columns
+ * @param files at least one, all Parquet, all CSV, all JSON Lines or all Arrow
+ * @param empty the text files with no text, which are skipped
+ * @param skipped the files in {@code key=value} folders that {@code --where} rules out, which were never opened
  */
-public record InputFiles(List<InputFile> files, List<InputFile> empty, Path base) {
+public record InputFiles(List<InputFile> files, List<InputFile> empty, List<InputListing.Entry> skipped) {
     private static final int MAX_LISTED = 10;
 
-    public static InputFiles find(List<String> inputs) {
-        if (inputs.isEmpty()) {
-            throw JobException.refused("A job needs at least one input.");
-        }
-        List<Path> paths = new ArrayList<>();
-        Path base = null;
-        for (String input : inputs) {
-            InputFileFinder.Found found = InputFileFinder.find(input);
-            paths.addAll(found.files());
-            base = base == null ? found.root() : base;
-            while (!found.root().startsWith(base) && base.getParent() != null) {
-                base = base.getParent();
-            }
-        }
+    /** Spark writes an empty partition as text with no lines. In any other format, no bytes is a truncated file. */
+    private static final Pattern MAY_BE_EMPTY = Pattern.compile("\\.(csv|tsv|jsonl?|ndjson)$");
+
+    /** Opens the wanted files. If none of them has any text, it opens others until one can give the columns. */
+    public static InputFiles examine(InputListing listing, Predicate<InputListing.Entry> wanted, WorkerContext context) {
+        Map<Boolean, List<InputListing.Entry>> entries = listing.entries().stream().collect(Collectors.partitioningBy(wanted));
+        List<InputListing.Entry> chosen = requireNonNull(entries.get(true));
+        int threads = chosen.stream().anyMatch(entry -> entry.object() != null) ? Concurrently.REQUESTS : 1;
         List<InputFile> files = new ArrayList<>();
         List<InputFile> empty = new ArrayList<>();
-        for (Path path : paths) {
-            InputFile file = InputFile.examine(path);
-            (file.isEmpty() ? empty : files).add(file);
+        Consumer<InputFile> add = file -> (file.isEmpty() ? empty : files).add(file);
+        Concurrently.map(chosen, threads, entry -> InputFile.examine(entry, context)).forEach(add);
+        Queue<InputListing.Entry> skipped = new ArrayDeque<>(requireNonNull(entries.get(false)));
+        while (files.isEmpty() && !skipped.isEmpty()) {
+            add.accept(InputFile.examine(skipped.remove(), context));
         }
         for (InputFile file : empty) {
-            // Spark writes an empty partition as CSV with no text. In any other format, no bytes is a truncated file.
-            String name = file.path().toString();
-            if (files.isEmpty() || !(file.gzipped() || name.endsWith(".csv") || name.endsWith(".tsv"))) {
-                throw JobException.refused(
-                        name + " is empty, without even column names: leave it out, or copy it again.");
+            if (files.isEmpty() || !(file.gzipped() || MAY_BE_EMPTY.matcher(file.location()).find())) {
+                throw JobException.refused(file + " is empty, without even column names: leave it out, or copy it again.");
             }
         }
         InputFile first = files.get(0);
         for (InputFile file : files) {
             if (family(file.format()) != family(first.format())) {
-                throw JobException.refused("The inputs must have one format, but " + first.path() + " is "
-                        + first.format() + " and " + file.path() + " is "
+                throw JobException.refused("The inputs must have one format, but " + first + " is "
+                        + first.format() + " and " + file + " is "
                         + (file.format() == Format.CSV ? "csv or other text" : file.format())
                         + ": pick the files with a glob.");
             }
         }
-        return new InputFiles(files, empty, requireNonNull(base));
+        return new InputFiles(files, empty, List.copyOf(skipped));
     }
 
     /**
@@ -71,19 +71,20 @@ public record InputFiles(List<InputFile> files, List<InputFile> empty, Path base
     public void register(WorkerContext context) {
         context.addInputCheck(
                 () -> Stream.concat(files.stream(), empty.stream()).forEach(InputFile::checkUnchanged));
-        Set<Path> seen = new HashSet<>();
+        Set<String> seen = new HashSet<>();
         files.stream()
-                .filter(file -> !seen.add(relative(file)))
+                .filter(file -> !seen.add(file.isRemote() ? file.location() : file.relative()))
                 .findFirst()
                 .ifPresent(file -> context.note("The inputs overlap: a file that they name more than once, such as "
-                        + file.path() + ", is read each time."));
+                        + file + ", is read each time."));
         if (!empty.isEmpty()) {
             context.note("Skipped " + empty.size() + (empty.size() == 1 ? " empty file: " : " empty files: ")
-                    + empty.stream()
-                            .limit(MAX_LISTED)
-                            .map(file -> file.path().toString())
-                            .collect(joining(", "))
+                    + empty.stream().limit(MAX_LISTED).map(InputFile::location).collect(joining(", "))
                     + (empty.size() > MAX_LISTED ? " and more." : "."));
+        }
+        if (!skipped.isEmpty()) {
+            context.note("--where skipped " + skipped.size() + " of " + (skipped.size() + files.size() + empty.size())
+                    + " files by their folders.");
         }
     }
 
@@ -95,6 +96,19 @@ public record InputFiles(List<InputFile> files, List<InputFile> empty, Path base
         return files.get(0);
     }
 
+    public long bytes() {
+        return files.stream().mapToLong(InputFile::bytes).sum();
+    }
+
+    public boolean anyRemote() {
+        return files.stream().anyMatch(InputFile::isRemote);
+    }
+
+    /** Reads a little of each file, of several at once where each read is a request. */
+    public <T> List<T> readEach(Function<InputFile, T> reader) {
+        return Concurrently.map(files, anyRemote() ? Concurrently.REQUESTS : 1, reader);
+    }
+
     /** The files that one worker examines. The workers' shares, in order of rank, are all the files in order. */
     public List<InputFile> share(WorkerContext context) {
         List<Split> whole = files.stream().map(file -> Split.of(file, 0)).toList();
@@ -103,17 +117,9 @@ public record InputFiles(List<InputFile> files, List<InputFile> empty, Path base
                 .toList();
     }
 
-    /** The file's path below the base, which is the same wherever a worker mounts it. */
-    Path relative(InputFile file) {
-        return base.relativize(file.path().toAbsolutePath().normalize());
-    }
-
     String identity() {
         return files.size()
                 + (files.size() == 1 ? " file: " : " files: ")
-                + files.stream()
-                        .map(file -> relative(file) + " (" + file.bytes() + " bytes, checksum "
-                                + Long.toHexString(file.checksum()) + ")")
-                        .collect(joining(", "));
+                + files.stream().map(InputFile::identity).collect(joining(", "));
     }
 }

@@ -2,20 +2,28 @@ package io.tailrace.jobs.internal.input;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.Format;
+import java.util.List;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.worker.Worker;
-import java.util.List;
 
-/** Files with the same columns. Opening one reads only the files' headers and footers, and needs no other worker. */
+/** Files that are read as one table. Opening one reads only the files' headers and footers, unless they are JSON Lines. */
 public interface InputTable {
 
-    InputFiles input();
+    TableSource source();
 
-    /** The columns' names, as the first file has them, and then those of its {@code key=value} folders. */
-    List<String> names();
+    TableColumns columns();
 
     /** A collective step, which resolves the columns' types. */
     TableScan scan(Worker worker, TableScan.Needs needs) throws Exception;
+
+    default InputFiles input() {
+        return source().input();
+    }
+
+    /** The names of the chosen columns: by default those of the files, and then those of their {@code key=value} folders. */
+    default List<String> names() {
+        return columns().chosenNames();
+    }
 
     /** The schema in which to write this table's rows. It may have durations, zones and metadata that the scan's lacks. */
     default RowSchema forOutput(TableScan scan) {
@@ -26,14 +34,14 @@ public interface InputTable {
         return input().first().format();
     }
 
-    /** The index of the column that the user names. */
+    /** The index among {@link #names} of the column that the user names. */
     @CanIgnoreReturnValue
     default int column(String name) {
-        return ColumnNames.find(names(), name, input().first().path());
+        return columns().findChosen(name);
     }
 
     /** A text that is equal on workers that see the same files. */
     default String identity() {
-        return input().identity();
+        return source().identity();
     }
 }

@@ -4,26 +4,40 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A piece of the input that one thread reads: a file, or a range of a Parquet file's rows.
+ * A piece of the input that one thread reads: a file, a range of a Parquet file's rows, or a range of another's bytes.
  *
  * @param file the file
  * @param firstRow the position of its first row in the file
  * @param rows how many rows it has, or 0 if that is not known before it is read
  * @param bytes about how much of the file it takes
  * @param uncompressedBytes about how much its rows take in memory, or {@code bytes} if that is not known
- * @param whole whether it is all of the file, and cannot be divided
+ * @param whole whether it can be neither divided nor joined, as a range of rows can
  * @param vectorBytes about how much is decoded at a time: one of DuckDB's vectors, which ends with its row group, or an
  *     Arrow batch with its dictionaries
+ * @param offset where a range of bytes starts, whose length is exactly {@code bytes}
  */
 public record Split(
-        InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole, long vectorBytes) {
+        InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole, long vectorBytes, long offset) {
     /** DuckDB decodes this many rows at a time, however large they are. */
     static final int VECTOR_ROWS = 2048;
 
     /** Rows that no row group boundary divides. */
     public Split(InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole) {
         this(file, firstRow, rows, bytes, uncompressedBytes, whole, (long)
-                (uncompressedBytes * Math.min(1, VECTOR_ROWS / (double) Math.max(1, rows))));
+                (uncompressedBytes * Math.min(1, VECTOR_ROWS / (double) Math.max(1, rows))), 0);
+    }
+
+    /** The lines or batches in a range of a file's bytes. */
+    public static Split ofBytes(InputFile file, long start, long end, long firstRow, long rows) {
+        return new Split(file, firstRow, rows, end - start, end - start, true).at(start);
+    }
+
+    private Split at(long start) {
+        return new Split(file, firstRow, rows, bytes, uncompressedBytes, whole, vectorBytes, start);
+    }
+
+    public boolean isAllOfFile() {
+        return whole && bytes == file.bytes();
     }
 
     public static Split of(InputFile file, long rows) {
@@ -33,7 +47,7 @@ public record Split(
     /** A Parquet file, from all of its row groups. */
     public static Split of(InputFile file, List<Split> groups) {
         Split all = groups.stream().reduce(new Split(file, 0, 0, 0, 0, false), Split::join);
-        return new Split(file, 0, all.rows, file.bytes(), all.uncompressedBytes, true, all.vectorBytes);
+        return new Split(file, 0, all.rows, file.bytes(), all.uncompressedBytes, true, all.vectorBytes, 0);
     }
 
     long rowBytes() {
@@ -97,6 +111,6 @@ public record Split(
                 bytes + next.bytes,
                 uncompressedBytes + next.uncompressedBytes,
                 false,
-                Math.max(vectorBytes, next.vectorBytes));
+                Math.max(vectorBytes, next.vectorBytes), 0);
     }
 }

@@ -21,6 +21,8 @@ public final class SplitQueue {
     /** With less memory than this for each lane, a reader's batches are so small that one more reader does harm. */
     private static final long BYTES_PER_LANE = 512 << 10;
 
+    private static final int MIN_PREFETCHED = 4;
+
     private final TableScan scan;
     private final WorkerContext context;
     private final Queue<Split> splits;
@@ -67,6 +69,7 @@ public final class SplitQueue {
         long rows = 0;
         long bytes = 0;
         for (Split split = splits.poll(); split != null; split = splits.poll()) {
+            splits.stream().limit(Math.max(MIN_PREFETCHED, context.resources().threads())).forEach(scan::prefetch);
             long reported = 0;
             try (ArrowReader reader = scan.open(split)) {
                 while (reader.loadNextBatch()) {

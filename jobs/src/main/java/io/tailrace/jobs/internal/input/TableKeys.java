@@ -16,16 +16,25 @@ import java.util.Map;
 public record TableKeys(InputTable table, List<Integer> columns) {
     /** Refuses a name that the table lacks, whether among the keys or among the given types. */
     public static TableKeys find(InputTable table, List<String> names, WorkerContext context) {
-        if (table.format() == Format.CSV) {
-            context.options().csv().types().keySet().forEach(table::column);
+        if (table.format() == Format.CSV || table.format() == Format.JSONL) {
+            context.options().csv().types().keySet().forEach(table.columns()::findAmongAll);
         }
         return new TableKeys(table, names.stream().map(table::column).toList());
     }
 
     /** A collective step, which settles the types, and names each key's in the summary. */
     public TableScan scan(Worker worker, Format output) throws Exception {
-        TableScan scan =
-                table.scan(worker, new TableScan.Needs(columns, table.format() == Format.CSV && output == Format.CSV));
+        return scan(worker, output, true);
+    }
+
+    /** Like {@link #scan}, for a job that only opens each split once, and so needs little room on disk. */
+    public TableScan stream(Worker worker, Format output) throws Exception {
+        return scan(worker, output, false);
+    }
+
+    private TableScan scan(Worker worker, Format output, boolean keepsShare) throws Exception {
+        boolean keepText = table.format() == output && (output == Format.CSV || output == Format.JSONL);
+        TableScan scan = table.scan(worker, new TableScan.Needs(columns, keepText, keepsShare));
         for (int column : columns) {
             worker.context()
                     .note("Key " + table.names().get(column) + " is "

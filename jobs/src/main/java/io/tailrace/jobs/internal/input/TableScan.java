@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input;
 
+import java.util.Optional;
+
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.io.IOException;
@@ -19,6 +21,9 @@ public interface TableScan {
     /** Reads a split. The reader's {@code bytesRead} says how much of the split it has read. */
     ArrowReader open(Split split) throws IOException;
 
+    /** Says that the split will soon be opened, so that it can be fetched meanwhile. */
+    default void prefetch(Split split) {}
+
     /** Makes these splits a relation that every session can read any number of times. */
     void createView(String name, List<Split> splits) throws IOException;
 
@@ -31,6 +36,14 @@ public interface TableScan {
     /** Whether {@link #select} first copies all of the splits' columns, so that {@link #open} is the cheaper way to read them once. */
     default boolean selectCopiesRows() {
         return false;
+    }
+
+    /**
+     * A SELECT like that of {@link #select}, of some rows from up to that many evenly spaced splits, which do not count as
+     * read. It is empty where that would not be cheap.
+     */
+    default Optional<String> sample(int maxSplits) {
+        return Optional.empty();
     }
 
     /** How many rows these splits yield. With a filter, that takes a pass over them. Not for Arrow input. */
@@ -52,12 +65,13 @@ public interface TableScan {
      * What a job needs of the columns.
      *
      * @param keys the columns that it hashes or sorts by
-     * @param keepText whether CSV fields keep their original text, beside hidden typed keys
+     * @param keepText whether CSV fields and JSON strings keep their original text, beside hidden typed keys
+     * @param keepsShare whether it may {@link #select} its share, and does not only {@link #open} each split
      */
-    record Needs(List<Integer> keys, boolean keepText) {
+    record Needs(List<Integer> keys, boolean keepText, boolean keepsShare) {
         /** Every column, with its type. */
         public static Needs typed() {
-            return new Needs(List.of(), false);
+            return new Needs(List.of(), false, true);
         }
     }
 }

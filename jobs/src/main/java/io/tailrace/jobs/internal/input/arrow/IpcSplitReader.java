@@ -1,5 +1,16 @@
 package io.tailrace.jobs.internal.input.arrow;
 
+import java.util.HashMap;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.JobException;
+import java.util.function.LongConsumer;
+import java.util.Map;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.TableColumns;
+import java.util.function.UnaryOperator;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
@@ -24,62 +35,101 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** One Arrow file's batches with the table's columns: in the first file's order, and then its partition columns. */
+/** A split's batches with some of the table's columns: loaded, converted, null where the file lacks them, or its folders'. */
 final class IpcSplitReader extends ForwardingReader {
     private final IpcFile ipc;
+    private final Split split;
     private final InputFile file;
-    private final List<Integer> positions;
-    private final HivePartitionColumns partitionColumns;
+    private final List<Column> columns;
     private final WorkerContext context;
-    private final List<FieldVector> constants;
+    private final LongConsumer onClose;
+
+    /** The vectors of the columns that have one value in all of the file, by their places. */
+    private final Map<Integer, FieldVector> constants = new HashMap<>();
+
+    private final List<Integer> convertedPositions = new ArrayList<>();
+    private final @Nullable BatchQuery conversion;
+    private BatchQuery.@Nullable Result converted;
     private @Nullable VectorSchemaRoot root;
+    private long rows;
 
     /**
-     * @param positions where each of the table's stored fields is in this file
-     * @param fields the table's fields, which end with the partition columns
+     * Where a column's values come from.
+     *
+     * @param field as the table has it
+     * @param position its place in the file, or {@link TableColumns#MISSING}
+     * @param conversion gives SQL for the table's value from the file's, if they differ in type
+     * @param constant the text of its value, if it is not in the file
      */
-    IpcSplitReader(
-            IpcFile ipc,
-            InputFile file,
-            List<Integer> positions,
-            HivePartitionColumns partitionColumns,
-            List<Field> fields,
-            WorkerContext context) {
-        super(new IpcReader(ipc, inFileOrder(fields, positions), context.allocator()), context.allocator());
-        this.ipc = ipc;
-        this.file = file;
-        this.positions = positions;
-        this.partitionColumns = partitionColumns;
-        this.context = context;
-        constants = fields.stream()
-                .skip(positions.size())
-                .map(field -> field.createVector(allocator))
-                .toList();
-    }
+    record Column(Field field, int position, @Nullable UnaryOperator<String> conversion, Optional<String> constant) {}
 
-    private static Schema inFileOrder(List<Field> stored, List<Integer> positions) {
-        Field[] fields = new Field[positions.size()];
-        for (int i = 0; i < fields.length; i++) {
-            fields[positions.get(i)] = stored.get(i);
+    /**
+     * Takes ownership of the file.
+     *
+     * @param loaded the fields in which to load its batches
+     * @param onClose is given the number of rows that were read
+     */
+    IpcSplitReader(IpcFile ipc, Split split, Schema loaded, List<Column> columns, WorkerContext context, LongConsumer onClose) {
+        super(new IpcReader(ipc, loaded, context.allocator()), context.allocator());
+        this.ipc = ipc;
+        this.split = split;
+        this.file = split.file();
+        this.columns = columns;
+        this.context = context;
+        this.onClose = onClose;
+        List<String> values = new ArrayList<>();
+        for (int i = 0; i < columns.size(); i++) {
+            Column column = columns.get(i);
+            if (column.position == TableColumns.MISSING) {
+                constants.put(i, column.field.createVector(allocator));
+            } else if (column.conversion != null) {
+                values.add(column.conversion.apply(SqlText.positional(values.size())));
+                convertedPositions.add(column.position);
+            }
         }
-        return new Schema(List.of(fields));
+        List<Field> inputs = convertedPositions.stream().map(loaded.getFields()::get).toList();
+        conversion = values.isEmpty() ? null : new BatchQuery(
+                RowSchema.rename(inputs, inputs.size(), SqlText::positional),
+                select -> "SELECT " + String.join(", ", values) + " FROM (" + select + ")",
+                context);
     }
 
     @Override
-    public boolean loadNextBatch() {
+    public long bytesRead() {
+        return Math.max(0, Math.min(split.bytes(), super.bytesRead() - split.offset()));
+    }
+
+    @Override
+    public boolean loadNextBatch() throws IOException {
         context.keepAlive();
         root = null;
+        closeConverted();
+        while (loadStored()) {
+            VectorSchemaRoot read = super.getVectorSchemaRoot();
+            rows += read.getRowCount();
+            if (conversion == null) {
+                return true;
+            }
+            if (read.getRowCount() > 0) {
+                converted = conversion.run(convertedPositions.stream().map(read::getVector).toList(), this, 0, read.getRowCount());
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private boolean loadStored() {
         try {
             if (super.loadNextBatch()) {
                 return true;
             }
-        } catch (OutOfMemoryException e) {
+        } catch (OutOfMemoryException | JobException e) {
             throw e;
         } catch (IOException | RuntimeException e) {
-            throw InputFile.unreadable(file.path(), e);
+            throw InputFile.unreadable(file, e);
         }
         if (ipc.lacksEndMarker()) {
-            context.note(file.path() + " has no end marker: if its writer did not finish, rows are missing from it.");
+            context.note(file + " has no end marker: if its writer did not finish, rows are missing from it.");
         }
         return false;
     }
@@ -88,14 +138,25 @@ final class IpcSplitReader extends ForwardingReader {
     public VectorSchemaRoot getVectorSchemaRoot() throws IOException {
         if (root == null) {
             VectorSchemaRoot read = super.getVectorSchemaRoot();
-            List<FieldVector> vectors =
-                    new ArrayList<>(positions.stream().map(read::getVector).toList());
-            List<Field> fields = new ArrayList<>(
-                    positions.stream().map(read.getSchema().getFields()::get).toList());
-            for (int i = 0; i < constants.size(); i++) {
-                fill(constants.get(i), partitionColumns.value(file, i), read.getRowCount());
-                vectors.add(constants.get(i));
-                fields.add(constants.get(i).getField());
+            List<FieldVector> vectors = new ArrayList<>();
+            List<Field> fields = new ArrayList<>();
+            int nextConverted = 0;
+            for (Column column : columns) {
+                FieldVector constant = constants.get(vectors.size());
+                if (constant != null) {
+                    fill(constant, column.constant, read.getRowCount());
+                    vectors.add(constant);
+                    fields.add(column.field);
+                } else if (column.conversion != null) {
+                    // Before the first batch there is only the schema.
+                    vectors.add(converted == null
+                            ? column.field.createVector(allocator)
+                            : converted.getVectorSchemaRoot().getVector(nextConverted++));
+                    fields.add(column.field);
+                } else {
+                    vectors.add(read.getVector(column.position));
+                    fields.add(read.getSchema().getFields().get(column.position));
+                }
             }
             root = new VectorSchemaRoot(fields, vectors, read.getRowCount());
         }
@@ -118,8 +179,22 @@ final class IpcSplitReader extends ForwardingReader {
         vector.setValueCount(rows);
     }
 
+    private void closeConverted() throws IOException {
+        BatchQuery.Result last = converted;
+        converted = null;
+        if (last != null) {
+            last.close();
+        }
+    }
+
     @Override
     protected void release() {
-        constants.forEach(FieldVector::close);
+        onClose.accept(rows);
+        constants.values().forEach(FieldVector::close);
+        try {
+            closeConverted();
+        } catch (IOException e) {
+            throw JobErrors.explain(e);
+        }
     }
 }

@@ -1,5 +1,14 @@
 package io.tailrace.jobs.internal.input.arrow;
 
+import io.tailrace.jobs.internal.input.ByteRanges;
+import java.util.concurrent.ConcurrentHashMap;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.util.Optional;
+import io.tailrace.jobs.internal.input.RowFilter;
+import java.util.stream.Stream;
+import io.tailrace.jobs.internal.input.TableColumns;
+import io.tailrace.jobs.internal.input.TableSource;
+
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
@@ -34,43 +43,41 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** Arrow IPC files and streams, with one split for each file. The table has the first file's schema and metadata. */
+/** Arrow IPC files, of which large ones are split between batches, and streams. The table has the first file's metadata. */
 public final class IpcTable implements InputTable, TableScan {
-    private final InputFiles input;
-    private final WorkerContext context;
-    private final Map<InputFile, List<Integer>> positions = new HashMap<>();
-    private final List<Split> splits = new ArrayList<>();
+    /** Each split loads the file's dictionaries, and so is at least this many times their size. */
+    private static final int DICTIONARY_FACTOR = 4;
 
-    private final HivePartitionColumns folders;
+    private final TableSource source;
+    private final WorkerContext context;
+    private final Map<InputFile, List<Field>> schemas = new HashMap<>();
+    private final List<Split> splits = new ArrayList<>();
+    private final TableColumns columns;
+    private final IpcColumns stored;
+
+    /** The fields of all the columns that are read. */
+    private final List<Field> fields;
+
     private final RowSchema rowSchema;
     private final ScanFootprint footprint;
 
-    public IpcTable(InputFiles input, WorkerContext context) {
-        this.input = input;
-        this.context = context;
-        Schema first = Header.read(input.first()).schema;
-        List<String> names = namesOf(first);
-        List<Field> fields = new ArrayList<>(first.getFields());
-        long rowBytes = 0;
-        for (InputFile file : input.files()) {
-            context.keepAlive();
-            Header header = Header.read(file);
-            splits.add(new Split(file, 0, 0, file.bytes(), file.bytes(), true, header.firstBatch.bytes()));
-            rowBytes = Math.max(rowBytes, header.firstBatch.rowBytes());
-            Schema schema = header.schema;
-            List<Integer> own = ColumnNames.align(names, input.first(), namesOf(schema), file);
-            positions.put(file, own);
-            Map<Long, Long> ids = new HashMap<>();
-            for (int i = 0; i < own.size(); i++) {
-                Field other = schema.getFields().get(own.get(i));
-                if (!sameShape(fields.get(i), other, ids)) {
-                    throw ColumnNames.typesDiffer(names.get(i), fields.get(i), input.first(), other, file);
-                }
-                fields.set(i, nullableIfEither(fields.get(i), other));
-            }
-        }
-        folders = new HivePartitionColumns(input, names);
+    @GuardedBy("this")
+    private final Map<Split, Long> rowsRead = new HashMap<>();
 
+    public IpcTable(TableSource source) {
+        this.source = source;
+        this.context = source.context();
+        ByteRanges ranges = new ByteRanges(source);
+        Map<Schema, Schema> distinct = new ConcurrentHashMap<>();
+        List<Header> headers = input().readEach(file -> readHeader(file, ranges, distinct));
+        for (int i = 0; i < headers.size(); i++) {
+            schemas.put(input().files().get(i), headers.get(i).schema.getFields());
+            splits.addAll(headers.get(i).splits);
+        }
+        columns = new TableColumns(source, file -> IpcColumns.namesOf(schemaOf(file)), false);
+        stored = new IpcColumns(source, columns, this::schemaOf);
+        fields = new ArrayList<>(stored.fields());
+        HivePartitionColumns folders = columns.folders();
         for (int i = 0; i < folders.names().size(); i++) {
             fields.add(Field.nullable(
                     folders.names().get(i),
@@ -80,73 +87,63 @@ public final class IpcTable implements InputTable, TableScan {
                         case VARCHAR -> ArrowType.Utf8.INSTANCE;
                     }));
         }
-        rowSchema = new RowSchema(new Schema(fields, first.getCustomMetadata()), folders.after(names), List.of());
-        footprint = ScanFootprint.of(rowSchema.schema(), splits).withRowsOfAtLeast(rowBytes);
+        Schema schema = new Schema(columns.chosen().stream().map(fields::get).toList(), headers.get(0).schema.getCustomMetadata());
+        rowSchema = new RowSchema(schema, names(), List.of());
+        footprint = ScanFootprint.of(schema, splits).withRowsOfAtLeast(headers.stream().mapToLong(Header::rowBytes).max().orElse(0));
+        source.filter().ifPresent(filter -> RowFilter.binding(testOf(filter)::describe));
     }
 
-    private record Header(Schema schema, IpcFile.BatchSize firstBatch) {
-        static Header read(InputFile file) {
-            try (IpcFile ipc = new IpcFile(file.path(), file.format())) {
-                return new Header(ipc.schema(), ipc.measureFirstBatch());
-            } catch (JobException e) {
-                throw e;
-            } catch (IOException | RuntimeException e) {
-                throw InputFile.unreadable(file.path(), e);
+    private record Header(Schema schema, long rowBytes, List<Split> splits) {}
+
+    private Header readHeader(InputFile file, ByteRanges ranges, Map<Schema, Schema> distinct) {
+        context.keepAlive();
+        try (IpcFile ipc = new IpcFile(file.channel(), file.location(), file.format())) {
+            IpcFile.BatchSize firstBatch = ipc.measureFirstBatch();
+            long rangeBytes = Math.max(ranges.rangeBytes(file), DICTIONARY_FACTOR * ipc.dictionaryBytes());
+            List<Long> starts = new ArrayList<>(List.of(0L));
+            for (long offset : ipc.batchOffsets().skip(1).toArray()) {
+                if (offset - starts.get(starts.size() - 1) >= rangeBytes && offset < file.bytes()) {
+                    starts.add(offset);
+                }
             }
-        }
-    }
-
-    private static List<String> namesOf(Schema schema) {
-        return schema.getFields().stream()
-                .map(field -> Objects.requireNonNullElse(field.getName(), ""))
-                .toList();
-    }
-
-    /** @param ids pairs the dictionary ids of the two files, whose columns must share dictionaries in the same way */
-    private static boolean sameShape(Field one, Field other, Map<Long, Long> ids) {
-        DictionaryEncoding own = one.getDictionary();
-        DictionaryEncoding theirs = other.getDictionary();
-        if (!one.getType().equals(other.getType())
-                || (own == null) != (theirs == null)
-                || one.getChildren().size() != other.getChildren().size()) {
-            return false;
-        }
-        if (own != null) {
-            Long paired = ids.containsValue(theirs.getId())
-                    ? ids.get(own.getId())
-                    : ids.computeIfAbsent(own.getId(), id -> theirs.getId());
-            if (!own.getIndexType().equals(theirs.getIndexType()) || paired == null || paired != theirs.getId()) {
-                return false;
+            starts.add(file.bytes());
+            List<Split> own = new ArrayList<>();
+            for (int i = 1; i < starts.size(); i++) {
+                long bytes = starts.get(i) - starts.get(i - 1);
+                own.add(new Split(file, 0, 0, bytes, bytes, true, firstBatch.bytes(), starts.get(i - 1)));
             }
+            return new Header(distinct.computeIfAbsent(ipc.schema(), schema -> schema), firstBatch.rowBytes(), own);
+        } catch (JobException e) {
+            throw e;
+        } catch (IOException | RuntimeException e) {
+            throw InputFile.unreadable(file, e);
         }
-        return IntStream.range(0, one.getChildren().size()).allMatch(i -> {
-            Field child = one.getChildren().get(i);
-            Field otherChild = other.getChildren().get(i);
-            return sameShape(child, otherChild, ids)
-                    && (!(one.getType() instanceof ArrowType.Struct)
-                            || Objects.equals(child.getName(), otherChild.getName()));
-        });
     }
 
-    private static Field nullableIfEither(Field one, Field other) {
-        return new Field(
-                one.getName(),
-                new FieldType(
-                        one.isNullable() || other.isNullable(), one.getType(), one.getDictionary(), one.getMetadata()),
-                IntStream.range(0, one.getChildren().size())
-                        .mapToObj(i -> nullableIfEither(
-                                one.getChildren().get(i), other.getChildren().get(i)))
-                        .toList());
+    private List<Field> schemaOf(InputFile file) {
+        return requireNonNull(schemas.get(file));
+    }
+
+    /** A condition that reads no column still needs rows, for which it is given the first. */
+    private List<Integer> tested() {
+        return columns.filtered().isEmpty() ? columns.chosen().subList(0, 1) : columns.filtered();
+    }
+
+    private BatchQuery testOf(RowFilter filter) {
+        return new BatchQuery(
+                tested().stream().map(fields::get).toList(),
+                select -> "SELECT CASE WHEN (" + filter.condition() + "\n) THEN true ELSE false END FROM (" + select + ")",
+                context);
     }
 
     @Override
-    public InputFiles input() {
-        return input;
+    public TableSource source() {
+        return source;
     }
 
     @Override
-    public List<String> names() {
-        return rowSchema.names();
+    public TableColumns columns() {
+        return columns;
     }
 
     @Override
@@ -181,19 +178,43 @@ public final class IpcTable implements InputTable, TableScan {
 
     @Override
     public ArrowReader open(Split split) {
-        InputFile file = split.file();
-        try {
-            IpcFile ipc = new IpcFile(file.path(), file.format());
-            return new IpcSplitReader(
-                    ipc,
-                    file,
-                    requireNonNull(positions.get(file)),
-                    folders,
-                    rowSchema.schema().getFields(),
-                    context);
-        } catch (IOException e) {
-            throw InputFile.unreadable(file.path(), e);
+        if (source.filter().isEmpty()) {
+            return open(split, columns.chosen());
         }
+        BatchQuery test = testOf(source.filter().get());
+        ArrowReader rows = open(split, Stream.concat(columns.chosen().stream(), tested().stream()).toList());
+        return new IpcRowFilter(rows, rowSchema.schema(), test, footprint.batchRows(), context.allocator());
+    }
+
+    private ArrowReader open(Split split, List<Integer> wanted) {
+        InputFile file = split.file();
+        IpcColumns.Layout layout = stored.layoutOf(schemaOf(file));
+        List<IpcSplitReader.Column> sources = new ArrayList<>();
+        for (int column : wanted) {
+            int folder = column - stored.fields().size();
+            sources.add(folder >= 0
+                    ? new IpcSplitReader.Column(fields.get(column), TableColumns.MISSING, null, columns.folders().value(file, folder))
+                    : new IpcSplitReader.Column(fields.get(column), layout.position(column),
+                            stored.isConverted(column) ? value -> layout.conversion(column, value, file) : null, Optional.empty()));
+        }
+        try {
+            IpcFile ipc = new IpcFile(file.channel(), file.location(), file.format());
+            if (!split.isAllOfFile()) {
+                long end = split.offset() + split.bytes();
+                // A block outside the file belongs to the split at that end, which refuses it.
+                ipc.keepBatches(offset -> (offset >= split.offset() || split.offset() == 0) && (offset < end || end == file.bytes()));
+            }
+            return new IpcSplitReader(ipc, split, layout.loadedSchema(), sources, context, rows -> count(split, rows));
+        } catch (IOException e) {
+            throw InputFile.unreadable(file, e);
+        }
+    }
+
+    /** A split may be read more than once. */
+    private synchronized void count(Split split, long rows) {
+        long before = rowsRead.getOrDefault(split, 0L);
+        context.addRowsRead(Math.max(0, rows - before));
+        rowsRead.put(split, Math.max(before, rows));
     }
 
     /** DuckDB can scan a stream only once, so the rows are loaded into a table, which it spills when memory is short. */

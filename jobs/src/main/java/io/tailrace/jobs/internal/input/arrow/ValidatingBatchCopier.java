@@ -23,8 +23,13 @@ final class ValidatingBatchCopier {
         this.rows = rows;
         this.maxRows = maxRows;
         this.allocator = allocator;
+        copier = copierOf(schema);
+    }
+
+    /** Refuses a schema that the kernels cannot carry. */
+    static RowCopier copierOf(Schema schema) {
         try {
-            copier = new RowCopier(schema, null);
+            return new RowCopier(schema, null);
         } catch (IllegalArgumentException e) {
             throw JobException.refused(JobErrors.reason(e) + ".", e);
         }

@@ -1,5 +1,11 @@
 package io.tailrace.jobs.internal.input.csv;
 
+import java.util.Collections;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.SplitReads;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -30,6 +36,7 @@ import org.jspecify.annotations.Nullable;
 final class CsvFile {
     private static final int MIN_SAMPLE_BYTES = 1 << 20;
     private static final long DEFAULT_MAX_LINE_BYTES = 2 << 20;
+    private static final long MAX_RECORD_BYTES = DEFAULT_MAX_LINE_BYTES - "\r\n".length();
 
     private final InputFile file;
     private final WorkerContext context;
@@ -47,18 +54,15 @@ final class CsvFile {
     @GuardedBy("this")
     private @Nullable Copy copy;
 
-    @GuardedBy("this")
-    private long expectedRows;
-
-    private record Copy(Path path, long maxLineBytes) {}
+    private record Copy(Path path, long maxLineBytes, long rows) {}
 
     /** What a pass over all of the file's bytes found. */
-    record Content(long textBytes, EscapeStyle escapes) {}
+    record Content(long textBytes, long rows, EscapeStyle escapes, boolean hasLongRecord) {}
 
-    CsvFile(InputFile file, WorkerContext context) {
+    CsvFile(InputFile file, CsvOptions options, WorkerContext context) {
         this.file = file;
         this.context = context;
-        this.options = context.options().csv();
+        this.options = options;
         this.text = new TextFile(file, context::keepAlive);
         Charset encoding = UTF_8;
         Optional<CsvDialect> detected = Optional.empty();
@@ -67,9 +71,9 @@ final class CsvFile {
                 byte[] sample = in.readNBytes(size);
                 encoding = options.encoding().isPresent() ? options.encoding().get() : text.encoding(sample);
                 boolean complete = sample.length < size || size > CsvRecordReader.MAX_RECORD_CHARS;
-                detected = new CsvSniffer(file.path(), new String(sample, encoding), complete, options).detect();
+                detected = new CsvSniffer(file.location(), new String(sample, encoding), complete, options).detect();
             } catch (IOException e) {
-                throw InputFile.unreadable(file.path(), e);
+                throw InputFile.unreadable(file, e);
             }
         }
         sampleEncoding = encoding;
@@ -103,32 +107,53 @@ final class CsvFile {
     }
 
     /** Reads the whole file. That also verifies gzip's checksums and lengths, which DuckDB ignores. */
-    synchronized Content inspect() {
+    Content inspect() {
         try (InputStream in = text.open()) {
             CsvRecordCounter counter = new CsvRecordCounter(dialect);
             byte[] buffer = new byte[TextFile.BUFFER_BYTES];
             for (int count; (count = in.read(buffer)) >= 0; ) {
                 counter.add(buffer, count);
             }
-            needsCopy |= counter.maxRecordBytes() > DEFAULT_MAX_LINE_BYTES - "\r\n".length();
-            if (copy == null) {
-                expectedRows = counter.records() - (dialect.header() ? 1 : 0);
-            }
-            if (options.escape().isPresent()) {
-                return new Content(
-                        counter.bytes(), EscapeStyle.of(options.escape().get()));
-            }
-            return new Content(counter.bytes(), counter.sawBackslash() ? detectEscapes() : EscapeStyle.DOUBLED);
+            EscapeStyle style = options.escape().isPresent()
+                    ? EscapeStyle.of(options.escape().get())
+                    : counter.sawBackslash() ? detectEscapes() : EscapeStyle.DOUBLED;
+            return new Content(counter.bytes(), counter.records() - (dialect.header() ? 1 : 0), style, counter.maxRecordBytes() > MAX_RECORD_BYTES);
         } catch (IOException e) {
-            throw InputFile.unreadable(file.path(), e);
+            throw InputFile.unreadable(file, e);
         }
     }
 
-    /** Throws unless DuckDB has read as many rows as {@link #inspect} counted, or as the copy holds. */
-    synchronized void checkRowCount(long rows) {
+    CsvRanges.Counted count(Split range) {
+        return CsvRanges.count(range, dialect, context::keepAlive);
+    }
+
+    Optional<List<Split>> chain(List<CsvRanges.Counted> ranges) {
+        return CsvRanges.chain(file, dialect, ranges, MAX_RECORD_BYTES);
+    }
+
+    /**
+     * What goes before a split's records in a copy: a header, unless the split starts the file. So DuckDB takes nothing in
+     * the first record for a byte-order mark, and finds the file's own line ends.
+     */
+    String prefix(Split split) {
+        if (split.offset() == 0) {
+            return "";
+        }
+        try (InputStream in = file.open(Split.ofBytes(file, Math.max(0, split.offset() - 2), split.offset(), 0, 0))) {
+            String before = new String(in.readAllBytes(), ISO_8859_1);
+            return String.join(String.valueOf(dialect.delimiter()), Collections.nCopies(names().size(), "h"))
+                    + (before.equals("\r\n") ? before : before.substring(before.length() - 1));
+        } catch (IOException e) {
+            throw InputFile.unreadable(file, e);
+        }
+    }
+
+    /** Throws unless DuckDB has read as many rows as were counted in the split, or as the copy holds. */
+    synchronized void checkRowCount(Split split, long rows) {
+        long expectedRows = copy == null ? split.rows() : copy.rows();
         if (rows != expectedRows) {
             throw JobException.failed(
-                    "DuckDB read " + rows + " of the " + expectedRows + " rows of " + file.path() + ".");
+                    "DuckDB read " + rows + " of the " + expectedRows + " rows of " + file + ".");
         }
     }
 
@@ -148,7 +173,7 @@ final class CsvFile {
 
     private boolean parsesAs(EscapeStyle style) throws IOException {
         try (Reader in = new InputStreamReader(text.open(), sampleEncoding)) {
-            var unused = new CsvNormalizer(file.path(), dialect, style).write(in, Writer.nullWriter());
+            var unused = new CsvNormalizer(file, dialect, style).write(in, Writer.nullWriter());
             return true;
         } catch (JobException badLine) {
             context.keepAlive();
@@ -156,22 +181,26 @@ final class CsvFile {
         }
     }
 
-    /** A SELECT of these values, which are expressions over the file's fields as text. */
-    synchronized DuckDbScan.Read read(String values) {
+    /**
+     * A SELECT of these values, which are expressions over the file's fields as text.
+     *
+     * @param range a copy of the split's bytes after its {@link #prefix}, unless DuckDB reads the file or its normalized copy
+     */
+    synchronized SplitReads.Read read(String values, Split split, LocalCopies.@Nullable Lease range) {
         String select = "SELECT " + values + " FROM read_csv(";
         if (!needsCopy) {
-            String rest = readOptions(dialect.delimiter(), dialect.header(), file.gzipped(), DEFAULT_MAX_LINE_BYTES);
-            return new DuckDbScan.Read(file.path(), select, rest);
+            String rest = readOptions(dialect.delimiter(), dialect.header() || split.offset() > 0, file.gzipped(), DEFAULT_MAX_LINE_BYTES);
+            return range == null ? new SplitReads.Read(file, file.path(), select, rest) : new SplitReads.Read(file, range, select, rest);
         }
         if (copy == null) {
             copy = normalize();
         }
-        return new DuckDbScan.Read(copy.path(), select, readOptions(',', false, false, copy.maxLineBytes()));
+        return new SplitReads.Read(file, copy.path(), select, readOptions(',', false, false, copy.maxLineBytes()));
     }
 
     @GuardedBy("this")
     private Copy normalize() {
-        Path path = file.path();
+        String path = file.location();
         Path target = context.temp().resolve(LockedFolder.newId() + ".csv");
         Charset encoding = sampleEncoding;
         try {
@@ -188,8 +217,7 @@ final class CsvFile {
             try (Reader in = new InputStreamReader(text.open(), encoding.newDecoder());
                     Writer out = Files.newBufferedWriter(target)) {
                 CsvNormalizer.Written written = new CsvNormalizer(path, dialect, escapes).write(in, out);
-                expectedRows = written.rows();
-                return new Copy(target, Math.max(DEFAULT_MAX_LINE_BYTES, written.maxLineBytes() + 1));
+                return new Copy(target, Math.max(DEFAULT_MAX_LINE_BYTES, written.maxLineBytes() + 1), written.rows());
             }
         } catch (CharacterCodingException e) {
             throw JobException.refused(

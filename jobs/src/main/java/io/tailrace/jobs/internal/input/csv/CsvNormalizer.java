@@ -13,7 +13,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Rewrites a file's rows as RFC 4180 with no header, or refuses the first line that does not fit. */
-record CsvNormalizer(Path source, CsvDialect dialect, EscapeStyle escapes) {
+record CsvNormalizer(Object source, CsvDialect dialect, EscapeStyle escapes) {
     /** How many rows the copy has, and an upper bound on the UTF-8 bytes of one. */
     record Written(long rows, long maxLineBytes) {}
 
@@ -45,7 +45,7 @@ record CsvNormalizer(Path source, CsvDialect dialect, EscapeStyle escapes) {
     }
 
     /** Refuses a record that could not be parsed. */
-    static void checkValid(Row row, Path file) {
+    static void checkValid(Row row, Object file) {
         if (row.defect() == Defect.TOO_LONG) {
             throw JobException.refused("Line " + row.line() + " of " + file + " starts a row that is over the limit of "
                     + (CsvRecordReader.MAX_RECORD_CHARS >> 20)

@@ -12,6 +12,7 @@ final class CsvRecordCounter {
     private long bytes;
     private long records;
     private long recordStart;
+    private long firstStart;
     private long maxRecordBytes;
     private long lastCarriageReturn = -2;
     private boolean quoted;
@@ -22,6 +23,15 @@ final class CsvRecordCounter {
         byte[] encoded = String.valueOf(dialect.delimiter()).getBytes(UTF_8);
         delimiter = encoded[encoded.length - 1];
         countsEmptyLines = dialect.names().size() == 1;
+    }
+
+    /** For text that begins inside a quoted field. */
+    static CsvRecordCounter insideQuotes(CsvDialect dialect) {
+        CsvRecordCounter counter = new CsvRecordCounter(dialect);
+        counter.quoted = true;
+        counter.mayOpenQuote = false;
+        counter.firstStart = -1;
+        return counter;
     }
 
     void add(byte[] buffer, int length) {
@@ -43,7 +53,10 @@ final class CsvRecordCounter {
     }
 
     private void endLine(long position, byte end) {
-        if (position > recordStart || (countsEmptyLines && (end == '\r' || lastCarriageReturn != position - 1))) {
+        if (firstStart < 0 || (firstStart == position && end == '\n' && lastCarriageReturn == position - 1)) {
+            // This ends a record that started before the text.
+            firstStart = position + 1;
+        } else if (position > recordStart || (countsEmptyLines && (end == '\r' || lastCarriageReturn != position - 1))) {
             records++;
         }
         lastCarriageReturn = end == '\r' ? position : lastCarriageReturn;
@@ -62,6 +75,10 @@ final class CsvRecordCounter {
 
     long maxRecordBytes() {
         return Math.max(maxRecordBytes, bytes - recordStart);
+    }
+
+    CsvRanges.Count count() {
+        return new CsvRanges.Count(firstStart, firstStart < 0 ? 0 : records(), maxRecordBytes(), quoted ? bytes - recordStart : 0);
     }
 
     boolean sawBackslash() {

@@ -20,7 +20,7 @@ import java.util.stream.Collectors;
  *
  * @param complete whether the sample is all that will be read, so that its last record counts
  */
-record CsvSniffer(Path file, String sample, boolean complete, CsvOptions options) {
+record CsvSniffer(String file, String sample, boolean complete, CsvOptions options) {
     private static final List<Character> DELIMITERS = List.of(',', ';', '\t', '|');
     private static final int MAX_ROWS = 200;
     private static final int MAX_INVALID_ROWS = 20;

@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input.csv;
 
+import io.tailrace.jobs.internal.input.InputFile;
+
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.CsvOptions;
@@ -53,7 +55,7 @@ final class CsvStatsCollector {
     }
 
     /** Adds the rows of a SELECT of text columns under positional names, and returns their count. */
-    long add(DuckDbSession session, String select, Path file) {
+    long add(DuckDbSession session, String select, InputFile file) {
         // The first rows reveal most text columns, which then need no pattern matching.
         if (!previewed && !stats.isEmpty()) {
             previewed = true;
@@ -69,7 +71,7 @@ final class CsvStatsCollector {
         return stats;
     }
 
-    private long collect(DuckDbSession session, String select, Path file) {
+    private long collect(DuckDbSession session, String select, InputFile file) {
         long rows = 0;
         for (int first = 0; first < width; first += MAX_COLUMNS_PER_PASS) {
             for (List<String> group :

@@ -1,5 +1,20 @@
 package io.tailrace.jobs.internal.input.csv;
 
+import io.tailrace.jobs.internal.input.ByteRanges;
+import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import java.util.function.IntFunction;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.OptionalLong;
+import io.tailrace.jobs.internal.input.SplitReads;
+import java.util.stream.Stream;
+import io.tailrace.jobs.internal.input.TableColumns;
+import io.tailrace.jobs.internal.input.TableSource;
+import io.tailrace.jobs.internal.input.TextReads;
+import io.tailrace.jobs.internal.input.TypeOverride;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -30,125 +45,71 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
- * CSV files, one split each. DuckDB reads every field as text, and the types come from statistics over all the rows. That
+ * CSV files, of which large plain ones have several splits. DuckDB reads every field as text, and the types come from statistics over all the rows. That
  * pass also proves that each file parses: one that DuckDB rejects is normalized first, or refused with its line number.
  */
 public final class CsvTable implements InputTable {
-    private static final Pattern SPARK_PART = Pattern.compile("part-\\d+-[^/]*[-.]c\\d{3}\\.[^/]+$");
-
-    private final InputFiles input;
+    private final TableSource source;
     private final WorkerContext context;
     private final CsvOptions options;
     private final Map<InputFile, CsvFile> files = new HashMap<>();
-    private final List<String> stored;
-    private final HivePartitionColumns partitionColumns;
-    private final Map<Integer, CsvTypeOverride> givenTypes = new HashMap<>();
+    private final TableColumns columns;
+    private final Map<Integer, TypeOverride> givenTypes;
 
-    public CsvTable(InputFiles input, WorkerContext context) {
-        this.input = input;
-        this.context = context;
-        this.options = context.options().csv();
-        input.files().forEach(file -> files.put(file, new CsvFile(file, context)));
-        stored = csv(input.first()).names();
-        input.files().forEach(this::positions);
-        partitionColumns = new HivePartitionColumns(input, stored);
-        options.types().forEach((name, type) -> {
-            // A job with several tables has one list of types for them all.
-            if (names().stream().anyMatch(name::equalsIgnoreCase)) {
-                givenTypes.put(column(name), CsvTypeOverride.of(name, type, context.duckDb()));
-            }
-        });
+    public CsvTable(TableSource source) {
+        this.source = source;
+        this.context = source.context();
+        this.options = source.csv();
+        Iterator<CsvFile> sniffed = input().readEach(file -> new CsvFile(file, options, context)).iterator();
+        input().files().forEach(file -> files.put(file, sniffed.next()));
+        // A column that the job leaves out may still show whether 1.500 is thousands.
+        columns = new TableColumns(source, file -> csv(file).names(), true);
+        givenTypes = TypeOverride.of(source, columns);
     }
 
     @Override
-    public InputFiles input() {
-        return input;
+    public TableSource source() {
+        return source;
     }
 
     @Override
-    public List<String> names() {
-        return partitionColumns.after(stored);
+    public TableColumns columns() {
+        return columns;
     }
 
     @Override
     public TableScan scan(Worker worker, TableScan.Needs needs) throws Exception {
         context.progress().enter("checking the CSV");
-        List<Integer> all = IntStream.range(0, names().size()).boxed().toList();
-        List<Integer> typed =
-                needs.keepText() ? needs.keys().stream().distinct().toList() : all;
-        List<InputFile> share = input.share(context);
-        List<CsvFile.Content> contents = worker
-                .collectives()
-                .allGather(
-                        "csv-content",
-                        CsvFile.Content[].class,
-                        () -> share.stream().map(file -> csv(file).inspect()).toArray(CsvFile.Content[]::new))
-                .stream()
-                .flatMap(Arrays::stream)
-                .toList();
-        resolveEscapes(contents);
-        Analysis analysis = analyzeAll(worker, share, typed);
+        List<Integer> all = IntStream.range(0, columns.names().size()).boxed().toList();
+        Stream<Integer> shownTyped = needs.keepText() ? needs.keys().stream().map(columns.chosen()::get) : columns.chosen().stream();
+        List<Integer> typed = Stream.concat(shownTyped, columns.filtered().stream()).distinct().toList();
+        Analysis analysis = analyzeAll(worker, new CsvSplitFinder(source, this::csv).find(worker), typed);
         if (typed.size() < all.size()
                 && options.decimalSeparator().isEmpty()
                 && analysis.columns().values().stream().anyMatch(CsvTypeInference::needsNumberStyle)) {
-            analysis = analyzeAll(worker, share, all);
+            analysis = analyzeAll(worker, analysis.splits(), all);
         }
-        List<Split> splits = new ArrayList<>();
-        for (FileAnalysis found : analysis.files()) {
-            InputFile file = input.files().get(splits.size());
-            long textBytes = contents.get(splits.size()).textBytes();
-            splits.add(new Split(file, 0, found.rows(), file.bytes(), textBytes, true));
-            if (found.needsCopy()) {
-                csv(file).requireCopy();
-            }
-        }
+        List<Split> splits = ByteRanges.fitToDisk(analysis.splits(), needs, worker, source.copies());
+        Reads reads = new Reads(splits);
         Map<Integer, CsvTypeInference> types = types(typed, analysis.columns());
-        List<Integer> given = typed.stream()
-                .filter(column -> givenTypes.containsKey(column)
-                        && !givenTypes.get(column).isText())
-                .toList();
-        if (!given.isEmpty()) {
-            worker.collectives().runOnAll("types", () -> share.forEach(file -> checkFit(file, given, types)));
+        List<TypeOverride.Check> checks = new ArrayList<>();
+        types.forEach((column, type) -> {
+            TypeOverride given = givenTypes.get(column);
+            if (given != null && !given.isText()) {
+                checks.add(new TypeOverride.Check(column, columns.names().get(column), given, type.mismatch(SqlText.positional(column), given)));
+            }
+        });
+        if (!checks.isEmpty()) {
+            worker.collectives().runOnAll("types", () -> TypeOverride.checkFit(checks, share(splits), reads, context.duckDb()));
         }
         context.progress().enter("running");
-        return new DuckDbScan(
-                context, splits, split -> read(split.file()), columns(types, needs.keepText()), chosen -> {});
-    }
-
-    /**
-     * A file that is valid in both escape styles is RFC 4180, as Tailrace's own output is, unless there is a sign of
-     * Spark: the file's name, or another file that needs backslash escapes. With one sign it is refused, and with both it
-     * is read as Spark's.
-     */
-    private void resolveEscapes(List<CsvFile.Content> contents) {
-        boolean anyBackslash = contents.stream().anyMatch(content -> content.escapes() == EscapeStyle.BACKSLASH);
-        Iterator<CsvFile.Content> next = contents.iterator();
-        for (InputFile file : input.files()) {
-            EscapeStyle escapes = next.next().escapes();
-            boolean ambiguous = escapes == EscapeStyle.AMBIGUOUS;
-            if (ambiguous
-                    && anyBackslash
-                            != SPARK_PART.matcher(file.path().toString()).find()) {
-                throw JobException.refused(
-                        file.path()
-                                + " has backslashes in quoted fields, which may be escapes or text:"
-                                + " give --escape '\\' if they are escapes, as Spark writes by default, or --escape '\"' if not.");
-            }
-            if (escapes == EscapeStyle.BACKSLASH || (ambiguous && anyBackslash)) {
-                csv(file).useBackslashEscapes();
-            }
-        }
-        if (options.escape().isEmpty() && anyBackslash) {
-            context.note("Backslashes in quoted CSV fields were read as escapes; --escape can change that.");
-        } else if (contents.stream().anyMatch(content -> content.escapes() == EscapeStyle.AMBIGUOUS)) {
-            context.note("Backslashes in quoted CSV fields were kept as text; --escape can change that.");
-        }
+        return new DuckDbScan(context, splits, reads, project(types, needs));
     }
 
     private Map<Integer, CsvTypeInference> types(List<Integer> typed, Map<Integer, CsvColumnStats> stats) {
         CsvTypeInference.NumberStyle style = CsvTypeInference.NumberStyle.of(
                 stats.values(), files.values().stream().anyMatch(file -> file.delimiter() == ';'));
-        List<String> names = names();
+        List<String> names = columns.names();
         Map<Integer, CsvTypeInference> types = new LinkedHashMap<>();
         for (int column : typed) {
             types.put(
@@ -159,106 +120,111 @@ public final class CsvTable implements InputTable {
         return types;
     }
 
-    /** A separate pass, so that every job refuses a field that does not fit before it has sent or printed a row. */
-    private void checkFit(InputFile file, List<Integer> columns, Map<Integer, CsvTypeInference> types) {
-        StringJoiner mismatches = new StringJoiner(", ", "SELECT ", " FROM (" + select(file) + ")");
-        for (int column : columns) {
-            String field = SqlText.positional(column);
-            mismatches.add("min(" + field + ") FILTER ("
-                    + requireNonNull(types.get(column)).mismatch(field, givenType(column)) + ")");
-        }
-        try (DuckDbSession session = context.duckDb().session()) {
-            Iterator<String> fields =
-                    session.texts(mismatches.toString()).get(0).iterator();
-            for (int column : columns) {
-                String field = fields.next().replaceAll("\\R", " ");
-                if (!field.isEmpty()) {
-                    throw JobException.refused("Column '" + names().get(column) + "' of " + file.path() + " holds '"
-                            + field + "', which does not fit "
-                            + givenType(column).name()
-                            + ": change --types, or name a missing value with --null.");
-                }
-            }
-        }
+    private DuckDbScan.Columns project(Map<Integer, CsvTypeInference> types, TableScan.Needs needs) {
+        Map<Integer, String> values = new HashMap<>();
+        types.forEach((column, type) -> values.put(column, type.conversion(SqlText.positional(column), givenTypes.get(column), context::note)));
+        IntFunction<String> typed = column -> requireNonNull(values.get(column));
+        // The filter sees a folder's column in the type by which folders were skipped.
+        IntFunction<String> tested = column -> column < columns.stored().size() || givenTypes.containsKey(column)
+                ? typed.apply(column)
+                : "CAST(" + SqlText.positional(column) + " AS " + columns.folders().type(column - columns.stored().size()) + ")";
+        return columns.project(
+                Collections.nCopies(columns.names().size(), "VARCHAR"), needs.keys(), needs.keepText() ? SqlText::positional : typed, typed, tested);
     }
 
-    private CsvTypeOverride givenType(int column) {
-        return requireNonNull(givenTypes.get(column));
-    }
+    /** The statistics by column, and the splits with the rows that DuckDB read in each. */
+    private record Analysis(Map<Integer, CsvColumnStats> columns, List<Split> splits) {}
 
-    private DuckDbScan.Columns columns(Map<Integer, CsvTypeInference> types, boolean keepText) {
-        List<String> names = names();
-        List<String> values = new ArrayList<>(
-                IntStream.range(0, names.size()).mapToObj(SqlText::positional).toList());
-        int[] keyFields = IntStream.range(0, names.size()).toArray();
-        types.forEach((column, type) -> {
-            String value = type.conversion(SqlText.positional(column), givenTypes.get(column), context::note);
-            if (!keepText) {
-                values.set(column, value);
-            } else if (!value.equals(values.get(column))) {
-                keyFields[column] = values.size();
-                values.add(value);
-            }
-        });
-        return new DuckDbScan.Columns(
-                names, Collections.nCopies(names.size(), "VARCHAR"), values, column -> keyFields[column]);
-    }
+    /** What was found in consecutive splits. */
+    private record Run(Map<Integer, CsvColumnStats> columns, List<SplitAnalysis> splits) {}
 
-    /** What was found in some files: the statistics by column, and an entry for each file in order. */
-    private record Analysis(Map<Integer, CsvColumnStats> columns, List<FileAnalysis> files) {}
+    private record SplitAnalysis(long rows, boolean needsCopy) {}
 
-    private record FileAnalysis(long rows, boolean needsCopy) {}
-
-    /** A collective step, in which each worker analyzes its share. */
-    private Analysis analyzeAll(Worker worker, List<InputFile> share, List<Integer> columns) throws Exception {
+    /** A collective step, in which each worker analyzes its share. A file of which DuckDB rejects a part is then read whole. */
+    private Analysis analyzeAll(Worker worker, List<Split> splits, List<Integer> typed) throws Exception {
+        // DuckDB reads one large local file on all its threads.
+        boolean inPlace = splits.stream().allMatch(split -> split.isAllOfFile() && !split.file().isRemote());
+        List<Run> runs = ChunkedGather.concat(worker, "csv", Run.class,
+                () -> Concurrently.mapRuns(share(splits), inPlace ? 1 : context.resources().threads(), run -> analyze(run, typed)));
         Analysis total = new Analysis(new HashMap<>(), new ArrayList<>());
-        for (Analysis part : worker.collectives().allGather("csv", Analysis.class, () -> analyze(share, columns))) {
-            part.columns().forEach((column, stats) -> total.columns().merge(column, stats, CsvColumnStats::plus));
-            total.files().addAll(part.files());
-        }
-        return total;
-    }
-
-    private Analysis analyze(List<InputFile> share, List<Integer> columns) {
-        CsvStatsCollector collector = new CsvStatsCollector(columns, names().size(), options);
-        List<FileAnalysis> found = new ArrayList<>();
-        try (DuckDbSession session = context.duckDb().session()) {
-            for (InputFile file : share) {
-                CsvFile csv = csv(file);
-                long rows;
-                try {
-                    rows = collector.add(session, select(file), file.path());
-                    csv.checkRowCount(rows);
-                } catch (JobException e) {
-                    context.keepAlive();
-                    if (csv.needsCopy()) {
-                        throw e;
-                    }
-                    csv.requireCopy();
-                    rows = collector.add(session, select(file), file.path());
-                    csv.checkRowCount(rows);
+        for (Run run : runs) {
+            run.columns().forEach((column, stats) -> total.columns().merge(column, stats, CsvColumnStats::plus));
+            for (SplitAnalysis found : run.splits()) {
+                Split split = splits.get(total.splits().size());
+                total.splits().add(split.isAllOfFile() ? new Split(split.file(), 0, found.rows(), split.bytes(), split.uncompressedBytes(), true) : split);
+                if (found.needsCopy()) {
+                    csv(split.file()).requireCopy();
                 }
-                found.add(new FileAnalysis(rows, csv.needsCopy()));
             }
         }
-        return new Analysis(collector.stats(), found);
+        List<Split> rejoined = total.splits().stream()
+                .map(split -> !split.isAllOfFile() && csv(split.file()).needsCopy() ? Split.of(split.file(), 0) : split)
+                .distinct()
+                .toList();
+        return rejoined.equals(total.splits()) ? total : analyzeAll(worker, rejoined, typed);
     }
 
-    private String select(InputFile file) {
-        DuckDbScan.Read read = read(file);
-        return read.sql(List.of(read.path()));
+    private Run analyze(List<Split> splits, List<Integer> typed) {
+        CsvStatsCollector collector = new CsvStatsCollector(typed, columns.names().size(), options);
+        Reads reads = new Reads(splits);
+        List<SplitAnalysis> found = new ArrayList<>();
+        try (DuckDbSession session = context.duckDb().session()) {
+            for (Split split : splits) {
+                splits.stream().skip(found.size() + 1L).limit(2).forEach(reads::prefetch);
+                CsvFile csv = csv(split.file());
+                OptionalLong rows = collect(collector, session, reads, split);
+                if (rows.isEmpty() && split.isAllOfFile()) {
+                    csv.requireCopy();
+                    rows = collect(collector, session, reads, split);
+                }
+                found.add(new SplitAnalysis(rows.orElse(0), rows.isEmpty() || csv.needsCopy()));
+            }
+        }
+        return new Run(collector.stats(), found);
     }
 
-    private DuckDbScan.Read read(InputFile file) {
-        List<String> values = new ArrayList<>(
-                positions(file).stream().map(position -> "#" + (position + 1)).toList());
-        values.addAll(partitionColumns.literals(file, true));
-        return csv(file).read(SqlText.positionally(values));
+    /** Returns the split's rows, or nothing if DuckDB rejects them and a normalized copy may do better. */
+    private OptionalLong collect(CsvStatsCollector collector, DuckDbSession session, Reads reads, Split split) {
+        CsvFile csv = csv(split.file());
+        try (SplitReads.Read read = reads.open(split)) {
+            try {
+                long rows = collector.add(session, read.sql(), split.file());
+                csv.checkRowCount(split, rows);
+                return OptionalLong.of(rows);
+            } catch (JobException e) {
+                context.keepAlive();
+                if (csv.needsCopy()) {
+                    throw e;
+                }
+                return OptionalLong.empty();
+            }
+        }
     }
 
-    @CanIgnoreReturnValue
-    private List<Integer> positions(InputFile file) {
-        return ColumnNames.align(stored, input.first(), csv(file).names(), file);
+    private List<Split> share(List<Split> splits) {
+        return Split.share(splits, context.rank(), context.workers());
+    }
+
+    private final class Reads extends TextReads {
+        Reads(List<Split> splits) {
+            super(source, splits);
+        }
+
+        @Override
+        protected Optional<LocalCopies.Request> copy(Split split) {
+            CsvFile csv = csv(split.file());
+            return csv.needsCopy() ? Optional.empty() : rawCopy(split, () -> csv.prefix(split));
+        }
+
+        @Override
+        protected Read read(Split split, LocalCopies.@Nullable Lease copy) {
+            CsvFile csv = csv(split.file());
+            List<String> values = new ArrayList<>(columns.positions(csv.names()).stream()
+                    .map(position -> position == TableColumns.MISSING ? DuckDbScan.typedNull("VARCHAR") : "#" + (position + 1))
+                    .toList());
+            values.addAll(columns.folders().literals(split.file(), true));
+            return csv.read(SqlText.positionally(values), split, copy);
+        }
     }
 
     private CsvFile csv(InputFile file) {

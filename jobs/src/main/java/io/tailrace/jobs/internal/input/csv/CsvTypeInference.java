@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input.csv;
 
+import io.tailrace.jobs.internal.input.TypeOverride;
+
 import static io.tailrace.jobs.internal.input.csv.CsvFieldPattern.BOOLEAN;
 import static io.tailrace.jobs.internal.input.csv.CsvFieldPattern.COMMA;
 import static io.tailrace.jobs.internal.input.csv.CsvFieldPattern.COMMA_EXPONENT;
@@ -119,7 +121,7 @@ final class CsvTypeInference {
     }
 
     /** SQL for the typed value of a text field. */
-    String conversion(String field, @Nullable CsvTypeOverride given, Consumer<String> notes) {
+    String conversion(String field, @Nullable TypeOverride given, Consumer<String> notes) {
         String text = options.nullTexts().isEmpty() ? field : CsvStatsCollector.orNull(field, field, options);
         if (given != null && given.isText()) {
             return text;
@@ -138,7 +140,7 @@ final class CsvTypeInference {
     }
 
     /** SQL for whether a text field does not fit the given type. */
-    String mismatch(String field, CsvTypeOverride given) {
+    String mismatch(String field, TypeOverride given) {
         return given.rejects(castable(field));
     }
 

@@ -1,5 +1,8 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.JobException;
+
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -26,7 +29,7 @@ final class DecodedSizeEstimator {
     /** A chunk that is this small even if every value is as long as its pages needs no closer look. */
     private static final long NEGLIGIBLE_BYTES = 1 << 20;
 
-    private final Path path;
+    private final InputFile file;
     private final List<SchemaElement> leaves;
 
     /** By column, the last dictionary that was looked at. */
@@ -34,8 +37,8 @@ final class DecodedSizeEstimator {
 
     private record Sample(long chunkBytes, double entryBytes) {}
 
-    DecodedSizeEstimator(Path path, FileMetaData footer) {
-        this.path = path;
+    DecodedSizeEstimator(InputFile file, FileMetaData footer) {
+        this.file = file;
         leaves = footer.getSchema().stream().filter(SchemaElement::isSetType).toList();
     }
 
@@ -85,12 +88,14 @@ final class DecodedSizeEstimator {
 
     /** The mean length of the entries in a chunk's dictionary, from the header of its first page. */
     private double entryBytes(ColumnMetaData chunk) {
-        try (FileChannel channel = FileChannel.open(path)) {
+        try (FileChannel channel = file.channel()) {
             ParquetPageReader page = new ParquetPageReader(channel, ParquetChunk.of(chunk));
             DictionaryPageHeader dictionary = page.next() ? page.header().getDictionary_page_header() : null;
             return dictionary == null
                     ? 0
                     : page.header().getUncompressed_page_size() / Math.max(1.0, dictionary.getNum_values());
+        } catch (JobException storeFailed) {
+            throw storeFailed;
         } catch (IOException | RuntimeException damaged) {
             // The scan reports it, if the job reads this column.
             return 0;

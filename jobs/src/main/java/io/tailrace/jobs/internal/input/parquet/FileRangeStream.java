@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import io.tailrace.jobs.internal.input.InputFile;
+
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -8,8 +10,6 @@ import java.nio.channels.FileChannel;
 
 /** Buffered reads of a range of a file that know their position, and leave the channel's alone. */
 public final class FileRangeStream extends InputStream {
-    private static final long COPY_STEP_BYTES = 16 << 20;
-
     private final FileChannel channel;
     private final long end;
     private final ByteBuffer buffer;
@@ -25,13 +25,7 @@ public final class FileRangeStream extends InputStream {
     /** Copies a range to the target's position, and calls {@code keepAlive} between steps. */
     public static void copy(FileChannel source, long start, long end, FileChannel target, Runnable keepAlive)
             throws IOException {
-        for (long at = start; at < end; keepAlive.run()) {
-            long copied = source.transferTo(at, Math.min(COPY_STEP_BYTES, end - at), target);
-            if (copied == 0) {
-                throw new EOFException("the file ends at byte " + at);
-            }
-            at += copied;
-        }
+        InputFile.copy(source, start, end, target, keepAlive);
     }
 
     long position() {

@@ -1,5 +1,13 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import java.util.BitSet;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import java.util.stream.IntStream;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.SplitReads;
+import java.util.function.Supplier;
+
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
@@ -20,18 +28,21 @@ final class Int96UnitDetector {
     private static final String MICROS = "timestamp";
     private static final String NANOS = "timestamp_ns";
 
+    /** Of these bytes of row groups, one column is fetched at a time. */
+    private static final long MAX_PART_BYTES = 256 << 20;
+
     private Int96UnitDetector() {}
 
     /** A column, with its file, that needs each unit. */
     record Findings(@Nullable String needsNanos, @Nullable String needsMicros) {}
 
     /** A collective step, in which each worker looks at its share of the files. Returns DuckDB's name for the unit. */
-    static String detect(Worker worker, List<ParquetFile> share) throws Exception {
+    static String detect(Worker worker, List<ParquetFile> share, LocalCopies copies) throws Exception {
         List<Findings> findings = worker.collectives().allGather("int96", Findings.class, () -> {
             try (DuckDbSession session = worker.context().duckDb().session()) {
                 return new Findings(
-                        find(session, share, NANOS, "isfinite(%1$s) AND epoch_ns(%1$s) %% 1000 <> 0"),
-                        find(session, share, MICROS, "year(%s) NOT BETWEEN 1678 AND 2261"));
+                        find(session, share, copies, NANOS, "isfinite(%1$s) AND epoch_ns(%1$s) %% 1000 <> 0"),
+                        find(session, share, copies, MICROS, "year(%s) NOT BETWEEN 1678 AND 2261"));
             }
         });
         Optional<String> needsNanos = findings.stream()
@@ -50,26 +61,39 @@ final class Int96UnitDetector {
 
     /** Names a column that has a timestamp which meets the condition when read in that unit. */
     private static @Nullable String find(
-            DuckDbSession session, List<ParquetFile> files, String unit, String condition) {
+            DuckDbSession session, List<ParquetFile> files, LocalCopies copies, String unit, String condition) {
         for (ParquetFile file : files) {
             ParquetColumns stored = file.group().columns();
-            for (int column : stored.int96()) {
+            for (int column : file.group().int96()) {
                 ParquetNode node = stored.nodes().get(column);
                 String test = any(
                         stored.readTypes().get(column),
                         "#" + (column + 1),
                         node.leaves().iterator(),
                         condition);
-                // An aggregate, since statistics could skip the rows of a filter.
-                String select = "SELECT bool_or(" + test + ") FROM read_parquet("
-                        + SqlText.files(List.of(file.pathForAllValues()))
-                        + ", hive_partitioning = false, int96_as = '" + unit + "')";
-                if (session.texts(select).get(0).contains("true")) {
-                    return "'" + node.element().getName() + "' of " + file.path();
+                for (Supplier<LocalCopies.Lease> part : parts(file, column, copies)) {
+                    // An aggregate, since statistics could skip the rows of a filter.
+                    try (SplitReads.Read read = new SplitReads.Read(file.input(), part.get(), "SELECT bool_or(" + test + ") FROM read_parquet(",
+                            ", hive_partitioning = false, int96_as = '" + unit + "')")) {
+                        if (session.texts(read.sql()).get(0).contains("true")) {
+                            return "'" + node.element().getName() + "' of " + file.input();
+                        }
+                    }
                 }
             }
         }
         return null;
+    }
+
+    /** The local files that hold all of a column's values: the file itself, or a mirror of each few row groups. */
+    private static List<Supplier<LocalCopies.Lease>> parts(ParquetFile file, int column, LocalCopies copies) {
+        if (!file.input().isRemote()) {
+            return List.of(() -> new LocalCopies.Lease(file.pathForAllValues(), () -> {}));
+        }
+        BitSet leaves = file.group().leavesOfOwn(IntStream.of(column));
+        return Split.joined(file.rowGroups(), MAX_PART_BYTES).stream()
+                .<Supplier<LocalCopies.Lease>>map(split -> () -> copies.lease(file.mirror(file.rowGroupSet(split), leaves, Concurrently.REQUESTS)))
+                .toList();
     }
 
     /** Whether any INT96 within the value meets the condition. */

@@ -62,6 +62,14 @@ public final class KeyValueMetadata {
         SCHEMA_KEYS.forEach(this::drop);
     }
 
+    /** Drops what describes columns that the output does not have. */
+    void keepOnly(List<String> columns) {
+        ObjectNode geo = kept.containsKey(GEO) ? parse(kept.get(GEO)) : null;
+        if (geo != null && !geo.path("columns").properties().stream().map(Map.Entry::getKey).allMatch(columns::contains)) {
+            drop(GEO);
+        }
+    }
+
     public void drop(String key) {
         if (kept.remove(key) != null) {
             dropped.add(key);

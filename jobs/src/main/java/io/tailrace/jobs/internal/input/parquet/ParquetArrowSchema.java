@@ -1,5 +1,9 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import io.tailrace.jobs.internal.input.ColumnNames;
+import java.time.Duration;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DeclaredSchema;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
@@ -69,15 +73,17 @@ public final class ParquetArrowSchema {
      */
     static Field declare(Field read, DuckDbType type, ParquetNode node, @Nullable Field stored) {
         List<ParquetNode> nodes = node.childrenAs(type);
-        int count = read.getChildren().size();
-        if (nodes.size() != count || type.children().size() != count) {
+        int count = type.children().size();
+        boolean isStruct = read.getType() instanceof ArrowType.Struct && !type.labels().isEmpty();
+        if (nodes.size() != count || (!isStruct && read.getChildren().size() != count)) {
             return read;
         }
         Field origin = stored != null && stored.getChildren().size() == count ? stored : null;
-        List<Field> children = new ArrayList<>();
+        List<Field> children = new ArrayList<>(read.getChildren());
         for (int i = 0; i < count; i++) {
             Field child = origin == null ? null : origin.getChildren().get(i);
-            children.add(declare(read.getChildren().get(i), type.children().get(i), nodes.get(i), child));
+            int place = isStruct ? placeOf(type.labels().get(i), read, i) : i;
+            children.set(place, declare(children.get(place), type.children().get(i), nodes.get(i), child));
         }
         Map<String, String> metadata = new LinkedHashMap<>(origin == null ? Map.of() : origin.getMetadata());
         metadata.remove(DeclaredSchema.FIELD_ID);
@@ -93,6 +99,15 @@ public final class ParquetArrowSchema {
                         origin == null ? null : origin.getDictionary(),
                         metadata),
                 children);
+    }
+
+    /** Where a file's field is in a struct that may have other files' fields too. */
+    private static int placeOf(String label, Field struct, int index) {
+        String quoted = ColumnNames.fold(label.startsWith("\"") ? label : SqlText.identifier(label));
+        return IntStream.range(0, struct.getChildren().size())
+                .filter(i -> ColumnNames.fold(SqlText.identifier(struct.getChildren().get(i).getName())).equals(quoted))
+                .findFirst()
+                .orElse(index);
     }
 
     /** Undoes the widening with which DuckDB reads a leaf. */

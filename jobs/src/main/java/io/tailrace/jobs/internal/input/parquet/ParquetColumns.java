@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import java.nio.file.Path;
+
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
@@ -19,7 +21,7 @@ import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.Type;
 
 /**
- * The top-level columns of a Parquet file, all of which DuckDB can read without loss.
+ * The top-level columns of a Parquet file.
  *
  * @param nodes their schemas in the file
  * @param readTypes their types as {@code read_parquet} gives them
@@ -35,20 +37,29 @@ record ParquetColumns(List<ParquetNode> nodes, List<DuckDbType> readTypes, BitSe
      */
     record Value(String sql, DuckDbType type) {}
 
-    /** @param options the arguments of {@code read_parquet} after the file */
+    /**
+     * Asks DuckDB for the types.
+     *
+     * @param local the file, or one with its schema
+     * @param options the arguments of {@code read_parquet} after the file
+     */
     static ParquetColumns read(
-            DuckDbSession session, InputFile file, List<ParquetNode> nodes, BitSet int96Instants, String options) {
-        nodes.forEach(node -> check(node, "Column '" + node.element().getName() + "' of " + file.path()));
+            DuckDbSession session, InputFile file, Path local, List<ParquetNode> nodes, BitSet int96Instants, String options) {
         List<DuckDbType> types =
                 session
-                        .texts("DESCRIBE FROM read_parquet(" + SqlText.files(List.of(file.path())) + options + ")")
+                        .texts("DESCRIBE FROM read_parquet(" + SqlText.files(List.of(local)) + options + ")")
                         .stream()
                         .map(column -> DuckDbType.parse(column.get(1)))
                         .toList();
         if (types.size() != nodes.size()) {
-            throw ParquetFooter.damaged(file.path());
+            throw ParquetFooter.damaged(file);
         }
         return new ParquetColumns(nodes, types, int96Instants);
+    }
+
+    /** Refuses a column that DuckDB cannot read without loss. */
+    static void check(ParquetNode node, InputFile file) {
+        check(node, "Column '" + node.element().getName() + "' of " + file);
     }
 
     private static void check(ParquetNode node, String column) {
@@ -73,20 +84,8 @@ record ParquetColumns(List<ParquetNode> nodes, List<DuckDbType> readTypes, BitSe
     }
 
     /** Their names in the file. DuckDB changes those that it cannot tell apart. */
-    List<String> names() {
-        return namesOf(nodes);
-    }
-
-    private static List<String> namesOf(List<ParquetNode> nodes) {
+    static List<String> namesOf(List<ParquetNode> nodes) {
         return nodes.stream().map(node -> node.element().getName()).toList();
-    }
-
-    /** The columns that hold INT96 timestamps, whose unit the file does not state. */
-    List<Integer> int96() {
-        return IntStream.range(0, nodes.size())
-                .filter(column -> nodes.get(column).leaves().stream().anyMatch(ParquetColumns::isInt96))
-                .boxed()
-                .toList();
     }
 
     static boolean isInt96(ParquetNode leaf) {

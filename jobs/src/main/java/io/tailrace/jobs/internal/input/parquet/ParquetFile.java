@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
+
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.SPARSE;
 import static java.nio.file.StandardOpenOption.WRITE;
@@ -34,7 +36,7 @@ import org.apache.parquet.format.Util;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One Parquet file, whose row groups are verified before DuckDB reads them. Thread-safe.
+ * One Parquet file or object, whose row groups are verified before DuckDB reads them. Thread-safe.
  *
  * <p>DuckDB verifies no checksum, and trusts three kinds of statistics that can change a result:
  *
@@ -72,16 +74,56 @@ final class ParquetFile {
         this.file = file;
         this.rowGroups = rowGroups;
         this.schemaGroup = schemaGroup;
-        this.leaves = ParquetNode.leaves(schemaGroup.columns().nodes());
+        this.leaves = ParquetNode.leaves(schemaGroup.nodes());
         this.context = context;
     }
 
-    Path path() {
-        return file.path();
+    InputFile input() {
+        return file;
     }
 
     ParquetSchemaGroup group() {
         return schemaGroup;
+    }
+
+    List<Split> rowGroups() {
+        return rowGroups;
+    }
+
+    /** The rows of the file that DuckDB opens for a split: the whole input, or a mirror of the split's row groups. */
+    Split rowsInLocalFile(Split split) {
+        if (!file.isRemote()) {
+            return Split.of(file, rows());
+        }
+        return Split.joined(rowGroupsOf(split).mapToObj(rowGroups::get).toList(), Long.MAX_VALUE).stream().findFirst().orElse(split);
+    }
+
+    BitSet rowGroupSet(Split split) {
+        return rowGroupsOf(split).collect(BitSet::new, BitSet::set, BitSet::or);
+    }
+
+    /** A mirror of an object that has these chunks. */
+    LocalCopies.Request mirror(BitSet groups, BitSet wanted, int requests) {
+        List<List<ParquetChunk>> all = chunks();
+        long bytes = groups.stream().mapToLong(group -> wanted.stream().mapToLong(leaf -> all.get(group).get(leaf).bytes()).sum()).sum();
+        return new LocalCopies.Request(List.of(file, groups, wanted), file.location(), Math.max(0, Math.min(bytes, file.bytes())),
+                path -> new ParquetMirror(this, groups, path, null).fetch(groups, wanted, requests, counted -> {}));
+    }
+
+    /** Verifies a chunk in a mirror, and removes the page statistics that would mislead DuckDB. */
+    void checkFetched(FileChannel mirror, ParquetChunk chunk, int leaf) {
+        try {
+            // A page past its chunk's end was not fetched, and would be read as zeros.
+            for (ParquetPageReader page = new ParquetPageReader(mirror, chunk); page.next(); context.keepAlive()) {
+                if (page.end() > chunk.offset() + chunk.bytes()) {
+                    throw new IOException("the page at byte " + page.start() + " runs past the end of its column chunk");
+                }
+                page.verifyChecksum();
+            }
+            hideConstantBounds(mirror, mirror, chunk, leaves.get(leaf));
+        } catch (IOException e) {
+            throw InputFile.unreadable(file, e);
+        }
     }
 
     long rows() {
@@ -111,8 +153,9 @@ final class ParquetFile {
         List<ParquetChunk> group = chunks().get(rowGroup);
         try (FileChannel channel = FileChannel.open(file.path())) {
             // A writer gives checksums to all of a row group's pages or to none.
-            boolean checksums = first && hasChecksum(channel, group.get(0));
-            for (int leaf = 0; leaf < leaves.size(); leaf++) {
+            int[] read = schemaGroup.leavesRead().stream().toArray();
+            boolean checksums = first && read.length > 0 && hasChecksum(channel, group.get(read[0]));
+            for (int leaf : read) {
                 ParquetChunk chunk = group.get(leaf);
                 if (checksums || (first && chunk.codec() == CompressionCodec.GZIP)) {
                     verifyChecksums(channel, chunk);
@@ -123,7 +166,7 @@ final class ParquetFile {
             }
         } catch (IOException e) {
             context.keepAlive();
-            throw InputFile.unreadable(file.path(), e);
+            throw InputFile.unreadable(file, e);
         }
         verified.add(rowGroup);
         if (!queried.isEmpty()) {
@@ -198,12 +241,12 @@ final class ParquetFile {
         Split all = Split.of(file, rows());
         try (FileChannel channel = FileChannel.open(file.path())) {
             rowGroupsOf(all)
-                    .filter(group -> IntStream.range(0, leaves.size())
+                    .filter(group -> schemaGroup.leavesRead().stream()
                             .anyMatch(leaf ->
                                     misleads(channel, chunks().get(group).get(leaf), leaves.get(leaf), false)))
                     .forEach(misleading::add);
         } catch (IOException e) {
-            throw InputFile.unreadable(file.path(), e);
+            throw InputFile.unreadable(file, e);
         }
         return pathFor(all);
     }
@@ -218,7 +261,7 @@ final class ParquetFile {
         } catch (IOException e) {
             context.keepAlive();
             throw JobException.failed(
-                    "The statistics of " + file.path()
+                    "The statistics of " + file
                             + " cannot be trusted, and a copy without them cannot be written (" + JobErrors.reason(e)
                             + "): make room in --temp.",
                     e);
@@ -232,7 +275,7 @@ final class ParquetFile {
             }
             try (FileChannel target = FileChannel.open(copy, WRITE)) {
                 for (int rowGroup : rowGroupsOf(split).toArray()) {
-                    for (int leaf = 0; leaf < leaves.size() && !copied.get(rowGroup); leaf++) {
+                    for (int leaf : copied.get(rowGroup) ? new int[0] : schemaGroup.leavesRead().stream().toArray()) {
                         copyChunk(source, target, chunks().get(rowGroup).get(leaf), leaves.get(leaf));
                     }
                     copied.set(rowGroup);
@@ -246,30 +289,22 @@ final class ParquetFile {
     private Path createCopy(FileChannel source) throws IOException {
         FileMetaData footer = ParquetFooter.readWhole(source);
         footer.unsetColumn_orders();
-        for (RowGroup group : footer.getRow_groups()) {
-            for (ColumnChunk chunk : group.getColumns()) {
-                chunk.unsetColumn_index_offset();
-                chunk.unsetOffset_index_offset();
-                chunk.getMeta_data().unsetBloom_filter_offset();
-                if (chunk.getMeta_data().isSetStatistics()) {
-                    chunk.getMeta_data().getStatistics().unsetNull_count();
-                }
-            }
-        }
+        footer.getRow_groups().forEach(ParquetFooter::keepOnlyBounds);
         Path original = file.path().toAbsolutePath().normalize();
         Path path = Files.createTempDirectory(Files.createDirectories(context.temp()), "parquet")
                 .resolve(original.subpath(0, original.getNameCount()));
         Files.createDirectories(Objects.requireNonNull(path.getParent()));
-        try (FileChannel target = FileChannel.open(path, CREATE_NEW, SPARSE, WRITE)) {
-            transfer(source, target, 0, Integer.BYTES);
-            ParquetFooter.write(footer, target.position(ParquetFooter.offset(source)));
-        }
+        ParquetFooter.writeAlone(footer, path, ParquetFooter.offset(source));
         return path;
     }
 
     private void copyChunk(FileChannel source, FileChannel target, ParquetChunk chunk, ParquetNode leaf)
             throws IOException {
         transfer(source, target, chunk.offset(), chunk.offset() + chunk.bytes());
+        hideConstantBounds(source, target, chunk, leaf);
+    }
+
+    private void hideConstantBounds(FileChannel source, FileChannel target, ParquetChunk chunk, ParquetNode leaf) throws IOException {
         ParquetPageReader page = new ParquetPageReader(source, chunk);
         while (holdsStrings(leaf) && advance(page)) {
             Statistics statistics = page.statistics();
@@ -279,7 +314,7 @@ final class ParquetFile {
                 ByteArrayOutputStream header = new ByteArrayOutputStream();
                 Util.writePageHeader(page.header(), header);
                 if (header.size() != page.headerBytes()) {
-                    throw InputFile.unreadable(file.path(), new IOException("its page headers have unknown fields"));
+                    throw InputFile.unreadable(file, new IOException("its page headers have unknown fields"));
                 }
                 header.writeTo(Channels.newOutputStream(target.position(page.start())));
             }
@@ -297,7 +332,7 @@ final class ParquetFile {
 
     private void transfer(FileChannel source, FileChannel target, long start, long end) throws IOException {
         if (start < 0 || end > source.size()) {
-            throw ParquetFooter.damaged(file.path());
+            throw ParquetFooter.damaged(file);
         }
         FileRangeStream.copy(source, start, end, target.position(start), context::keepAlive);
     }
@@ -309,7 +344,7 @@ final class ParquetFile {
             groups = ParquetFooter.readChunks(file);
             if (groups.size() != rowGroups.size() || groups.stream().anyMatch(group -> group.size() != leaves.size())) {
                 context.checkInputs();
-                throw ParquetFooter.damaged(file.path());
+                throw ParquetFooter.damaged(file);
             }
             chunks = new SoftReference<>(groups);
         }

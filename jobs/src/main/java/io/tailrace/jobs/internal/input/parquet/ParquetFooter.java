@@ -1,5 +1,13 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.BitSet;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+import static java.nio.file.StandardOpenOption.SPARSE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.tailrace.jobs.JobException;
@@ -27,6 +35,7 @@ import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.Util;
 import org.apache.parquet.format.event.Consumers;
+import org.apache.parquet.format.event.TypedConsumer;
 import org.apache.parquet.format.event.EventBasedThriftReader;
 import shaded.parquet.org.apache.thrift.TException;
 import shaded.parquet.org.apache.thrift.protocol.TCompactProtocol;
@@ -52,7 +61,7 @@ public record ParquetFooter(List<SchemaElement> schema, Map<String, String> meta
     static ParquetFooter read(InputFile file) {
         List<Split> groups = new ArrayList<>();
         FileMetaData footer = stream(file, start -> {
-            DecodedSizeEstimator sizes = new DecodedSizeEstimator(file.path(), start);
+            DecodedSizeEstimator sizes = new DecodedSizeEstimator(file, start);
             return group -> groups.add(split(file, group, groups, sizes.bytesOf(group)));
         });
         Map<String, String> metadata = new LinkedHashMap<>();
@@ -69,7 +78,7 @@ public record ParquetFooter(List<SchemaElement> schema, Map<String, String> meta
             bytes += chunk.isSetMeta_data() ? chunk.getMeta_data().getTotal_compressed_size() : 0;
         }
         if (group.getNum_rows() < 0 || bytes < 0 || firstRow + group.getNum_rows() < 0) {
-            throw damaged(file.path());
+            throw damaged(file);
         }
         return new Split(file, firstRow, group.getNum_rows(), bytes, decodedBytes, false);
     }
@@ -83,6 +92,52 @@ public record ParquetFooter(List<SchemaElement> schema, Map<String, String> meta
                         .map(chunk -> ParquetChunk.of(chunk.getMeta_data()))
                         .toList()));
         return groups;
+    }
+
+    /**
+     * The footer of a file that has only these row groups, and no statistics but minimums and maximums.
+     *
+     * @param names gives each top-level column another name, by its index
+     */
+    static FileMetaData readPart(InputFile file, BitSet wanted, @Nullable IntFunction<String> names) {
+        List<RowGroup> groups = new ArrayList<>();
+        AtomicInteger index = new AtomicInteger();
+        FileMetaData footer = stream(file, start -> group -> {
+            if (wanted.get(index.getAndIncrement())) {
+                keepOnlyBounds(group);
+                groups.add(group);
+            }
+        });
+        if (groups.size() != wanted.cardinality()) {
+            throw damaged(file);
+        }
+        if (names != null) {
+            int column = 0;
+            for (ParquetNode node : ParquetNode.columns(footer.getSchema(), file)) {
+                node.rename(names.apply(column++));
+            }
+        }
+        return footer.setVersion(1).setRow_groups(groups).setNum_rows(groups.stream().mapToLong(RowGroup::getNum_rows).sum());
+    }
+
+    /** Drops the null counts, and the indexes and filters that lie outside the chunks. */
+    static void keepOnlyBounds(RowGroup group) {
+        for (ColumnChunk chunk : group.getColumns()) {
+            chunk.unsetColumn_index_offset();
+            chunk.unsetOffset_index_offset();
+            chunk.getMeta_data().unsetBloom_filter_offset();
+            if (chunk.getMeta_data().isSetStatistics()) {
+                chunk.getMeta_data().getStatistics().unsetNull_count();
+            }
+        }
+    }
+
+    /** Creates a sparse Parquet file that holds only this footer, at that offset or right after the magic bytes. */
+    static void writeAlone(FileMetaData footer, Path path, long offset) throws IOException {
+        try (FileChannel target = FileChannel.open(path, CREATE_NEW, SPARSE, WRITE)) {
+            Channels.newOutputStream(target).write(MAGIC);
+            write(footer, target.position(Math.max(offset, MAGIC.length)));
+        }
     }
 
     /**
@@ -102,21 +157,32 @@ public record ParquetFooter(List<SchemaElement> schema, Map<String, String> meta
                         FileMetaData._Fields.ROW_GROUPS,
                         Consumers.listElementsOf(Consumers.struct(
                                 RowGroup.class, group -> consumer.get(0).accept(group))))
+                .onField(FileMetaData._Fields.CREATED_BY, new TypedConsumer.StringConsumer() {
+                    @Override
+                    public void consume(String writer) {
+                        footer.setCreated_by(writer);
+                    }
+                })
                 .onField(
                         FileMetaData._Fields.KEY_VALUE_METADATA,
                         Consumers.listOf(KeyValue.class, footer::setKey_value_metadata));
-        try (FileChannel channel = FileChannel.open(file.path())) {
+        try (FileChannel channel = file.channel()) {
             FileRangeStream bytes = open(channel);
+            if (file.isRemote()) {
+                file.remote().keepTail(bytes.available() + TRAILER_BYTES);
+            }
             try {
                 new EventBasedThriftReader(protocol(bytes)).readStruct(fields);
+            } catch (JobException e) {
+                throw e;
             } catch (TException | RuntimeException | StackOverflowError e) {
-                throw damaged(file.path());
+                throw damaged(file);
             }
         } catch (IOException e) {
-            throw InputFile.unreadable(file.path(), e);
+            throw InputFile.unreadable(file, e);
         }
         if (footer.getSchemaSize() == 0) {
-            throw damaged(file.path());
+            throw damaged(file);
         }
         return footer;
     }
@@ -182,7 +248,7 @@ public record ParquetFooter(List<SchemaElement> schema, Map<String, String> meta
                 Math.min(MAX_LIST_LENGTH, bytes.available()));
     }
 
-    static JobException damaged(Path path) {
-        return InputFile.unreadable(path, new IOException("its Parquet footer is damaged"));
+    static JobException damaged(Object file) {
+        return InputFile.unreadable(file, new IOException("its Parquet footer is damaged"));
     }
 }

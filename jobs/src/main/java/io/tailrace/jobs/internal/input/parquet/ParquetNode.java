@@ -24,14 +24,14 @@ public record ParquetNode(SchemaElement element, List<ParquetNode> children, int
     private static final int MAX_DEPTH = 63;
 
     /** The top-level columns. Refuses a schema that is no tree, or too deep a one. */
-    public static List<ParquetNode> columns(List<SchemaElement> schema, Path file) {
+    public static List<ParquetNode> columns(List<SchemaElement> schema, Object file) {
         Iterator<SchemaElement> elements = schema.iterator();
         ParquetNode root = new ParquetNode(elements.next(), List.of(), 0, 0);
         return root.readChildren(elements, file, null, 0);
     }
 
     private List<ParquetNode> readChildren(
-            Iterator<SchemaElement> elements, Path file, @Nullable String column, int depth) {
+            Iterator<SchemaElement> elements, Object file, @Nullable String column, int depth) {
         List<ParquetNode> nodes = new ArrayList<>();
         while (nodes.size() < element.getNum_children()) {
             if (!elements.hasNext()) {
@@ -62,6 +62,14 @@ public record ParquetNode(SchemaElement element, List<ParquetNode> children, int
 
     private boolean isRepeated() {
         return element.getRepetition_type() == FieldRepetitionType.REPEATED;
+    }
+
+    /** An older form of a list is known by its child's name, which follows the list's own. */
+    void rename(String name) {
+        children.stream()
+                .filter(child -> child.element.getName().equals(element.getName() + "_tuple"))
+                .forEach(child -> child.element.setName(name + "_tuple"));
+        element.setName(name);
     }
 
     /** The nodes that have column chunks, in their order. */

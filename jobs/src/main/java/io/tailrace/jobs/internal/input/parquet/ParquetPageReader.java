@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import io.tailrace.jobs.JobException;
+
 import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
 import java.io.EOFException;
 import java.io.IOException;
@@ -54,6 +56,8 @@ public final class ParquetPageReader {
         FileRangeStream bytes = new FileRangeStream(channel, start, fileBytes, PEEK_BYTES);
         try {
             header.read(ParquetFooter.protocol(bytes));
+        } catch (JobException storeFailed) {
+            throw storeFailed;
         } catch (TException | RuntimeException | StackOverflowError e) {
             throw new IOException("the page header at byte " + start + " is damaged");
         }

@@ -1,5 +1,10 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import io.tailrace.jobs.internal.input.TableColumns;
+import static java.util.Objects.requireNonNull;
+
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.input.InputFile;
 import java.util.BitSet;
@@ -15,20 +20,67 @@ import org.apache.arrow.vector.types.pojo.Schema;
 final class ParquetSchemaGroup {
     private final InputFile first;
 
-    /** For each of the table's columns, its index in these files. */
-    private final List<Integer> indexes;
+    private final List<ParquetNode> nodes;
+    private final BitSet int96Instants;
+
+    /** For each node, and then for the end, how many leaves come before it. */
+    private final int[] firstLeaves;
+
+    /** For each of the table's stored columns, its index in these files, or {@link TableColumns#MISSING}. */
+    private List<Integer> indexes = List.of();
 
     /** The distinct Arrow schemas that the files store. One with no fields stands for a file that stores none. */
     private final Set<List<Field>> arrowSchemas = new LinkedHashSet<>();
 
-    private ParquetColumns columns;
-    private List<ParquetColumns.Value> values;
+    private @Nullable ParquetColumns columns;
+    private List<ParquetColumns.Value> values = List.of();
+    private int shape;
 
-    ParquetSchemaGroup(InputFile first, ParquetColumns columns, List<Integer> indexes) {
+    ParquetSchemaGroup(InputFile first, List<ParquetNode> nodes, BitSet int96Instants) {
         this.first = first;
-        this.indexes = indexes;
-        this.columns = columns;
-        values = indexes.stream().map(columns.values()::get).toList();
+        this.nodes = nodes;
+        this.int96Instants = int96Instants;
+        firstLeaves = new int[nodes.size() + 1];
+        for (int i = 0; i < nodes.size(); i++) {
+            firstLeaves[i + 1] = firstLeaves[i] + nodes.get(i).leaves().size();
+        }
+    }
+
+    List<ParquetNode> nodes() {
+        return nodes;
+    }
+
+    BitSet int96Instants() {
+        return int96Instants;
+    }
+
+    List<String> names() {
+        return ParquetColumns.namesOf(nodes);
+    }
+
+    /** Takes the places of the table's columns, and refuses one that cannot be read without loss. */
+    void choose(List<Integer> places) {
+        indexes = places;
+        indexesRead().forEach(index -> ParquetColumns.check(nodes.get(index), first));
+    }
+
+    /** The indexes in these files of the columns that are read. */
+    IntStream indexesRead() {
+        return indexes.stream().mapToInt(Integer::intValue).filter(index -> index != TableColumns.MISSING);
+    }
+
+    /** Those of them that hold INT96 timestamps, whose unit the file does not state. */
+    int[] int96() {
+        return indexesRead().filter(index -> nodes.get(index).leaves().stream().anyMatch(ParquetColumns::isInt96)).toArray();
+    }
+
+    boolean has(int column) {
+        return column < indexes.size() && indexes.get(column) != TableColumns.MISSING;
+    }
+
+    /** Equal for groups in which DuckDB sees the same names and types. */
+    int shape() {
+        return shape;
     }
 
     InputFile first() {
@@ -36,13 +88,17 @@ final class ParquetSchemaGroup {
     }
 
     ParquetColumns columns() {
-        return columns;
+        return requireNonNull(columns);
     }
 
-    /** Takes the same columns as they are read with other options. */
-    void setColumns(ParquetColumns columns) {
+    /** Takes the columns as DuckDB reads them, which may change with its options. */
+    void setColumns(ParquetColumns columns, int shape) {
         this.columns = columns;
-        values = indexes.stream().map(columns.values()::get).toList();
+        this.shape = shape;
+        List<ParquetColumns.Value> own = columns.values();
+        values = indexes.stream()
+                .map(index -> index == TableColumns.MISSING ? new ParquetColumns.Value("NULL", DuckDbType.NULL) : own.get(index))
+                .toList();
     }
 
     List<ParquetColumns.Value> values() {
@@ -55,22 +111,22 @@ final class ParquetSchemaGroup {
 
     /** The index of the column's first chunk in a row group. */
     int firstLeaf(int column) {
-        return ParquetNode.leaves(columns.nodes().subList(0, indexes.get(column)))
-                .size();
+        return firstLeaves[indexes.get(column)];
     }
 
-    /** The leaves of these columns, or all leaves if no column is given. A partition folder's column has none. */
+    /** The leaves of these columns, or all that are read if no column is given. A partition folder's column has none. */
     BitSet leavesOf(List<Integer> chosen) {
+        return chosen.isEmpty() ? leavesRead() : leavesOfOwn(chosen.stream().filter(this::has).mapToInt(indexes::get));
+    }
+
+    BitSet leavesRead() {
+        return leavesOfOwn(indexesRead());
+    }
+
+    /** The leaves of the columns at these indexes in the files. */
+    BitSet leavesOfOwn(IntStream own) {
         BitSet leaves = new BitSet();
-        if (chosen.isEmpty()) {
-            leaves.set(0, ParquetNode.leaves(columns.nodes()).size());
-        }
-        for (int column : chosen) {
-            if (column < indexes.size()) {
-                int start = firstLeaf(column);
-                leaves.set(start, start + node(column).leaves().size());
-            }
-        }
+        own.filter(index -> index < nodes.size()).forEach(index -> leaves.set(firstLeaves[index], firstLeaves[index + 1]));
         return leaves;
     }
 
@@ -81,18 +137,18 @@ final class ParquetSchemaGroup {
      */
     Stream<Field> declarations(int column, Field read) {
         DuckDbType type = values.get(column).type();
-        if (type.equals(DuckDbType.NULL) && !(read.getType() instanceof ArrowType.Null)) {
+        if (!has(column) || (type.equals(DuckDbType.NULL) && !(read.getType() instanceof ArrowType.Null))) {
             return Stream.empty();
         }
         ParquetNode node = node(column);
         return arrowSchemas.stream().map(arrow -> {
-            Field stored = arrow.size() == indexes.size() ? arrow.get(indexes.get(column)) : null;
+            Field stored = arrow.size() == nodes.size() ? arrow.get(indexes.get(column)) : null;
             boolean matches = stored != null && node.element().getName().equals(stored.getName());
             return ParquetArrowSchema.declare(read, type, node, matches ? stored : null);
         });
     }
 
     private ParquetNode node(int column) {
-        return columns.nodes().get(indexes.get(column));
+        return nodes.get(indexes.get(column));
     }
 }

@@ -1,5 +1,15 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
+import java.util.stream.Collectors;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import java.util.Iterator;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import io.tailrace.jobs.internal.input.TableColumns;
+import io.tailrace.jobs.internal.input.TableSource;
+import io.tailrace.jobs.internal.input.TypeWidening;
+
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
@@ -39,13 +49,18 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Parquet files, split by row group. */
 public final class ParquetTable implements InputTable {
-    private static final String ROW_NUMBER = "file_row_number";
-
     /** Parquet's minimums and maximums leave NaN out, which is DuckDB's greatest number. */
     private static final String READ_OPTIONS = ", hive_partitioning = false, can_have_nan = true";
 
     private static final int SPLITS_PER_WORKER = 64;
 
+    /** A split of an object is copied to the local disk. */
+    private static final long MAX_REMOTE_SPLIT_BYTES = 16 << 20;
+
+    /** Footers are read this many at a time, and only what differs between them is kept. */
+    private static final int FOOTERS_AT_ONCE = 256;
+
+    private final TableSource source;
     private final InputFiles input;
     private final WorkerContext context;
     private final Map<InputFile, ParquetFile> files = new HashMap<>();
@@ -53,43 +68,40 @@ public final class ParquetTable implements InputTable {
     private final Map<List<Object>, ParquetSchemaGroup> distinctGroups = new LinkedHashMap<>();
     private final KeyValueMetadata metadata = new KeyValueMetadata();
     private final SparkMetadata spark = new SparkMetadata();
-    private final List<Split> splits = new ArrayList<>();
-    private final List<String> storedNames;
-    private final HivePartitionColumns partitionColumns;
+    private final TableColumns columns;
 
-    public ParquetTable(InputFiles input, WorkerContext context) {
-        this.input = input;
-        this.context = context;
+    public ParquetTable(TableSource source) {
+        this.source = source;
+        this.input = source.input();
+        this.context = source.context();
         // GeoParquet's geometries stay the bytes that they are.
         context.duckDb().set("enable_geoparquet_conversion", false);
-        long maxSplitBytes =
-                input.files().stream().mapToLong(InputFile::bytes).sum() / SPLITS_PER_WORKER / context.workers();
-        for (InputFile file : input.files()) {
+        int threads = input.anyRemote() ? Concurrently.REQUESTS : 1;
+        int step = input.anyRemote() ? FOOTERS_AT_ONCE : 1;
+        for (int from = 0; from < input.files().size(); from += step) {
             context.keepAlive();
-            ParquetFooter footer = ParquetFooter.read(file);
-            add(file, footer);
-            addSplits(file, footer.rowGroups(), maxSplitBytes);
+            List<InputFile> some = input.files().subList(from, Math.min(input.files().size(), from + step));
+            Iterator<ParquetFooter> footers = Concurrently.map(some, threads, ParquetFooter::read).iterator();
+            some.forEach(file -> add(file, footers.next()));
         }
-        storedNames = groupOf(input.first()).columns().names();
-        partitionColumns = new HivePartitionColumns(input, storedNames);
-        if (!partitionColumns.names().isEmpty()) {
+        Map<ParquetSchemaGroup, List<String>> names = new HashMap<>();
+        columns = new TableColumns(source, file -> names.computeIfAbsent(groupOf(file), ParquetSchemaGroup::names), false);
+        distinctGroups.values().forEach(group -> group.choose(columns.positions(group.names())));
+        readTypes(READ_OPTIONS);
+        if (!columns.isAsStored()) {
             metadata.dropSchemas();
+            metadata.keepOnly(names());
         }
-        var unused = columnTypes();
+        var unused = storedTypes();
     }
 
     private void add(InputFile file, ParquetFooter footer) {
-        List<ParquetNode> nodes = ParquetNode.columns(footer.schema(), file.path());
+        List<ParquetNode> nodes = ParquetNode.columns(footer.schema(), file);
         List<ParquetNode> leaves = ParquetNode.leaves(nodes);
         Schema arrow = ParquetArrowSchema.decode(footer.metadata().get(ParquetArrowSchema.KEY));
         BitSet instants = ParquetColumns.int96Instants(leaves, footer.metadata(), arrow);
-        ParquetSchemaGroup group = distinctGroups.computeIfAbsent(List.of(footer.schema(), instants), unseen -> {
-            ParquetColumns columns = readColumns(file, nodes, instants, READ_OPTIONS);
-            List<String> names =
-                    (files.isEmpty() ? columns : groupOf(input.first()).columns()).names();
-            return new ParquetSchemaGroup(
-                    file, columns, ColumnNames.align(names, input.first(), columns.names(), file));
-        });
+        ParquetSchemaGroup group = distinctGroups.computeIfAbsent(
+                List.of(footer.schema(), instants), unseen -> new ParquetSchemaGroup(file, nodes, instants));
         group.addArrowSchema(arrow);
         files.put(file, new ParquetFile(file, footer.rowGroups(), group, context));
         Map<String, String> entries = new LinkedHashMap<>(footer.metadata());
@@ -98,79 +110,111 @@ public final class ParquetTable implements InputTable {
         metadata.add(entries);
     }
 
-    private ParquetColumns readColumns(InputFile file, List<ParquetNode> nodes, BitSet int96Instants, String options) {
+    private void readTypes(String options) {
+        Map<List<Object>, Integer> shapes = new HashMap<>();
+        for (ParquetSchemaGroup group : distinctGroups.values()) {
+            ParquetColumns read = readColumns(group, options);
+            group.setColumns(read, shapes.computeIfAbsent(List.of(group.names(), read.readTypes()), unseen -> shapes.size()));
+        }
+    }
+
+    private ParquetColumns readColumns(ParquetSchemaGroup group, String options) {
+        InputFile file = group.first();
+        Path local = file.isRemote() ? source.copies().keep(fileOf(file).mirror(new BitSet(), new BitSet(), 1)) : file.path();
         try (DuckDbSession session = context.duckDb().session()) {
-            return ParquetColumns.read(session, file, nodes, int96Instants, options);
+            return ParquetColumns.read(session, file, local, group.nodes(), group.int96Instants(), options);
         } catch (JobException e) {
             context.keepAlive();
             boolean aboutFile = DuckDbErrors.of(e)
                     .filter(failure -> !failure.isResourceLimit())
                     .isPresent();
-            throw aboutFile ? InputFile.unreadable(file.path(), e) : e;
-        }
-    }
-
-    private void addSplits(InputFile file, List<Split> rowGroups, long maxSplitBytes) {
-        // A stored column of that name hides the row numbers by which a range is selected.
-        if (groupOf(file).columns().names().stream().anyMatch(ROW_NUMBER::equalsIgnoreCase)) {
-            splits.add(Split.of(file, rowGroups));
-        } else {
-            splits.addAll(Split.joined(rowGroups, maxSplitBytes));
+            throw aboutFile ? InputFile.unreadable(file, e) : e;
         }
     }
 
     @Override
-    public InputFiles input() {
-        return input;
+    public TableSource source() {
+        return source;
     }
 
     @Override
-    public List<String> names() {
-        return partitionColumns.after(storedNames);
+    public TableColumns columns() {
+        return columns;
     }
 
     @Override
     public TableScan scan(Worker worker, TableScan.Needs needs) throws Exception {
-        boolean hasInt96 = distinctGroups.values().stream()
-                .anyMatch(group -> !group.columns().int96().isEmpty());
+        boolean hasInt96 = distinctGroups.values().stream().anyMatch(group -> group.int96().length > 0);
         String options = hasInt96 ? chooseInt96Unit(worker) : READ_OPTIONS;
-        List<String> types = columnTypes();
-        List<String> values =
-                IntStream.range(0, types.size()).mapToObj(SqlText::positional).toList();
-        DuckDbScan.Columns columns = new DuckDbScan.Columns(names(), types, values, column -> column);
-        return new DuckDbScan(
-                context,
-                splits,
-                split -> read(split, types, options),
-                columns,
-                chosen -> verifyForQueries(worker, chosen, needs.keys()));
+        List<DuckDbType> stored = storedTypes();
+        List<String> types = new ArrayList<>(stored.stream().map(DuckDbType::toString).toList());
+        for (int i = 0; i < columns.folders().names().size(); i++) {
+            types.add(columns.folders().type(i).name());
+        }
+        List<Integer> queried = Stream.concat(needs.keys().stream().map(columns.chosen()::get), columns.filtered().stream()).toList();
+        ParquetReads reads = new ParquetReads(this, this::fileOf, stored, options, queried, worker);
+        DuckDbScan.Columns projected = columns.project(types, needs.keys(), SqlText::positional, SqlText::positional, SqlText::positional);
+        List<Split> rowGroups = input.files().stream().flatMap(file -> fileOf(file).rowGroups().stream()).toList();
+        if (source.filter().isPresent()) {
+            rowGroups = prune(worker, rowGroups, reads, new DuckDbScan(context, List.of(), reads, projected));
+        }
+        return new DuckDbScan(context, splitsOf(rowGroups), reads, projected);
     }
 
-    /** A query needs more checks than a split that is only read, since DuckDB uses statistics to answer it. */
-    private void verifyForQueries(Worker worker, List<Split> chosen, List<Integer> keys) {
-        Queue<Runnable> checks = new ConcurrentLinkedQueue<>();
-        for (Split split : chosen) {
-            ParquetFile file = fileOf(split.file());
-            BitSet leaves = file.group().leavesOf(keys);
-            file.rowGroupsOf(split).forEach(group -> checks.add(() -> file.verify(group, leaves)));
-        }
-        int threads = Math.min(checks.size(), context.resources().threads());
-        worker.tasks().runAll(Collections.nCopies(threads, () -> {
-            for (Runnable check = checks.poll(); check != null; check = checks.poll()) {
-                check.run();
+    /** A collective step, in which each worker tests its share of the row groups against the filter. */
+    private List<Split> prune(Worker worker, List<Split> rowGroups, ParquetReads reads, DuckDbScan scan) throws Exception {
+        var unused = scan.rowSchema();
+        Iterator<Boolean> matches = ChunkedGather.concat(worker, "row-groups", Boolean.class, () -> {
+            List<Boolean> own = new ArrayList<>();
+            long first = (long) rowGroups.size() * context.rank() / context.workers();
+            long end = (long) rowGroups.size() * (context.rank() + 1) / context.workers();
+            long before = 0;
+            for (InputFile file : input.files()) {
+                int count = fileOf(file).rowGroups().size();
+                int from = (int) Math.max(0, Math.min(count, first - before));
+                int to = (int) Math.max(0, Math.min(count, end - before));
+                before += count;
+                if (from < to) {
+                    BitSet tested = new BitSet();
+                    tested.set(from, to);
+                    BitSet matching = ParquetPlans.mayMatch(file, tested, null, path -> scan.select(List.of(reads.of(fileOf(file), path))), source);
+                    IntStream.range(from, to).forEach(group -> own.add(matching.get(group)));
+                }
             }
-        }));
+            return own;
+        }).iterator();
+        List<Split> kept = new ArrayList<>();
+        for (Split group : rowGroups) {
+            if (matches.next()) {
+                kept.add(group);
+            }
+        }
+        if (kept.size() < rowGroups.size()) {
+            context.note("--where skipped " + (rowGroups.size() - kept.size()) + " of " + rowGroups.size() + " row groups by their statistics.");
+        }
+        return kept;
+    }
+
+    private List<Split> splitsOf(List<Split> rowGroups) {
+        long fairBytes = rowGroups.stream().mapToLong(Split::bytes).sum() / SPLITS_PER_WORKER / context.workers();
+        List<Split> splits = new ArrayList<>();
+        rowGroups.stream().collect(Collectors.groupingBy(Split::file, LinkedHashMap::new, Collectors.toList())).forEach((file, groups) -> {
+            // A stored column of that name hides the row numbers by which a range is selected.
+            if (groupOf(file).names().stream().anyMatch(ParquetReads.ROW_NUMBER::equalsIgnoreCase)) {
+                splits.add(Split.of(file, fileOf(file).rowGroups()));
+            } else {
+                splits.addAll(Split.joined(groups, file.isRemote() ? Math.min(fairBytes, MAX_REMOTE_SPLIT_BYTES) : fairBytes));
+            }
+        });
+        return splits;
     }
 
     /** A collective step, which returns the options that read INT96 in that unit. */
     private String chooseInt96Unit(Worker worker) throws Exception {
         String unit = Int96UnitDetector.detect(
-                worker, input.share(context).stream().map(this::fileOf).toList());
+                worker, input.share(context).stream().map(this::fileOf).toList(), source.copies());
         String options = READ_OPTIONS + ", int96_as = " + SqlText.literal(unit);
-        for (ParquetSchemaGroup group : distinctGroups.values()) {
-            ParquetColumns columns = group.columns();
-            group.setColumns(readColumns(group.first(), columns.nodes(), columns.int96Instants(), options));
-        }
+        readTypes(options);
         return options;
     }
 
@@ -181,10 +225,13 @@ public final class ParquetTable implements InputTable {
         List<Field> labelled = new ArrayList<>(read.schema().getFields());
         List<Field> declared = new ArrayList<>(labelled);
         List<String> disputed = new ArrayList<>();
-        for (int column = 0; column < storedNames.size(); column++) {
+        for (int column = 0; column < columns.chosen().size(); column++) {
             Field field = labelled.get(column);
-            String name = storedNames.get(column);
-            int index = column;
+            int index = columns.chosen().get(column);
+            if (index >= columns.stored().size()) {
+                continue;
+            }
+            String name = columns.names().get(index);
             List<Field> declarations = distinctGroups.values().stream()
                     .flatMap(group -> group.declarations(index, field))
                     .toList();
@@ -212,16 +259,17 @@ public final class ParquetTable implements InputTable {
 
     private Map<Integer, Categories> readCategories(List<Field> declared) {
         Map<Integer, Categories> found = new HashMap<>();
-        for (int column = 0; column < storedNames.size(); column++) {
+        for (int column = 0; column < columns.chosen().size(); column++) {
             if (declared.get(column).getDictionary() != null && DuckDbTypeSupport.isText(declared.get(column))) {
                 ParquetCategories categories = new ParquetCategories();
-                for (InputFile file : input.files()) {
+                int stored = columns.chosen().get(column);
+                for (InputFile file : input.files().stream().filter(file -> groupOf(file).has(stored)).toList()) {
                     context.keepAlive();
-                    int leaf = groupOf(file).firstLeaf(column);
-                    try (FileChannel channel = FileChannel.open(file.path())) {
+                    int leaf = groupOf(file).firstLeaf(stored);
+                    try (FileChannel channel = file.channel()) {
                         fileOf(file).chunks().forEach(chunks -> categories.add(channel, chunks.get(leaf)));
                     } catch (IOException e) {
-                        throw InputFile.unreadable(file.path(), e);
+                        throw InputFile.unreadable(file, e);
                     }
                 }
                 int index = column;
@@ -239,58 +287,13 @@ public final class ParquetTable implements InputTable {
         return requireNonNull(files.get(file));
     }
 
-    /** A column that is all null in one file, and so has no type there, takes the type that it has in the others. */
-    private List<String> columnTypes() {
-        List<String> types = new ArrayList<>();
-        for (int column = 0; column < storedNames.size(); column++) {
-            DuckDbType common = DuckDbType.NULL;
-            InputFile typedBy = input.first();
-            for (ParquetSchemaGroup group : distinctGroups.values()) {
-                DuckDbType type = group.values().get(column).type();
-                if (common.equals(DuckDbType.NULL)) {
-                    common = type;
-                    typedBy = group.first();
-                } else if (!type.equals(DuckDbType.NULL) && !type.equals(common)) {
-                    throw ColumnNames.typesDiffer(storedNames.get(column), common, typedBy, type, group.first());
-                }
-            }
-            types.add(common.toString());
-        }
-        for (int i = 0; i < partitionColumns.names().size(); i++) {
-            types.add(partitionColumns.type(i).name());
+    private List<DuckDbType> storedTypes() {
+        List<DuckDbType> types = new ArrayList<>();
+        for (String name : columns.stored()) {
+            Map<InputFile, DuckDbType> byFile = new LinkedHashMap<>();
+            distinctGroups.values().forEach(group -> byFile.put(group.first(), group.values().get(types.size()).type()));
+            types.add(TypeWidening.common(name, byFile, source.unionByName()));
         }
         return types;
-    }
-
-    /** Verifies the split's row groups first, since that decides which file DuckDB reads. */
-    private DuckDbScan.Read read(Split split, List<String> types, String options) {
-        List<String> values = new ArrayList<>();
-        for (ParquetColumns.Value value : groupOf(split.file()).values()) {
-            values.add(
-                    value.type().equals(DuckDbType.NULL)
-                            ? DuckDbScan.typedNull(types.get(values.size()))
-                            : value.sql());
-        }
-        values.addAll(partitionColumns.literals(split.file(), false));
-        boolean asStored = values.equals(
-                IntStream.rangeClosed(1, values.size()).mapToObj(n -> "#" + n).toList());
-        ParquetFile file = fileOf(split.file());
-        file.rowGroupsOf(split).forEach(group -> file.verify(group, new BitSet()));
-        // A bound that every row meets would still be tested on each.
-        StringJoiner rows = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
-        if (split.firstRow() > 0) {
-            rows.add(ROW_NUMBER + " >= " + split.firstRow());
-        }
-        if (split.firstRow() + split.rows() < file.rows()) {
-            rows.add(ROW_NUMBER + " < " + (split.firstRow() + split.rows()));
-        }
-        if (rows.length() > 0) {
-            // This optimizer crashes on a top-N over a filter on row numbers.
-            context.duckDb().alwaysDisableOptimizer("late_materialization");
-        }
-        return new DuckDbScan.Read(
-                file.pathFor(split),
-                "SELECT " + (asStored ? "*" : String.join(", ", values)) + " FROM read_parquet(",
-                options + ")" + rows);
     }
 }

@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input.csv;
 
+import io.tailrace.jobs.internal.input.InputFile;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -28,7 +30,7 @@ class CsvNormalizerTest {
         Path path = Files.writeString(folder.resolve("in.csv"), "1,a\n".repeat(100_000));
         JobException cancelled = JobException.failed("A peer failed.");
         AtomicInteger reports = new AtomicInteger();
-        TextFile text = new TextFile(InputFiles.find(List.of(path.toString())).first(), () -> {
+        TextFile text = new TextFile(InputFile.of(path), () -> {
             if (reports.incrementAndGet() == 5) {
                 throw cancelled;
             }

@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import java.io.IOException;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.jobs.JobException;
@@ -25,7 +27,7 @@ class ParquetFooterTest {
 
     @ParameterizedTest
     @ValueSource(ints = {0, 1, 40_000})
-    void theRowGroupsAreThoseThatDuckDbSees(int rows) throws SQLException {
+    void theRowGroupsAreThoseThatDuckDbSees(int rows) throws Exception {
         Path path = folder.resolve("t.parquet");
         List<List<Long>> expected = write(path, rows);
 
@@ -57,8 +59,8 @@ class ParquetFooterTest {
         assertThat(refused).isGreaterThan(100);
     }
 
-    private static InputFile inputAt(Path path) {
-        return InputFiles.find(List.of(path.toString())).first();
+    private static InputFile inputAt(Path path) throws IOException {
+        return InputFile.of(path);
     }
 
     /** Returns the first row, the rows and the bytes of each row group. */

@@ -1,4 +1,10 @@
-package io.tailrace.jobs.internal.input.csv;
+package io.tailrace.jobs.internal.input;
+
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.Map;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
@@ -9,11 +15,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A type that the user gave a CSV column.
+ * A type that the user gave a column of CSV or JSON Lines.
  *
  * @param name DuckDB's own name for it
  */
-record CsvTypeOverride(String name) {
+public record TypeOverride(String name) {
     private static final String ADVICE =
             ": give --types one such as BIGINT, DECIMAL(38,0), DOUBLE, DATE, TIMESTAMP or VARCHAR.";
     private static final Pattern EXACT =
@@ -22,8 +28,49 @@ record CsvTypeOverride(String name) {
     private static final Pattern NOT_KEPT =
             Pattern.compile("U?HUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|VARIANT|GEOMETRY.*");
 
+    /** The given types, by column. A job with several tables may have one list of types for them all. */
+    public static Map<Integer, TypeOverride> of(TableSource source, TableColumns columns) {
+        Map<Integer, TypeOverride> given = new HashMap<>();
+        source.csv().types().forEach((name, type) -> {
+            if (columns.names().stream().anyMatch(name::equalsIgnoreCase)) {
+                given.put(
+                        ColumnNames.find(columns.names(), name, source.input().first().location()),
+                        of(name, type, source.context().duckDb()));
+            }
+        });
+        return given;
+    }
+
+    /**
+     * A test of a column's fields.
+     *
+     * @param rejects SQL for whether a field does not fit, over the positional names
+     */
+    public record Check(int column, String name, TypeOverride type, String rejects) {}
+
+    /** A separate pass, so that every job refuses a field that does not fit before it has sent or printed a row. */
+    public static void checkFit(List<Check> checks, List<Split> splits, SplitReads reads, DuckDb duckDb) {
+        String mismatches = checks.stream()
+                .map(check -> "min(" + SqlText.positional(check.column) + ") FILTER (" + check.rejects + ")")
+                .collect(joining(", "));
+        for (Split split : splits) {
+            try (SplitReads.Read read = reads.open(split);
+                    DuckDbSession session = duckDb.session()) {
+                Iterator<String> fields = session.texts("SELECT " + mismatches + " FROM (" + read.sql() + ")").get(0).iterator();
+                for (Check check : checks) {
+                    String field = fields.next().replaceAll("\\R", " ");
+                    if (!field.isEmpty()) {
+                        throw JobException.refused("Column '" + check.name + "' of " + split.file() + " holds '"
+                                + field + "', which does not fit " + check.type.name
+                                + ": change --types, or name a missing value with --null.");
+                    }
+                }
+            }
+        }
+    }
+
     /** Refuses what is no type, and a type whose values a job cannot keep. */
-    static CsvTypeOverride of(String column, String type, DuckDb duckDb) {
+    private static TypeOverride of(String column, String type, DuckDb duckDb) {
         String unknown = "'" + type + "' is not a type for column '" + column + "'" + ADVICE;
         if (!type.matches("\\w+( \\w+)*( ?\\(\\d+(, ?\\d+)?\\))?")) {
             throw JobException.refused(unknown);
@@ -39,15 +86,15 @@ record CsvTypeOverride(String name) {
         if (NOT_KEPT.matcher(name).matches()) {
             throw JobException.refused("Column '" + column + "' cannot be kept as " + name + ADVICE);
         }
-        return new CsvTypeOverride(name);
+        return new TypeOverride(name);
     }
 
-    boolean isText() {
+    public boolean isText() {
         return name.equals("VARCHAR");
     }
 
     /** SQL for whether a cast would reject the value, or would drop a fraction, a time of day or an offset. */
-    String rejects(String value) {
+    public String rejects(String value) {
         Matcher exact = EXACT.matcher(name);
         String cast = "TRY_CAST(" + value + " AS " + name + ")";
         String rejected = cast + " IS NULL";
