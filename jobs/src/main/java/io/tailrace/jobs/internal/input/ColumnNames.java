@@ -24,7 +24,7 @@ public final class ColumnNames {
     private ColumnNames() {}
 
     /** The place of the one column that the user means. */
-    public static int find(List<String> names, String wanted, String file) {
+    public static int find(List<String> names, String wanted, Object file) {
         int[] matches = matching(names, wanted::equals);
         if (matches.length == 0) {
             matches = matching(names, wanted.strip()::equalsIgnoreCase);
