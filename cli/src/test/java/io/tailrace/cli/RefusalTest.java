@@ -103,8 +103,8 @@ class RefusalTest {
                         "--output-compression xz|snappy, none",
                 "--profile p.txt|.json or .html", "--rank 1|need --peers", "--peers 127.0.0.1:1|not both",
                         "--tls-cert a.pem|--tls-key",
-                "--secret-file gone|secret file", "--partition 3|did you mean --partitions", "--types id|COL=TYPE",
-                        "--start-timeout soon|30s"
+                "--secret-file gone|secret file", "--partition 3|did you mean --partition-by or --partitions",
+                        "--types id|COL=TYPE", "--start-timeout soon|30s"
             })
     void aWrongFlagIsNamed(String flags, String advice) {
         shuffle(input, List.of(flags.split(" ", -1))).isRefused(advice);

@@ -1,19 +1,18 @@
 package io.tailrace.jobs;
 
-import java.util.Collections;
-import java.io.InputStream;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.TreeMap;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Node;
 import io.tailrace.spec.Compression;
 import io.tailrace.spec.QueryOptions;
+import java.io.InputStream;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.TreeMap;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Where a job runs, and with which resources. Workers must agree on how input is read and on how many they are. */
 public final class JobOptions {

@@ -1,16 +1,15 @@
 package io.tailrace.cli.internal;
 
-import picocli.CommandLine;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.TreeMap;
-
 import io.tailrace.jobs.CsvOptions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Option;
 
 /** What the user says of CSV input. */
@@ -66,9 +65,12 @@ final class CsvFlags {
         for (String item : byTable) {
             Matcher parts = TABLE_FLAG.matcher(item);
             if (!parts.matches() || parts.group(2).startsWith("csv")) {
-                throw new IllegalArgumentException("--csv takes TABLE:FLAG or TABLE:FLAG=VALUE, as in orders:delimiter=tab, not '" + item + "'.");
+                throw new IllegalArgumentException(
+                        "--csv takes TABLE:FLAG or TABLE:FLAG=VALUE, as in orders:delimiter=tab, not '" + item + "'.");
             }
-            arguments.computeIfAbsent(parts.group(1), table -> new ArrayList<>()).add("--" + parts.group(2));
+            arguments
+                    .computeIfAbsent(parts.group(1), table -> new ArrayList<>())
+                    .add("--" + parts.group(2));
         }
         Map<String, CsvOptions> options = new TreeMap<>();
         arguments.forEach((table, flags) -> {
@@ -76,7 +78,8 @@ final class CsvFlags {
             try {
                 new CommandLine(own).setTrimQuotes(false).parseArgs(flags.toArray(String[]::new));
             } catch (CommandLine.ParameterException e) {
-                throw new IllegalArgumentException("Cannot use --csv for table " + table + ": " + e.getMessage() + ".", e);
+                throw new IllegalArgumentException(
+                        "Cannot use --csv for table " + table + ": " + e.getMessage() + ".", e);
             }
             options.put(table, own.over(this).build());
         });

@@ -1,8 +1,8 @@
 package io.tailrace.cli.internal;
-import picocli.CommandLine.Option;
 
 import io.tailrace.jobs.JobOptions;
 import picocli.CommandLine.ArgGroup;
+import picocli.CommandLine.Option;
 
 /** How every job reads its input. */
 final class InputFlags {

@@ -1,11 +1,10 @@
 package io.tailrace.cli.internal;
-import picocli.CommandLine.Option;
 
 import java.util.ArrayList;
-import org.jspecify.annotations.Nullable;
-
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** A job that reads one table. */
@@ -14,7 +13,8 @@ abstract class TableCommand extends JobCommand {
     @Parameters(
             paramLabel = "INPUT",
             arity = "1..*",
-            description = "Files, folders, globs or s3:// paths of Parquet, CSV, JSON Lines or Arrow IPC; - is standard input.")
+            description =
+                    "Files, folders, globs or s3:// paths of Parquet, CSV, JSON Lines or Arrow IPC; - is standard input.")
     private List<String> inputs;
 
     @Option(names = "--columns", paramLabel = "COL,...", description = "Read only these columns, in this order.")

@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.arrow;
 
-import java.util.List;
-
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
@@ -13,6 +11,7 @@ import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Iterator;
+import java.util.List;
 import java.util.function.LongPredicate;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -135,7 +134,8 @@ public final class IpcFile implements Closeable {
 
     /** Starts a file again, with all its dictionaries and the record batches whose offsets pass the test. */
     public void keepBatches(LongPredicate offsets) {
-        blocks = Stream.concat(dictionaries.stream(), batches.stream().filter(block -> offsets.test(block.getOffset()))).iterator();
+        blocks = Stream.concat(dictionaries.stream(), batches.stream().filter(block -> offsets.test(block.getOffset())))
+                .iterator();
     }
 
     /** Whether a stream ended between two messages with no end marker, which the format allows. */

@@ -1,17 +1,17 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import java.util.stream.Collectors;
-import java.io.EOFException;
-import java.nio.channels.FileChannel;
-import java.io.IOException;
-import java.util.LinkedHashMap;
-import java.util.List;
 import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import java.util.Map;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 
 /** Cuts large files that have no row groups into ranges of bytes, so that all the workers share them. */
 public final class ByteRanges {
@@ -83,7 +83,8 @@ public final class ByteRanges {
      * A collective step. A job that keeps its share needs a copy of all its ranges at once, and where a worker has no room
      * for that, local files are read whole and in place.
      */
-    public static List<Split> fitToDisk(List<Split> splits, TableScan.Needs needs, Worker worker, LocalCopies copies) throws Exception {
+    public static List<Split> fitToDisk(List<Split> splits, TableScan.Needs needs, Worker worker, LocalCopies copies)
+            throws Exception {
         List<Split> whole = rejoinLocal(splits);
         if (!needs.keepsShare() || whole.size() == splits.size()) {
             return splits;
@@ -93,19 +94,25 @@ public final class ByteRanges {
                 .filter(split -> !split.isAllOfFile())
                 .mapToLong(Split::bytes)
                 .sum();
-        boolean fits = !worker.collectives().allGather("room", Boolean.class, () -> copies.mayKeep(shareBytes)).contains(false);
+        boolean fits = !worker.collectives()
+                .allGather("room", Boolean.class, () -> copies.mayKeep(shareBytes))
+                .contains(false);
         if (!fits) {
-            context.note("One worker reads all of each large text file, because the workers' shares do not fit in --temp or --spill-quota.");
+            context.note(
+                    "One worker reads all of each large text file, because the workers' shares do not fit in --temp or --spill-quota.");
         }
         return fits ? splits : whole;
     }
 
     /** The same rows, with each local file whose ranges are all here as one split. */
     static List<Split> rejoinLocal(List<Split> splits) {
-        Map<InputFile, List<Split>> byFile = splits.stream().collect(Collectors.groupingBy(Split::file, LinkedHashMap::new, Collectors.toList()));
+        Map<InputFile, List<Split>> byFile =
+                splits.stream().collect(Collectors.groupingBy(Split::file, LinkedHashMap::new, Collectors.toList()));
         List<Split> joined = new ArrayList<>();
         byFile.forEach((file, ranges) -> {
-            if (ranges.size() > 1 && !file.isRemote() && ranges.stream().mapToLong(Split::bytes).sum() == file.bytes()) {
+            if (ranges.size() > 1
+                    && !file.isRemote()
+                    && ranges.stream().mapToLong(Split::bytes).sum() == file.bytes()) {
                 joined.add(Split.of(file, ranges.stream().mapToLong(Split::rows).sum()));
             } else {
                 joined.addAll(ranges);

@@ -1,16 +1,14 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.Objects;
-
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.internal.error.EditDistance;
 import io.tailrace.jobs.JobException;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiPredicate;
@@ -71,17 +69,20 @@ public final class ColumnNames {
                 }
             }
         }
-        return Arrays.stream(places).map(place -> Objects.requireNonNullElse(place, TableColumns.MISSING)).toList();
+        return Arrays.stream(places)
+                .map(place -> Objects.requireNonNullElse(place, TableColumns.MISSING))
+                .toList();
     }
 
     /** The refusal of a column with two types, which {@code --union-by-name} may be able to widen. */
     public static JobException typesDiffer(
             String column, Object firstType, InputFile first, Object otherType, InputFile other, boolean widens) {
-        return JobException.refused("The inputs must have the same columns, but '" + column + "' is " + firstType
-                + " in " + first + " and " + otherType + " in " + other
-                + (widens
-                        ? ": give --union-by-name to read both in a wider type."
-                        : ", which --union-by-name cannot join without changing a value: convert one, or leave the column out."));
+        return JobException.refused(
+                "The inputs must have the same columns, but '" + column + "' is " + firstType
+                        + " in " + first + " and " + otherType + " in " + other
+                        + (widens
+                                ? ": give --union-by-name to read both in a wider type."
+                                : ", which --union-by-name cannot join without changing a value: convert one, or leave the column out."));
     }
 
     static JobException lacking(String column, InputFile with, InputFile without) {

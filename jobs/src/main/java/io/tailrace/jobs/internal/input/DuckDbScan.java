@@ -1,13 +1,6 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.HashMap;
-import java.util.function.IntFunction;
-import java.util.NavigableMap;
-import java.util.Optional;
-import java.util.function.Supplier;
-import java.util.TreeMap;
 import static java.util.Objects.requireNonNull;
-
 import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -19,14 +12,17 @@ import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
-import java.util.function.Function;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
@@ -67,15 +63,21 @@ public final class DuckDbScan implements TableScan {
      * @param filterInputs the select items that give the filter its columns
      */
     public record Columns(
-            List<String> names, List<String> storedTypes, List<String> values, IntUnaryOperator keyFields,
-            Optional<RowFilter> filter, List<String> filterInputs) {}
+            List<String> names,
+            List<String> storedTypes,
+            List<String> values,
+            IntUnaryOperator keyFields,
+            Optional<RowFilter> filter,
+            List<String> filterInputs) {}
 
     public DuckDbScan(WorkerContext context, List<Split> splits, SplitReads reads, Columns columns) {
         this.context = context;
         this.splits = List.copyOf(splits);
         this.reads = reads;
         this.columns = columns;
-        splits.forEach(split -> uncounted.computeIfAbsent(split.file(), file -> new TreeMap<>()).merge(split.firstRow(), split.rows(), Long::sum));
+        splits.forEach(split -> uncounted
+                .computeIfAbsent(split.file(), file -> new TreeMap<>())
+                .merge(split.firstRow(), split.rows(), Long::sum));
         // DuckDB would otherwise load each row group whole, whatever its size.
         context.duckDb().set("disable_parquet_prefetching", true);
         List<String> names = new ArrayList<>(columns.names());
@@ -88,7 +90,8 @@ public final class DuckDbScan implements TableScan {
                 .mapToObj(SqlText::positional)
                 .toList();
         // DuckDB parses and binds a list of names several times faster than a list of expressions.
-        boolean onlyRenames = columns.values().equals(positional) && columns.filter().isEmpty();
+        boolean onlyRenames =
+                columns.values().equals(positional) && columns.filter().isEmpty();
         aliases = String.join(", ", onlyRenames ? quoted : positional);
         if (columns.filter().isPresent()) {
             // The condition sees the user's names, which may be those of the positional columns too.
@@ -107,7 +110,9 @@ public final class DuckDbScan implements TableScan {
     }
 
     private static String items(int count, IntFunction<String> value, IntFunction<String> name) {
-        return IntStream.range(0, count).mapToObj(i -> value.apply(i) + " AS " + name.apply(i)).collect(joining(", "));
+        return IntStream.range(0, count)
+                .mapToObj(i -> value.apply(i) + " AS " + name.apply(i))
+                .collect(joining(", "));
     }
 
     public static String typedNull(String type) {
@@ -119,7 +124,8 @@ public final class DuckDbScan implements TableScan {
         if (rowSchema == null) {
             try (DuckDbSession session = context.duckDb().session()) {
                 Supplier<RowSchema> described = () -> session.describe(select(List.of()));
-                rowSchema = (filter.isEmpty() ? described.get() : RowFilter.binding(described)).withNames(columns.names());
+                rowSchema =
+                        (filter.isEmpty() ? described.get() : RowFilter.binding(described)).withNames(columns.names());
             }
         }
         return rowSchema;
@@ -170,7 +176,9 @@ public final class DuckDbScan implements TableScan {
                 .map(read -> "(" + select(List.of(read)) + " LIMIT " + SAMPLED_ROWS + ")")
                 .distinct()
                 .toList();
-        return selects.isEmpty() ? Optional.empty() : Optional.of("SELECT * FROM (" + String.join(" UNION ALL ", selects) + ")");
+        return selects.isEmpty()
+                ? Optional.empty()
+                : Optional.of("SELECT * FROM (" + String.join(" UNION ALL ", selects) + ")");
     }
 
     @Override
@@ -180,7 +188,9 @@ public final class DuckDbScan implements TableScan {
         }
         String select = select("count", chosen);
         try (DuckDbSession session = context.duckDb().session()) {
-            return Long.parseLong(session.texts("SELECT count(*) FROM (" + select + ")").get(0).get(0));
+            return Long.parseLong(session.texts("SELECT count(*) FROM (" + select + ")")
+                    .get(0)
+                    .get(0));
         }
     }
 
@@ -191,7 +201,8 @@ public final class DuckDbScan implements TableScan {
 
     /** Counts the rows of the table's splits that start in this one, unless they have been counted. */
     private synchronized void count(Split split) {
-        Map<Long, Long> within = requireNonNull(uncounted.get(split.file())).subMap(split.firstRow(), split.firstRow() + split.rows());
+        Map<Long, Long> within =
+                requireNonNull(uncounted.get(split.file())).subMap(split.firstRow(), split.firstRow() + split.rows());
         within.values().forEach(context::addRowsRead);
         within.clear();
     }
@@ -209,7 +220,8 @@ public final class DuckDbScan implements TableScan {
             throw e;
         }
         try {
-            return new SplitReader(session, read, session.query(inSlices(select(List.of(read)), split), batchRows), split);
+            return new SplitReader(
+                    session, read, session.query(inSlices(select(List.of(read)), split), batchRows), split);
         } catch (JobException e) {
             try (read) {
                 session.close();
@@ -241,7 +253,8 @@ public final class DuckDbScan implements TableScan {
             bySql.computeIfAbsent(read.sql(List.of()), sql -> new ArrayList<>()).add(read);
         }
         String stored = bySql.values().stream()
-                .map(group -> group.get(0).sql(group.stream().map(read -> read.local().path()).toList()))
+                .map(group -> group.get(0)
+                        .sql(group.stream().map(read -> read.local().path()).toList()))
                 .collect(joining(" UNION ALL "));
         return "SELECT " + projection + " FROM (" + (chosen.isEmpty() ? emptySelect : stored) + ") AS stored(" + aliases
                 + ")" + filter;

@@ -1,23 +1,21 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.function.Function;
-import java.util.LinkedHashSet;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.net.URLDecoder;
-import java.nio.file.Path;
 import java.time.LocalDate;
 import java.time.format.DateTimeParseException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -56,14 +54,19 @@ public final class HivePartitionColumns {
     static HivePartitionColumns of(TableSource source, List<String> stored, Function<InputFile, List<String>> namesOf) {
         InputFiles input = source.input();
         HivePartitionColumns folders = new HivePartitionColumns(
-                Stream.concat(input.files().stream().map(InputFile::relative), input.skipped().stream().map(InputListing.Entry::relative)).toList(),
+                Stream.concat(
+                                input.files().stream().map(InputFile::relative),
+                                input.skipped().stream().map(InputListing.Entry::relative))
+                        .toList(),
                 stored);
         for (InputFile file : input.files()) {
             if (!source.unionByName() && !folders.hasAll(file.relative())) {
                 throw folders.differ(input, file);
             }
             for (String key : pairsOf(file.relative()).keySet()) {
-                if (source.unionByName() && !folders.names.contains(key) && namesOf.apply(file).stream().noneMatch(key::equalsIgnoreCase)) {
+                if (source.unionByName()
+                        && !folders.names.contains(key)
+                        && namesOf.apply(file).stream().noneMatch(key::equalsIgnoreCase)) {
                     throw JobException.refused("Column '" + key + "' is only a folder's name for " + file
                             + ", but other files hold it themselves: read the two kinds in separate jobs.");
                 }
@@ -79,8 +82,8 @@ public final class HivePartitionColumns {
                 .findFirst()
                 .map(other -> keysOf(other.relative()) + " to " + other)
                 .orElse(names + " to other files");
-        return JobException.refused("The inputs must have the same columns, but the key=value folders give " + others + " and "
-                + own + " to " + file + ": give --union-by-name to read a missing column as nulls.");
+        return JobException.refused("The inputs must have the same columns, but the key=value folders give " + others
+                + " and " + own + " to " + file + ": give --union-by-name to read a missing column as nulls.");
     }
 
     private static Map<String, String> pairsOf(String relativePath) {
@@ -128,11 +131,14 @@ public final class HivePartitionColumns {
 
     /** SQL for each column's value in this file, as text or else in the column's type. */
     public List<String> literals(InputFile file, boolean asText) {
-        return IntStream.range(0, names.size()).mapToObj(i -> literal(file.relative(), i, asText)).toList();
+        return IntStream.range(0, names.size())
+                .mapToObj(i -> literal(file.relative(), i, asText))
+                .toList();
     }
 
     String literal(String relativePath, int column, boolean asText) {
-        return "CAST(" + value(relativePath, column).map(SqlText::literal).orElse("NULL") + " AS " + (asText ? Type.VARCHAR : type(column)) + ")";
+        return "CAST(" + value(relativePath, column).map(SqlText::literal).orElse("NULL") + " AS "
+                + (asText ? Type.VARCHAR : type(column)) + ")";
     }
 
     private Type infer(int column) {

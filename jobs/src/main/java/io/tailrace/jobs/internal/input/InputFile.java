@@ -1,36 +1,35 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.Arrays;
-import org.apache.commons.io.input.BoundedInputStream;
-import java.nio.channels.Channels;
-import java.io.EOFException;
-import java.nio.channels.FileChannel;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
-import io.tailrace.jobs.internal.input.fetch.RemoteFile;
-import io.tailrace.internal.storage.StorageException;
-import io.tailrace.internal.storage.StoredObject;
-import io.tailrace.jobs.internal.worker.WorkerContext;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
+import io.tailrace.internal.storage.StorageException;
+import io.tailrace.internal.storage.StoredObject;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.fetch.RemoteFile;
+import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.BufferedInputStream;
+import java.io.EOFException;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
+import org.apache.commons.io.input.BoundedInputStream;
+import org.jspecify.annotations.Nullable;
 
 /** One version of a file of a job's input, on disk or in an object store. A file that is named twice is two of these. */
 public final class InputFile {
@@ -115,7 +114,8 @@ public final class InputFile {
     static InputFile examine(InputListing.Entry entry, WorkerContext context) {
         StoredObject object = entry.object();
         try {
-            return new InputFile(entry, object == null ? null : new RemoteFile(context.s3(), object, context::keepAlive));
+            return new InputFile(
+                    entry, object == null ? null : new RemoteFile(context.s3(), object, context::keepAlive));
         } catch (IOException e) {
             throw unreadable(entry.location(), e);
         }
@@ -123,7 +123,8 @@ public final class InputFile {
 
     /** A local file on its own. */
     public static InputFile of(Path path) throws IOException {
-        return new InputFile(new InputListing.Entry(path.toString(), String.valueOf(path.getFileName()), path, null), null);
+        return new InputFile(
+                new InputListing.Entry(path.toString(), String.valueOf(path.getFileName()), path, null), null);
     }
 
     /** How much of its end a Parquet footer takes, or 0 if it has none. No text has such a length, whose last byte is 0. */
@@ -132,7 +133,9 @@ public final class InputFile {
             return 0;
         }
         int length = ByteBuffer.wrap(tail).order(ByteOrder.LITTLE_ENDIAN).getInt(tail.length - PARQUET_TRAILER_BYTES);
-        return length > 0 && length < Math.min(MAX_PLAUSIBLE_FOOTER_BYTES, bytes - PARQUET_TRAILER_BYTES) ? length + PARQUET_TRAILER_BYTES : 0;
+        return length > 0 && length < Math.min(MAX_PLAUSIBLE_FOOTER_BYTES, bytes - PARQUET_TRAILER_BYTES)
+                ? length + PARQUET_TRAILER_BYTES
+                : 0;
     }
 
     /** Where it is, as the user would write it: a path or a URI. */
@@ -213,7 +216,8 @@ public final class InputFile {
     /** Copies stored bytes to the target's position. */
     void copy(long offset, long length, FileChannel target, Runnable keepAlive) throws IOException {
         if (remote != null) {
-            remote.download(List.of(new RemoteFile.Range(offset, length, target.position())), target, REQUESTS_PER_COPY);
+            remote.download(
+                    List.of(new RemoteFile.Range(offset, length, target.position())), target, REQUESTS_PER_COPY);
             return;
         }
         try (FileChannel source = channel()) {
@@ -246,7 +250,8 @@ public final class InputFile {
 
     /** The decompressed bytes. The JDK's gzip reader is not used, because it ignores a damaged member after the first. */
     public InputStream open() throws IOException {
-        InputStream in = remote == null ? new FileInputStream(path().toFile()) : Channels.newInputStream(remote.channel());
+        InputStream in =
+                remote == null ? new FileInputStream(path().toFile()) : Channels.newInputStream(remote.channel());
         try {
             return gzipped
                     ? GzipCompressorInputStream.builder()
@@ -298,7 +303,8 @@ public final class InputFile {
         }
         OTHER_FORMATS.forEach((magic, what) -> {
             if (head.startsWith(magic)) {
-                throw JobException.refused(this + " is " + what + ": save it as Parquet, CSV, JSON Lines or Arrow IPC.");
+                throw JobException.refused(
+                        this + " is " + what + ": save it as Parquet, CSV, JSON Lines or Arrow IPC.");
             }
         });
         return textFormatOf(head);
@@ -306,7 +312,8 @@ public final class InputFile {
 
     private Format textFormatOf(String head) {
         if (JSON_ARRAY.matcher(head).lookingAt()) {
-            throw JobException.refused(this + " is JSON with its rows in one array: save it as JSON Lines, as jq -c '.[]' does.");
+            throw JobException.refused(
+                    this + " is JSON with its rows in one array: save it as JSON Lines, as jq -c '.[]' does.");
         }
         if (JSON_IN_UTF_16.matcher(head).lookingAt()) {
             throw JobException.refused(this + " is JSON in UTF-16: save it as UTF-8.");

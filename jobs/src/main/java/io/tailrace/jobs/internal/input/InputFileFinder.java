@@ -33,8 +33,9 @@ final class InputFileFinder {
 
     static Found find(String input) {
         if (input.matches("[a-z][a-z0-9]+://.*")) {
-            throw JobException.refused("Cannot read " + input.replaceFirst("(?s)//.*@", "//").replaceFirst("(?s)\\?.*", "")
-                    + ": inputs must be on a local or shared file system, or at s3://bucket/prefix.");
+            throw JobException.refused(
+                    "Cannot read " + input.replaceFirst("(?s)//.*@", "//").replaceFirst("(?s)\\?.*", "")
+                            + ": inputs must be on a local or shared file system, or at s3://bucket/prefix.");
         }
         try {
             Path path = Path.of(input);
@@ -95,7 +96,8 @@ final class InputFileFinder {
     }
 
     static JobException tableFormat(String folder, String format) {
-        return JobException.refused(folder + " is " + format + " table, whose files include deleted rows: export it as plain Parquet.");
+        return JobException.refused(
+                folder + " is " + format + " table, whose files include deleted rows: export it as plain Parquet.");
     }
 
     private static boolean isIceberg(Path folder) throws IOException {
@@ -157,8 +159,7 @@ final class InputFileFinder {
         } else if (Files.isRegularFile(path)) {
             files.add(path);
         } else {
-            throw JobException.refused(
-                    path + " is not a regular file: read a pipe as the input -, or fix the link.");
+            throw JobException.refused(path + " is not a regular file: read a pipe as the input -, or fix the link.");
         }
     }
 

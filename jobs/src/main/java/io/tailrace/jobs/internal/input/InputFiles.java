@@ -1,24 +1,25 @@
 package io.tailrace.jobs.internal.input;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.stream.Collectors;
-import io.tailrace.jobs.internal.input.fetch.Concurrently;
-import java.util.function.Consumer;
-import io.tailrace.jobs.Format;
-import java.util.function.Function;
 import java.util.HashSet;
-import io.tailrace.jobs.JobException;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.function.Predicate;
 import java.util.Queue;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.stream.Collectors.joining;
-import static java.util.Objects.requireNonNull;
 
 /**
  * The files of one table, in the same order on every worker.
@@ -34,21 +35,26 @@ public record InputFiles(List<InputFile> files, List<InputFile> empty, List<Inpu
     private static final Pattern MAY_BE_EMPTY = Pattern.compile("\\.(csv|tsv|jsonl?|ndjson)$");
 
     /** Opens the wanted files. If none of them has any text, it opens others until one can give the columns. */
-    public static InputFiles examine(InputListing listing, Predicate<InputListing.Entry> wanted, WorkerContext context) {
-        Map<Boolean, List<InputListing.Entry>> entries = listing.entries().stream().collect(Collectors.partitioningBy(wanted));
+    public static InputFiles examine(
+            InputListing listing, Predicate<InputListing.Entry> wanted, WorkerContext context) {
+        Map<Boolean, List<InputListing.Entry>> entries =
+                listing.entries().stream().collect(Collectors.partitioningBy(wanted));
         List<InputListing.Entry> chosen = requireNonNull(entries.get(true));
         int threads = chosen.stream().anyMatch(entry -> entry.object() != null) ? Concurrently.REQUESTS : 1;
         List<InputFile> files = new ArrayList<>();
         List<InputFile> empty = new ArrayList<>();
         Consumer<InputFile> add = file -> (file.isEmpty() ? empty : files).add(file);
-        Concurrently.map(chosen, threads, entry -> InputFile.examine(entry, context)).forEach(add);
+        Concurrently.map(chosen, threads, entry -> InputFile.examine(entry, context))
+                .forEach(add);
         Queue<InputListing.Entry> skipped = new ArrayDeque<>(requireNonNull(entries.get(false)));
         while (files.isEmpty() && !skipped.isEmpty()) {
             add.accept(InputFile.examine(skipped.remove(), context));
         }
         for (InputFile file : empty) {
-            if (files.isEmpty() || !(file.gzipped() || MAY_BE_EMPTY.matcher(file.location()).find())) {
-                throw JobException.refused(file + " is empty, without even column names: leave it out, or copy it again.");
+            if (files.isEmpty()
+                    || !(file.gzipped() || MAY_BE_EMPTY.matcher(file.location()).find())) {
+                throw JobException.refused(
+                        file + " is empty, without even column names: leave it out, or copy it again.");
             }
         }
         InputFile first = files.get(0);

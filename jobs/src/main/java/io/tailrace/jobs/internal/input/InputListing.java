@@ -1,18 +1,19 @@
 package io.tailrace.jobs.internal.input;
 
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.internal.storage.Storage;
+import io.tailrace.internal.storage.StoredObject;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.input.fetch.StandardInput;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
-import io.tailrace.jobs.JobException;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import io.tailrace.jobs.internal.input.fetch.StandardInput;
-import io.tailrace.internal.storage.Storage;
-import io.tailrace.internal.storage.StoredObject;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.Objects.requireNonNull;
 
 /** The files that a table's inputs name, none of which has been opened. They are in the same order on every worker. */
 public record InputListing(List<Entry> entries) {
@@ -25,7 +26,11 @@ public record InputListing(List<Entry> entries) {
      * @param path where it is, if it is local
      * @param object its version, if it is in an object store
      */
-    public record Entry(String location, String relative, @Nullable Path path, @Nullable StoredObject object) {}
+    public record Entry(
+            String location,
+            String relative,
+            @Nullable Path path,
+            @Nullable StoredObject object) {}
 
     /** It is a collective step if an input is on S3, which worker 0 lists for all. */
     public static InputListing of(List<String> inputs, WorkerContext context) {
@@ -37,9 +42,12 @@ public record InputListing(List<Entry> entries) {
                 .filter(input -> !Storage.isS3(input) && !input.equals(StandardInput.INPUT))
                 .forEach(input -> local.put(input, InputFileFinder.find(input)));
         List<String> remote = inputs.stream().filter(Storage::isS3).toList();
-        List<ObjectFinder.Found> listed = remote.isEmpty() ? List.of() : ObjectFinder.findOnFirstWorker(remote, context);
-        String localBase = commonFolder(local.values().stream().map(found -> found.root().toString()).toList());
-        String remoteBase = commonFolder(listed.stream().map(ObjectFinder.Found::root).toList());
+        List<ObjectFinder.Found> listed =
+                remote.isEmpty() ? List.of() : ObjectFinder.findOnFirstWorker(remote, context);
+        String localBase = commonFolder(
+                local.values().stream().map(found -> found.root().toString()).toList());
+        String remoteBase =
+                commonFolder(listed.stream().map(ObjectFinder.Found::root).toList());
         Iterator<ObjectFinder.Found> nextListed = listed.iterator();
         List<Entry> entries = new ArrayList<>();
         for (String input : inputs) {
@@ -47,11 +55,13 @@ public record InputListing(List<Entry> entries) {
                 entries.add(new Entry(StandardInput.NAME, input, StandardInput.save(context), null));
             } else if (Storage.isS3(input)) {
                 for (StoredObject object : nextListed.next().objects()) {
-                    entries.add(new Entry(object.location(), object.location().substring(remoteBase.length()), null, object));
+                    entries.add(new Entry(
+                            object.location(), object.location().substring(remoteBase.length()), null, object));
                 }
             } else {
                 for (Path path : requireNonNull(local.get(input)).files()) {
-                    Path relative = Path.of(localBase).relativize(path.toAbsolutePath().normalize());
+                    Path relative =
+                            Path.of(localBase).relativize(path.toAbsolutePath().normalize());
                     entries.add(new Entry(path.toString(), relative.toString(), path, null));
                 }
             }

@@ -2,9 +2,9 @@ package io.tailrace.jobs.internal.input;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.Format;
-import java.util.List;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.worker.Worker;
+import java.util.List;
 
 /** Files that are read as one table. Opening one reads only the files' headers and footers, unless they are JSON Lines. */
 public interface InputTable {

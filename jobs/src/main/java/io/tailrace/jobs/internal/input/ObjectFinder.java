@@ -1,28 +1,28 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
-import io.tailrace.jobs.internal.input.fetch.Concurrently;
-import java.nio.file.FileSystems;
-import java.util.HashSet;
-import java.io.IOException;
-import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.JobException;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.nio.file.PathMatcher;
-import java.util.regex.Pattern;
-import java.util.function.Predicate;
-import java.util.Set;
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;
-import java.util.stream.Stream;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.nio.file.FileSystems;
+import java.nio.file.Path;
+import java.nio.file.PathMatcher;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Finds the objects that an {@code s3://} name, prefix or glob stands for, by the rules of {@link InputFileFinder}. */
 final class ObjectFinder {
@@ -53,8 +53,9 @@ final class ObjectFinder {
     static List<Found> findOnFirstWorker(List<String> inputs, WorkerContext context) {
         // Another tool's URL may hold keys, which must not reach a peer or a message.
         if (inputs.stream().anyMatch(input -> !input.matches("(?s)s3://[\\w.-]+(/.*)?"))) {
-            throw JobException.refused("An S3 input is s3://bucket/prefix, with only a bucket's name before the first slash:"
-                    + " give keys in the AWS_ variables.");
+            throw JobException.refused(
+                    "An S3 input is s3://bucket/prefix, with only a bucket's name before the first slash:"
+                            + " give keys in the AWS_ variables.");
         }
         return context.withPeers(
                 Map.of("the input", String.join(", ", inputs)),
@@ -126,13 +127,19 @@ final class ObjectFinder {
         }
         String prefix = input.substring(0, wildcard.start());
         String root = prefix.substring(0, prefix.lastIndexOf('/') + 1);
-        return matching(root, storage.list(prefix), List.of(input.substring(root.length()).split("/")));
+        return matching(
+                root,
+                storage.list(prefix),
+                List.of(input.substring(root.length()).split("/")));
     }
 
     private Found matching(String root, List<StoredObject> objects, List<String> pattern) {
         List<Predicate<String>> globs = pattern.stream().map(this::glob).toList();
         List<StoredObject> found = objects.stream()
-                .filter(object -> matches(pattern, globs, List.of(object.location().substring(root.length()).split("/", -1))))
+                .filter(object -> matches(
+                        pattern,
+                        globs,
+                        List.of(object.location().substring(root.length()).split("/", -1))))
                 .toList();
         refuseTables(objects, found);
         return new Found(root, found);
@@ -141,7 +148,8 @@ final class ObjectFinder {
     private Predicate<String> glob(String name) {
         try {
             PathMatcher matcher = FileSystems.getDefault().getPathMatcher("glob:" + name);
-            return segment -> segment.equals(name) || (!InputFileFinder.isHidden(segment) && matcher.matches(Path.of(segment)));
+            return segment ->
+                    segment.equals(name) || (!InputFileFinder.isHidden(segment) && matcher.matches(Path.of(segment)));
         } catch (IllegalArgumentException e) {
             throw JobException.refused("Cannot search " + input + " (" + JobErrors.reason(e) + "): check the path.", e);
         }
@@ -174,7 +182,8 @@ final class ObjectFinder {
             Matcher log = TABLE_LOG.matcher(object.location());
             if (log.find()) {
                 String table = object.location().substring(0, log.start());
-                if (tables.add(table) && found.stream().anyMatch(file -> file.location().startsWith(table + "/"))) {
+                if (tables.add(table)
+                        && found.stream().anyMatch(file -> file.location().startsWith(table + "/"))) {
                     throw tableFormat(table, log);
                 }
             }
@@ -182,14 +191,18 @@ final class ObjectFinder {
     }
 
     private static JobException tableFormat(String table, Matcher log) {
-        return InputFileFinder.tableFormat(table, log.group(1) != null ? "a Delta" : log.group(2) != null ? "a Hudi" : "an Iceberg");
+        return InputFileFinder.tableFormat(
+                table, log.group(1) != null ? "a Delta" : log.group(2) != null ? "a Hudi" : "an Iceberg");
     }
 
     /** @param itself whether the listing may have missed a log in the folder itself */
     private void refuseEnclosingTable(String folder, boolean itself) {
         List<String> folders = new ArrayList<>(itself ? List.of(folder) : List.of());
         for (String child = folder;
-                depth(child) > FIRST_KEY_SEGMENT && InputFileFinder.TABLE_SUBFOLDER.matcher(nameOf(child)).matches();
+                depth(child) > FIRST_KEY_SEGMENT
+                        && InputFileFinder.TABLE_SUBFOLDER
+                                .matcher(nameOf(child))
+                                .matches();
                 child = parentOf(child)) {
             folders.add(parentOf(child));
         }

@@ -1,29 +1,30 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.ArrayList;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import java.time.temporal.ChronoUnit;
-import java.util.stream.Collectors;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
-import java.util.function.Function;
-import java.util.HashSet;
-import java.time.Instant;
-import java.util.stream.IntStream;
-import io.tailrace.jobs.JobException;
-import com.fasterxml.jackson.databind.JsonNode;
+import static java.util.stream.Collectors.joining;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.function.Predicate;
 import java.util.Set;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import java.util.stream.Stream;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.stream.Collectors.joining;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * The condition of {@code --where}: one SQL expression that gives a row the same answer wherever and however often it is
@@ -33,11 +34,12 @@ public final class RowFilter {
     private static final String SELECT = "SELECT 1 WHERE ";
     private static final String WHERE = "where_clause";
     private static final Set<String> DATE_CLOCKS = Set.of("current_date", "today");
-    private static final Set<String> TIME_CLOCKS = Set.of("current_timestamp", "now", "get_current_timestamp", "transaction_timestamp");
+    private static final Set<String> TIME_CLOCKS =
+            Set.of("current_timestamp", "now", "get_current_timestamp", "transaction_timestamp");
 
     /** DuckDB does not list these as functions that vary. */
-    private static final Set<String> OTHER_CLOCKS =
-            Set.of("current_time", "localtime", "localtimestamp", "current_localtime", "current_localtimestamp", "ago", "age");
+    private static final Set<String> OTHER_CLOCKS = Set.of(
+            "current_time", "localtime", "localtimestamp", "current_localtime", "current_localtimestamp", "ago", "age");
 
     private static final int MAX_FOLDERS_PER_QUERY = 2000;
 
@@ -54,7 +56,8 @@ public final class RowFilter {
             boolean readsClock = nodes(written).anyMatch(node -> isClock(node, text));
             if (readsClock) {
                 String now = "CAST(" + SqlText.literal(firstWorkersClock(text)) + " AS TIMESTAMPTZ)";
-                for (JsonNode clock : nodes(written).filter(node -> isClock(node, text)).toList()) {
+                for (JsonNode clock :
+                        nodes(written).filter(node -> isClock(node, text)).toList()) {
                     String value = DATE_CLOCKS.contains(nameOf(clock)) ? "CAST(" + now + " AS DATE)" : now;
                     ((ObjectNode) clock).removeAll().setAll((ObjectNode) parse(session, value));
                 }
@@ -98,7 +101,9 @@ public final class RowFilter {
         Set<String> known = tableNames.stream().map(ColumnNames::fold).collect(Collectors.toSet());
         Set<String> names = new LinkedHashSet<>();
         nodes(expression).forEach(node -> {
-            JsonNode path = is(node, "COLUMN_REF") ? node.path("column_names") : node.path("qualified_name").path("path");
+            JsonNode path = is(node, "COLUMN_REF")
+                    ? node.path("column_names")
+                    : node.path("qualified_name").path("path");
             String first = path.path(0).asText();
             boolean required = is(node, "COLUMN_REF") && !parameters.contains(ColumnNames.fold(first));
             if (required || ((is(node, "COLUMN_REF") || path.size() > 1) && known.contains(ColumnNames.fold(first)))) {
@@ -119,16 +124,23 @@ public final class RowFilter {
 
     /** Tests each folder against the parts of the condition that read only keys which {@code usable} accepts. */
     public FolderMatch matchFolders(InputListing listing, Predicate<String> usable) {
-        HivePartitionColumns folders = new HivePartitionColumns(listing.entries().stream().map(InputListing.Entry::relative).toList(), List.of());
-        Set<String> keys = folders.names().stream().filter(usable).map(ColumnNames::fold).collect(Collectors.toSet());
-        if (keys.isEmpty() || folders.names().stream().map(ColumnNames::fold).distinct().count() < folders.names().size()) {
+        HivePartitionColumns folders = new HivePartitionColumns(
+                listing.entries().stream().map(InputListing.Entry::relative).toList(), List.of());
+        Set<String> keys =
+                folders.names().stream().filter(usable).map(ColumnNames::fold).collect(Collectors.toSet());
+        if (keys.isEmpty()
+                || folders.names().stream().map(ColumnNames::fold).distinct().count()
+                        < folders.names().size()) {
             return FolderMatch.ALL;
         }
         try (DuckDbSession session = context.duckDb().session()) {
             JsonNode weaker = weaken(tree, keys, parse(session, "true"));
-            Set<String> named = columns(weaker, folders.names()).stream().map(ColumnNames::fold).collect(Collectors.toSet());
+            Set<String> named = columns(weaker, folders.names()).stream()
+                    .map(ColumnNames::fold)
+                    .collect(Collectors.toSet());
             List<Integer> used = IntStream.range(0, folders.names().size())
-                    .filter(key -> named.contains(ColumnNames.fold(folders.names().get(key))))
+                    .filter(key ->
+                            named.contains(ColumnNames.fold(folders.names().get(key))))
                     .boxed()
                     .toList();
             if (used.isEmpty()) {
@@ -138,8 +150,10 @@ public final class RowFilter {
             Function<InputListing.Entry, String> row = entry -> used.stream()
                     .map(key -> folders.literal(entry.relative(), key, false))
                     .collect(joining(", "));
-            Set<String> matching = matchingRows(session, listing.entries().stream().map(row).distinct().toList(), names, print(session, weaker));
-            return new FolderMatch(entry -> !folders.hasAll(entry.relative()) || matching.contains(row.apply(entry)), names);
+            Set<String> matching = matchingRows(
+                    session, listing.entries().stream().map(row).distinct().toList(), names, print(session, weaker));
+            return new FolderMatch(
+                    entry -> !folders.hasAll(entry.relative()) || matching.contains(row.apply(entry)), names);
         } catch (JobException e) {
             // Another part of the condition may guard the one that failed. If not, the scan reports it.
             if (!e.isRefusal()) {
@@ -181,21 +195,29 @@ public final class RowFilter {
     }
 
     private void checkRepeatable(DuckDbSession session, String text) {
-        if (nodes(tree).anyMatch(node -> is(node, "SUBQUERY") || is(node, "STAR") || is(node, "POSITIONAL_REFERENCE"))) {
-            throw JobException.refused("--where takes a condition on named columns of one row: use tailrace sql for a subquery or a star.");
+        if (nodes(tree)
+                .anyMatch(node -> is(node, "SUBQUERY") || is(node, "STAR") || is(node, "POSITIONAL_REFERENCE"))) {
+            throw JobException.refused(
+                    "--where takes a condition on named columns of one row: use tailrace sql for a subquery or a star.");
         }
         Set<String> varying = new HashSet<>(OTHER_CLOCKS);
-        if (nodes(tree).anyMatch(node -> is(node, "FUNCTION") && !node.path("is_operator").asBoolean())) {
+        if (nodes(tree)
+                .anyMatch(node ->
+                        is(node, "FUNCTION") && !node.path("is_operator").asBoolean())) {
             session.texts("SELECT function_name FROM duckdb_functions() WHERE stability <> 'CONSISTENT'")
                     .forEach(row -> varying.add(row.get(0)));
         }
         nodes(tree)
-                .filter(node -> is(node, "FUNCTION") ? varying.contains(nameOf(node)) : isKeyword(node, text) && nameOf(node).matches("current_time|localtime(stamp)?"))
-                .filter(node -> !(nameOf(node).equals("age") && node.path("arguments").size() == 2))
+                .filter(node -> is(node, "FUNCTION")
+                        ? varying.contains(nameOf(node))
+                        : isKeyword(node, text) && nameOf(node).matches("current_time|localtime(stamp)?"))
+                .filter(node ->
+                        !(nameOf(node).equals("age") && node.path("arguments").size() == 2))
                 .findFirst()
                 .ifPresent(node -> {
-                    throw JobException.refused("--where cannot use " + nameOf(node)
-                            + ", whose value varies: for the time use now(), and for a sample a test such as hash(id) % 10 = 0.");
+                    throw JobException.refused(
+                            "--where cannot use " + nameOf(node)
+                                    + ", whose value varies: for the time use now(), and for a sample a test such as hash(id) % 10 = 0.");
                 });
     }
 
@@ -203,7 +225,12 @@ public final class RowFilter {
         return context.withPeers(
                 Map.of("--where", text),
                 worker -> worker.collectives()
-                        .allGather("clock", String.class, () -> Instant.now().truncatedTo(ChronoUnit.MICROS).toString())
+                        .allGather(
+                                "clock",
+                                String.class,
+                                () -> Instant.now()
+                                        .truncatedTo(ChronoUnit.MICROS)
+                                        .toString())
                         .get(0));
     }
 
@@ -219,7 +246,10 @@ public final class RowFilter {
     }
 
     private static String nameOf(JsonNode node) {
-        return ColumnNames.fold(is(node, "COLUMN_REF") ? node.path("column_names").path(0).asText() : node.path("function_name").asText());
+        return ColumnNames.fold(
+                is(node, "COLUMN_REF")
+                        ? node.path("column_names").path(0).asText()
+                        : node.path("function_name").asText());
     }
 
     private static boolean is(JsonNode node, String expressionClass) {
@@ -237,7 +267,8 @@ public final class RowFilter {
     private JsonNode parse(DuckDbSession session, String text) {
         JsonNode parsed = serialize(session, text);
         if (parsed.path("error").asBoolean()) {
-            throw JobException.refused("Cannot use --where: " + parsed.path("error_message").asText().lines().findFirst().orElse("") + ".");
+            throw JobException.refused("Cannot use --where: "
+                    + parsed.path("error_message").asText().lines().findFirst().orElse("") + ".");
         }
         JsonNode bare = serialize(session, "true");
         JsonNode expression = selectOf(parsed).replace(WHERE, selectOf(bare).get(WHERE));
@@ -258,7 +289,10 @@ public final class RowFilter {
 
     private JsonNode serialize(DuckDbSession session, String text) {
         try {
-            return json.readTree(session.texts("SELECT CAST(json_serialize_sql(" + SqlText.literal(SELECT + text) + ") AS VARCHAR)").get(0).get(0));
+            return json.readTree(
+                    session.texts("SELECT CAST(json_serialize_sql(" + SqlText.literal(SELECT + text) + ") AS VARCHAR)")
+                            .get(0)
+                            .get(0));
         } catch (JsonProcessingException e) {
             throw JobException.refused("Cannot use --where: it is nested too deeply.", e);
         }

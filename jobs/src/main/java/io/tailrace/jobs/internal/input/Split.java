@@ -17,14 +17,28 @@ import java.util.List;
  * @param offset where a range of bytes starts, whose length is exactly {@code bytes}
  */
 public record Split(
-        InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole, long vectorBytes, long offset) {
+        InputFile file,
+        long firstRow,
+        long rows,
+        long bytes,
+        long uncompressedBytes,
+        boolean whole,
+        long vectorBytes,
+        long offset) {
     /** DuckDB decodes this many rows at a time, however large they are. */
     static final int VECTOR_ROWS = 2048;
 
     /** Rows that no row group boundary divides. */
     public Split(InputFile file, long firstRow, long rows, long bytes, long uncompressedBytes, boolean whole) {
-        this(file, firstRow, rows, bytes, uncompressedBytes, whole, (long)
-                (uncompressedBytes * Math.min(1, VECTOR_ROWS / (double) Math.max(1, rows))), 0);
+        this(
+                file,
+                firstRow,
+                rows,
+                bytes,
+                uncompressedBytes,
+                whole,
+                (long) (uncompressedBytes * Math.min(1, VECTOR_ROWS / (double) Math.max(1, rows))),
+                0);
     }
 
     /** The lines or batches in a range of a file's bytes. */
@@ -111,6 +125,7 @@ public record Split(
                 bytes + next.bytes,
                 uncompressedBytes + next.uncompressedBytes,
                 false,
-                Math.max(vectorBytes, next.vectorBytes), 0);
+                Math.max(vectorBytes, next.vectorBytes),
+                0);
     }
 }

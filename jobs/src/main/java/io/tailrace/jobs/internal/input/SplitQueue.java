@@ -69,7 +69,9 @@ public final class SplitQueue {
         long rows = 0;
         long bytes = 0;
         for (Split split = splits.poll(); split != null; split = splits.poll()) {
-            splits.stream().limit(Math.max(MIN_PREFETCHED, context.resources().threads())).forEach(scan::prefetch);
+            splits.stream()
+                    .limit(Math.max(MIN_PREFETCHED, context.resources().threads()))
+                    .forEach(scan::prefetch);
             long reported = 0;
             try (ArrowReader reader = scan.open(split)) {
                 while (reader.loadNextBatch()) {

@@ -1,10 +1,10 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.List;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import java.util.Optional;
-import java.nio.file.Path;
 import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
 
 /** How DuckDB reads the splits of one table: in place, or from local copies. Thread-safe. */
 public interface SplitReads {

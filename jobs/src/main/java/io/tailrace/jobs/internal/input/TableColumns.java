@@ -1,21 +1,22 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.ArrayList;
 import java.util.Collections;
-import java.util.function.Function;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
-import io.tailrace.jobs.JobException;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import static java.util.Objects.requireNonNull;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /**
  * Matches the columns of a table's files by name, and picks those that a job needs.
@@ -63,9 +64,12 @@ public final class TableColumns {
         if (Set.copyOf(wanted).size() < wanted.size()) {
             throw JobException.refused("--columns names a column twice: " + String.join(", ", source.columns()) + ".");
         }
-        source.filter().ifPresent(filter -> filter.columns(all).forEach(name -> filtered.put(name, findAmongAll(name))));
-        if (Set.copyOf(filtered.values()).size() > filtered.keySet().stream().map(ColumnNames::fold).distinct().count()) {
-            throw JobException.refused("--where cannot tell apart columns whose names differ only in case: " + filtered.keySet() + ".");
+        source.filter()
+                .ifPresent(filter -> filter.columns(all).forEach(name -> filtered.put(name, findAmongAll(name))));
+        if (Set.copyOf(filtered.values()).size()
+                > filtered.keySet().stream().map(ColumnNames::fold).distinct().count()) {
+            throw JobException.refused(
+                    "--where cannot tell apart columns whose names differ only in case: " + filtered.keySet() + ".");
         }
         Set<Integer> needed = new HashSet<>(wanted);
         needed.addAll(filtered.values());
@@ -85,7 +89,8 @@ public final class TableColumns {
                     throw ColumnNames.lacking(all.get(i), firstHolders.get(i), file);
                 }
             }
-            positions.put(own, read.stream().limit(stored.size()).map(places::get).toList());
+            positions.put(
+                    own, read.stream().limit(stored.size()).map(places::get).toList());
         });
     }
 
@@ -153,7 +158,11 @@ public final class TableColumns {
      * @param tested the value that the filter sees
      */
     public DuckDbScan.Columns project(
-            List<String> storedTypes, List<Integer> keys, IntFunction<String> shown, IntFunction<String> typed, IntFunction<String> tested) {
+            List<String> storedTypes,
+            List<Integer> keys,
+            IntFunction<String> shown,
+            IntFunction<String> typed,
+            IntFunction<String> tested) {
         List<String> values = new ArrayList<>(chosen.stream().map(shown::apply).toList());
         int[] keyFields = IntStream.range(0, chosen.size()).toArray();
         for (int key : new LinkedHashSet<>(keys)) {
@@ -166,6 +175,7 @@ public final class TableColumns {
         List<String> inputs = filtered().stream()
                 .map(column -> tested.apply(column) + " AS " + SqlText.identifier(names.get(column)))
                 .toList();
-        return new DuckDbScan.Columns(chosenNames(), storedTypes, values, column -> keyFields[column], source.filter(), inputs);
+        return new DuckDbScan.Columns(
+                chosenNames(), storedTypes, values, column -> keyFields[column], source.filter(), inputs);
     }
 }

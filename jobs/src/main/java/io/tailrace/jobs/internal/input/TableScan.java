@@ -1,11 +1,10 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.Optional;
-
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
 /** A table whose types are resolved, in splits that can be read concurrently. Thread-safe. */

@@ -1,10 +1,10 @@
 package io.tailrace.jobs.internal.input;
 
 import io.tailrace.jobs.CsvOptions;
-import java.util.List;
 import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import java.util.Optional;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * What a table is made from.

@@ -1,15 +1,16 @@
 package io.tailrace.jobs.internal.input;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.util.List;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.function.Supplier;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.file.StandardOpenOption.WRITE;
+import org.jspecify.annotations.Nullable;
 
 /** Reads splits of CSV or JSON Lines. DuckDB cannot start in mid-file, so a range of lines is read from a local copy. */
 public abstract class TextReads implements SplitReads {
@@ -36,11 +37,15 @@ public abstract class TextReads implements SplitReads {
         }
         return Optional.of(new LocalCopies.Request(
                 List.of(file, split.offset(), split.bytes()), file.location(), split.bytes(), path -> {
- byte[] start = prefix.get().getBytes(UTF_8);
-            try (FileChannel target = FileChannel.open(Files.write(path, start), WRITE)) {
-                file.copy(split.offset(), split.bytes(), target.position(start.length), source.context()::keepAlive);
-            }
-        }));
+                    byte[] start = prefix.get().getBytes(UTF_8);
+                    try (FileChannel target = FileChannel.open(Files.write(path, start), WRITE)) {
+                        file.copy(
+                                split.offset(),
+                                split.bytes(),
+                                target.position(start.length),
+                                source.context()::keepAlive);
+                    }
+                }));
     }
 
     @Override
@@ -51,9 +56,15 @@ public abstract class TextReads implements SplitReads {
     @Override
     public final List<Read> keep(List<Split> chosen) {
         int threads = source.input().anyRemote() ? Concurrently.REQUESTS / 2 : 1;
-        return Concurrently.map(ByteRanges.rejoinLocal(chosen), threads, split -> read(
-                split,
-                copy(split).map(request -> new LocalCopies.Lease(source.copies().keep(request), () -> {})).orElse(null)));
+        return Concurrently.map(
+                ByteRanges.rejoinLocal(chosen),
+                threads,
+                split -> read(
+                        split,
+                        copy(split)
+                                .map(request ->
+                                        new LocalCopies.Lease(source.copies().keep(request), () -> {}))
+                                .orElse(null)));
     }
 
     @Override

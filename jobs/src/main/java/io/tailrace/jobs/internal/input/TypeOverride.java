@@ -1,15 +1,15 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.HashMap;
-import java.util.Iterator;
-import java.util.Map;
-import io.tailrace.jobs.internal.duckdb.SqlText;
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -34,7 +34,8 @@ public record TypeOverride(String name) {
         source.csv().types().forEach((name, type) -> {
             if (columns.names().stream().anyMatch(name::equalsIgnoreCase)) {
                 given.put(
-                        ColumnNames.find(columns.names(), name, source.input().first().location()),
+                        ColumnNames.find(
+                                columns.names(), name, source.input().first().location()),
                         of(name, type, source.context().duckDb()));
             }
         });
@@ -56,7 +57,9 @@ public record TypeOverride(String name) {
         for (Split split : splits) {
             try (SplitReads.Read read = reads.open(split);
                     DuckDbSession session = duckDb.session()) {
-                Iterator<String> fields = session.texts("SELECT " + mismatches + " FROM (" + read.sql() + ")").get(0).iterator();
+                Iterator<String> fields = session.texts("SELECT " + mismatches + " FROM (" + read.sql() + ")")
+                        .get(0)
+                        .iterator();
                 for (Check check : checks) {
                     String field = fields.next().replaceAll("\\R", " ");
                     if (!field.isEmpty()) {

@@ -1,14 +1,14 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.ArrayList;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
-import java.util.stream.IntStream;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
-import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds a type that holds the values of a column whose type differs between files, and converts them to it. */
 public final class TypeWidening {
@@ -45,10 +45,12 @@ public final class TypeWidening {
             DuckDbType wider = widen || isSame(common, type) ? widen(common, type) : null;
             if (wider == null) {
                 Map.Entry<InputFile, DuckDbType> other = types.entrySet().stream()
-                        .filter(earlier -> widen ? widen(earlier.getValue(), type) == null : !isSame(earlier.getValue(), type))
+                        .filter(earlier ->
+                                widen ? widen(earlier.getValue(), type) == null : !isSame(earlier.getValue(), type))
                         .findFirst()
                         .orElse(types.entrySet().iterator().next());
-                throw ColumnNames.typesDiffer(column, other.getValue(), other.getKey(), type, next.getKey(), widen(common, type) != null);
+                throw ColumnNames.typesDiffer(
+                        column, other.getValue(), other.getKey(), type, next.getKey(), widen(common, type) != null);
             }
             common = wider;
         }
@@ -63,9 +65,12 @@ public final class TypeWidening {
         if (isSame(one, other)) {
             return one.equals(DuckDbType.NULL) ? other : one;
         }
-        if ((one.isList() && other.isList()) || (one.name().equals("MAP") && other.name().equals("MAP"))) {
+        if ((one.isList() && other.isList())
+                || (one.name().equals("MAP") && other.name().equals("MAP"))) {
             DuckDbType element = widen(one.children().get(0), other.children().get(0));
-            return element == null ? null : new DuckDbType(one.name().equals(other.name()) ? one.name() : "[]", List.of(), List.of(element));
+            return element == null
+                    ? null
+                    : new DuckDbType(one.name().equals(other.name()) ? one.name() : "[]", List.of(), List.of(element));
         }
         if (one.name().equals("STRUCT") && other.name().equals("STRUCT")) {
             return widenStruct(one, other);
@@ -130,7 +135,9 @@ public final class TypeWidening {
 
     /** The place in {@link #SIGNED}, or past its end, of the smallest type that holds an integer type; otherwise -1. */
     private static int signedSize(String type) {
-        return type.startsWith("U") && SIGNED.contains(type.substring(1)) ? SIGNED.indexOf(type.substring(1)) + 1 : SIGNED.indexOf(type);
+        return type.startsWith("U") && SIGNED.contains(type.substring(1))
+                ? SIGNED.indexOf(type.substring(1)) + 1
+                : SIGNED.indexOf(type);
     }
 
     private static @Nullable Digits digits(String type) {
@@ -142,7 +149,8 @@ public final class TypeWidening {
         if (!isInteger(type)) {
             return null;
         }
-        return new Digits(type.equals("UBIGINT") ? 20 : SIGNED_DIGITS.get(SIGNED.indexOf(type.replaceFirst("^U", ""))), 0);
+        return new Digits(
+                type.equals("UBIGINT") ? 20 : SIGNED_DIGITS.get(SIGNED.indexOf(type.replaceFirst("^U", ""))), 0);
     }
 
     /**
@@ -160,7 +168,8 @@ public final class TypeWidening {
     private static String checked(String value, DuckDbType from, DuckDbType to, String where) {
         if (!from.children().isEmpty() && !from.equals(to)) {
             return from.mapChildren(value, (i, child) -> {
-                int place = from.labels().isEmpty() ? i : indexOf(to, from.labels().get(i));
+                int place =
+                        from.labels().isEmpty() ? i : indexOf(to, from.labels().get(i));
                 return checked(child, from.children().get(i), to.children().get(place), where);
             });
         }

@@ -1,26 +1,25 @@
 package io.tailrace.jobs.internal.input.arrow;
 
-import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
-import java.util.function.Supplier;
-
-import org.apache.arrow.vector.ipc.ArrowReader;
-import java.util.concurrent.atomic.AtomicBoolean;
+import io.tailrace.internal.gather.RowCopier;
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.arrow.BatchReader;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import io.tailrace.jobs.internal.arrow.ForwardingReader;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.FieldVector;
-import io.tailrace.jobs.internal.arrow.ForwardingReader;
-import java.io.IOException;
-import io.tailrace.jobs.JobException;
-import java.util.List;
-import io.tailrace.internal.gather.RowCopier;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
-import org.apache.arrow.vector.types.pojo.Schema;
-import java.util.function.UnaryOperator;
-import org.apache.arrow.vector.VectorSchemaRoot;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Runs a query in DuckDB over some columns of one batch, so that the other columns keep their Arrow types. */
 final class BatchQuery {
@@ -59,19 +58,26 @@ final class BatchQuery {
     /** Refuses a query that cannot run. */
     List<List<String>> describe() {
         try (DuckDbSession session = context.duckDb().session()) {
-            String select = session.register(new BatchReader(columns.schema(), context.allocator(), () -> null), columns);
+            String select =
+                    session.register(new BatchReader(columns.schema(), context.allocator(), () -> null), columns);
             return session.texts("DESCRIBE " + query.apply(select));
         }
     }
 
     /** Borrows the vectors, of which there is at least one row. The caller closes the result. */
     Result run(List<FieldVector> vectors, DictionaryProvider dictionaries, int from, int rows) throws IOException {
-        List<Field> fields = RowSchema.rename(vectors.stream().map(FieldVector::getField).toList(), vectors.size(), columns.names()::get);
-        VectorSchemaRoot batch = new VectorSchemaRoot(fields, vectors, vectors.get(0).getValueCount());
+        List<Field> fields = RowSchema.rename(
+                vectors.stream().map(FieldVector::getField).toList(), vectors.size(), columns.names()::get);
+        VectorSchemaRoot batch =
+                new VectorSchemaRoot(fields, vectors, vectors.get(0).getValueCount());
         Supplier<ArrowReader> copy = () -> {
             AtomicBoolean given = new AtomicBoolean();
-            return new BatchReader(columns.schema(), context.allocator(),
-                    () -> given.getAndSet(true) ? null : copier.copy(batch, dictionaries, null, from, rows, context.allocator()));
+            return new BatchReader(
+                    columns.schema(),
+                    context.allocator(),
+                    () -> given.getAndSet(true)
+                            ? null
+                            : copier.copy(batch, dictionaries, null, from, rows, context.allocator()));
         };
         try {
             return run(copy.get(), rows);
@@ -79,7 +85,8 @@ final class BatchQuery {
             if (DuckDbErrors.is(e, DuckDbErrors.Kind.LOST_MESSAGE)) {
                 // A statement that does not stream its result keeps the message.
                 try (DuckDbSession session = context.duckDb().session()) {
-                    session.execute("CREATE TEMP TABLE failure AS " + query.apply(session.register(copy.get(), columns)));
+                    session.execute(
+                            "CREATE TEMP TABLE failure AS " + query.apply(session.register(copy.get(), columns)));
                 }
             }
             throw e;

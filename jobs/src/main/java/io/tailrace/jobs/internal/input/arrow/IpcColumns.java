@@ -1,36 +1,37 @@
 package io.tailrace.jobs.internal.input.arrow;
 
-import java.util.ArrayList;
-import org.apache.arrow.vector.types.pojo.ArrowType;
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.arrow.BatchReader;
-import io.tailrace.jobs.internal.input.ColumnNames;
-import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
-import io.tailrace.jobs.internal.input.DuckDbScan;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.FieldType;
-import java.util.function.Function;
-import java.util.HashMap;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.input.ColumnNames;
+import io.tailrace.jobs.internal.input.DuckDbScan;
 import io.tailrace.jobs.internal.input.InputFile;
-import java.util.stream.IntStream;
-import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.input.TableColumns;
+import io.tailrace.jobs.internal.input.TableSource;
+import io.tailrace.jobs.internal.input.TypeWidening;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import io.tailrace.jobs.internal.duckdb.RowSchema;
-import org.apache.arrow.vector.types.pojo.Schema;
-import java.util.stream.Stream;
-import io.tailrace.jobs.internal.input.TableColumns;
-import io.tailrace.jobs.internal.input.TableSource;
 import java.util.TreeMap;
-import io.tailrace.jobs.internal.input.TypeWidening;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The stored columns of Arrow files. One that has a single type keeps it, with the first file's metadata. One whose type
@@ -71,8 +72,14 @@ final class IpcColumns {
         Schema loadedSchema() {
             Map<Long, Long> loadedIds = new HashMap<>();
             ids.forEach((table, file) -> loadedIds.put(file, table));
-            long firstFree = 1 + fields.stream().flatMap(IpcColumns::flatten).map(Field::getDictionary)
-                    .filter(Objects::nonNull).mapToLong(DictionaryEncoding::getId).max().orElse(0);
+            long firstFree = 1
+                    + fields.stream()
+                            .flatMap(IpcColumns::flatten)
+                            .map(Field::getDictionary)
+                            .filter(Objects::nonNull)
+                            .mapToLong(DictionaryEncoding::getId)
+                            .max()
+                            .orElse(0);
             List<Field> loaded = new ArrayList<>();
             for (Field field : own) {
                 loaded.add(withIds(field, id -> loadedIds.computeIfAbsent(id, unused -> firstFree + loadedIds.size())));
@@ -87,7 +94,10 @@ final class IpcColumns {
 
         /** SQL for a converted column, from its value in a file. */
         String conversion(int column, String value, InputFile file) {
-            return TypeWidening.convert(value, types.getOrDefault(column, DuckDbType.NULL), requireNonNull(converted.get(column)),
+            return TypeWidening.convert(
+                    value,
+                    types.getOrDefault(column, DuckDbType.NULL),
+                    requireNonNull(converted.get(column)),
                     "Column '" + columns.names().get(column) + "' of " + file);
         }
     }
@@ -95,7 +105,9 @@ final class IpcColumns {
     /** @param schemas each file's fields */
     IpcColumns(TableSource source, TableColumns columns, Function<InputFile, List<Field>> schemas) {
         this.columns = columns;
-        source.input().files().forEach(file -> layouts.computeIfAbsent(schemas.apply(file), own -> new Layout(file, own)));
+        source.input()
+                .files()
+                .forEach(file -> layouts.computeIfAbsent(schemas.apply(file), own -> new Layout(file, own)));
         for (int column = 0; column < columns.stored().size(); column++) {
             Field kept = keep(column, source.unionByName());
             fields.add(kept != null ? kept : convert(column, source.context()));
@@ -103,7 +115,9 @@ final class IpcColumns {
     }
 
     static List<String> namesOf(List<Field> fields) {
-        return fields.stream().map(field -> Objects.requireNonNullElse(field.getName(), "")).toList();
+        return fields.stream()
+                .map(field -> Objects.requireNonNullElse(field.getName(), ""))
+                .toList();
     }
 
     List<Field> fields() {
@@ -119,7 +133,9 @@ final class IpcColumns {
     }
 
     private List<Layout> holders(int column) {
-        return layouts.values().stream().filter(layout -> layout.position(column) != TableColumns.MISSING).toList();
+        return layouts.values().stream()
+                .filter(layout -> layout.position(column) != TableColumns.MISSING)
+                .toList();
     }
 
     /** The column's field if no file's values need converting. A file that lacks it has no dictionary to give it. */
@@ -139,7 +155,8 @@ final class IpcColumns {
                 if (mayDiffer) {
                     return null;
                 }
-                throw ColumnNames.typesDiffer(columns.names().get(column), field, first.first, other, layout.first, true);
+                throw ColumnNames.typesDiffer(
+                        columns.names().get(column), field, first.first, other, layout.first, true);
             }
             field = nullableIfEither(field, other);
         }
@@ -158,14 +175,18 @@ final class IpcColumns {
                             + " holds durations, and has another type in other files: convert them to one type.");
                 }
                 DuckDbTypeSupport.checkReadable(schema);
-                String select = session.register(new BatchReader(schema, context.allocator(), () -> null), RowSchema.of(schema));
-                DuckDbType type = DuckDbType.parse(session.texts("DESCRIBE " + select).get(0).get(1));
+                String select = session.register(
+                        new BatchReader(schema, context.allocator(), () -> null), RowSchema.of(schema));
+                DuckDbType type = DuckDbType.parse(
+                        session.texts("DESCRIBE " + select).get(0).get(1));
                 layout.types.put(column, type);
                 types.put(layout.first, type);
             }
             DuckDbType common = TypeWidening.common(name, types, true);
             converted.put(column, common);
-            Field field = session.schema("SELECT " + DuckDbScan.typedNull(common.toString())).getFields().get(0);
+            Field field = session.schema("SELECT " + DuckDbScan.typedNull(common.toString()))
+                    .getFields()
+                    .get(0);
             return new Field(name, field.getFieldType(), field.getChildren());
         }
     }
@@ -176,7 +197,9 @@ final class IpcColumns {
 
     /** A struct's fields have a slot even where the struct is null. */
     private static Field nullable(Field field) {
-        return new Field(field.getName(), new FieldType(true, field.getType(), null, field.getMetadata()),
+        return new Field(
+                field.getName(),
+                new FieldType(true, field.getType(), null, field.getMetadata()),
                 field.getType() instanceof ArrowType.Struct || field.getType() instanceof ArrowType.FixedSizeList
                         ? field.getChildren().stream().map(IpcColumns::nullable).toList()
                         : field.getChildren());
@@ -184,8 +207,12 @@ final class IpcColumns {
 
     private static Field withIds(Field field, UnaryOperator<Long> ids) {
         DictionaryEncoding own = field.getDictionary();
-        DictionaryEncoding encoding = own == null ? null : new DictionaryEncoding(ids.apply(own.getId()), own.isOrdered(), own.getIndexType());
-        return new Field(field.getName(), new FieldType(field.isNullable(), field.getType(), encoding, field.getMetadata()),
+        DictionaryEncoding encoding = own == null
+                ? null
+                : new DictionaryEncoding(ids.apply(own.getId()), own.isOrdered(), own.getIndexType());
+        return new Field(
+                field.getName(),
+                new FieldType(field.isNullable(), field.getType(), encoding, field.getMetadata()),
                 field.getChildren().stream().map(child -> withIds(child, ids)).toList());
     }
 
@@ -225,5 +252,4 @@ final class IpcColumns {
                                 one.getChildren().get(i), other.getChildren().get(i)))
                         .toList());
     }
-
 }

@@ -1,20 +1,20 @@
 package io.tailrace.jobs.internal.input.arrow;
 
-import org.apache.arrow.vector.ipc.ArrowReader;
 import io.tailrace.data.Batch;
-import io.tailrace.jobs.internal.arrow.BatchReader;
-import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.vector.FieldVector;
-import io.tailrace.jobs.internal.arrow.ForwardingReader;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import io.tailrace.jobs.internal.error.JobErrors;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.tailrace.internal.gather.RowCopier;
-import org.apache.arrow.vector.types.pojo.Schema;
-import org.apache.arrow.vector.VectorSchemaRoot;
+import io.tailrace.jobs.internal.arrow.BatchReader;
+import io.tailrace.jobs.internal.arrow.ForwardingReader;
+import io.tailrace.jobs.internal.error.JobErrors;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.BitVector;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps the rows of a reader that meet a condition. DuckDB tests them, and the exchange's kernels copy them. */
 final class IpcRowFilter extends ForwardingReader {
@@ -76,10 +76,13 @@ final class IpcRowFilter extends ForwardingReader {
                         end = source.getVectorSchemaRoot().getRowCount();
                     }
                     VectorSchemaRoot all = source.getVectorSchemaRoot();
-                    int[] rows = matching(all.getFieldVectors().subList(width, all.getFieldVectors().size()));
+                    int[] rows = matching(all.getFieldVectors()
+                            .subList(width, all.getFieldVectors().size()));
                     if (rows.length > 0) {
                         VectorSchemaRoot kept = new VectorSchemaRoot(
-                                all.getSchema().getFields().subList(0, width), all.getFieldVectors().subList(0, width), end);
+                                all.getSchema().getFields().subList(0, width),
+                                all.getFieldVectors().subList(0, width),
+                                end);
                         return copier.copy(kept, source, rows, 0, rows.length, allocator);
                     }
                 }
@@ -93,7 +96,9 @@ final class IpcRowFilter extends ForwardingReader {
             position += Math.min(end - from, maxRows);
             try (BatchQuery.Result result = test.run(tested, source, from, position - from)) {
                 BitVector matches = (BitVector) result.getVectorSchemaRoot().getVector(0);
-                return IntStream.range(from, position).filter(row -> matches.get(row - from) == 1).toArray();
+                return IntStream.range(from, position)
+                        .filter(row -> matches.get(row - from) == 1)
+                        .toArray();
             }
         }
     }

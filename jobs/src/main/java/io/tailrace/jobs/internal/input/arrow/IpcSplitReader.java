@@ -1,29 +1,27 @@
 package io.tailrace.jobs.internal.input.arrow;
 
-import java.util.HashMap;
-import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.JobException;
-import java.util.function.LongConsumer;
-import java.util.Map;
-import io.tailrace.jobs.internal.duckdb.RowSchema;
-import io.tailrace.jobs.internal.input.Split;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.input.TableColumns;
-import java.util.function.UnaryOperator;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.arrow.IpcFile;
 import io.tailrace.jobs.internal.arrow.IpcReader;
-import io.tailrace.jobs.internal.input.HivePartitionColumns;
+import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.TableColumns;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.time.LocalDate;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.LongConsumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.arrow.memory.OutOfMemoryException;
 import org.apache.arrow.vector.BigIntVector;
@@ -69,7 +67,13 @@ final class IpcSplitReader extends ForwardingReader {
      * @param loaded the fields in which to load its batches
      * @param onClose is given the number of rows that were read
      */
-    IpcSplitReader(IpcFile ipc, Split split, Schema loaded, List<Column> columns, WorkerContext context, LongConsumer onClose) {
+    IpcSplitReader(
+            IpcFile ipc,
+            Split split,
+            Schema loaded,
+            List<Column> columns,
+            WorkerContext context,
+            LongConsumer onClose) {
         super(new IpcReader(ipc, loaded, context.allocator()), context.allocator());
         this.ipc = ipc;
         this.split = split;
@@ -87,11 +91,14 @@ final class IpcSplitReader extends ForwardingReader {
                 convertedPositions.add(column.position);
             }
         }
-        List<Field> inputs = convertedPositions.stream().map(loaded.getFields()::get).toList();
-        conversion = values.isEmpty() ? null : new BatchQuery(
-                RowSchema.rename(inputs, inputs.size(), SqlText::positional),
-                select -> "SELECT " + String.join(", ", values) + " FROM (" + select + ")",
-                context);
+        List<Field> inputs =
+                convertedPositions.stream().map(loaded.getFields()::get).toList();
+        conversion = values.isEmpty()
+                ? null
+                : new BatchQuery(
+                        RowSchema.rename(inputs, inputs.size(), SqlText::positional),
+                        select -> "SELECT " + String.join(", ", values) + " FROM (" + select + ")",
+                        context);
     }
 
     @Override
@@ -111,7 +118,8 @@ final class IpcSplitReader extends ForwardingReader {
                 return true;
             }
             if (read.getRowCount() > 0) {
-                converted = conversion.run(convertedPositions.stream().map(read::getVector).toList(), this, 0, read.getRowCount());
+                converted = conversion.run(
+                        convertedPositions.stream().map(read::getVector).toList(), this, 0, read.getRowCount());
                 return true;
             }
         }
@@ -149,9 +157,10 @@ final class IpcSplitReader extends ForwardingReader {
                     fields.add(column.field);
                 } else if (column.conversion != null) {
                     // Before the first batch there is only the schema.
-                    vectors.add(converted == null
-                            ? column.field.createVector(allocator)
-                            : converted.getVectorSchemaRoot().getVector(nextConverted++));
+                    vectors.add(
+                            converted == null
+                                    ? column.field.createVector(allocator)
+                                    : converted.getVectorSchemaRoot().getVector(nextConverted++));
                     fields.add(column.field);
                 } else {
                     vectors.add(read.getVector(column.position));

@@ -1,16 +1,8 @@
 package io.tailrace.jobs.internal.input.arrow;
 
-import io.tailrace.jobs.internal.input.ByteRanges;
-import java.util.concurrent.ConcurrentHashMap;
-import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.util.Optional;
-import io.tailrace.jobs.internal.input.RowFilter;
-import java.util.stream.Stream;
-import io.tailrace.jobs.internal.input.TableColumns;
-import io.tailrace.jobs.internal.input.TableSource;
-
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.arrow.BatchReader;
 import io.tailrace.jobs.internal.arrow.IpcFile;
@@ -18,14 +10,16 @@ import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.input.ColumnNames;
+import io.tailrace.jobs.internal.input.ByteRanges;
 import io.tailrace.jobs.internal.input.HivePartitionColumns;
 import io.tailrace.jobs.internal.input.InputFile;
-import io.tailrace.jobs.internal.input.InputFiles;
 import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.input.RowFilter;
 import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.TableColumns;
 import io.tailrace.jobs.internal.input.TableScan;
+import io.tailrace.jobs.internal.input.TableSource;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
@@ -33,14 +27,13 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.IntStream;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.DateUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
-import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Arrow IPC files, of which large ones are split between batches, and streams. The table has the first file's metadata. */
@@ -87,9 +80,13 @@ public final class IpcTable implements InputTable, TableScan {
                         case VARCHAR -> ArrowType.Utf8.INSTANCE;
                     }));
         }
-        Schema schema = new Schema(columns.chosen().stream().map(fields::get).toList(), headers.get(0).schema.getCustomMetadata());
+        Schema schema = new Schema(
+                columns.chosen().stream().map(fields::get).toList(),
+                headers.get(0).schema.getCustomMetadata());
         rowSchema = new RowSchema(schema, names(), List.of());
-        footprint = ScanFootprint.of(schema, splits).withRowsOfAtLeast(headers.stream().mapToLong(Header::rowBytes).max().orElse(0));
+        footprint = ScanFootprint.of(schema, splits)
+                .withRowsOfAtLeast(
+                        headers.stream().mapToLong(Header::rowBytes).max().orElse(0));
         source.filter().ifPresent(filter -> RowFilter.binding(testOf(filter)::describe));
     }
 
@@ -132,7 +129,8 @@ public final class IpcTable implements InputTable, TableScan {
     private BatchQuery testOf(RowFilter filter) {
         return new BatchQuery(
                 tested().stream().map(fields::get).toList(),
-                select -> "SELECT CASE WHEN (" + filter.condition() + "\n) THEN true ELSE false END FROM (" + select + ")",
+                select -> "SELECT CASE WHEN (" + filter.condition() + "\n) THEN true ELSE false END FROM (" + select
+                        + ")",
                 context);
     }
 
@@ -182,7 +180,9 @@ public final class IpcTable implements InputTable, TableScan {
             return open(split, columns.chosen());
         }
         BatchQuery test = testOf(source.filter().get());
-        ArrowReader rows = open(split, Stream.concat(columns.chosen().stream(), tested().stream()).toList());
+        ArrowReader rows = open(
+                split,
+                Stream.concat(columns.chosen().stream(), tested().stream()).toList());
         return new IpcRowFilter(rows, rowSchema.schema(), test, footprint.batchRows(), context.allocator());
     }
 
@@ -192,17 +192,26 @@ public final class IpcTable implements InputTable, TableScan {
         List<IpcSplitReader.Column> sources = new ArrayList<>();
         for (int column : wanted) {
             int folder = column - stored.fields().size();
-            sources.add(folder >= 0
-                    ? new IpcSplitReader.Column(fields.get(column), TableColumns.MISSING, null, columns.folders().value(file, folder))
-                    : new IpcSplitReader.Column(fields.get(column), layout.position(column),
-                            stored.isConverted(column) ? value -> layout.conversion(column, value, file) : null, Optional.empty()));
+            sources.add(
+                    folder >= 0
+                            ? new IpcSplitReader.Column(
+                                    fields.get(column),
+                                    TableColumns.MISSING,
+                                    null,
+                                    columns.folders().value(file, folder))
+                            : new IpcSplitReader.Column(
+                                    fields.get(column),
+                                    layout.position(column),
+                                    stored.isConverted(column) ? value -> layout.conversion(column, value, file) : null,
+                                    Optional.empty()));
         }
         try {
             IpcFile ipc = new IpcFile(file.channel(), file.location(), file.format());
             if (!split.isAllOfFile()) {
                 long end = split.offset() + split.bytes();
                 // A block outside the file belongs to the split at that end, which refuses it.
-                ipc.keepBatches(offset -> (offset >= split.offset() || split.offset() == 0) && (offset < end || end == file.bytes()));
+                ipc.keepBatches(offset ->
+                        (offset >= split.offset() || split.offset() == 0) && (offset < end || end == file.bytes()));
             }
             return new IpcSplitReader(ipc, split, layout.loadedSchema(), sources, context, rows -> count(split, rows));
         } catch (IOException e) {

@@ -1,11 +1,6 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import java.util.Collections;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import io.tailrace.jobs.internal.input.Split;
-import io.tailrace.jobs.internal.input.SplitReads;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -14,8 +9,10 @@ import io.tailrace.jobs.CsvOptions;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.internal.input.DuckDbScan;
 import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.SplitReads;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
@@ -27,6 +24,7 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -117,7 +115,11 @@ final class CsvFile {
             EscapeStyle style = options.escape().isPresent()
                     ? EscapeStyle.of(options.escape().get())
                     : counter.sawBackslash() ? detectEscapes() : EscapeStyle.DOUBLED;
-            return new Content(counter.bytes(), counter.records() - (dialect.header() ? 1 : 0), style, counter.maxRecordBytes() > MAX_RECORD_BYTES);
+            return new Content(
+                    counter.bytes(),
+                    counter.records() - (dialect.header() ? 1 : 0),
+                    style,
+                    counter.maxRecordBytes() > MAX_RECORD_BYTES);
         } catch (IOException e) {
             throw InputFile.unreadable(file, e);
         }
@@ -152,8 +154,7 @@ final class CsvFile {
     synchronized void checkRowCount(Split split, long rows) {
         long expectedRows = copy == null ? split.rows() : copy.rows();
         if (rows != expectedRows) {
-            throw JobException.failed(
-                    "DuckDB read " + rows + " of the " + expectedRows + " rows of " + file + ".");
+            throw JobException.failed("DuckDB read " + rows + " of the " + expectedRows + " rows of " + file + ".");
         }
     }
 
@@ -189,8 +190,14 @@ final class CsvFile {
     synchronized SplitReads.Read read(String values, Split split, LocalCopies.@Nullable Lease range) {
         String select = "SELECT " + values + " FROM read_csv(";
         if (!needsCopy) {
-            String rest = readOptions(dialect.delimiter(), dialect.header() || split.offset() > 0, file.gzipped(), DEFAULT_MAX_LINE_BYTES);
-            return range == null ? new SplitReads.Read(file, file.path(), select, rest) : new SplitReads.Read(file, range, select, rest);
+            String rest = readOptions(
+                    dialect.delimiter(),
+                    dialect.header() || split.offset() > 0,
+                    file.gzipped(),
+                    DEFAULT_MAX_LINE_BYTES);
+            return range == null
+                    ? new SplitReads.Read(file, file.path(), select, rest)
+                    : new SplitReads.Read(file, range, select, rest);
         }
         if (copy == null) {
             copy = normalize();

@@ -1,13 +1,13 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import java.util.ArrayList;
 import io.tailrace.jobs.internal.input.ByteRanges;
-import java.io.IOException;
 import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.Split;
+import java.io.IOException;
 import java.io.InputStream;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import io.tailrace.jobs.internal.input.Split;
 
 /**
  * Finds where a large file's records start, with every worker reading a part of it. A range begins after a line feed,
@@ -41,7 +41,12 @@ final class CsvRanges {
                     inside.add(buffer, count);
                 }
             }
-            return new Counted(lines.offset(), lines.offset() + lines.bytes(), outside.count(), inside.count(), outside.sawBackslash());
+            return new Counted(
+                    lines.offset(),
+                    lines.offset() + lines.bytes(),
+                    outside.count(),
+                    inside.count(),
+                    outside.sawBackslash());
         } catch (IOException e) {
             throw InputFile.unreadable(range.file(), e);
         }

@@ -56,7 +56,8 @@ final class CsvRecordCounter {
         if (firstStart < 0 || (firstStart == position && end == '\n' && lastCarriageReturn == position - 1)) {
             // This ends a record that started before the text.
             firstStart = position + 1;
-        } else if (position > recordStart || (countsEmptyLines && (end == '\r' || lastCarriageReturn != position - 1))) {
+        } else if (position > recordStart
+                || (countsEmptyLines && (end == '\r' || lastCarriageReturn != position - 1))) {
             records++;
         }
         lastCarriageReturn = end == '\r' ? position : lastCarriageReturn;
@@ -78,7 +79,8 @@ final class CsvRecordCounter {
     }
 
     CsvRanges.Count count() {
-        return new CsvRanges.Count(firstStart, firstStart < 0 ? 0 : records(), maxRecordBytes(), quoted ? bytes - recordStart : 0);
+        return new CsvRanges.Count(
+                firstStart, firstStart < 0 ? 0 : records(), maxRecordBytes(), quoted ? bytes - recordStart : 0);
     }
 
     boolean sawBackslash() {

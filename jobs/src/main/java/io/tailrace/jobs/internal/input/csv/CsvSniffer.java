@@ -5,7 +5,6 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.input.csv.CsvRecordReader.Row;
 import java.io.IOException;
 import java.io.StringReader;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

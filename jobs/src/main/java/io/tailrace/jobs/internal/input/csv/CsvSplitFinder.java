@@ -1,25 +1,26 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.input.ByteRanges;
+import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.TableSource;
 import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
 import io.tailrace.jobs.internal.input.fetch.Concurrently;
-import java.util.function.Function;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.util.ArrayList;
 import java.util.HashMap;
-import io.tailrace.jobs.internal.input.InputFile;
 import java.util.Iterator;
-import io.tailrace.jobs.JobException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Pattern;
-import io.tailrace.jobs.internal.input.Split;
-import io.tailrace.jobs.internal.input.TableSource;
-import io.tailrace.jobs.internal.worker.Worker;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 /** The first pass over a CSV table's bytes, which settles how quotes are escaped and cuts large plain files at records. */
 final class CsvSplitFinder {
@@ -42,7 +43,8 @@ final class CsvSplitFinder {
     List<Split> find(Worker worker) throws Exception {
         ByteRanges cutter = new ByteRanges(source);
         List<Split> ranges = source.input().files().stream()
-                .flatMap(file -> (files.apply(file).needsCopy() ? List.of(Split.of(file, 0)) : cutter.cut(file)).stream())
+                .flatMap(file ->
+                        (files.apply(file).needsCopy() ? List.of(Split.of(file, 0)) : cutter.cut(file)).stream())
                 .toList();
         Map<InputFile, CsvFile.Content> contents = new HashMap<>();
         Map<InputFile, List<CsvRanges.Counted>> counted = new LinkedHashMap<>();
@@ -61,7 +63,8 @@ final class CsvSplitFinder {
         counted.forEach((file, counts) -> {
             files.apply(file).chain(counts).ifPresent(splits -> cut.put(file, splits));
             Optional<EscapeStyle> escapes = source.csv().escape().map(EscapeStyle::of);
-            if (!cut.containsKey(file) || (escapes.isEmpty() && counts.stream().anyMatch(CsvRanges.Counted::sawBackslash))) {
+            if (!cut.containsKey(file)
+                    || (escapes.isEmpty() && counts.stream().anyMatch(CsvRanges.Counted::sawBackslash))) {
                 doubtful.add(Split.of(file, 0));
             } else {
                 contents.put(file, new CsvFile.Content(file.bytes(), 0, escapes.orElse(EscapeStyle.DOUBLED), false));
@@ -71,7 +74,9 @@ final class CsvSplitFinder {
             Iterator<Found> found = inspect(worker, doubtful).iterator();
             doubtful.forEach(split -> contents.put(split.file(), requireNonNull(found.next().whole)));
         }
-        resolveEscapes(source.input().files().stream().map(file -> requireNonNull(contents.get(file))).toList());
+        resolveEscapes(source.input().files().stream()
+                .map(file -> requireNonNull(contents.get(file)))
+                .toList());
 
         List<Split> splits = new ArrayList<>();
         for (InputFile file : source.input().files()) {
@@ -80,18 +85,25 @@ final class CsvSplitFinder {
                 files.apply(file).requireCopy();
             }
             List<Split> pieces = files.apply(file).needsCopy() ? null : cut.get(file);
-            splits.addAll(pieces != null ? pieces : List.of(new Split(file, 0, content.rows(), file.bytes(), content.textBytes(), true)));
+            splits.addAll(
+                    pieces != null
+                            ? pieces
+                            : List.of(new Split(file, 0, content.rows(), file.bytes(), content.textBytes(), true)));
         }
         return splits;
     }
 
     private List<Found> inspect(Worker worker, List<Split> ranges) throws Exception {
-        return ChunkedGather.concat(worker, "csv-content", Found.class, () -> Concurrently.map(
-                Split.share(ranges, context.rank(), context.workers()),
-                source.readerThreads(),
-                range -> range.isAllOfFile()
-                        ? new Found(files.apply(range.file()).inspect(), null)
-                        : new Found(null, files.apply(range.file()).count(range))));
+        return ChunkedGather.concat(
+                worker,
+                "csv-content",
+                Found.class,
+                () -> Concurrently.map(
+                        Split.share(ranges, context.rank(), context.workers()),
+                        source.readerThreads(),
+                        range -> range.isAllOfFile()
+                                ? new Found(files.apply(range.file()).inspect(), null)
+                                : new Found(null, files.apply(range.file()).count(range))));
     }
 
     /**
@@ -105,9 +117,7 @@ final class CsvSplitFinder {
         for (InputFile file : source.input().files()) {
             EscapeStyle escapes = next.next().escapes();
             boolean ambiguous = escapes == EscapeStyle.AMBIGUOUS;
-            if (ambiguous
-                    && anyBackslash
-                            != SPARK_PART.matcher(file.location()).find()) {
+            if (ambiguous && anyBackslash != SPARK_PART.matcher(file.location()).find()) {
                 throw JobException.refused(
                         file
                                 + " has backslashes in quoted fields, which may be escapes or text:"
@@ -123,5 +133,4 @@ final class CsvSplitFinder {
             context.note("Backslashes in quoted CSV fields were kept as text; --escape can change that.");
         }
     }
-
 }

@@ -1,15 +1,13 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import io.tailrace.jobs.internal.input.InputFile;
-
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.CsvOptions;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.csv.CsvColumnStats.Digits;
 import io.tailrace.jobs.internal.input.csv.CsvColumnStats.Fields;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

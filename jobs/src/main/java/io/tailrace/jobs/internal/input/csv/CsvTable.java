@@ -1,48 +1,40 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import io.tailrace.jobs.internal.input.ByteRanges;
-import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
-import io.tailrace.jobs.internal.input.fetch.Concurrently;
-import java.util.function.IntFunction;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.OptionalLong;
-import io.tailrace.jobs.internal.input.SplitReads;
-import java.util.stream.Stream;
-import io.tailrace.jobs.internal.input.TableColumns;
-import io.tailrace.jobs.internal.input.TableSource;
-import io.tailrace.jobs.internal.input.TextReads;
-import io.tailrace.jobs.internal.input.TypeOverride;
-
 import static java.util.Objects.requireNonNull;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.CsvOptions;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.input.ColumnNames;
+import io.tailrace.jobs.internal.input.ByteRanges;
 import io.tailrace.jobs.internal.input.DuckDbScan;
-import io.tailrace.jobs.internal.input.HivePartitionColumns;
 import io.tailrace.jobs.internal.input.InputFile;
-import io.tailrace.jobs.internal.input.InputFiles;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.SplitReads;
+import io.tailrace.jobs.internal.input.TableColumns;
 import io.tailrace.jobs.internal.input.TableScan;
+import io.tailrace.jobs.internal.input.TableSource;
+import io.tailrace.jobs.internal.input.TextReads;
+import io.tailrace.jobs.internal.input.TypeOverride;
+import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.StringJoiner;
-import java.util.regex.Pattern;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * CSV files, of which large plain ones have several splits. DuckDB reads every field as text, and the types come from statistics over all the rows. That
@@ -60,7 +52,8 @@ public final class CsvTable implements InputTable {
         this.source = source;
         this.context = source.context();
         this.options = source.csv();
-        Iterator<CsvFile> sniffed = input().readEach(file -> new CsvFile(file, options, context)).iterator();
+        Iterator<CsvFile> sniffed =
+                input().readEach(file -> new CsvFile(file, options, context)).iterator();
         input().files().forEach(file -> files.put(file, sniffed.next()));
         // A column that the job leaves out may still show whether 1.500 is thousands.
         columns = new TableColumns(source, file -> csv(file).names(), true);
@@ -81,8 +74,11 @@ public final class CsvTable implements InputTable {
     public TableScan scan(Worker worker, TableScan.Needs needs) throws Exception {
         context.progress().enter("checking the CSV");
         List<Integer> all = IntStream.range(0, columns.names().size()).boxed().toList();
-        Stream<Integer> shownTyped = needs.keepText() ? needs.keys().stream().map(columns.chosen()::get) : columns.chosen().stream();
-        List<Integer> typed = Stream.concat(shownTyped, columns.filtered().stream()).distinct().toList();
+        Stream<Integer> shownTyped =
+                needs.keepText() ? needs.keys().stream().map(columns.chosen()::get) : columns.chosen().stream();
+        List<Integer> typed = Stream.concat(shownTyped, columns.filtered().stream())
+                .distinct()
+                .toList();
         Analysis analysis = analyzeAll(worker, new CsvSplitFinder(source, this::csv).find(worker), typed);
         if (typed.size() < all.size()
                 && options.decimalSeparator().isEmpty()
@@ -96,11 +92,13 @@ public final class CsvTable implements InputTable {
         types.forEach((column, type) -> {
             TypeOverride given = givenTypes.get(column);
             if (given != null && !given.isText()) {
-                checks.add(new TypeOverride.Check(column, columns.names().get(column), given, type.mismatch(SqlText.positional(column), given)));
+                checks.add(new TypeOverride.Check(
+                        column, columns.names().get(column), given, type.mismatch(SqlText.positional(column), given)));
             }
         });
         if (!checks.isEmpty()) {
-            worker.collectives().runOnAll("types", () -> TypeOverride.checkFit(checks, share(splits), reads, context.duckDb()));
+            worker.collectives()
+                    .runOnAll("types", () -> TypeOverride.checkFit(checks, share(splits), reads, context.duckDb()));
         }
         context.progress().enter("running");
         return new DuckDbScan(context, splits, reads, project(types, needs));
@@ -122,14 +120,20 @@ public final class CsvTable implements InputTable {
 
     private DuckDbScan.Columns project(Map<Integer, CsvTypeInference> types, TableScan.Needs needs) {
         Map<Integer, String> values = new HashMap<>();
-        types.forEach((column, type) -> values.put(column, type.conversion(SqlText.positional(column), givenTypes.get(column), context::note)));
+        types.forEach((column, type) ->
+                values.put(column, type.conversion(SqlText.positional(column), givenTypes.get(column), context::note)));
         IntFunction<String> typed = column -> requireNonNull(values.get(column));
         // The filter sees a folder's column in the type by which folders were skipped.
         IntFunction<String> tested = column -> column < columns.stored().size() || givenTypes.containsKey(column)
                 ? typed.apply(column)
-                : "CAST(" + SqlText.positional(column) + " AS " + columns.folders().type(column - columns.stored().size()) + ")";
+                : "CAST(" + SqlText.positional(column) + " AS "
+                        + columns.folders().type(column - columns.stored().size()) + ")";
         return columns.project(
-                Collections.nCopies(columns.names().size(), "VARCHAR"), needs.keys(), needs.keepText() ? SqlText::positional : typed, typed, tested);
+                Collections.nCopies(columns.names().size(), "VARCHAR"),
+                needs.keys(),
+                needs.keepText() ? SqlText::positional : typed,
+                typed,
+                tested);
     }
 
     /** The statistics by column, and the splits with the rows that DuckDB read in each. */
@@ -143,15 +147,30 @@ public final class CsvTable implements InputTable {
     /** A collective step, in which each worker analyzes its share. A file of which DuckDB rejects a part is then read whole. */
     private Analysis analyzeAll(Worker worker, List<Split> splits, List<Integer> typed) throws Exception {
         // DuckDB reads one large local file on all its threads.
-        boolean inPlace = splits.stream().allMatch(split -> split.isAllOfFile() && !split.file().isRemote());
-        List<Run> runs = ChunkedGather.concat(worker, "csv", Run.class,
-                () -> Concurrently.mapRuns(share(splits), inPlace ? 1 : context.resources().threads(), run -> analyze(run, typed)));
+        boolean inPlace = splits.stream()
+                .allMatch(split -> split.isAllOfFile() && !split.file().isRemote());
+        List<Run> runs = ChunkedGather.concat(
+                worker,
+                "csv",
+                Run.class,
+                () -> Concurrently.mapRuns(
+                        share(splits), inPlace ? 1 : context.resources().threads(), run -> analyze(run, typed)));
         Analysis total = new Analysis(new HashMap<>(), new ArrayList<>());
         for (Run run : runs) {
             run.columns().forEach((column, stats) -> total.columns().merge(column, stats, CsvColumnStats::plus));
             for (SplitAnalysis found : run.splits()) {
                 Split split = splits.get(total.splits().size());
-                total.splits().add(split.isAllOfFile() ? new Split(split.file(), 0, found.rows(), split.bytes(), split.uncompressedBytes(), true) : split);
+                total.splits()
+                        .add(
+                                split.isAllOfFile()
+                                        ? new Split(
+                                                split.file(),
+                                                0,
+                                                found.rows(),
+                                                split.bytes(),
+                                                split.uncompressedBytes(),
+                                                true)
+                                        : split);
                 if (found.needsCopy()) {
                     csv(split.file()).requireCopy();
                 }
@@ -165,7 +184,8 @@ public final class CsvTable implements InputTable {
     }
 
     private Run analyze(List<Split> splits, List<Integer> typed) {
-        CsvStatsCollector collector = new CsvStatsCollector(typed, columns.names().size(), options);
+        CsvStatsCollector collector =
+                new CsvStatsCollector(typed, columns.names().size(), options);
         Reads reads = new Reads(splits);
         List<SplitAnalysis> found = new ArrayList<>();
         try (DuckDbSession session = context.duckDb().session()) {
@@ -220,7 +240,8 @@ public final class CsvTable implements InputTable {
         protected Read read(Split split, LocalCopies.@Nullable Lease copy) {
             CsvFile csv = csv(split.file());
             List<String> values = new ArrayList<>(columns.positions(csv.names()).stream()
-                    .map(position -> position == TableColumns.MISSING ? DuckDbScan.typedNull("VARCHAR") : "#" + (position + 1))
+                    .map(position ->
+                            position == TableColumns.MISSING ? DuckDbScan.typedNull("VARCHAR") : "#" + (position + 1))
                     .toList());
             values.addAll(columns.folders().literals(split.file(), true));
             return csv.read(SqlText.positionally(values), split, copy);

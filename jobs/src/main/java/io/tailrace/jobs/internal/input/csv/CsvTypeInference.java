@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import io.tailrace.jobs.internal.input.TypeOverride;
-
 import static io.tailrace.jobs.internal.input.csv.CsvFieldPattern.BOOLEAN;
 import static io.tailrace.jobs.internal.input.csv.CsvFieldPattern.COMMA;
 import static io.tailrace.jobs.internal.input.csv.CsvFieldPattern.COMMA_EXPONENT;
@@ -30,6 +28,7 @@ import static io.tailrace.jobs.internal.input.csv.CsvFieldPattern.TIMESTAMP_NANO
 import io.tailrace.jobs.CsvOptions;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.TypeOverride;
 import io.tailrace.jobs.internal.input.csv.CsvColumnStats.Digits;
 import io.tailrace.jobs.internal.input.csv.CsvColumnStats.Fields;
 import java.util.Collection;

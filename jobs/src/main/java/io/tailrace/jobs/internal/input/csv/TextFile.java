@@ -75,7 +75,8 @@ record TextFile(InputFile file, Runnable keepAlive) {
                 return most == zeros[0] ? UTF_16BE : UTF_16LE;
             }
             if (zeros[0] + zeros[1] > Math.max(2, head.length / 100)) {
-                throw JobException.refused(file + " is not Parquet, CSV, JSON Lines or Arrow IPC: save it as one of those.");
+                throw JobException.refused(
+                        file + " is not Parquet, CSV, JSON Lines or Arrow IPC: save it as one of those.");
             }
         }
         try (Reader in = new InputStreamReader(bytes.get(), UTF_8.newDecoder())) {
@@ -104,8 +105,8 @@ record TextFile(InputFile file, Runnable keepAlive) {
             }
         }
         if (otherScript || balance < 0) {
-            throw JobException.refused(file
-                    + " is not all UTF-8 and does not look like Windows-1252: name its encoding with --encoding.");
+            throw JobException.refused(
+                    file + " is not all UTF-8 and does not look like Windows-1252: name its encoding with --encoding.");
         }
     }
 }

@@ -1,14 +1,14 @@
 package io.tailrace.jobs.internal.input.fetch;
 
-import java.util.ArrayList;
-import java.io.ByteArrayOutputStream;
-import java.nio.ByteBuffer;
-import java.util.concurrent.Callable;
-import java.util.List;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.tailrace.Query;
-import java.util.stream.Stream;
 import io.tailrace.jobs.internal.worker.Worker;
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 
 /** An all-gather of lists that grow with the input, and so may pass the limit of one. */
 public final class ChunkedGather {

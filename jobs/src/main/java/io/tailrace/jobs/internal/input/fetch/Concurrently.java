@@ -1,18 +1,18 @@
 package io.tailrace.jobs.internal.input.fetch;
 
+import io.tailrace.internal.concurrent.Waits;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.worker.TaskRunner;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.Collections;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
-import io.tailrace.jobs.internal.error.JobErrors;
-import java.util.List;
-import java.util.SortedMap;
-import io.tailrace.jobs.internal.worker.TaskRunner;
-import java.util.TreeMap;
-import io.tailrace.internal.concurrent.Waits;
 
 /** Applies a function to many items on a few threads. Unlike a task's, a failure is the caller's to report. */
 public final class Concurrently {
@@ -67,7 +67,8 @@ public final class Concurrently {
         long runs = Math.min(threads, items.size());
         return map(
                 IntStream.range(0, (int) runs)
-                        .mapToObj(run -> items.subList((int) (run * (long) items.size() / runs), (int) ((run + 1L) * items.size() / runs)))
+                        .mapToObj(run -> items.subList(
+                                (int) (run * (long) items.size() / runs), (int) ((run + 1L) * items.size() / runs)))
                         .toList(),
                 threads,
                 function);

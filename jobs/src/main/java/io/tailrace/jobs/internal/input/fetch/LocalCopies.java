@@ -1,23 +1,23 @@
 package io.tailrace.jobs.internal.input.fetch;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.nio.file.Files;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.io.IOException;
-import java.util.Iterator;
-import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.worker.TaskRunner;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
-import io.tailrace.jobs.internal.worker.TaskRunner;
-import io.tailrace.internal.concurrent.Waits;
-import io.tailrace.jobs.internal.worker.WorkerContext;
 
 /**
  * One worker's temporary copies of input, for DuckDB, which reads only whole local files. Thread-safe.
@@ -108,7 +108,9 @@ public final class LocalCopies implements AutoCloseable {
     /** A name for a new temporary file. It ends like the input's, since DuckDB's errors quote it. */
     public Path newPath(String source) {
         String name = source.replaceAll("[^A-Za-z0-9.=-]+", "_");
-        return context.temp().resolve("input-" + names.incrementAndGet() + "-" + name.substring(Math.max(0, name.length() - MAX_NAME_CHARS)));
+        return context.temp()
+                .resolve("input-" + names.incrementAndGet() + "-"
+                        + name.substring(Math.max(0, name.length() - MAX_NAME_CHARS)));
     }
 
     /** Makes the copy unless it is there. It waits for other leases to end if the quota has no room. */
@@ -178,7 +180,8 @@ public final class LocalCopies implements AutoCloseable {
     private boolean makeRoom(long bytes, String source) {
         if (bytes > limitBytes - keptBytes) {
             throw JobException.failed("There is no room to copy " + source + " to --temp: worker " + context.rank()
-                    + " needs at least " + ((keptBytes + bytes + (1 << 20) - 1) >> 20) + "M for its input, and has " + (limitBytes >> 20)
+                    + " needs at least " + ((keptBytes + bytes + (1 << 20) - 1) >> 20) + "M for its input, and has "
+                    + (limitBytes >> 20)
                     + "M of --spill-quota. Raise the quota.");
         }
         evict(bytes, copy -> copy.everLeased);
@@ -192,7 +195,8 @@ public final class LocalCopies implements AutoCloseable {
     private void evict(long wantedBytes, Predicate<Copy> mayGo) {
         Iterator<Copy> oldest = copies.values().iterator();
         while (oldest.hasNext()
-                && (heldBytes + wantedBytes > Math.min(limitBytes, keptBytes + cacheBytes) || copies.size() > MAX_CACHED_COPIES)) {
+                && (heldBytes + wantedBytes > Math.min(limitBytes, keptBytes + cacheBytes)
+                        || copies.size() > MAX_CACHED_COPIES)) {
             Copy copy = oldest.next();
             if (copy.leases == 0 && copy.written.isDone() && mayGo.test(copy)) {
                 try {
@@ -258,7 +262,9 @@ public final class LocalCopies implements AutoCloseable {
 
     public static JobException cannotCopy(String source, IOException cause) {
         return JobException.failed(
-                "Cannot copy " + source + " to --temp (" + JobErrors.reason(cause) + "): make room there, or choose another.", cause);
+                "Cannot copy " + source + " to --temp (" + JobErrors.reason(cause)
+                        + "): make room there, or choose another.",
+                cause);
     }
 
     /** Waits for the copies that are being made. The files go with the worker's folder. */

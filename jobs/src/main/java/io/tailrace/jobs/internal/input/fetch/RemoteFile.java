@@ -1,18 +1,18 @@
 package io.tailrace.jobs.internal.input.fetch;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.io.IOException;
-import java.io.InputStream;
-import io.tailrace.jobs.internal.error.JobErrors;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.lang.ref.SoftReference;
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;
+import io.tailrace.jobs.internal.error.JobErrors;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.ref.SoftReference;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One version of an object in a store. Its failures are {@link JobException}s, so that no reader takes them for damage to
@@ -79,7 +79,8 @@ public final class RemoteFile {
         List<Range> parts = new ArrayList<>();
         for (Range range : ranges) {
             for (long done = 0; done < range.bytes; done += MAX_REQUEST_BYTES) {
-                parts.add(new Range(range.offset + done, Math.min(MAX_REQUEST_BYTES, range.bytes - done), range.target + done));
+                parts.add(new Range(
+                        range.offset + done, Math.min(MAX_REQUEST_BYTES, range.bytes - done), range.target + done));
             }
         }
         Concurrently.forEach(parts, requests, part -> download(part, target));

@@ -1,13 +1,13 @@
 package io.tailrace.jobs.internal.input.fetch;
 
-import java.nio.file.Files;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.io.InputStream;
-import io.tailrace.jobs.JobException;
 import java.io.OutputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.jobs.Workers;
 
 /** Saves standard input to a file, since types come from every row and Parquet is read from its end. */
 public final class StandardInput {
@@ -23,7 +23,8 @@ public final class StandardInput {
     /** The file, which all the workers of the process share. The first to ask writes it. */
     public static Path save(WorkerContext context) {
         if (context.workers() > 1 && !(context.options().workers() instanceof Workers.InProcess)) {
-            throw JobException.refused("Workers in several processes cannot share standard input: save it to a file, or use --workers.");
+            throw JobException.refused(
+                    "Workers in several processes cannot share standard input: save it to a file, or use --workers.");
         }
         InputStream in = context.options().standardInput();
         Path saved = context.temp().resolveSibling("standard-input");
@@ -54,7 +55,10 @@ public final class StandardInput {
                 context.keepAlive();
                 room -= count;
                 if (room < 0) {
-                    throw cancel(context, JobException.failed("Standard input is saved to --temp, and is larger than --spill-quota: raise it."));
+                    throw cancel(
+                            context,
+                            JobException.failed(
+                                    "Standard input is saved to --temp, and is larger than --spill-quota: raise it."));
                 }
                 out.write(buffer, 0, count);
             }

@@ -1,13 +1,13 @@
 package io.tailrace.jobs.internal.input.json;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.json.JsonReadFeature;
 import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.core.StreamReadConstraints;
 
 /** Steps through the lines of JSON Lines that are not blank, with a parser for each, so that no value can span two. */
 final class JsonLineReader implements Closeable {
@@ -16,7 +16,9 @@ final class JsonLineReader implements Closeable {
     /** Python writes NaN and Infinity, and DuckDB reads them. */
     static final JsonFactory JSON = JsonFactory.builder()
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-            .streamReadConstraints(StreamReadConstraints.builder().maxStringLength(MAX_LINE_BYTES).build())
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxStringLength(MAX_LINE_BYTES)
+                    .build())
             .build();
 
     private final InputStream in;
@@ -54,7 +56,10 @@ final class JsonLineReader implements Closeable {
             int start = position;
             position = Math.min(limit, end + 1);
             maxLineBytes = Math.max(maxLineBytes, end - start);
-            if (end - start >= 3 && buffer[start] == (byte) 0xEF && buffer[start + 1] == (byte) 0xBB && buffer[start + 2] == (byte) 0xBF) {
+            if (end - start >= 3
+                    && buffer[start] == (byte) 0xEF
+                    && buffer[start + 1] == (byte) 0xBB
+                    && buffer[start + 2] == (byte) 0xBF) {
                 sawByteOrderMark = true;
                 start += 3;
             }
@@ -82,7 +87,8 @@ final class JsonLineReader implements Closeable {
                 }
             }
             if (length > MAX_LINE_BYTES) {
-                throw new BadLineException("is over the limit of " + (MAX_LINE_BYTES >> 20) + " MiB: write one object on each line, or use Parquet");
+                throw new BadLineException("is over the limit of " + (MAX_LINE_BYTES >> 20)
+                        + " MiB: write one object on each line, or use Parquet");
             }
             if (!fill()) {
                 return limit;

@@ -1,24 +1,25 @@
 package io.tailrace.jobs.internal.input.json;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.input.ByteRanges;
-import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
-import java.util.stream.Collectors;
 import io.tailrace.jobs.internal.input.ColumnNames;
+import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.TableSource;
+import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
 import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import io.tailrace.jobs.internal.input.InputFile;
-import io.tailrace.jobs.JobException;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import io.tailrace.jobs.internal.input.Split;
-import io.tailrace.jobs.internal.input.TableSource;
-import io.tailrace.jobs.internal.worker.Worker;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.Collectors;
 
 /** What the workers found in every line of a table: the shape of its rows, each file's columns, and its splits. */
 final class JsonLinesContent {
@@ -43,12 +44,20 @@ final class JsonLinesContent {
         WorkerContext context = source.context();
         context.progress().enter("checking the JSON Lines");
         ByteRanges cutter = new ByteRanges(source);
-        List<Split> ranges = source.input().files().stream().flatMap(file -> cutter.cut(file).stream()).toList();
-        Set<String> untyped = source.csv().types().keySet().stream().map(ColumnNames::fold).collect(Collectors.toSet());
-        List<JsonShapeCollector.Collected> runs = ChunkedGather.concat(worker, "json", JsonShapeCollector.Collected.class, () -> Concurrently.mapRuns(
-                Split.share(ranges, context.rank(), context.workers()),
-                source.readerThreads(),
-                run -> new JsonShapeCollector(untyped, context::keepAlive).collect(run, ranges.indexOf(run.get(0)))));
+        List<Split> ranges = source.input().files().stream()
+                .flatMap(file -> cutter.cut(file).stream())
+                .toList();
+        Set<String> untyped =
+                source.csv().types().keySet().stream().map(ColumnNames::fold).collect(Collectors.toSet());
+        List<JsonShapeCollector.Collected> runs = ChunkedGather.concat(
+                worker,
+                "json",
+                JsonShapeCollector.Collected.class,
+                () -> Concurrently.mapRuns(
+                        Split.share(ranges, context.rank(), context.workers()),
+                        source.readerThreads(),
+                        run -> new JsonShapeCollector(untyped, context::keepAlive)
+                                .collect(run, ranges.indexOf(run.get(0)))));
         List<String> columns = List.of();
         for (JsonShapeCollector.Collected run : runs) {
             for (JsonShapeCollector.Range range : run.ranges()) {
@@ -62,7 +71,8 @@ final class JsonLinesContent {
         }
         if (rows.countFields() > JsonShapeCollector.MAX_FIELDS) {
             throw JobException.refused("The rows of " + source.input().first() + " and the other inputs have over "
-                    + JsonShapeCollector.MAX_FIELDS + " keys, which is the limit: " + JsonShapeCollector.KEEP_AS_TEXT + ".");
+                    + JsonShapeCollector.MAX_FIELDS + " keys, which is the limit: " + JsonShapeCollector.KEEP_AS_TEXT
+                    + ".");
         }
     }
 

@@ -1,30 +1,31 @@
 package io.tailrace.jobs.internal.input.json;
 
-import java.util.ArrayList;
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.ByteRanges;
 import io.tailrace.jobs.internal.input.ColumnNames;
 import io.tailrace.jobs.internal.input.DuckDbScan;
-import java.util.HashMap;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputTable;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import io.tailrace.jobs.internal.input.Split;
-import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.TableColumns;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.input.TableSource;
 import io.tailrace.jobs.internal.input.TextReads;
-import java.util.TreeMap;
 import io.tailrace.jobs.internal.input.TypeOverride;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.stream.Collectors.joining;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * JSON Lines files, split at line ends. Any line may add a column, so the workers read them all as the table is opened.
@@ -48,7 +49,11 @@ public final class JsonLinesTable implements InputTable {
         this.source = source;
         this.context = source.context();
         content = context.withPeers(
-                Map.of("the input", source.identity(), "the CSV options", source.csv().toString()),
+                Map.of(
+                        "the input",
+                        source.identity(),
+                        "the CSV options",
+                        source.csv().toString()),
                 worker -> new JsonLinesContent(source, worker));
         columns = new TableColumns(source, content::names, false);
         givenTypes = TypeOverride.of(source, columns);
@@ -69,18 +74,25 @@ public final class JsonLinesTable implements InputTable {
         List<JsonType> types = storedTypes();
         List<Split> splits = ByteRanges.fitToDisk(content.splits(), needs, worker, source.copies());
         Reads reads = new Reads(types, splits);
-        List<TypeOverride.Check> checks = new TreeMap<>(givenTypes).entrySet().stream()
-                .filter(given -> !given.getValue().isText())
-                .map(given -> new TypeOverride.Check(given.getKey(), columns.names().get(given.getKey()), given.getValue(),
-                        given.getValue().rejects(givenText(given.getKey()))))
-                .toList();
+        List<TypeOverride.Check> checks = new TreeMap<>(givenTypes)
+                .entrySet().stream()
+                        .filter(given -> !given.getValue().isText())
+                        .map(given -> new TypeOverride.Check(
+                                given.getKey(),
+                                columns.names().get(given.getKey()),
+                                given.getValue(),
+                                given.getValue().rejects(givenText(given.getKey()))))
+                        .toList();
         if (!checks.isEmpty()) {
             List<Split> share = Split.share(splits, context.rank(), context.workers());
             worker.collectives().runOnAll("types", () -> TypeOverride.checkFit(checks, share, reads, context.duckDb()));
         }
         List<String> read = new ArrayList<>(types.stream().map(JsonType::read).toList());
         for (int folder = 0; read.size() < columns.names().size(); folder++) {
-            read.add(givenTypes.containsKey(read.size()) ? "VARCHAR" : columns.folders().type(folder).name());
+            read.add(
+                    givenTypes.containsKey(read.size())
+                            ? "VARCHAR"
+                            : columns.folders().type(folder).name());
         }
         IntFunction<String> typed = column -> {
             TypeOverride given = givenTypes.get(column);
@@ -88,10 +100,12 @@ public final class JsonLinesTable implements InputTable {
                 return "CAST(" + givenText(column) + " AS " + given.name() + ")";
             }
             String value = SqlText.positional(column);
-            boolean hasTimes = column < types.size() && !types.get(column).typed().equals(read.get(column));
+            boolean hasTimes =
+                    column < types.size() && !types.get(column).typed().equals(read.get(column));
             return hasTimes ? "CAST(" + value + " AS " + types.get(column).typed() + ")" : value;
         };
-        IntFunction<String> shown = column -> needs.keepText() && !givenTypes.containsKey(column) ? SqlText.positional(column) : typed.apply(column);
+        IntFunction<String> shown = column ->
+                needs.keepText() && !givenTypes.containsKey(column) ? SqlText.positional(column) : typed.apply(column);
         return new DuckDbScan(context, splits, reads, columns.project(read, needs.keys(), shown, typed, typed));
     }
 
@@ -132,8 +146,14 @@ public final class JsonLinesTable implements InputTable {
             // DuckDB needs a column, even if the job has only those of the folders.
             declared = stored.isEmpty()
                     ? "\"tailrace none\": 'VARCHAR'"
-                    : stored.stream().map(type -> SqlText.identifier(type.key()) + ": " + SqlText.literal(type.read())).collect(joining(", "));
-            lineBytes = source.input().files().stream().mapToLong(file -> content.of(file).maxLineBytes).max().orElse(0) + "\r\n".length();
+                    : stored.stream()
+                            .map(type -> SqlText.identifier(type.key()) + ": " + SqlText.literal(type.read()))
+                            .collect(joining(", "));
+            lineBytes = source.input().files().stream()
+                            .mapToLong(file -> content.of(file).maxLineBytes)
+                            .max()
+                            .orElse(0)
+                    + "\r\n".length();
         }
 
         private boolean rewrites(InputFile file) {
@@ -146,25 +166,32 @@ public final class JsonLinesTable implements InputTable {
             if (!rewrites(file)) {
                 return rawCopy(split, () -> "");
             }
-            return Optional.of(new LocalCopies.Request(split, file.location(), split.uncompressedBytes() / 4 * 5, target -> {
-                try (JsonLineReader lines = new JsonLineReader(file.open(split), context::keepAlive)) {
-                    JsonRewriter.rewrite(lines, types, target);
-                }
-            }));
+            return Optional.of(new LocalCopies.Request(
+                    split, file.location(), split.uncompressedBytes() / 4 * 5, target -> {
+                        try (JsonLineReader lines = new JsonLineReader(file.open(split), context::keepAlive)) {
+                            JsonRewriter.rewrite(lines, types, target);
+                        }
+                    }));
         }
 
         @Override
         protected Read read(Split split, LocalCopies.@Nullable Lease copy) {
             InputFile file = split.file();
-            List<String> values = new ArrayList<>(IntStream.rangeClosed(1, types.size()).mapToObj(n -> "#" + n).toList());
+            List<String> values = new ArrayList<>(IntStream.rangeClosed(1, types.size())
+                    .mapToObj(n -> "#" + n)
+                    .toList());
             for (int folder = 0; values.size() < columns.names().size(); folder++) {
-                values.add(columns.folders().literals(file, givenTypes.containsKey(values.size())).get(folder));
+                values.add(columns.folders()
+                        .literals(file, givenTypes.containsKey(values.size()))
+                        .get(folder));
             }
             String before = "SELECT " + SqlText.positionally(values) + " FROM read_json(";
-            String after = ", auto_detect = false, hive_partitioning = false, format = 'newline_delimited', records = true"
-                    + ", compression = " + (file.gzipped() && !rewrites(file) ? "'gzip'" : "'uncompressed'")
-                    + ", maximum_object_size = " + Math.max(MIN_LINE_LIMIT_BYTES, lineBytes * (rewrites(file) ? COPY_LINE_FACTOR : 1))
-                    + ", columns = {" + declared + "})";
+            String after =
+                    ", auto_detect = false, hive_partitioning = false, format = 'newline_delimited', records = true"
+                            + ", compression = " + (file.gzipped() && !rewrites(file) ? "'gzip'" : "'uncompressed'")
+                            + ", maximum_object_size = "
+                            + Math.max(MIN_LINE_LIMIT_BYTES, lineBytes * (rewrites(file) ? COPY_LINE_FACTOR : 1))
+                            + ", columns = {" + declared + "})";
             return copy == null ? new Read(file, file.path(), before, after) : new Read(file, copy, before, after);
         }
     }

@@ -1,16 +1,17 @@
 package io.tailrace.jobs.internal.input.json;
 
-import java.math.BigDecimal;
-import io.tailrace.jobs.internal.input.ColumnNames;
-import java.nio.file.Files;
-import java.io.IOException;
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import java.util.Map;
-import java.nio.file.Path;
+import io.tailrace.jobs.internal.input.ColumnNames;
+import java.io.IOException;
 import java.io.StringWriter;
-import static java.util.Objects.requireNonNull;
+import java.math.BigDecimal;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
 
 /** Copies lines that have been checked into the form in which DuckDB reads their values exactly. */
 final class JsonRewriter {
@@ -71,7 +72,9 @@ final class JsonRewriter {
         try (JsonGenerator out = JsonLineReader.JSON.createGenerator(text)) {
             for (int depth = 0; ; in.nextToken()) {
                 copyToken(in, out);
-                depth += in.currentToken().isStructStart() ? 1 : in.currentToken().isStructEnd() ? -1 : 0;
+                depth += in.currentToken().isStructStart()
+                        ? 1
+                        : in.currentToken().isStructEnd() ? -1 : 0;
                 if (depth == 0) {
                     break;
                 }

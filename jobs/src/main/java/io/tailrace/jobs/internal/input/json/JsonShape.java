@@ -1,13 +1,16 @@
 package io.tailrace.jobs.internal.input.json;
 
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.annotation.JsonAutoDetect;
 
 /** What the values at one path of the rows have been. Shapes of consecutive lines merge in order. Not thread-safe. */
-@JsonAutoDetect(fieldVisibility = JsonAutoDetect.Visibility.ANY, getterVisibility = JsonAutoDetect.Visibility.NONE, isGetterVisibility = JsonAutoDetect.Visibility.NONE)
+@JsonAutoDetect(
+        fieldVisibility = JsonAutoDetect.Visibility.ANY,
+        getterVisibility = JsonAutoDetect.Visibility.NONE,
+        isGetterVisibility = JsonAutoDetect.Visibility.NONE)
 final class JsonShape {
     /** A number has a point or an exponent, or is not finite. */
     static final int FRACTION = 1;
@@ -100,6 +103,9 @@ final class JsonShape {
 
     /** How many fields it has at every depth. */
     int countFields() {
-        return fields.values().stream().mapToInt(field -> 1 + field.countFields()).sum() + (element == null ? 0 : element.countFields());
+        return fields.values().stream()
+                        .mapToInt(field -> 1 + field.countFields())
+                        .sum()
+                + (element == null ? 0 : element.countFields());
     }
 }

@@ -1,26 +1,26 @@
 package io.tailrace.jobs.internal.input.json;
 
-import java.util.ArrayList;
-import java.math.BigDecimal;
-import io.tailrace.jobs.internal.input.ByteRanges;
-import io.tailrace.jobs.internal.input.ColumnNames;
-import java.io.IOException;
-import io.tailrace.jobs.internal.input.InputFile;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.io.JsonEOFException;
+import com.fasterxml.jackson.core.io.NumberOutput;
+import io.tailrace.jobs.internal.input.ByteRanges;
+import io.tailrace.jobs.internal.input.ColumnNames;
+import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.Split;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.math.RoundingMode;
+import java.time.YearMonth;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.math.MathContext;
-import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.core.io.NumberOutput;
-import java.util.regex.Pattern;
-import java.math.RoundingMode;
 import java.util.Set;
-import io.tailrace.jobs.internal.input.Split;
-import java.time.YearMonth;
-import com.fasterxml.jackson.core.io.JsonEOFException;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Parses every line of some consecutive ranges, and collects the shape of their rows. Not thread-safe. */
 final class JsonShapeCollector {
@@ -58,8 +58,15 @@ final class JsonShapeCollector {
      * @param problem what is wrong with its last line, at which reading stopped
      */
     record Range(
-            long start, long end, long textBytes, long lines, long rows, int maxLineBytes, boolean hasByteOrderMark,
-            @Nullable List<String> columns, @Nullable String problem) {}
+            long start,
+            long end,
+            long textBytes,
+            long lines,
+            long rows,
+            int maxLineBytes,
+            boolean hasByteOrderMark,
+            @Nullable List<String> columns,
+            @Nullable String problem) {}
 
     /** The ranges up to the first that has a problem, and the shape of their rows. */
     record Collected(List<Range> ranges, JsonShape rows) {}
@@ -85,8 +92,16 @@ final class JsonShapeCollector {
                             .filter(column -> column.getValue().lastRange == range)
                             .map(Map.Entry::getKey)
                             .toList();
-                    found.add(new Range(lines.offset(), lines.offset() + lines.bytes(), reader.bytes(), reader.lines(), count[0],
-                            reader.maxLineBytes(), reader.sawByteOrderMark(), columns.equals(previous) ? null : columns, problem));
+                    found.add(new Range(
+                            lines.offset(),
+                            lines.offset() + lines.bytes(),
+                            reader.bytes(),
+                            reader.lines(),
+                            count[0],
+                            reader.maxLineBytes(),
+                            reader.sawByteOrderMark(),
+                            columns.equals(previous) ? null : columns,
+                            problem));
                     previous = columns;
                     if (problem != null) {
                         break;
@@ -117,7 +132,9 @@ final class JsonShapeCollector {
         } catch (JsonEOFException e) {
             return "ends inside its object: write each object on one line, as jq -c does, or check that the file is whole";
         } catch (JsonProcessingException e) {
-            String reason = e.getOriginalMessage().replaceFirst("(?s)(: | \\((for|start marker|from)|\\R).*", "").replaceAll("\\p{Cntrl}", "?");
+            String reason = e.getOriginalMessage()
+                    .replaceFirst("(?s)(: | \\((for|start marker|from)|\\R).*", "")
+                    .replaceAll("\\p{Cntrl}", "?");
             return "is not valid JSON (" + reason + "): fix the line, and check that the file is whole and in UTF-8";
         }
     }
@@ -130,8 +147,9 @@ final class JsonShapeCollector {
                 field = addKey(shape, key);
             }
             if (field.lastObject == object) {
-                throw new JsonLineReader.BadLineException("has the key '" + key + "' twice in one object, in some letter case: rename one"
-                        + (depth > 0 ? ", or " + KEEP_AS_TEXT : ""));
+                throw new JsonLineReader.BadLineException(
+                        "has the key '" + key + "' twice in one object, in some letter case: rename one"
+                                + (depth > 0 ? ", or " + KEEP_AS_TEXT : ""));
             }
             field.lastObject = object;
             field.lastRange = range;
@@ -146,7 +164,8 @@ final class JsonShapeCollector {
 
     private JsonShape addKey(JsonShape shape, String key) throws IOException {
         if (++fields > MAX_FIELDS) {
-            throw new JsonLineReader.BadLineException("takes the rows past the limit of " + MAX_FIELDS + " keys with '" + key + "': " + KEEP_AS_TEXT);
+            throw new JsonLineReader.BadLineException(
+                    "takes the rows past the limit of " + MAX_FIELDS + " keys with '" + key + "': " + KEEP_AS_TEXT);
         }
         JsonShape field = shape.fields.get(ColumnNames.fold(key));
         if (field == null) {
@@ -162,7 +181,8 @@ final class JsonShapeCollector {
 
     private void value(JsonShape shape, JsonToken token, JsonParser parser, int depth) throws IOException {
         if (depth > MAX_DEPTH) {
-            throw new JsonLineReader.BadLineException("is nested deeper than the limit of " + MAX_DEPTH + " levels: " + KEEP_AS_TEXT);
+            throw new JsonLineReader.BadLineException(
+                    "is nested deeper than the limit of " + MAX_DEPTH + " levels: " + KEEP_AS_TEXT);
         }
         switch (token) {
             case START_OBJECT -> {
@@ -200,7 +220,8 @@ final class JsonShapeCollector {
         int end = parser.getTextOffset() + parser.getTextLength();
         for (int i = parser.getTextOffset(); i < end; i++) {
             if (Character.isSurrogate(chars[i]) && (++i == end || !Character.isSurrogatePair(chars[i - 1], chars[i]))) {
-                throw new JsonLineReader.BadLineException("has a string with half of a surrogate pair, which is no character: fix the line");
+                throw new JsonLineReader.BadLineException(
+                        "has a string with half of a surrogate pair, which is no character: fix the line");
             }
         }
         if (!shape.has(JsonShape.TEXT)) {
@@ -266,6 +287,9 @@ final class JsonShapeCollector {
         return Double.isFinite(nearest)
                 && (new BigDecimal(NumberOutput.toString(nearest, true)).compareTo(number) == 0
                         || BigDecimal.valueOf(nearest).compareTo(number) == 0
-                        || new BigDecimal(nearest).round(new MathContext(number.precision(), RoundingMode.HALF_EVEN)).compareTo(number) == 0);
+                        || new BigDecimal(nearest)
+                                        .round(new MathContext(number.precision(), RoundingMode.HALF_EVEN))
+                                        .compareTo(number)
+                                == 0);
     }
 }

@@ -1,15 +1,16 @@
 package io.tailrace.jobs.internal.input.json;
 
-import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.Iterator;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import static java.util.stream.Collectors.joining;
-import static java.util.Objects.requireNonNull;
+import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * The type of the values at one path, which holds every one of them exactly.
@@ -50,17 +51,22 @@ record JsonType(String key, Form form, String read, String typed, Map<String, Js
         List<Map.Entry<JsonShape.Kind, JsonShape.Place>> kinds = List.copyOf(shape.kinds.entrySet());
         if (kinds.size() > 1) {
             throw JobException.refused("Column '" + path + "' holds "
-                    + kinds.stream().limit(2).map(kind -> kind.getKey().description + " on " + context.places.apply(kind.getValue())).collect(joining(" and "))
+                    + kinds.stream()
+                            .limit(2)
+                            .map(kind -> kind.getKey().description + " on " + context.places.apply(kind.getValue()))
+                            .collect(joining(" and "))
                     + ", and no type holds both: " + JsonShapeCollector.KEEP_AS_TEXT + ".");
         }
         boolean renamed = shape.has(JsonShape.RESPELLED) || !key.equals(shape.name);
-        JsonType type = switch (kinds.isEmpty() ? JsonShape.Kind.STRING : kinds.get(0).getKey()) {
-            case BOOLEAN -> scalar(Form.SAME, "BOOLEAN", "BOOLEAN");
-            case STRING -> scalar(Form.SAME, "VARCHAR", stringType(shape));
-            case NUMBER -> number(shape, path, context);
-            case ARRAY -> array(of(requireNonNull(shape.element), "", path + "[]", context));
-            case OBJECT -> shape.fields.isEmpty() ? scalar(Form.SAME, "VARCHAR", "VARCHAR") : object(shape, path, context);
-        };
+        JsonType type =
+                switch (kinds.isEmpty() ? JsonShape.Kind.STRING : kinds.get(0).getKey()) {
+                    case BOOLEAN -> scalar(Form.SAME, "BOOLEAN", "BOOLEAN");
+                    case STRING -> scalar(Form.SAME, "VARCHAR", stringType(shape));
+                    case NUMBER -> number(shape, path, context);
+                    case ARRAY -> array(of(requireNonNull(shape.element), "", path + "[]", context));
+                    case OBJECT ->
+                        shape.fields.isEmpty() ? scalar(Form.SAME, "VARCHAR", "VARCHAR") : object(shape, path, context);
+                };
         return new JsonType(key, type.form, type.read, type.typed, type.children, type.needsCopy || renamed);
     }
 
@@ -70,7 +76,8 @@ record JsonType(String key, Form form, String read, String typed, Map<String, Js
 
     private static String stringType(JsonShape shape) {
         boolean nanos = shape.has(JsonShape.NANOSECONDS);
-        return switch (nanos && shape.has(JsonShape.FAR_YEAR) ? JsonShape.TEXT
+        return switch (nanos && shape.has(JsonShape.FAR_YEAR)
+                ? JsonShape.TEXT
                 : shape.flags & (JsonShape.DATE | JsonShape.TIMESTAMP | JsonShape.INSTANT | JsonShape.TEXT)) {
             case JsonShape.DATE -> "DATE";
             case JsonShape.TIMESTAMP -> nanos ? "TIMESTAMP_NS" : "TIMESTAMP";
@@ -90,28 +97,38 @@ record JsonType(String key, Form form, String read, String typed, Map<String, Js
             String decimal = "DECIMAL(" + MAX_DIGITS + "," + shape.scale + ")";
             return scalar(shape.has(JsonShape.FRACTION) ? Form.DECIMAL : Form.SAME, decimal, decimal);
         }
-        context.notes.accept("Column '" + path + "' is read as text, because neither DOUBLE nor a decimal of " + MAX_DIGITS + " digits holds all its numbers.");
+        context.notes.accept("Column '" + path + "' is read as text, because neither DOUBLE nor a decimal of "
+                + MAX_DIGITS + " digits holds all its numbers.");
         return scalar(Form.TEXT, "VARCHAR", "VARCHAR");
     }
 
     private static JsonType array(JsonType element) {
-        return new JsonType("", Form.SAME, element.read + "[]", element.typed + "[]", Map.of("", element), element.needsCopy);
+        return new JsonType(
+                "", Form.SAME, element.read + "[]", element.typed + "[]", Map.of("", element), element.needsCopy);
     }
 
     private static JsonType object(JsonShape shape, String path, Context context) {
-        Iterator<String> keys = SqlText.distinctNames(shape.fields.values().stream().map(field -> field.name).toList()).iterator();
+        Iterator<String> keys = SqlText.distinctNames(
+                        shape.fields.values().stream().map(field -> field.name).toList())
+                .iterator();
         Map<String, JsonType> fields = new LinkedHashMap<>();
         shape.fields.forEach((folded, field) -> {
             String key = keys.next();
             if (!key.equals(field.name)) {
-                context.notes.accept("A key in column '" + path + "' that is empty or holds a NUL is renamed '" + key + "'.");
+                context.notes.accept(
+                        "A key in column '" + path + "' that is empty or holds a NUL is renamed '" + key + "'.");
             }
             fields.put(folded, of(field, key, path + "." + field.name, context));
         });
         Function<Function<JsonType, String>, String> struct = type -> fields.values().stream()
                 .map(field -> SqlText.identifier(field.key) + " " + type.apply(field))
                 .collect(joining(", ", "STRUCT(", ")"));
-        return new JsonType("", Form.SAME, struct.apply(JsonType::read), struct.apply(JsonType::typed), fields,
+        return new JsonType(
+                "",
+                Form.SAME,
+                struct.apply(JsonType::read),
+                struct.apply(JsonType::typed),
+                fields,
                 fields.values().stream().anyMatch(JsonType::needsCopy));
     }
 }

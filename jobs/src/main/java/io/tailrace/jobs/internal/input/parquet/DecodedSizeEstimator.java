@@ -1,11 +1,9 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.JobException;
-
+import io.tailrace.jobs.internal.input.InputFile;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

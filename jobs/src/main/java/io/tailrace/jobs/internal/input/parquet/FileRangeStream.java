@@ -1,8 +1,6 @@
 package io.tailrace.jobs.internal.input.parquet;
 
 import io.tailrace.jobs.internal.input.InputFile;
-
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

@@ -1,22 +1,20 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.util.BitSet;
-import io.tailrace.jobs.internal.input.fetch.Concurrently;
-import java.util.stream.IntStream;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import io.tailrace.jobs.internal.input.Split;
-import io.tailrace.jobs.internal.input.SplitReads;
-import java.util.function.Supplier;
-
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
-import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.SplitReads;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import io.tailrace.jobs.internal.worker.Worker;
+import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -73,7 +71,10 @@ final class Int96UnitDetector {
                         condition);
                 for (Supplier<LocalCopies.Lease> part : parts(file, column, copies)) {
                     // An aggregate, since statistics could skip the rows of a filter.
-                    try (SplitReads.Read read = new SplitReads.Read(file.input(), part.get(), "SELECT bool_or(" + test + ") FROM read_parquet(",
+                    try (SplitReads.Read read = new SplitReads.Read(
+                            file.input(),
+                            part.get(),
+                            "SELECT bool_or(" + test + ") FROM read_parquet(",
                             ", hive_partitioning = false, int96_as = '" + unit + "')")) {
                         if (session.texts(read.sql()).get(0).contains("true")) {
                             return "'" + node.element().getName() + "' of " + file.input();
@@ -92,7 +93,8 @@ final class Int96UnitDetector {
         }
         BitSet leaves = file.group().leavesOfOwn(IntStream.of(column));
         return Split.joined(file.rowGroups(), MAX_PART_BYTES).stream()
-                .<Supplier<LocalCopies.Lease>>map(split -> () -> copies.lease(file.mirror(file.rowGroupSet(split), leaves, Concurrently.REQUESTS)))
+                .<Supplier<LocalCopies.Lease>>map(split ->
+                        () -> copies.lease(file.mirror(file.rowGroupSet(split), leaves, Concurrently.REQUESTS)))
                 .toList();
     }
 

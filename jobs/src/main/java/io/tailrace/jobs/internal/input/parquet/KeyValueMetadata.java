@@ -65,7 +65,10 @@ public final class KeyValueMetadata {
     /** Drops what describes columns that the output does not have. */
     void keepOnly(List<String> columns) {
         ObjectNode geo = kept.containsKey(GEO) ? parse(kept.get(GEO)) : null;
-        if (geo != null && !geo.path("columns").properties().stream().map(Map.Entry::getKey).allMatch(columns::contains)) {
+        if (geo != null
+                && !geo.path("columns").properties().stream()
+                        .map(Map.Entry::getKey)
+                        .allMatch(columns::contains)) {
             drop(GEO);
         }
     }

@@ -1,28 +1,29 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.BitSet;
-import java.util.Collections;
-import java.util.concurrent.ConcurrentHashMap;
-import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.function.IntFunction;
-import io.tailrace.jobs.JobException;
-import java.util.List;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.TableSource;
-import static java.util.stream.Collectors.joining;
-import static java.util.Objects.requireNonNull;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntFunction;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * Mirrors that any statement may read. They start as footers, and before each statement runs, they get the columns and
@@ -84,8 +85,12 @@ final class OnDemandMirrors {
         }
         List<Fetch> fetches = new ArrayList<>();
         if (HAS_NO_PLAN.matcher(statement).find()) {
-            scans.values().forEach(mirrors -> List.copyOf(mirrors)
-                    .forEach(mirror -> fetches.add(new Fetch(mirror, mirror.rowGroups(), mirror.file().group().leavesRead()))));
+            scans.values()
+                    .forEach(mirrors -> List.copyOf(mirrors)
+                            .forEach(mirror -> fetches.add(new Fetch(
+                                    mirror,
+                                    mirror.rowGroups(),
+                                    mirror.file().group().leavesRead()))));
         } else {
             plan(session, statement).forEach(scan -> addFetches(scan, fetches));
         }
@@ -93,7 +98,11 @@ final class OnDemandMirrors {
         Concurrently.forEach(fetches, Concurrently.REQUESTS, fetch -> {
             String location = fetch.mirror.file().input().location();
             try {
-                fetch.mirror.fetch(fetch.rowGroups, fetch.leaves, requests, bytes -> source.copies().reserve(bytes, location));
+                fetch.mirror.fetch(
+                        fetch.rowGroups,
+                        fetch.leaves,
+                        requests,
+                        bytes -> source.copies().reserve(bytes, location));
             } catch (IOException e) {
                 throw LocalCopies.cannotCopy(location, e);
             }
@@ -117,7 +126,8 @@ final class OnDemandMirrors {
     private void addFetches(ParquetPlans.Scan scan, List<Fetch> fetches) {
         Map<Integer, BitSet> columns = new HashMap<>();
         for (Matcher name = COLUMN.matcher(scan.description()); name.find(); ) {
-            columns.computeIfAbsent(Integer.valueOf(name.group(1)), id -> new BitSet()).set(Integer.parseInt(name.group(2)));
+            columns.computeIfAbsent(Integer.valueOf(name.group(1)), id -> new BitSet())
+                    .set(Integer.parseInt(name.group(2)));
         }
         // The scan is sure to skip what the optimizer would only for plain comparisons.
         String condition = scan.filters().stream()
@@ -127,8 +137,13 @@ final class OnDemandMirrors {
             for (ParquetMirror mirror : List.copyOf(scans.getOrDefault(id, List.of()))) {
                 BitSet rowGroups = condition.isEmpty()
                         ? mirror.rowGroups()
-                        : ParquetPlans.mayMatch(mirror.file().input(), mirror.rowGroups(), names(id),
-                                path -> "FROM read_parquet(" + SqlText.files(List.of(path)) + readOptions + ") WHERE " + condition, source);
+                        : ParquetPlans.mayMatch(
+                                mirror.file().input(),
+                                mirror.rowGroups(),
+                                names(id),
+                                path -> "FROM read_parquet(" + SqlText.files(List.of(path)) + readOptions + ") WHERE "
+                                        + condition,
+                                source);
                 fetches.add(new Fetch(mirror, rowGroups, mirror.file().group().leavesOfOwn(named.stream())));
             }
         });

@@ -1,14 +1,13 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import io.tailrace.jobs.internal.input.ColumnNames;
-import java.time.Duration;
-import io.tailrace.jobs.internal.duckdb.SqlText;
-
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DeclaredSchema;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
+import io.tailrace.jobs.internal.duckdb.SqlText;
+import io.tailrace.jobs.internal.input.ColumnNames;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.LinkedHashMap;
@@ -74,7 +73,8 @@ public final class ParquetArrowSchema {
     static Field declare(Field read, DuckDbType type, ParquetNode node, @Nullable Field stored) {
         List<ParquetNode> nodes = node.childrenAs(type);
         int count = type.children().size();
-        boolean isStruct = read.getType() instanceof ArrowType.Struct && !type.labels().isEmpty();
+        boolean isStruct =
+                read.getType() instanceof ArrowType.Struct && !type.labels().isEmpty();
         if (nodes.size() != count || (!isStruct && read.getChildren().size() != count)) {
             return read;
         }
@@ -105,7 +105,9 @@ public final class ParquetArrowSchema {
     private static int placeOf(String label, Field struct, int index) {
         String quoted = ColumnNames.fold(label.startsWith("\"") ? label : SqlText.identifier(label));
         return IntStream.range(0, struct.getChildren().size())
-                .filter(i -> ColumnNames.fold(SqlText.identifier(struct.getChildren().get(i).getName())).equals(quoted))
+                .filter(i -> ColumnNames.fold(
+                                SqlText.identifier(struct.getChildren().get(i).getName()))
+                        .equals(quoted))
                 .findFirst()
                 .orElse(index);
     }

@@ -1,18 +1,16 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.nio.file.Path;
-
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.InputFile;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -44,11 +42,14 @@ record ParquetColumns(List<ParquetNode> nodes, List<DuckDbType> readTypes, BitSe
      * @param options the arguments of {@code read_parquet} after the file
      */
     static ParquetColumns read(
-            DuckDbSession session, InputFile file, Path local, List<ParquetNode> nodes, BitSet int96Instants, String options) {
+            DuckDbSession session,
+            InputFile file,
+            Path local,
+            List<ParquetNode> nodes,
+            BitSet int96Instants,
+            String options) {
         List<DuckDbType> types =
-                session
-                        .texts("DESCRIBE FROM read_parquet(" + SqlText.files(List.of(local)) + options + ")")
-                        .stream()
+                session.texts("DESCRIBE FROM read_parquet(" + SqlText.files(List.of(local)) + options + ")").stream()
                         .map(column -> DuckDbType.parse(column.get(1)))
                         .toList();
         if (types.size() != nodes.size()) {

@@ -1,9 +1,5 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-
-import static java.nio.file.StandardOpenOption.CREATE_NEW;
-import static java.nio.file.StandardOpenOption.SPARSE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -11,6 +7,7 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -26,10 +23,8 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
-import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.CompressionCodec;
 import org.apache.parquet.format.FileMetaData;
-import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.Statistics;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.format.Util;
@@ -95,7 +90,9 @@ final class ParquetFile {
         if (!file.isRemote()) {
             return Split.of(file, rows());
         }
-        return Split.joined(rowGroupsOf(split).mapToObj(rowGroups::get).toList(), Long.MAX_VALUE).stream().findFirst().orElse(split);
+        return Split.joined(rowGroupsOf(split).mapToObj(rowGroups::get).toList(), Long.MAX_VALUE).stream()
+                .findFirst()
+                .orElse(split);
     }
 
     BitSet rowGroupSet(Split split) {
@@ -105,8 +102,15 @@ final class ParquetFile {
     /** A mirror of an object that has these chunks. */
     LocalCopies.Request mirror(BitSet groups, BitSet wanted, int requests) {
         List<List<ParquetChunk>> all = chunks();
-        long bytes = groups.stream().mapToLong(group -> wanted.stream().mapToLong(leaf -> all.get(group).get(leaf).bytes()).sum()).sum();
-        return new LocalCopies.Request(List.of(file, groups, wanted), file.location(), Math.max(0, Math.min(bytes, file.bytes())),
+        long bytes = groups.stream()
+                .mapToLong(group -> wanted.stream()
+                        .mapToLong(leaf -> all.get(group).get(leaf).bytes())
+                        .sum())
+                .sum();
+        return new LocalCopies.Request(
+                List.of(file, groups, wanted),
+                file.location(),
+                Math.max(0, Math.min(bytes, file.bytes())),
                 path -> new ParquetMirror(this, groups, path, null).fetch(groups, wanted, requests, counted -> {}));
     }
 
@@ -116,7 +120,8 @@ final class ParquetFile {
             // A page past its chunk's end was not fetched, and would be read as zeros.
             for (ParquetPageReader page = new ParquetPageReader(mirror, chunk); page.next(); context.keepAlive()) {
                 if (page.end() > chunk.offset() + chunk.bytes()) {
-                    throw new IOException("the page at byte " + page.start() + " runs past the end of its column chunk");
+                    throw new IOException(
+                            "the page at byte " + page.start() + " runs past the end of its column chunk");
                 }
                 page.verifyChecksum();
             }
@@ -275,7 +280,9 @@ final class ParquetFile {
             }
             try (FileChannel target = FileChannel.open(copy, WRITE)) {
                 for (int rowGroup : rowGroupsOf(split).toArray()) {
-                    for (int leaf : copied.get(rowGroup) ? new int[0] : schemaGroup.leavesRead().stream().toArray()) {
+                    for (int leaf : copied.get(rowGroup)
+                            ? new int[0]
+                            : schemaGroup.leavesRead().stream().toArray()) {
                         copyChunk(source, target, chunks().get(rowGroup).get(leaf), leaves.get(leaf));
                     }
                     copied.set(rowGroup);
@@ -304,7 +311,8 @@ final class ParquetFile {
         hideConstantBounds(source, target, chunk, leaf);
     }
 
-    private void hideConstantBounds(FileChannel source, FileChannel target, ParquetChunk chunk, ParquetNode leaf) throws IOException {
+    private void hideConstantBounds(FileChannel source, FileChannel target, ParquetChunk chunk, ParquetNode leaf)
+            throws IOException {
         ParquetPageReader page = new ParquetPageReader(source, chunk);
         while (holdsStrings(leaf) && advance(page)) {
             Statistics statistics = page.statistics();

@@ -1,14 +1,9 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.BitSet;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
-import java.util.function.IntFunction;
-import org.jspecify.annotations.Nullable;
 import static java.nio.file.StandardOpenOption.SPARSE;
 import static java.nio.file.StandardOpenOption.WRITE;
-
-import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.input.InputFile;
@@ -22,12 +17,15 @@ import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.KeyValue;
@@ -35,8 +33,9 @@ import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.Util;
 import org.apache.parquet.format.event.Consumers;
-import org.apache.parquet.format.event.TypedConsumer;
 import org.apache.parquet.format.event.EventBasedThriftReader;
+import org.apache.parquet.format.event.TypedConsumer;
+import org.jspecify.annotations.Nullable;
 import shaded.parquet.org.apache.thrift.TException;
 import shaded.parquet.org.apache.thrift.protocol.TCompactProtocol;
 import shaded.parquet.org.apache.thrift.protocol.TProtocol;
@@ -117,7 +116,9 @@ public record ParquetFooter(List<SchemaElement> schema, Map<String, String> meta
                 node.rename(names.apply(column++));
             }
         }
-        return footer.setVersion(1).setRow_groups(groups).setNum_rows(groups.stream().mapToLong(RowGroup::getNum_rows).sum());
+        return footer.setVersion(1)
+                .setRow_groups(groups)
+                .setNum_rows(groups.stream().mapToLong(RowGroup::getNum_rows).sum());
     }
 
     /** Drops the null counts, and the indexes and filters that lie outside the chunks. */

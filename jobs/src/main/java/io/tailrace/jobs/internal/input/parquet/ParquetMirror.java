@@ -1,25 +1,26 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.util.ArrayList;
-import java.util.BitSet;
-import org.apache.parquet.format.ColumnChunk;
-import java.nio.channels.FileChannel;
-import org.apache.parquet.format.FileMetaData;
-import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.function.IntFunction;
-import java.util.List;
-import java.util.function.LongConsumer;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import static java.nio.file.StandardOpenOption.READ;
-import io.tailrace.jobs.internal.input.fetch.RemoteFile;
-import org.apache.parquet.format.RowGroup;
-import java.util.TreeMap;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.jobs.internal.input.fetch.RemoteFile;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.IntFunction;
+import java.util.function.LongConsumer;
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.RowGroup;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A sparse local file that stands for some row groups of an object. Its footer has only those, without the null counts
@@ -39,7 +40,8 @@ final class ParquetMirror {
     private final Map<Integer, BitSet> fetched = new HashMap<>();
 
     /** Writes the footer. With {@code names}, the columns are renamed by their indexes. */
-    ParquetMirror(ParquetFile file, BitSet rowGroups, Path path, @Nullable IntFunction<String> names) throws IOException {
+    ParquetMirror(ParquetFile file, BitSet rowGroups, Path path, @Nullable IntFunction<String> names)
+            throws IOException {
         this.file = file;
         this.rowGroups = rowGroups;
         this.path = path;
@@ -48,7 +50,9 @@ final class ParquetMirror {
         for (RowGroup group : footer.getRow_groups()) {
             for (ColumnChunk column : group.getColumns()) {
                 ParquetChunk chunk = ParquetChunk.of(column.getMeta_data());
-                if (chunk.offset() < 0 || chunk.bytes() < 0 || chunk.bytes() > file.input().bytes() - chunk.offset()) {
+                if (chunk.offset() < 0
+                        || chunk.bytes() < 0
+                        || chunk.bytes() > file.input().bytes() - chunk.offset()) {
                     throw ParquetFooter.damaged(file.input());
                 }
                 end = Math.max(end, chunk.offset() + chunk.bytes());
@@ -97,7 +101,9 @@ final class ParquetMirror {
         try (FileChannel local = FileChannel.open(path, READ, WRITE)) {
             file.input().remote().download(ranges, local, requests);
             missing.forEach((group, wanted) -> {
-                wanted.stream().forEach(leaf -> file.checkFetched(local, chunks.get(group).get(leaf), leaf));
+                wanted.stream()
+                        .forEach(leaf ->
+                                file.checkFetched(local, chunks.get(group).get(leaf), leaf));
                 requireNonNull(fetched.get(group)).or(wanted);
             });
         }

@@ -1,8 +1,7 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import io.tailrace.jobs.JobException;
-
 import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
+import io.tailrace.jobs.JobException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;

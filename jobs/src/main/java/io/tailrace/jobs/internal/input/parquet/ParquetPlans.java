@@ -1,26 +1,26 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.TableSource;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.BitSet;
-import io.tailrace.jobs.internal.duckdb.DuckDbSession;
-import org.apache.parquet.format.FileMetaData;
-import java.nio.file.Files;
-import java.util.function.Function;
-import java.io.IOException;
-import io.tailrace.jobs.internal.input.InputFile;
-import java.util.function.IntFunction;
 import java.util.Iterator;
-import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.JobException;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.core.JsonProcessingException;
 import java.util.List;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import java.nio.file.Path;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.RowGroup;
-import io.tailrace.jobs.internal.input.TableSource;
+import org.jspecify.annotations.Nullable;
 
 /** Asks DuckDB's optimizer what a statement would read of Parquet files that hold only their footers. */
 final class ParquetPlans {
@@ -47,7 +47,8 @@ final class ParquetPlans {
                 for (JsonNode info : JsonHolder.MAPPER.readTree(plan.get(1)).findValues("extra_info")) {
                     if (info.path("Function").asText().equals(SCAN)) {
                         JsonNode printed = info.path("Filters");
-                        List<String> filters = new ArrayList<>(printed.isTextual() ? List.of(printed.asText()) : List.of());
+                        List<String> filters =
+                                new ArrayList<>(printed.isTextual() ? List.of(printed.asText()) : List.of());
                         printed.forEach(filter -> filters.add(filter.asText()));
                         filters.replaceAll(filter -> filter.replaceFirst("^optional: ", ""));
                         scans.add(new Scan(info.toString(), filters));
@@ -68,7 +69,11 @@ final class ParquetPlans {
      * @param select gives a SELECT with the condition, from a file of that path
      */
     static BitSet mayMatch(
-            InputFile file, BitSet rowGroups, @Nullable IntFunction<String> names, Function<Path, String> select, TableSource source) {
+            InputFile file,
+            BitSet rowGroups,
+            @Nullable IntFunction<String> names,
+            Function<Path, String> select,
+            TableSource source) {
         FileMetaData footer = ParquetFooter.readPart(file, rowGroups, names);
         Iterator<RowGroup> groups = footer.getRow_groups().iterator();
         Path path = source.copies().newPath(file.location());
@@ -77,7 +82,8 @@ final class ParquetPlans {
         try (DuckDbSession session = source.context().duckDb().session()) {
             for (int index : rowGroups.stream().toArray()) {
                 RowGroup group = groups.next();
-                ParquetFooter.writeAlone(footer.setRow_groups(List.of(group)).setNum_rows(group.getNum_rows()), path, 0);
+                ParquetFooter.writeAlone(
+                        footer.setRow_groups(List.of(group)).setNum_rows(group.getNum_rows()), path, 0);
                 matching.set(index, !isProvedEmpty(session, statement));
                 Files.delete(path);
             }

@@ -1,28 +1,28 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.util.ArrayList;
-import java.util.BitSet;
-import java.util.Collections;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
-import java.util.function.Function;
-import java.util.HashMap;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputTable;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.tailrace.jobs.internal.input.fetch.LocalCopies;
-import java.util.Map;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.Queue;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.SplitReads;
-import java.util.StringJoiner;
 import io.tailrace.jobs.internal.input.TableColumns;
 import io.tailrace.jobs.internal.input.TableSource;
 import io.tailrace.jobs.internal.input.TypeWidening;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import io.tailrace.jobs.internal.worker.Worker;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.StringJoiner;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /** Reads a local file's row groups in place once they are verified, and an object's from a {@link ParquetMirror}. */
 final class ParquetReads implements SplitReads {
@@ -45,7 +45,12 @@ final class ParquetReads implements SplitReads {
      * @param queried the columns that DuckDB may filter, sort or aggregate; none stands for all
      */
     ParquetReads(
-            InputTable table, Function<InputFile, ParquetFile> files, List<DuckDbType> types, String options, List<Integer> queried, Worker worker) {
+            InputTable table,
+            Function<InputFile, ParquetFile> files,
+            List<DuckDbType> types,
+            String options,
+            List<Integer> queried,
+            Worker worker) {
         this.source = table.source();
         this.columns = table.columns();
         this.files = files;
@@ -81,7 +86,8 @@ final class ParquetReads implements SplitReads {
 
     @Override
     public List<Read> keep(List<Split> splits) {
-        verifyForQueries(splits.stream().filter(split -> !split.file().isRemote()).toList());
+        verifyForQueries(
+                splits.stream().filter(split -> !split.file().isRemote()).toList());
         Map<List<String>, Integer> scans = new HashMap<>();
         List<Read> reads = new ArrayList<>();
         for (Split split : splits) {
@@ -91,7 +97,11 @@ final class ParquetReads implements SplitReads {
             source.context().keepAlive();
             if (split.file().isRemote()) {
                 int scan = scans.computeIfAbsent(List.of(before, after), sql -> mirrors.newScan());
-                reads.add(new Read(split.file(), mirrors.add(scan, file, file.rowGroupSet(split)), before + "/* scan " + scan + " */", after));
+                reads.add(new Read(
+                        split.file(),
+                        mirrors.add(scan, file, file.rowGroupSet(split)),
+                        before + "/* scan " + scan + " */",
+                        after));
             } else {
                 reads.add(new Read(split.file(), file.pathFor(split), before, after));
             }
@@ -136,13 +146,20 @@ final class ParquetReads implements SplitReads {
         List<String> values = new ArrayList<>();
         for (ParquetColumns.Value value : group.values()) {
             int column = values.size();
-            values.add(TypeWidening.convert(value.sql(), value.type(), types.get(column),
-                    "Column '" + columns.names().get(column) + "' of " + group.first() + ", or of a file with its schema,"));
+            values.add(TypeWidening.convert(
+                    value.sql(),
+                    value.type(),
+                    types.get(column),
+                    "Column '" + columns.names().get(column) + "' of " + group.first()
+                            + ", or of a file with its schema,"));
         }
         values.addAll(columns.folders().literals(file.input(), false));
-        boolean asStored = values.equals(
-                IntStream.rangeClosed(1, group.columns().nodes().size()).mapToObj(n -> "#" + n).toList());
-        return "SELECT " + (asStored ? "*" : String.join(", ", values)) + " FROM read_parquet(/* schema " + group.shape() + " */";
+        boolean asStored =
+                values.equals(IntStream.rangeClosed(1, group.columns().nodes().size())
+                        .mapToObj(n -> "#" + n)
+                        .toList());
+        return "SELECT " + (asStored ? "*" : String.join(", ", values)) + " FROM read_parquet(/* schema "
+                + group.shape() + " */";
     }
 
     private String after(Split split) {

@@ -1,20 +1,20 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
-import io.tailrace.jobs.internal.input.TableColumns;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.input.InputFile;
+import io.tailrace.jobs.internal.input.TableColumns;
 import java.util.BitSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** The files of a table that have one Parquet schema, which DuckDB is asked about once. Columns are numbered as the table's. */
 final class ParquetSchemaGroup {
@@ -71,7 +71,9 @@ final class ParquetSchemaGroup {
 
     /** Those of them that hold INT96 timestamps, whose unit the file does not state. */
     int[] int96() {
-        return indexesRead().filter(index -> nodes.get(index).leaves().stream().anyMatch(ParquetColumns::isInt96)).toArray();
+        return indexesRead()
+                .filter(index -> nodes.get(index).leaves().stream().anyMatch(ParquetColumns::isInt96))
+                .toArray();
     }
 
     boolean has(int column) {
@@ -97,7 +99,9 @@ final class ParquetSchemaGroup {
         this.shape = shape;
         List<ParquetColumns.Value> own = columns.values();
         values = indexes.stream()
-                .map(index -> index == TableColumns.MISSING ? new ParquetColumns.Value("NULL", DuckDbType.NULL) : own.get(index))
+                .map(index -> index == TableColumns.MISSING
+                        ? new ParquetColumns.Value("NULL", DuckDbType.NULL)
+                        : own.get(index))
                 .toList();
     }
 
@@ -116,7 +120,9 @@ final class ParquetSchemaGroup {
 
     /** The leaves of these columns, or all that are read if no column is given. A partition folder's column has none. */
     BitSet leavesOf(List<Integer> chosen) {
-        return chosen.isEmpty() ? leavesRead() : leavesOfOwn(chosen.stream().filter(this::has).mapToInt(indexes::get));
+        return chosen.isEmpty()
+                ? leavesRead()
+                : leavesOfOwn(chosen.stream().filter(this::has).mapToInt(indexes::get));
     }
 
     BitSet leavesRead() {
@@ -126,7 +132,8 @@ final class ParquetSchemaGroup {
     /** The leaves of the columns at these indexes in the files. */
     BitSet leavesOfOwn(IntStream own) {
         BitSet leaves = new BitSet();
-        own.filter(index -> index < nodes.size()).forEach(index -> leaves.set(firstLeaves[index], firstLeaves[index + 1]));
+        own.filter(index -> index < nodes.size())
+                .forEach(index -> leaves.set(firstLeaves[index], firstLeaves[index + 1]));
         return leaves;
     }
 

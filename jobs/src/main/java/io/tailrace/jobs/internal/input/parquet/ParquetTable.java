@@ -1,15 +1,5 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
-import java.util.stream.Collectors;
-import io.tailrace.jobs.internal.input.fetch.Concurrently;
-import java.util.Iterator;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import io.tailrace.jobs.internal.input.TableColumns;
-import io.tailrace.jobs.internal.input.TableSource;
-import io.tailrace.jobs.internal.input.TypeWidening;
-
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
@@ -21,29 +11,32 @@ import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.duckdb.DuckDbTypeSupport;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.input.ColumnNames;
 import io.tailrace.jobs.internal.input.DuckDbScan;
-import io.tailrace.jobs.internal.input.HivePartitionColumns;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputFiles;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.Split;
+import io.tailrace.jobs.internal.input.TableColumns;
 import io.tailrace.jobs.internal.input.TableScan;
+import io.tailrace.jobs.internal.input.TableSource;
+import io.tailrace.jobs.internal.input.TypeWidening;
+import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.Collections;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
-import java.util.StringJoiner;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
@@ -80,12 +73,15 @@ public final class ParquetTable implements InputTable {
         int step = input.anyRemote() ? FOOTERS_AT_ONCE : 1;
         for (int from = 0; from < input.files().size(); from += step) {
             context.keepAlive();
-            List<InputFile> some = input.files().subList(from, Math.min(input.files().size(), from + step));
-            Iterator<ParquetFooter> footers = Concurrently.map(some, threads, ParquetFooter::read).iterator();
+            List<InputFile> some =
+                    input.files().subList(from, Math.min(input.files().size(), from + step));
+            Iterator<ParquetFooter> footers =
+                    Concurrently.map(some, threads, ParquetFooter::read).iterator();
             some.forEach(file -> add(file, footers.next()));
         }
         Map<ParquetSchemaGroup, List<String>> names = new HashMap<>();
-        columns = new TableColumns(source, file -> names.computeIfAbsent(groupOf(file), ParquetSchemaGroup::names), false);
+        columns = new TableColumns(
+                source, file -> names.computeIfAbsent(groupOf(file), ParquetSchemaGroup::names), false);
         distinctGroups.values().forEach(group -> group.choose(columns.positions(group.names())));
         readTypes(READ_OPTIONS);
         if (!columns.isAsStored()) {
@@ -114,13 +110,16 @@ public final class ParquetTable implements InputTable {
         Map<List<Object>, Integer> shapes = new HashMap<>();
         for (ParquetSchemaGroup group : distinctGroups.values()) {
             ParquetColumns read = readColumns(group, options);
-            group.setColumns(read, shapes.computeIfAbsent(List.of(group.names(), read.readTypes()), unseen -> shapes.size()));
+            group.setColumns(
+                    read, shapes.computeIfAbsent(List.of(group.names(), read.readTypes()), unseen -> shapes.size()));
         }
     }
 
     private ParquetColumns readColumns(ParquetSchemaGroup group, String options) {
         InputFile file = group.first();
-        Path local = file.isRemote() ? source.copies().keep(fileOf(file).mirror(new BitSet(), new BitSet(), 1)) : file.path();
+        Path local = file.isRemote()
+                ? source.copies().keep(fileOf(file).mirror(new BitSet(), new BitSet(), 1))
+                : file.path();
         try (DuckDbSession session = context.duckDb().session()) {
             return ParquetColumns.read(session, file, local, group.nodes(), group.int96Instants(), options);
         } catch (JobException e) {
@@ -147,14 +146,20 @@ public final class ParquetTable implements InputTable {
         boolean hasInt96 = distinctGroups.values().stream().anyMatch(group -> group.int96().length > 0);
         String options = hasInt96 ? chooseInt96Unit(worker) : READ_OPTIONS;
         List<DuckDbType> stored = storedTypes();
-        List<String> types = new ArrayList<>(stored.stream().map(DuckDbType::toString).toList());
+        List<String> types =
+                new ArrayList<>(stored.stream().map(DuckDbType::toString).toList());
         for (int i = 0; i < columns.folders().names().size(); i++) {
             types.add(columns.folders().type(i).name());
         }
-        List<Integer> queried = Stream.concat(needs.keys().stream().map(columns.chosen()::get), columns.filtered().stream()).toList();
+        List<Integer> queried = Stream.concat(
+                        needs.keys().stream().map(columns.chosen()::get), columns.filtered().stream())
+                .toList();
         ParquetReads reads = new ParquetReads(this, this::fileOf, stored, options, queried, worker);
-        DuckDbScan.Columns projected = columns.project(types, needs.keys(), SqlText::positional, SqlText::positional, SqlText::positional);
-        List<Split> rowGroups = input.files().stream().flatMap(file -> fileOf(file).rowGroups().stream()).toList();
+        DuckDbScan.Columns projected =
+                columns.project(types, needs.keys(), SqlText::positional, SqlText::positional, SqlText::positional);
+        List<Split> rowGroups = input.files().stream()
+                .flatMap(file -> fileOf(file).rowGroups().stream())
+                .toList();
         if (source.filter().isPresent()) {
             rowGroups = prune(worker, rowGroups, reads, new DuckDbScan(context, List.of(), reads, projected));
         }
@@ -162,27 +167,34 @@ public final class ParquetTable implements InputTable {
     }
 
     /** A collective step, in which each worker tests its share of the row groups against the filter. */
-    private List<Split> prune(Worker worker, List<Split> rowGroups, ParquetReads reads, DuckDbScan scan) throws Exception {
+    private List<Split> prune(Worker worker, List<Split> rowGroups, ParquetReads reads, DuckDbScan scan)
+            throws Exception {
         var unused = scan.rowSchema();
         Iterator<Boolean> matches = ChunkedGather.concat(worker, "row-groups", Boolean.class, () -> {
-            List<Boolean> own = new ArrayList<>();
-            long first = (long) rowGroups.size() * context.rank() / context.workers();
-            long end = (long) rowGroups.size() * (context.rank() + 1) / context.workers();
-            long before = 0;
-            for (InputFile file : input.files()) {
-                int count = fileOf(file).rowGroups().size();
-                int from = (int) Math.max(0, Math.min(count, first - before));
-                int to = (int) Math.max(0, Math.min(count, end - before));
-                before += count;
-                if (from < to) {
-                    BitSet tested = new BitSet();
-                    tested.set(from, to);
-                    BitSet matching = ParquetPlans.mayMatch(file, tested, null, path -> scan.select(List.of(reads.of(fileOf(file), path))), source);
-                    IntStream.range(from, to).forEach(group -> own.add(matching.get(group)));
-                }
-            }
-            return own;
-        }).iterator();
+                    List<Boolean> own = new ArrayList<>();
+                    long first = (long) rowGroups.size() * context.rank() / context.workers();
+                    long end = (long) rowGroups.size() * (context.rank() + 1) / context.workers();
+                    long before = 0;
+                    for (InputFile file : input.files()) {
+                        int count = fileOf(file).rowGroups().size();
+                        int from = (int) Math.max(0, Math.min(count, first - before));
+                        int to = (int) Math.max(0, Math.min(count, end - before));
+                        before += count;
+                        if (from < to) {
+                            BitSet tested = new BitSet();
+                            tested.set(from, to);
+                            BitSet matching = ParquetPlans.mayMatch(
+                                    file,
+                                    tested,
+                                    null,
+                                    path -> scan.select(List.of(reads.of(fileOf(file), path))),
+                                    source);
+                            IntStream.range(from, to).forEach(group -> own.add(matching.get(group)));
+                        }
+                    }
+                    return own;
+                })
+                .iterator();
         List<Split> kept = new ArrayList<>();
         for (Split group : rowGroups) {
             if (matches.next()) {
@@ -190,7 +202,8 @@ public final class ParquetTable implements InputTable {
             }
         }
         if (kept.size() < rowGroups.size()) {
-            context.note("--where skipped " + (rowGroups.size() - kept.size()) + " of " + rowGroups.size() + " row groups by their statistics.");
+            context.note("--where skipped " + (rowGroups.size() - kept.size()) + " of " + rowGroups.size()
+                    + " row groups by their statistics.");
         }
         return kept;
     }
@@ -198,14 +211,17 @@ public final class ParquetTable implements InputTable {
     private List<Split> splitsOf(List<Split> rowGroups) {
         long fairBytes = rowGroups.stream().mapToLong(Split::bytes).sum() / SPLITS_PER_WORKER / context.workers();
         List<Split> splits = new ArrayList<>();
-        rowGroups.stream().collect(Collectors.groupingBy(Split::file, LinkedHashMap::new, Collectors.toList())).forEach((file, groups) -> {
-            // A stored column of that name hides the row numbers by which a range is selected.
-            if (groupOf(file).names().stream().anyMatch(ParquetReads.ROW_NUMBER::equalsIgnoreCase)) {
-                splits.add(Split.of(file, fileOf(file).rowGroups()));
-            } else {
-                splits.addAll(Split.joined(groups, file.isRemote() ? Math.min(fairBytes, MAX_REMOTE_SPLIT_BYTES) : fairBytes));
-            }
-        });
+        rowGroups.stream()
+                .collect(Collectors.groupingBy(Split::file, LinkedHashMap::new, Collectors.toList()))
+                .forEach((file, groups) -> {
+                    // A stored column of that name hides the row numbers by which a range is selected.
+                    if (groupOf(file).names().stream().anyMatch(ParquetReads.ROW_NUMBER::equalsIgnoreCase)) {
+                        splits.add(Split.of(file, fileOf(file).rowGroups()));
+                    } else {
+                        splits.addAll(Split.joined(
+                                groups, file.isRemote() ? Math.min(fairBytes, MAX_REMOTE_SPLIT_BYTES) : fairBytes));
+                    }
+                });
         return splits;
     }
 
@@ -263,7 +279,9 @@ public final class ParquetTable implements InputTable {
             if (declared.get(column).getDictionary() != null && DuckDbTypeSupport.isText(declared.get(column))) {
                 ParquetCategories categories = new ParquetCategories();
                 int stored = columns.chosen().get(column);
-                for (InputFile file : input.files().stream().filter(file -> groupOf(file).has(stored)).toList()) {
+                for (InputFile file : input.files().stream()
+                        .filter(file -> groupOf(file).has(stored))
+                        .toList()) {
                     context.keepAlive();
                     int leaf = groupOf(file).firstLeaf(stored);
                     try (FileChannel channel = file.channel()) {
@@ -291,7 +309,10 @@ public final class ParquetTable implements InputTable {
         List<DuckDbType> types = new ArrayList<>();
         for (String name : columns.stored()) {
             Map<InputFile, DuckDbType> byFile = new LinkedHashMap<>();
-            distinctGroups.values().forEach(group -> byFile.put(group.first(), group.values().get(types.size()).type()));
+            distinctGroups
+                    .values()
+                    .forEach(group -> byFile.put(
+                            group.first(), group.values().get(types.size()).type()));
             types.add(TypeWidening.common(name, byFile, source.unionByName()));
         }
         return types;

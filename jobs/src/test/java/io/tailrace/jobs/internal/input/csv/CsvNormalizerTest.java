@@ -1,13 +1,11 @@
 package io.tailrace.jobs.internal.input.csv;
 
-import io.tailrace.jobs.internal.input.InputFile;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.internal.input.InputFiles;
+import io.tailrace.jobs.internal.input.InputFile;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Reader;

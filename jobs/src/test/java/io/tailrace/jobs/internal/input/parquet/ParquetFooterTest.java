@@ -1,12 +1,10 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.io.IOException;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.input.InputFile;
-import io.tailrace.jobs.internal.input.InputFiles;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
