@@ -102,7 +102,7 @@ class SelectionTest(InputTest):
             self.refused([*job, "--where", "nosuch(k)"], "--where", "nosuch")
         self.refused([*job, "--columns", "c0", "--by", "k"], "add it to --columns")
         self.refused([*job, "--columns", "k,K"], "twice")
-        for condition in "k >", "true LIMIT 1", "true; SELECT 1", "true) OR (true", "random() < 0.5", "k IN (SELECT 1)":
+        for condition in "k >", "true LIMIT 1", "true; SELECT 1", "true) OR (true", "random() < 0.5", "k IN (SELECT 1)", "count(*) > 1":
             self.refused([*job, "--where", condition], "--where")
 
 

@@ -26,7 +26,7 @@ public abstract class TextReads implements SplitReads {
     /** What DuckDB reads in place of the split, or nothing if {@link #read} can do without a copy. */
     protected abstract Optional<LocalCopies.Request> copy(Split split);
 
-    /** @param copy holds what {@link #copy} asked for */
+    /** Reads the split, from the copy that {@link #copy} asked for if there is one. */
     protected abstract Read read(Split split, LocalCopies.@Nullable Lease copy);
 
     /** The split's bytes after a prefix, or nothing if it is all of a local file. */

@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.DateUnit;
@@ -87,7 +88,10 @@ public final class IpcTable implements InputTable, TableScan {
         footprint = ScanFootprint.of(schema, splits)
                 .withRowsOfAtLeast(
                         headers.stream().mapToLong(Header::rowBytes).max().orElse(0));
-        source.filter().ifPresent(filter -> RowFilter.binding(testOf(filter)::describe));
+        // Unlike a select list, a WHERE clause refuses an aggregate or a window.
+        source.filter()
+                .ifPresent(filter ->
+                        RowFilter.binding(onTested(select -> "FROM (" + select + ")" + filter.clause())::describe));
     }
 
     private record Header(Schema schema, long rowBytes, List<Split> splits) {}
@@ -126,12 +130,8 @@ public final class IpcTable implements InputTable, TableScan {
         return columns.filtered().isEmpty() ? columns.chosen().subList(0, 1) : columns.filtered();
     }
 
-    private BatchQuery testOf(RowFilter filter) {
-        return new BatchQuery(
-                tested().stream().map(fields::get).toList(),
-                select -> "SELECT CASE WHEN (" + filter.condition() + "\n) THEN true ELSE false END FROM (" + select
-                        + ")",
-                context);
+    private BatchQuery onTested(UnaryOperator<String> query) {
+        return new BatchQuery(tested().stream().map(fields::get).toList(), query, context);
     }
 
     @Override
@@ -179,7 +179,9 @@ public final class IpcTable implements InputTable, TableScan {
         if (source.filter().isEmpty()) {
             return open(split, columns.chosen());
         }
-        BatchQuery test = testOf(source.filter().get());
+        String condition = source.filter().get().condition();
+        BatchQuery test = onTested(
+                select -> "SELECT CASE WHEN (" + condition + "\n) THEN true ELSE false END FROM (" + select + ")");
         ArrowReader rows = open(
                 split,
                 Stream.concat(columns.chosen().stream(), tested().stream()).toList());

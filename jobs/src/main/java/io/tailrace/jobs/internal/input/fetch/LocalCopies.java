@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -42,6 +43,9 @@ public final class LocalCopies implements AutoCloseable {
     /** The copies that are not kept, oldest first. */
     @GuardedBy("this")
     private final Map<Object, Copy> copies = new LinkedHashMap<>();
+
+    @GuardedBy("this")
+    private final Map<Object, Path> kept = new HashMap<>();
 
     @GuardedBy("this")
     private final List<Thread> prefetchers = new ArrayList<>();
@@ -118,6 +122,9 @@ public final class LocalCopies implements AutoCloseable {
         Copy copy;
         boolean isNew = false;
         synchronized (this) {
+            if (kept.containsKey(request.key)) {
+                return new Lease(kept.get(request.key), () -> {});
+            }
             while (!copies.containsKey(request.key) && !makeRoom(request.bytes, request.source)) {
                 awaitRelease();
             }
@@ -146,7 +153,10 @@ public final class LocalCopies implements AutoCloseable {
     public Path keep(Request request) {
         Lease lease = lease(request);
         synchronized (this) {
-            if (copies.remove(request.key) != null) {
+            Copy copy = copies.get(request.key);
+            if (copy != null && copy.path.equals(lease.path)) {
+                copies.remove(request.key);
+                kept.put(request.key, lease.path);
                 keptBytes += request.bytes;
             }
         }
@@ -164,7 +174,7 @@ public final class LocalCopies implements AutoCloseable {
 
     /** Starts to make the copy in the background, if it fits in the cache. A failure is thrown when it is leased. */
     public synchronized void prefetch(Request request) {
-        if (!copies.containsKey(request.key)) {
+        if (!copies.containsKey(request.key) && !kept.containsKey(request.key)) {
             evict(request.bytes, copy -> copy.everLeased);
             if (heldBytes - keptBytes + request.bytes <= cacheBytes && heldBytes + request.bytes <= limitBytes) {
                 Copy copy = add(request);
