@@ -75,6 +75,9 @@ public final class Node implements AutoCloseable {
      * @param members the same distinct addresses in the same order on every member, this node's among them
      * @return the query, which the caller closes
      * @throws IllegalArgumentException if the id has been used here, or the members are not as described
+     * @throws IllegalStateException if the node is draining
+     * @throws io.tailrace.error.ExchangeException of kind {@code MEMORY}, if the query's minimum cannot be had. It may
+     *     wait for that: see {@link QueryOptions.Builder#minMemoryBytes}
      */
     public Query openQuery(String id, List<Address> members, QueryOptions options) {
         return new NodeQuery(registry, registry.open(services, id, members, options));

@@ -1,5 +1,6 @@
 package io.tailrace.bench;
 
+import io.tailrace.bench.exchange.SkewFixture;
 import static io.tailrace.bench.input.Workload.NARROW;
 import static io.tailrace.bench.input.Workload.NESTED;
 import static io.tailrace.bench.input.Workload.SORTED;
@@ -83,6 +84,11 @@ final class Cases {
                     shuffle("tailrace-warm", NARROW, 4, 8),
                     flight(NARROW, input -> new FlightShuffleFixture(input, NARROW.key()))
                             .fromColdStart()),
+            Case.of(
+                    "skew",
+                    "a join in which half of the probe rows share a key, with hot keys and with a plain hash",
+                    plain("tailrace", NARROW, input -> new SkewFixture(input, true)),
+                    plain("tailrace-hash", NARROW, input -> new SkewFixture(input, false))),
             Case.of(
                     "merge",
                     "8 sorted NARROW senders into one sorted stream, with no network",

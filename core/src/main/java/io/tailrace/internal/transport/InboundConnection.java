@@ -163,11 +163,7 @@ final class InboundConnection implements Connection.Listener {
 
     /** Credit bounds the rows that wait out of order, but not these, so the peer must resend them in order. */
     private static boolean isLargeControl(@Nullable MessageEnvelope envelope) {
-        Message message = envelope == null ? null : envelope.message();
-        return message instanceof Message.Mismatch
-                || (message instanceof Message.Fail fail && fail.text().length() > 4096)
-                || (message instanceof Message.AllGather gather
-                        && gather.name().length() + gather.value().remaining() > 4096);
+        return envelope != null && envelope.message().isLarge();
     }
 
     private void deliver(@Nullable MessageEnvelope envelope, LinkOrigin origin) {

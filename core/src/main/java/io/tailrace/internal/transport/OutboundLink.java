@@ -1,5 +1,6 @@
 package io.tailrace.internal.transport;
 
+import io.tailrace.internal.meter.JfrEvents;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
@@ -175,6 +176,7 @@ public final class OutboundLink {
             }
             if (peerIncarnation != null) {
                 network.meters.add(NodeMetric.TOTAL_RECONNECTS, 1);
+                JfrEvents.reconnected(peer.toString());
             }
             peerIncarnation = incarnation;
             peerWasUp = true;
