@@ -1,5 +1,6 @@
 package io.tailrace;
 
+import io.tailrace.internal.partition.KernelPrimer;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
@@ -286,6 +287,7 @@ public final class Node implements AutoCloseable {
          */
         public Node start() {
             NodeStartChecks.checkArrowCanRun();
+            KernelPrimer.startOnce();
             NodeStartChecks.checkListenAddress(listen, insecure || secret != null || tls != null);
             TlsContexts contexts = tls == null ? null : tls.get();
             return start(

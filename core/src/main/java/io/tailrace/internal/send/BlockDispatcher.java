@@ -35,6 +35,7 @@ final class BlockDispatcher implements BatchSplitter.Target {
     private final Destinations destinations;
     private final Reservation reservation;
     private final BlockEncoder encoder;
+    private final Cork cork;
     private final boolean broadcasts;
     private final boolean followsCredit;
     private final boolean wholeBlocks;
@@ -54,6 +55,7 @@ final class BlockDispatcher implements BatchSplitter.Target {
         reservation = endpoint.size.reservation();
 
         encoder = new BlockEncoder(layout, reservation);
+        cork = new Cork(endpoint.context.clock(), exchange.flushDelay().toNanos());
         broadcasts = exchange.partitioning() instanceof Partitioning.Broadcast;
         followsCredit = exchange.partitioning() instanceof Partitioning.FollowCredit;
         wholeBlocks = ExchangeKernels.lanes(exchange) == 1 && !(exchange.partitioning() instanceof Partitioning.Custom);
@@ -153,8 +155,25 @@ final class BlockDispatcher implements BatchSplitter.Target {
         if (followsCredit) {
             endpoint.sendToAny(shared, urgent, deferred);
         } else {
-            endpoint.send(partition, shared, urgent, deferred);
+            send(partition, shared);
         }
+    }
+
+    /** A slow link gains nothing from the cork, which would hide its idle time from the choice of encoding. */
+    private void send(int partition, SharedBlock shared) {
+        MemberRoute route = destinations.streamOf(partition).route;
+        if (route.isLocal() || route.load() != LinkLoad.KEEPING_UP) {
+            endpoint.send(partition, shared, urgent, deferred);
+        } else {
+            DeferredActions sent = new DeferredActions();
+            endpoint.send(partition, shared, urgent, sent);
+            cork.add(sent, shared.bytes, endpoint.size.limitBytes() / endpoint.size.writers(), deferred);
+        }
+    }
+
+    /** Lets the blocks so far go without waiting for more. */
+    void uncork() {
+        cork.release(deferred);
     }
 
     /** The block is encoded once for all other nodes, and stays raw for this one. */

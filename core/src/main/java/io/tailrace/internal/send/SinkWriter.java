@@ -288,6 +288,7 @@ public final class SinkWriter {
         if (dispatcher.holdsTooManySlabs()) {
             flushStaged(false);
         }
+        dispatcher.uncork();
         timer.moveTo(sinceNanos + delays.blockedNanos());
         CompletableFuture<Void> awaited = endpoint.roomFor(dispatcher.refusedBytes());
         room = awaited;
@@ -311,6 +312,7 @@ public final class SinkWriter {
         dispatcher.setUrgent(urgent);
         splitter.flush();
         dispatcher.setUrgent(false);
+        dispatcher.uncork();
         flushedNanos = clock.nanoTime();
         flushedBlocks = dispatcher.emittedBlocks();
     }
@@ -361,6 +363,7 @@ public final class SinkWriter {
                 wrapped.close();
                 wrapped = null;
             }
+            dispatcher.uncork();
             endpoint.writerLeft(finished, dispatcher.deferred());
         }
     }

@@ -26,7 +26,7 @@ final class LinkLoadEstimator {
     private static final int PERIODS_TO_VERY_SLOW = 10;
     private static final int PERIODS_TO_RECOVER = 4;
 
-    /** When a frame was posted, and how much had been delivered by then. */
+    /** When a frame was written, and how much had been delivered by then. */
     record SendMark(long nanos, long deliveredBytes) {}
 
     private final LongSupplier nanoTime;
@@ -52,12 +52,15 @@ final class LinkLoadEstimator {
         return load;
     }
 
-    SendMark posted() {
-        long now = nanoTime.getAsLong();
+    void posted() {
         if (frames++ == 0) {
-            idleNanos += now - idleSinceNanos;
+            idleNanos += nanoTime.getAsLong() - idleSinceNanos;
         }
-        return new SendMark(now, deliveredBytes);
+    }
+
+    /** A flight starts here, and not as the frame is posted, so that it leaves out the wait for a thread to write it. */
+    SendMark written() {
+        return new SendMark(nanoTime.getAsLong(), deliveredBytes);
     }
 
     /** Follow it with {@link #settled}. */

@@ -64,7 +64,7 @@ final class RetransmitQueue {
     void addInOrder(MessageEnvelope envelope, long exchange, Runnable settled) {
         Entry entry = new Entry(envelope, settled);
         if (envelope.message() instanceof Message.Data) {
-            entry.mark = estimator.posted();
+            estimator.posted();
         }
         flows.computeIfAbsent(new Flow(envelope.query(), exchange), flow -> new ArrayDeque<>())
                 .add(entry);
@@ -83,6 +83,7 @@ final class RetransmitQueue {
         written.add(entry);
         MessageEnvelope envelope = entry.envelope;
         if (envelope != null && envelope.message() instanceof Message.Data data) {
+            entry.mark = entry.mark == null ? estimator.written() : entry.mark;
             Message shared = new Message.Data(data.label(), data.block().share());
             envelope = new MessageEnvelope(envelope.query(), envelope.from(), shared);
         }

@@ -10,34 +10,14 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a frame's prefix and header. The payload, a block, is not copied: it follows from its own buffers. */
-public final class FrameEncoder {
+/** Writes the header of one frame or block. */
+final class FrameEncoder {
     private final ByteBuf out;
 
     private FrameEncoder(ByteBuf out) {
         this.out = out;
     }
 
-    /** Appends all but the payload to {@code out}, and returns the payload, which the frame still owns. */
-    public static @Nullable Block encode(Frame frame, ByteBuf out) {
-        int start = out.writerIndex();
-        out.writeZero(Protocol.PREFIX_BYTES);
-        new FrameEncoder(out).frame(frame);
-        int headerBytes = out.writerIndex() - start - Protocol.PREFIX_BYTES;
-        Block payload = frame instanceof Frame.Numbered numbered
-                        && numbered.envelope() != null
-                        && numbered.envelope().message() instanceof Message.Data data
-                ? data.block()
-                : null;
-        out.setInt(start, headerBytes);
-        out.setInt(start + 4, payload == null ? 0 : payload.bytes());
-        out.setInt(start + 8, Protocol.checksum(out.nioBuffer(start + Protocol.PREFIX_BYTES, headerBytes)));
-        out.setInt(start + 12, payload == null ? 0 : Protocol.checksum(payload));
-        out.setInt(start + 16, Protocol.checksum(out.nioBuffer(start, 16)));
-        return payload;
-    }
-
-    /** Appends the header alone. */
     static void header(Frame frame, ByteBuf out) {
         new FrameEncoder(out).frame(frame);
     }

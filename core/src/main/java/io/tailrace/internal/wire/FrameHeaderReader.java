@@ -21,11 +21,7 @@ final class FrameHeaderReader {
         this.in = in;
     }
 
-    boolean hasPayload() {
-        return in.get(0) == Protocol.DATA;
-    }
-
-    /** Reads the header of a frame that has a payload. */
+    /** Reads a DATA header. */
     DataHeader data(int payloadBytes) {
         try {
             in.position(1);
@@ -39,7 +35,7 @@ final class FrameHeaderReader {
         }
     }
 
-    /** Reads a frame that has none. */
+    /** Reads a frame that has no payload. */
     Frame frame() {
         try {
             return whole(frame(in.get()));

@@ -34,7 +34,8 @@ class LinkLoadEstimatorTest {
         drain(12);
         for (int frame = 0; frame < 10; frame++) {
             nanos += 30 * MILLI;
-            flying.add(estimator.posted());
+            estimator.posted();
+            flying.add(estimator.written());
             drain(12);
         }
         assertThat(estimator.load()).isEqualTo(LinkLoad.KEEPING_UP);
@@ -62,7 +63,8 @@ class LinkLoadEstimatorTest {
     private void saturate(int megabytesPerSecond, long millis) {
         for (long end = nanos + millis * MILLI; nanos < end; ) {
             while (flying.size() < 8) {
-                flying.add(estimator.posted());
+                estimator.posted();
+                flying.add(estimator.written());
             }
             deliverOne(megabytesPerSecond);
         }

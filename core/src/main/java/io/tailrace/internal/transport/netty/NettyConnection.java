@@ -1,5 +1,6 @@
 package io.tailrace.internal.transport.netty;
 
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -28,6 +29,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A {@link Connection} over one Netty channel. All state but the writer's belongs to the channel's event loop. */
 final class NettyConnection extends ChannelInboundHandlerAdapter implements Connection {
+    private static final int MAX_TLS_READ_BYTES = 256 << 10;
+
     private final Channel channel;
     private final Listener listener;
     private final NodeMeters meters;
@@ -48,9 +51,9 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
         writer = new ConnectionWriter(channel, plain, this::execute, listener::writable, meters);
         readBuffers = new ReadBufferAllocator(decoder);
         channel.config().setOption(ChannelOption.TCP_NODELAY, true);
-        if (plain) {
-            channel.config().setRecvByteBufAllocator(readBuffers);
-        }
+        channel.config()
+                .setRecvByteBufAllocator(
+                        plain ? readBuffers : new AdaptiveRecvByteBufAllocator(512, 2048, MAX_TLS_READ_BYTES));
     }
 
     /** Completes after the listener's last call. */

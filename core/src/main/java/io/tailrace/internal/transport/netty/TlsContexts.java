@@ -21,6 +21,9 @@ import javax.net.ssl.SSLParameters;
  * @param client for those that it makes
  */
 public record TlsContexts(SslContext server, SslContext client) {
+    /** BoringSSL makes this much into records in one call and one buffer. */
+    private static final int WRAP_BYTES = 128 << 10;
+
     public TlsContexts {
         if (!server.isServer() || !client.isClient()) {
             throw new IllegalArgumentException("TLS needs a server context first and a client context second.");
@@ -63,6 +66,7 @@ public record TlsContexts(SslContext server, SslContext client) {
         SSLParameters parameters = handler.engine().getSSLParameters();
         parameters.setEndpointIdentificationAlgorithm("HTTPS");
         handler.engine().setSSLParameters(parameters);
+        handler.setWrapDataSize(WRAP_BYTES);
         return handler;
     }
 }
