@@ -164,7 +164,7 @@ final class SimulatedConnection implements Connection {
         if (!closed) {
             guarded(() -> {
                 decoder.feed(bytes);
-                listener.burstEnded();
+                listener.burstEnded(decoder.isAmongBlocks());
             });
         }
     }

@@ -12,8 +12,8 @@ import java.util.List;
  * Thread-safe.
  */
 final class Cork {
-    /** Little enough that the blocks are still in the core's cache when they are written. */
-    private static final long MAX_BYTES = 768 << 10;
+    /** Waking a thread costs about as much as copying a block, so this is as much as may still be in the caches. */
+    private static final long MAX_BYTES = 1536 << 10;
 
     private static final long MAX_DELAY_NANOS = 2_000_000;
 

@@ -53,8 +53,8 @@ public interface Connection {
     interface Listener extends FrameDecoder.Handler {
         void opened(Connection connection);
 
-        /** A burst of bytes has been read, whether or not it completed a frame. */
-        void burstEnded();
+        /** A burst of bytes has been read, whether or not it completed a frame. It may have ended among a frame's blocks. */
+        void burstEnded(boolean amongBlocks);
 
         void writable();
 

@@ -1,5 +1,6 @@
 package io.tailrace.internal.transport;
 
+import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.block.SharedRing;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.transport.NodeCredentials.Role;
@@ -24,9 +25,13 @@ final class InboundConnection implements Connection.Listener {
     private static final int MAX_EARLY_FRAMES = 256;
     private static final int MAX_UNACKNOWLEDGED = 256;
 
+    /** A frame's blocks get one acknowledgement, unless they take longer than this to arrive. */
+    private static final long SLOW_FRAME_NANOS = 5_000_000;
+
     private final InboundLinks inboundLinks;
     private final NodeCredentials credentials;
     private final SharedMemory sharedMemory;
+    private final Clock clock;
     private final InboundHandler dispatcher;
 
     /** Frames that overtook another. TCP never does that, but a {@link Transport} may. */
@@ -43,16 +48,19 @@ final class InboundConnection implements Connection.Listener {
     private boolean over;
     private long delivered;
     private long acknowledged;
+    private long acknowledgedNanos;
     private boolean acknowledgementDue;
 
     InboundConnection(
             InboundLinks inboundLinks,
             NodeCredentials credentials,
-            SharedMemory sharedMemory,
+            SharedMemory sharedMemory, Clock clock,
             InboundHandler dispatcher) {
         this.inboundLinks = inboundLinks;
         this.credentials = credentials;
         this.sharedMemory = sharedMemory;
+        this.clock = clock;
+        acknowledgedNanos = clock.nanoTime();
         this.dispatcher = dispatcher;
     }
 
@@ -177,11 +185,13 @@ final class InboundConnection implements Connection.Listener {
     }
 
     @Override
-    public void burstEnded() {
+    public void burstEnded(boolean amongBlocks) {
         runAfterBurst();
         if (link != null) {
             link.silentBeats.set(0);
-            acknowledgeIfDue();
+            if (!amongBlocks || clock.nanoTime() - acknowledgedNanos > SLOW_FRAME_NANOS) {
+                acknowledgeIfDue();
+            }
         }
     }
 
@@ -200,6 +210,7 @@ final class InboundConnection implements Connection.Listener {
         if (acknowledgementDue && link != null && !over && connection().isWritable()) {
             acknowledgementDue = false;
             acknowledged = delivered;
+            acknowledgedNanos = clock.nanoTime();
             send(new Frame.Ack(delivered));
         }
     }

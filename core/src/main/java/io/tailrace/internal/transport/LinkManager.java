@@ -52,7 +52,7 @@ public final class LinkManager implements AutoCloseable {
     /** Returns the address with its real port. */
     public Address listen(Address address) {
         Address bound = transport.listen(
-                address, () -> new InboundConnection(inboundLinks, credentials, sharedMemory, dispatcher));
+                address, () -> new InboundConnection(inboundLinks, credentials, sharedMemory, clock, dispatcher));
         clock.schedule(this::beat, timeouts.beatNanos());
         return bound;
     }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class OutboundConnection implements Connection.Listener {
     /** A thread that has flushed so often leaves the rest to the connection's own, and goes back to its work. */
-    private static final int MAX_FLUSHES = 4;
+    private static final int MAX_FLUSHES = 2;
 
     private final OutboundLink link;
     private final SharedMemory sharedMemory;
@@ -193,7 +193,7 @@ final class OutboundConnection implements Connection.Listener {
     }
 
     @Override
-    public void burstEnded() {
+    public void burstEnded(boolean amongBlocks) {
         if (welcomed) {
             silentBeats.set(0);
         }

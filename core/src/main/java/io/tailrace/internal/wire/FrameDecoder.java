@@ -113,6 +113,11 @@ public final class FrameDecoder implements AutoCloseable {
         return bytes;
     }
 
+    /** Whether more blocks of the current frame are still to come. */
+    public boolean isAmongBlocks() {
+        return !announced.isEmpty();
+    }
+
     /** The protocol version that both sides speak, or 0 before the peer's preamble. */
     public int version() {
         return version;

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ConnectionWriter {
     /** Little enough that bytes are still in cache from their checksum when the kernel copies them. */
-    private static final int MAX_UNWRITTEN_BYTES = 512 << 10;
+    private static final int MAX_UNWRITTEN_BYTES = 1 << 20;
 
     private final Channel channel;
     private final Executor eventLoop;

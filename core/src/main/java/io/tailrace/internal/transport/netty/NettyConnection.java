@@ -97,7 +97,7 @@ final class NettyConnection extends ChannelInboundHandlerAdapter implements Conn
         if (bytesInBurst && failure == null) {
             bytesInBurst = false;
             meters.add(NodeMetric.TOTAL_RECEIVED_BYTES, decoder.takeRingBytes());
-            listener.burstEnded();
+            listener.burstEnded(decoder.isAmongBlocks());
         }
     }
 
