@@ -1,6 +1,5 @@
 package io.tailrace;
 
-import io.tailrace.internal.partition.KernelPrimer;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
@@ -8,6 +7,7 @@ import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.concurrent.SystemClock;
 import io.tailrace.internal.memory.NodeMemory;
 import io.tailrace.internal.meter.NodeMeters;
+import io.tailrace.internal.partition.KernelPrimer;
 import io.tailrace.internal.query.NodeServices;
 import io.tailrace.internal.query.QueryRegistry;
 import io.tailrace.internal.spill.SpillFolder;
@@ -70,15 +70,15 @@ public final class Node implements AutoCloseable {
     }
 
     /**
-     * Opens this member's part of a query. It does not wait for the other members.
+     * Opens this member's part of a query. It does not wait for the other members, but only for the memory of a
+     * {@linkplain QueryOptions.Builder#minMemoryBytes minimum}.
      *
      * @param id the same on every member, and never used before
      * @param members the same distinct addresses in the same order on every member, this node's among them
      * @return the query, which the caller closes
      * @throws IllegalArgumentException if the id has been used here, or the members are not as described
-     * @throws IllegalStateException if the node is draining
-     * @throws io.tailrace.error.ExchangeException of kind {@code MEMORY}, if the query's minimum cannot be had. It may
-     *     wait for that: see {@link QueryOptions.Builder#minMemoryBytes}
+     * @throws IllegalStateException if the node is draining or closed
+     * @throws io.tailrace.error.ExchangeException of kind {@code MEMORY}, if there is no room for the minimum
      */
     public Query openQuery(String id, List<Address> members, QueryOptions options) {
         return new NodeQuery(registry, registry.open(services, id, members, options));

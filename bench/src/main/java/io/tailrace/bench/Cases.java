@@ -1,6 +1,5 @@
 package io.tailrace.bench;
 
-import io.tailrace.bench.exchange.SkewFixture;
 import static io.tailrace.bench.input.Workload.NARROW;
 import static io.tailrace.bench.input.Workload.NESTED;
 import static io.tailrace.bench.input.Workload.SORTED;
@@ -13,6 +12,7 @@ import io.tailrace.bench.exchange.Link;
 import io.tailrace.bench.exchange.MergeFixture;
 import io.tailrace.bench.exchange.OpenCloseFixture;
 import io.tailrace.bench.exchange.ShuffleFixture;
+import io.tailrace.bench.exchange.SkewFixture;
 import io.tailrace.bench.exchange.SlowLink;
 import io.tailrace.bench.exchange.StreamFixture;
 import io.tailrace.bench.exchange.TlsLink;

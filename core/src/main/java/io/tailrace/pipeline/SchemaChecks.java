@@ -1,6 +1,6 @@
 package io.tailrace.pipeline;
 
-import io.tailrace.internal.schema.ColumnNames;
+import io.tailrace.internal.schema.KeyNames;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -16,14 +16,14 @@ final class SchemaChecks {
     static int[] places(Schema schema, List<String> columns) {
         List<String> names = names(schema.getFields());
         for (String column : columns) {
-            int found = ColumnNames.places(names, column).size();
+            int found = KeyNames.places(names, column).size();
             if (found != 1) {
                 throw new IllegalArgumentException("There is " + (found > 1 ? "more than one" : "no") + " column '"
                         + column + "'. The columns are " + names + ".");
             }
         }
         return columns.stream()
-                .mapToInt(column -> ColumnNames.places(names, column).get(0))
+                .mapToInt(column -> KeyNames.places(names, column).get(0))
                 .toArray();
     }
 

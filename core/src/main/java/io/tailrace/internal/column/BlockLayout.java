@@ -2,7 +2,7 @@ package io.tailrace.internal.column;
 
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.BufferType.Role;
-import io.tailrace.internal.schema.ColumnNames;
+import io.tailrace.internal.schema.KeyNames;
 import io.tailrace.internal.schema.ResolvedSchema;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -77,7 +77,7 @@ public final class BlockLayout {
     /** The top-level column with this name. */
     public PhysicalType column(String name) {
         List<Integer> places =
-                ColumnNames.places(columns.stream().map(type -> type.column).toList(), name);
+                KeyNames.places(columns.stream().map(type -> type.column).toList(), name);
         if (places.isEmpty()) {
             throw new IllegalArgumentException("There is no column '" + name + "'.");
         }

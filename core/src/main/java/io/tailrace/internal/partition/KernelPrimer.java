@@ -16,8 +16,8 @@ public final class KernelPrimer {
     private static final int ROWS = 96;
     private static final int LANES = 8;
 
-    /** A method is optimised after some thousands of calls, which count only once its first compilation is ready. */
-    private static final int ROUNDS = 12;
+    /** Calls must keep coming until a method's turn, or the compiler drops it from its queue. */
+    private static final int ROUNDS = 60;
 
     private static final int CALLS_PER_ROUND = 250;
     private static final long PAUSE_NANOS = 2_000_000;

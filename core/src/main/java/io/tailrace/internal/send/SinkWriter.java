@@ -33,6 +33,10 @@ public final class SinkWriter {
     private final Clock clock;
     private final BlockDispatcher dispatcher;
     private final IntFunction<BatchSplitter> splitters;
+
+    /** A new splitter would replicate another first row. */
+    private final boolean keepsSplitter;
+
     private final FlushTimer timer;
     private final FlushDelays delays;
     private final ReentrantLock lock = new ReentrantLock();
@@ -66,6 +70,7 @@ public final class SinkWriter {
                 partitioning,
                 ExchangeKernels.lanes(exchange),
                 dispatcher);
+        keepsSplitter = partitioning instanceof Partitioning.ReplicateNullsAndAny;
         blockBytes = endpoint.size.blockBytes();
         splitter = splitters.apply(blockBytes);
         timer = new FlushTimer(clock, this::timerFired);
@@ -154,7 +159,7 @@ public final class SinkWriter {
 
     /** Between batches, after the sender's buffer has grown. */
     private void useLargerBlocks() {
-        if (endpoint.size.blockBytes() > blockBytes) {
+        if (endpoint.size.blockBytes() > blockBytes && !keepsSplitter) {
             flushStaged(false);
             splitter.close();
             blockBytes = endpoint.size.blockBytes();

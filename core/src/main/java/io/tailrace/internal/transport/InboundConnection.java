@@ -1,7 +1,7 @@
 package io.tailrace.internal.transport;
 
-import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.block.SharedRing;
+import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.transport.NodeCredentials.Role;
 import io.tailrace.internal.wire.DataHeader;
@@ -54,7 +54,8 @@ final class InboundConnection implements Connection.Listener {
     InboundConnection(
             InboundLinks inboundLinks,
             NodeCredentials credentials,
-            SharedMemory sharedMemory, Clock clock,
+            SharedMemory sharedMemory,
+            Clock clock,
             InboundHandler dispatcher) {
         this.inboundLinks = inboundLinks;
         this.credentials = credentials;

@@ -1,10 +1,10 @@
 package io.tailrace.internal.transport;
 
-import io.tailrace.internal.meter.JfrEvents;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.internal.concurrent.DeferredActions;
+import io.tailrace.internal.meter.JfrEvents;
 import io.tailrace.internal.wire.Digest;
 import io.tailrace.internal.wire.Frame;
 import io.tailrace.internal.wire.Message;

@@ -3,12 +3,10 @@ package io.tailrace.internal.wire;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
-import io.tailrace.internal.block.Block;
 import io.tailrace.internal.block.SharedRing;
 import io.tailrace.profile.Statistics;
 import java.nio.ByteBuffer;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** Writes the header of one frame or block. */
 final class FrameEncoder {
