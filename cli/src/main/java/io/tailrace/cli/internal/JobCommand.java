@@ -177,11 +177,6 @@ public abstract class JobCommand implements Callable<Integer> {
         return 0;
     }
 
-    /** The output that the flags describe, in that folder. */
-    final Output output(Path folder) {
-        return output(folder.toString().replaceFirst("^s3:/", "s3://"));
-    }
-
     /** The output that the flags describe, at the value of {@code --out}. */
     final Output output(String location) {
         Output chosen = destination(location).withPartitionBy(FlagValueParser.columns(partitionBy));

@@ -100,7 +100,7 @@ public final class ShuffleProgram implements WorkerProgram {
     public void run(Worker worker, OutputCommitter output) throws Exception {
         List<Integer> typed = Stream.concat(keys.columns().stream(), folderKeys.columns().stream())
                 .toList();
-        TableScan scan = new TableKeys(table, typed).scan(worker, destination.format());
+        TableScan scan = new TableKeys(table, typed).stream(worker, destination.format());
         partitions = job.partitions().isPresent() ? job.partitions().getAsInt() : choosePartitions(worker, scan);
         lanes = (partitions + context.workers() - 1) / context.workers();
         RowSchema written = table.forOutput(scan);
