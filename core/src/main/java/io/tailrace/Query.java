@@ -13,7 +13,7 @@ import org.apache.arrow.memory.BufferAllocator;
  * failure, on any member, ends it on all. Thread-safe. Futures complete on Tailrace's threads, so their callbacks must
  * not block. Each is the caller's own: to complete or cancel it affects nothing else.
  *
- * <p> Only Tailrace implements it, and later releases may add methods.
+ * <p>Only Tailrace implements it, and later releases may add methods.
  */
 public sealed interface Query extends AutoCloseable permits NodeQuery {
     /** The largest value that one member may give to {@link #allGather}. */

@@ -56,6 +56,24 @@ class EngineErrorsTest extends ClusterFixture {
     }
 
     @Test
+    void theLargestFailureCrossesTheNetwork() {
+        start(2);
+        List<Query> query = cluster.query();
+        Throwable cause = null;
+        for (int depth = 0; depth < 40; depth++) {
+            cause = new IOException("\u20ac".repeat(10_000), cause);
+        }
+        String code = "\u20ac".repeat(ExchangeException.MAX_CODE_CHARS);
+
+        query.get(0).fail(cause, code, new byte[ExchangeException.MAX_PAYLOAD_BYTES]);
+
+        ExchangeException failure = Cluster.failureOf(query.get(1).outcome());
+        assertThat(failure.causes()).hasSize(16);
+        assertThat(failure.code()).hasValue(code);
+        assertThat(failure.payload()).hasSize(ExchangeException.MAX_PAYLOAD_BYTES);
+    }
+
+    @Test
     void aPayloadThatIsTooLargeIsRefusedButTheQueryStillFails() {
         start(1);
         Query query = cluster.query().get(0);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.pipeline.DriverExecutor;
 import io.tailrace.profile.Counter;
@@ -15,9 +16,11 @@ import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.QueryOptions;
 import io.tailrace.testing.Cluster;
 import io.tailrace.testing.ClusterFixture;
+import io.tailrace.testing.Columns;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -28,6 +31,7 @@ import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordingFile;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.OutOfMemoryException;
+import org.apache.arrow.vector.BigIntVector;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -93,6 +97,139 @@ class SharedNodeTest extends ClusterFixture {
                 .isInstanceOf(ExchangeException.class)
                 .hasMessageContaining("needs a minimum of 1048576");
         assertThat(first.outcome()).isNotDone();
+    }
+
+    @Test
+    void aQueryThatHasSucceededButIsStillOpenDoesNotShieldAGreedyOne() throws Exception {
+        start(1, node -> node.memoryLimitBytes(16 << 20));
+        Query finished = cluster.query().get(0);
+        Query greedy = cluster.query().get(0);
+        List<ArrowBuf> hoard = new ArrayList<>();
+        try (ArrowBuf result = finished.allocator().buffer(8 << 20)) {
+            finished.finish();
+            takeAll(greedy, hoard);
+            var unused = greedy.outcome().whenComplete((ignored, failure) -> free(hoard));
+
+            cluster.query(SMALL);
+
+            assertThat(Cluster.failureOf(greedy.outcome())).hasMessageContaining("beyond its minimum");
+            assertThat(finished.allocator().getAllocatedMemory()).isEqualTo(result.capacity());
+        }
+    }
+
+    @Test
+    void noQueryIsFailedForMemoryThatAClosingOneIsAboutToReturn() {
+        start(1, node -> node.memoryLimitBytes(16 << 20));
+        Query closing = cluster.query().get(0);
+        Query bystander = cluster.query().get(0);
+        ArrowBuf leaving = closing.allocator().buffer(8 << 20);
+        List<ArrowBuf> hoard = new ArrayList<>();
+        takeAll(bystander, hoard);
+        QueryOptions impatient = QueryOptions.builder()
+                .minMemoryBytes(1 << 20)
+                .startTimeout(Duration.ofMillis(10))
+                .build();
+        // This runs within close(), when the query is no longer open and has not yet given up its allocator.
+        CompletableFuture<?> opened = closing.outcome().thenRun(() -> cluster.query(impatient));
+
+        closing.close();
+
+        leaving.close();
+        free(hoard);
+        assertThat(bystander.outcome()).isNotDone();
+        assertThat(Cluster.failureOf(opened)).hasMessageContaining("needs a minimum");
+    }
+
+    @Test
+    void aSenderThatOpenedSmallTakesMoreOnceTheBurstIsOverAndSendsEachRowOnce() throws Exception {
+        for (Partitioning partitioning : List.of(Partitioning.hash("k"), Partitioning.replicateNullsAndAny(Partitioning.hash("k")))) {
+            Random random = new Random(0);
+            try (SimulatedCluster simulated = new SimulatedCluster(random, NetworkFaults.random(random))) {
+                Node node = simulated.add(settings -> settings.memoryLimitBytes(64 << 20));
+                Exchange exchange = Exchange.builder("x", Cluster.KEYS)
+                        .partitioning(partitioning)
+                        .senders(simulated.addresses())
+                        .receivers(simulated.addresses())
+                        .driversPerReceiver(2)
+                        .build();
+                List<Query> burst = IntStream.range(0, 12)
+                        .mapToObj(id -> node.openQuery("burst " + id, simulated.addresses()))
+                        .toList();
+                burst.forEach(query -> query.openReceiver(exchange, 0));
+                Query query = node.openQuery("q", simulated.addresses());
+                Sink sink = query.openSink(exchange, 0);
+                long whileSmall = fill(sink, 0, simulated);
+
+                burst.forEach(Query::close);
+                simulated.simulator.runUntil(() -> false, 2 * EventSimulator.SECOND);
+                long rows = fill(sink, whileSmall, simulated);
+
+                assertThat(rows).isGreaterThan(4 * whileSmall);
+                Receiver receiver = query.openReceiver(exchange, 0);
+                CompletableFuture<Void> sent = sink.finishAsync();
+                List<Source> sources = List.of(receiver.source(0), receiver.source(1));
+                BitSet seen = new BitSet();
+                List<Long> repeated = new ArrayList<>();
+                simulated.simulator.runUntil(
+                        () -> {
+                            sources.forEach(source -> readAvailable(source, seen, repeated));
+                            return sent.isDone() && sources.stream().allMatch(Source::isFinished);
+                        },
+                        10 * EventSimulator.SECOND);
+                assertThat(seen.cardinality()).isEqualTo(rows);
+                assertThat(repeated).isEqualTo(partitioning instanceof Partitioning.Hash ? List.of() : List.of(0L));
+            }
+        }
+    }
+
+    /** Offers the keys from {@code first} on until the sink is full, and returns the next key. */
+    private static long fill(Sink sink, long first, SimulatedCluster simulated) {
+        for (long next = first; ; next += 4096) {
+            long from = next;
+            Batch batch = Columns.batch(Columns.longs(simulated.allocator, "k", 4096, row -> from + row));
+            if (!sink.offer(batch)) {
+                batch.close();
+                return next;
+            }
+        }
+    }
+
+    private static void readAvailable(Source source, BitSet seen, List<Long> repeated) {
+        for (Batch next = source.poll(); next != null; next = source.poll()) {
+            try (Batch batch = next) {
+                BigIntVector keys = (BigIntVector) batch.root().getVector(0);
+                for (int row = 0; row < batch.rowCount(); row++) {
+                    if (seen.get((int) keys.get(row))) {
+                        repeated.add(keys.get(row));
+                    }
+                    seen.set((int) keys.get(row));
+                }
+            }
+        }
+    }
+
+    @Test
+    void aLateMemberLearnsOfAFailureThatManyOthersHaveFollowed() {
+        Random random = new Random(0);
+        try (SimulatedCluster simulated = new SimulatedCluster(random, NetworkFaults.random(random))) {
+            Node coordinator = simulated.add(settings -> {});
+            Node late = simulated.add(settings -> {});
+            IntStream.range(0, 20).forEach(idle -> simulated.add(settings -> {}));
+            QueryOptions options =
+                    QueryOptions.builder().coordinator(coordinator.address()).build();
+            for (int id = 0; id < 100; id++) {
+                try (Query query = coordinator.openQuery("q" + id, simulated.addresses(), options)) {
+                    query.fail(new ArithmeticException("division by zero"));
+                }
+            }
+            simulated.simulator.runUntil(() -> false, 20 * EventSimulator.SECOND);
+
+            CompletableFuture<Void> outcome =
+                    late.openQuery("q0", simulated.addresses(), options).outcome();
+            simulated.simulator.runUntil(outcome::isDone, 100 * EventSimulator.SECOND);
+
+            assertThat(Cluster.failureOf(outcome)).hasMessageContaining("division by zero");
+        }
     }
 
     @Test

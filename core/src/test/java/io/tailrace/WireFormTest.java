@@ -9,6 +9,7 @@ import io.tailrace.profile.Statistics;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.HashFunction;
+import io.tailrace.spec.PartitionFunction;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.QueryOptions;
 import io.tailrace.spec.SortKey;
@@ -55,6 +56,16 @@ class WireFormTest extends ClusterFixture {
                 .isNotEqualTo(QueryOptions.defaults());
         Statistics statistics = new Statistics(1, 2, 3, 4, -5);
         assertThat(WireForm.readStatistics(WireForm.toBytes(statistics))).isEqualTo(statistics);
+    }
+
+    @Test
+    void aCustomFunctionTravelsByNameAndIsEqualOnlyToItself() {
+        PartitionFunction function = (rows, dictionaries, count, out) -> {};
+        Partitioning custom = Partitioning.custom("mine", function);
+
+        assertThat(WireForm.readPartitioning(WireForm.toBytes(custom), Map.of("mine", function)))
+                .isEqualTo(custom)
+                .isNotEqualTo(Partitioning.custom("mine", (rows, dictionaries, count, out) -> Arrays.fill(out, 1)));
     }
 
     @Test

@@ -216,7 +216,6 @@ public final class Exchange {
             int cut = range.points().partitions();
             require(cut == partitions(), "has " + partitions() + " partitions, but split points for " + cut);
         } else if (partitioning instanceof Partitioning.Bucket bucket) {
-
             checkBuckets(bucket.partitionOfBucket());
         } else if (partitioning instanceof Partitioning.ExternalBucket bucket) {
             resolved.checkExternalKeys(bucket.columns(), bucket.hash() == HashFunction.SPARK);

@@ -3,7 +3,6 @@ package io.tailrace.spec;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Which rows go to which partition. With {@linkplain Exchange#isDriverLevel() driver-level shuffle}, partition
@@ -184,18 +183,8 @@ public sealed interface Partitioning {
         }
     }
 
-    /** See {@link #custom}. Two are equal if their names are. */
+    /** See {@link #custom}. */
     record Custom(String name, PartitionFunction function) implements Partitioning {
-        @Override
-        public boolean equals(@Nullable Object other) {
-            return other instanceof Custom that && name.equals(that.name);
-        }
-
-        @Override
-        public int hashCode() {
-            return name.hashCode();
-        }
-
         @Override
         public String toString() {
             return "custom(" + name + ")";

@@ -54,6 +54,9 @@ final class RandomQuery {
     private final List<CompletableFuture<Void>> left = new ArrayList<>();
     private int sinks;
 
+    /** Whether a member left, with no failure, before it had opened an open sender or given their count. */
+    private boolean leftUnnoticed;
+
     RandomQuery(SimulatedCluster cluster, String id, Fault fault, boolean spills) {
         this.cluster = cluster;
         this.id = id;
@@ -129,11 +132,11 @@ final class RandomQuery {
         for (RowOracle model : models) {
             Exchange exchange = model.exchange;
             if (self.equals(model.counter)) {
-                openings.add(query -> {
+                openings.add(unannounced(query -> {
                     model.counted();
                     query.noMoreSenders(exchange, model.senders.size());
                     return List.of();
-                });
+                }));
             }
             for (int index = 0; index < model.senders.size(); index++) {
                 int sender = index;
@@ -141,7 +144,8 @@ final class RandomQuery {
                 if (model.senders.get(index).equals(self)) {
                     Stream.generate(() -> model).limit(drivers).forEach(RowOracle::sinkPlanned);
                     sinks += drivers;
-                    openings.add(query -> openSender(query, model, sender, drivers));
+                    Function<Query, List<SimulatedDriver>> opening = query -> openSender(query, model, sender, drivers);
+                    openings.add(exchange.hasOpenSenders() ? unannounced(opening) : opening);
                 }
             }
             for (int index = 0; index < exchange.receivers().size(); index++) {
@@ -154,6 +158,14 @@ final class RandomQuery {
         CompletableFuture<Void> gone = new CompletableFuture<>();
         simulator.after(lateness(), () -> run(rank, openings, gone));
         return gone;
+    }
+
+    /** A step that no other member knows to expect from this one. */
+    private Function<Query, List<SimulatedDriver>> unannounced(Function<Query, List<SimulatedDriver>> opening) {
+        return query -> {
+            leftUnnoticed |= query.outcome().isDone() && !query.outcome().isCompletedExceptionally();
+            return opening.apply(query);
+        };
     }
 
     private long lateness() {
@@ -269,7 +281,7 @@ final class RandomQuery {
             case PRODUCER_FAILS -> Set.of(Kind.FAILED);
             // Nobody can know that a member which left was to open a sender, or to count them.
             case CLOSED_EARLY ->
-                models.stream().anyMatch(model -> model.exchange.hasOpenSenders())
+                leftUnnoticed
                         ? Set.of(Kind.CANCELLED, Kind.PEER_LOST, Kind.STALLED)
                         : Set.of(Kind.CANCELLED, Kind.PEER_LOST);
         };

@@ -65,14 +65,13 @@ public final class NodeMemory {
         return new QueryMemory(this, id, own, minimumBytes);
     }
 
-    /** What is free, or will be once the batches of closed queries have been closed. */
-    public synchronized long freeOrLeavingBytes() {
-        sweep();
-        return allocator.getHeadroom()
-                + retired.stream()
-                        .filter(child -> allocator.equals(child.getParentAllocator()))
-                        .mapToLong(child -> Math.max(child.getAllocatedMemory(), child.getInitReservation()))
-                        .sum();
+    /** What all queries together may hold: the node's limit, or less if the caller's allocator is short of memory. */
+    public long capacityBytes() {
+        BufferAllocator parent = allocator.getParentAllocator();
+        long allocatedBytes = allocator.getAllocatedMemory();
+        return parent == null
+                ? allocator.getLimit()
+                : allocatedBytes + Math.min(allocator.getLimit() - allocatedBytes, parent.getHeadroom());
     }
 
     synchronized void closeQuery(BufferAllocator queryAllocator) {

@@ -31,14 +31,13 @@ public final class QueryMemory implements BlockAllocator {
         ledger = new ReservationLedger(allocator.getLimit());
     }
 
-    /** What the node would get back if the query ended. */
-    public long chargedBytes() {
-        return Math.max(guaranteedBytes, allocator.getAllocatedMemory());
+    public long guaranteedBytes() {
+        return guaranteedBytes;
     }
 
     /** What it holds beyond its guaranteed minimum. */
     public long excessBytes() {
-        return chargedBytes() - guaranteedBytes;
+        return Math.max(0, allocator.getAllocatedMemory() - guaranteedBytes);
     }
 
     public BufferAllocator allocator() {

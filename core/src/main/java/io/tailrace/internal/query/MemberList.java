@@ -8,10 +8,13 @@ import io.tailrace.internal.wire.StreamId;
 import io.tailrace.spec.Address;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * Without pass-through that includes itself. The lists never change.
  */
 final class MemberList {
+    private static final int BYTES_PER_PEER = 256;
+    private static final int BYTES_PER_MESSAGE = 64;
+
     final List<Address> addresses;
     final int rank;
     final Digest digest;
@@ -127,8 +133,31 @@ final class MemberList {
         return peers.values().stream().anyMatch(peer -> !peer.hasJoined() && !peer.isDone());
     }
 
+    /** Roughly the heap that it keeps for members that join late. A message for many is one object. */
     long heldBytes() {
-        return peers.values().stream().mapToLong(RemoteMember::heldBytes).sum();
+        Set<Message> distinct = Collections.newSetFromMap(new IdentityHashMap<>());
+        long bytes = 0;
+        for (RemoteMember peer : peers.values()) {
+            bytes += BYTES_PER_PEER;
+            for (Message message : peer.held()) {
+                bytes += Long.BYTES + (distinct.add(message) ? BYTES_PER_MESSAGE + contentBytes(message) : 0);
+            }
+        }
+        return bytes;
+    }
+
+    private static long contentBytes(Message message) {
+        if (message instanceof Message.Relay relay) {
+            return contentBytes(relay.message());
+        } else if (message instanceof Message.AllGather gather) {
+            return 2L * gather.name().length() + gather.value().remaining();
+        } else if (message instanceof Message.Fail fail) {
+            long chars = fail.causes().stream().mapToLong(String::length).sum();
+            return 2 * (chars + fail.text().length() + fail.code().length()) + fail.payload().remaining();
+        } else if (message instanceof Message.Done done) {
+            return 32L * (done.toldDirectly().size() + done.closedEarly().size());
+        }
+        return 0;
     }
 
     List<RemoteMember> absent() {

@@ -26,31 +26,40 @@ final class MemoryReclaimer {
         startNanos = services.clock().nanoTime();
     }
 
-    /** Returns when it is worth trying again. Throws the refusal if room cannot be made, or has not been in time. */
+    /**
+     * Returns when it is worth trying again. Throws the refusal if room cannot be made, or has not been in time.
+     *
+     * <p>It counts what stays, and not what is free, so that memory on its way back is never missed: whatever a failed or
+     * closed query holds will return without another victim.
+     */
     void makeRoom(Collection<LocalMember> open, ExchangeException refusal) {
-        Map<LocalMember, Long> excess = new LinkedHashMap<>();
-        long lacking = options.minMemoryBytes() - services.memory().freeOrLeavingBytes();
+        long lackingBytes = options.minMemoryBytes() - services.memory().capacityBytes();
+        long finishedBytes = 0;
+        Map<LocalMember, Long> running = new LinkedHashMap<>();
         for (LocalMember member : open) {
-            if (member.hasFailed()) {
-                lacking -= member.memory().chargedBytes();
-            } else if (member.memory().excessBytes() > 0) {
-                excess.put(member, member.memory().excessBytes());
+            if (!member.hasFailed()) {
+                long excessBytes = member.memory().excessBytes();
+                lackingBytes += member.memory().guaranteedBytes() + excessBytes;
+                if (member.outcome().isDone()) {
+                    finishedBytes += excessBytes; // It has succeeded, so it can only be waited for.
+                } else if (excessBytes > 0) {
+                    running.put(member, excessBytes);
+                }
             }
         }
-        if (lacking > excess.values().stream().mapToLong(Long::longValue).sum()
-                || services.clock().nanoTime() - startNanos
-                        > options.startTimeout().toNanos()) {
+        long reclaimableBytes = running.values().stream().mapToLong(Long::longValue).sum();
+        if (lackingBytes > reclaimableBytes + finishedBytes
+                || services.clock().nanoTime() - startNanos > options.startTimeout().toNanos()) {
             throw refusal;
         }
-        if (lacking > 0) {
-            Map.Entry<LocalMember, Long> greediest = Collections.max(excess.entrySet(), Map.Entry.comparingByValue());
-            greediest
-                    .getKey()
-                    .fail(new ExchangeException(
-                            Kind.MEMORY,
-                            "Query '" + greediest.getKey().id() + "' held " + greediest.getValue()
-                                    + " bytes beyond its minimum, and its node needed them for the minimum of query '"
-                                    + id + "'."));
+        if (lackingBytes > 0 && lackingBytes <= reclaimableBytes) {
+            Map.Entry<LocalMember, Long> greediest = Collections.max(running.entrySet(), Map.Entry.comparingByValue());
+            LocalMember victim = greediest.getKey();
+            victim.fail(new ExchangeException(
+                    Kind.MEMORY,
+                    "Query '" + victim.id() + "' held " + greediest.getValue()
+                            + " bytes beyond its minimum, and its node needed them for the minimum of query '" + id
+                            + "'."));
         }
         try {
             services.clock().await(new CompletableFuture<>(), POLL_NANOS);

@@ -246,18 +246,9 @@ final class RemoteMember implements MemberRoute {
         return needed && origin == null && !done;
     }
 
-    /** Roughly the heap that it keeps for a member that joins late. */
-    synchronized long heldBytes() {
-        return 256 + held.stream().mapToLong(RemoteMember::sizeOf).sum();
-    }
-
-    private static long sizeOf(Message message) {
-        if (message instanceof Message.AllGather gather) {
-            return 64L + gather.value().remaining();
-        } else if (message instanceof Message.Relay relay) {
-            return sizeOf(relay.message());
-        }
-        return message.isLarge() ? 64 << 10 : 64;
+    /** What it keeps for a member that joins late. */
+    synchronized List<Message> held() {
+        return List.copyOf(held);
     }
 
     /** Nothing more is needed from it, so its loss is no failure. */
