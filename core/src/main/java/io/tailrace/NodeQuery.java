@@ -124,7 +124,7 @@ final class NodeQuery implements Query {
 
     @Override
     public CompletableFuture<Void> outcome() {
-        return member.outcome().copy();
+        return Waits.ownCopy(member.outcome());
     }
 
     @Override
@@ -150,7 +150,7 @@ final class NodeQuery implements Query {
     @Override
     public CompletableFuture<Void> finishAsync() {
         member.finish();
-        return member.allDone().copy();
+        return Waits.ownCopy(member.allDone());
     }
 
     @Override

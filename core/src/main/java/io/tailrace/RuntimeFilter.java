@@ -44,6 +44,7 @@ public final class RuntimeFilter {
     private final int parts;
     private final int maxBytes;
     private final CompletableFuture<Optional<FilterKeySet>> merged = new CompletableFuture<>();
+    private final CompletableFuture<Boolean> arrived = merged.thenApply(Optional::isPresent);
 
     @GuardedBy("this")
     private @Nullable FilterKeySet local;
@@ -115,7 +116,7 @@ public final class RuntimeFilter {
      * unfinished, a member has left or the query has ended. It waits for every part to end, so bound any wait for it.
      */
     public CompletableFuture<Boolean> arrival() {
-        return merged.thenApply(Optional::isPresent);
+        return Waits.ownCopy(arrived);
     }
 
     /** Waits for {@link #arrival()} at most this long, and returns whether the filter is there. */

@@ -4,6 +4,7 @@ import io.tailrace.internal.gather.RowSelector;
 import io.tailrace.internal.meter.LiveCounters;
 import io.tailrace.profile.Counter;
 import io.tailrace.spec.Exchange;
+import io.tailrace.spec.Partitioning;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -28,6 +29,10 @@ final class RuntimeFilterChain implements RowSelector {
     }
 
     void add(RuntimeFilter filter, List<String> columns) {
+        if (exchange.partitioning() instanceof Partitioning.ReplicateNullsAndAny) {
+            throw new IllegalArgumentException("Exchange '" + exchange.name()
+                    + "' replicates nulls and any row, which a filter would drop, so it takes no filter.");
+        }
         AppliedFilter applied = new AppliedFilter(filter, exchange, columns);
         collector.add(applied);
         filters.add(applied);

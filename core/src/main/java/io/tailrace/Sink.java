@@ -53,7 +53,8 @@ public sealed interface Sink extends AutoCloseable permits DriverSink {
      * Once the filter has arrived, drops rows whose keys are not in it before they are sent.
      *
      * @param columns the columns to test, in the order of the filter's keys
-     * @throws IllegalArgumentException if one cannot be a hash key, or the exchange has an offset or a limit
+     * @throws IllegalArgumentException if one cannot be a hash key, or the exchange has an offset or a limit,
+     *     or replicates nulls
      */
     void addFilter(RuntimeFilter filter, List<String> columns);
 

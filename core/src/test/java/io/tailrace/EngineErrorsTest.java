@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tailrace.error.ExchangeException;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Profile;
 import io.tailrace.spec.Exchange;
@@ -99,6 +100,19 @@ class EngineErrorsTest extends ClusterFixture {
                 .hasMessageContaining("Unable to allocate")
                 .hasMessageNotContaining("its memory limit");
         assertThat(Cluster.failureOf(limited.outcome())).hasMessageContaining("its memory limit");
+    }
+
+    @Test
+    void aFutureThatItsCallerEndsLeavesNothingInTheOriginal() {
+        CompletableFuture<Boolean> shared = new CompletableFuture<>();
+        CompletableFuture<Boolean> kept = Waits.ownCopy(shared);
+
+        Waits.ownCopy(shared).cancel(true);
+        Waits.ownCopy(shared).complete(false);
+
+        assertThat(shared.getNumberOfDependents()).isEqualTo(1);
+        shared.complete(true);
+        assertThat(kept).isCompletedWithValue(true);
     }
 
     @Test

@@ -112,7 +112,7 @@ class ExchangeModelTest {
         int kind = random.nextInt(10);
         int receivers = kind == 0 ? 1 : 1 + random.nextInt(4);
         int drivers = 1 + random.nextInt(3);
-        boolean driverLevel = kind != 0 && random.nextBoolean();
+        boolean driverLevel = kind != 0 && kind != 5 && random.nextBoolean();
         int partitions = receivers * (driverLevel ? drivers : 1);
         Partitioning partitioning = switch (kind) {
             case 0 -> Partitioning.gather();

@@ -122,6 +122,14 @@ class OpenSendersTest extends ClusterFixture {
     }
 
     @Test
+    void followingCreditWithALaneForEachDriverIsRefused() {
+        start(1);
+        Exchange.Builder exchange = cluster.keys(Partitioning.followCredit(), on(0), 0).driversPerReceiver(2).driverLevel(true);
+
+        assertThatThrownBy(exchange::build).hasMessageContaining("must share one lane");
+    }
+
+    @Test
     void aStuckReceiverDoesNotStopASenderThatFollowsCredit() throws Exception {
         start(2);
         // With eight senders, a buffer this small is granted on demand and not ahead.

@@ -2,6 +2,7 @@ package io.tailrace;
 
 import static io.tailrace.testing.Cluster.on;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.tailrace.data.Batch;
@@ -28,6 +29,16 @@ import org.junit.jupiter.api.Test;
 /** Rows that go to several partitions: the nulls of a NOT IN, and a join's hot keys. */
 class SeveralPartitionsTest extends ClusterFixture {
     private static final List<String> KEY = List.of("k");
+
+    @Test
+    void anExchangeThatReplicatesNullsTakesNoFilter() {
+        start(1);
+        Exchange exchange = cluster.keys(Partitioning.replicateNullsAndAny(Partitioning.hash("k")), on(0), 0, 0).build();
+        Query query = cluster.query().get(0);
+        RuntimeFilter filter = RuntimeFilter.open(query, "f", 0);
+
+        assertThatThrownBy(() -> query.openSink(exchange, 0).addFilter(filter, List.of("k"))).hasMessageContaining("takes no filter");
+    }
 
     @Test
     void everyPartitionGetsTheNullsAndTheFirstRowInOrder() throws Exception {

@@ -95,7 +95,8 @@ class SharedNodeTest extends ClusterFixture {
 
         assertThatThrownBy(() -> cluster.query(SMALL))
                 .isInstanceOf(ExchangeException.class)
-                .hasMessageContaining("needs a minimum of 1048576");
+                .hasMessageContaining("needs a minimum of 1048576")
+.hasMessageContaining("minimums of other queries leave 917504");
         assertThat(first.outcome()).isNotDone();
     }
 
@@ -137,7 +138,7 @@ class SharedNodeTest extends ClusterFixture {
         leaving.close();
         free(hoard);
         assertThat(bystander.outcome()).isNotDone();
-        assertThat(Cluster.failureOf(opened)).hasMessageContaining("needs a minimum");
+        assertThat(Cluster.failureOf(opened)).hasMessageContaining("still held by queries that have ended");
     }
 
     @Test
@@ -266,6 +267,25 @@ class SharedNodeTest extends ClusterFixture {
         assertThat(drained).isNotDone();
         Cluster.finish(last);
         assertThat(drained).isCompleted();
+    }
+
+    @Test
+    void aQueryThatADrainingNodeRefusesIsCancelledOnEarlierAndLaterMembers() {
+        start(3);
+        var unused = cluster.node(1).drain();
+        QueryOptions coordinated = QueryOptions.builder().coordinator(cluster.node(0).address()).build();
+        for (QueryOptions options : List.of(QueryOptions.defaults(), coordinated)) {
+            String id = "with coordinator " + options.coordinator();
+            Query earlier = cluster.node(0).openQuery(id, cluster.addresses(), options);
+            assertThatThrownBy(() -> cluster.node(1).openQuery(id, cluster.addresses(), options))
+                    .isInstanceOf(IllegalStateException.class);
+            Query later = cluster.node(2).openQuery(id, cluster.addresses(), options);
+
+            for (Query query : List.of(earlier, later)) {
+                assertThat(Cluster.failureOf(query.outcome())).hasMessageContaining("the node is draining");
+                assertThat(Cluster.failureOf(query.outcome()).originRank()).hasValue(1);
+            }
+        }
     }
 
     @Test

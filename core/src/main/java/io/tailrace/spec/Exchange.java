@@ -209,6 +209,9 @@ public final class Exchange {
     private void checkPartitions(Partitioning partitioning) {
         if (partitioning instanceof Partitioning.Gather) {
             require(partitions() == 1, "gathers, so it must have one receiver with one lane");
+        } else if (partitioning instanceof Partitioning.FollowCredit) {
+            // Credit is a receiver's, so one stuck driver's lane would take it all from the others.
+            require(partitions() == receivers().size(), "follows credit, so a receiver's drivers must share one lane");
         } else if (partitioning instanceof Partitioning.ReplicateNullsAndAny replicating) {
             checkPartitions(replicating.byKey());
         } else if (partitioning instanceof Partitioning.Range range) {

@@ -26,8 +26,8 @@ public sealed interface Partitioning {
     }
 
     /**
-     * Whole batches go in turn to those partitions that have room for them, so a slow or stuck receiver does not hold up
-     * the others. A batch waits at the sender until some receiver has.
+     * Whole batches go in turn to those receivers that have room for them, so a slow or stuck one does not hold up the
+     * others. A batch waits at the sender until some receiver has. A receiver's drivers must share one lane.
      */
     static Partitioning followCredit() {
         return new FollowCredit();

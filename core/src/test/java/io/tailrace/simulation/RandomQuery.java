@@ -105,7 +105,7 @@ final class RandomQuery {
                 .senders(places(1 + random.nextInt(!merges && random.nextInt(5) == 0 ? 7 : 3)))
                 .receivers(places(gathers ? 1 : 1 + random.nextInt(3)))
                 .driversPerReceiver(merges ? 1 : 1 + random.nextInt(3))
-                .driverLevel(!gathers && random.nextBoolean())
+                .driverLevel(!gathers && !(partitioning instanceof Partitioning.FollowCredit) && random.nextBoolean())
                 .batchRows(random.nextBoolean() ? 4096 : 4 + random.nextInt(60))
                 .receiverBufferBytes(4096L << (random.nextBoolean() ? 0 : random.nextInt(6)))
                 .sinkBufferBytes(6144L << (random.nextBoolean() ? 0 : random.nextInt(6)))

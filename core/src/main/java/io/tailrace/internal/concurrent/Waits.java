@@ -21,16 +21,22 @@ public final class Waits {
     }
 
     /**
-     * A caller's own view of a future that never fails. Unlike a plain copy, it leaves nothing behind in the original if
-     * the caller ends it first, so one that polls with a timeout does not fill the heap.
+     * A caller's own view of a future. Unlike a plain copy, it leaves nothing behind in the original if the caller ends
+     * it first, so one that polls with a timeout does not fill the heap.
      */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback does not throw.
-    public static CompletableFuture<Void> ownCopy(CompletableFuture<Void> shared) {
+    public static <T> CompletableFuture<T> ownCopy(CompletableFuture<T> shared) {
         if (shared.isDone()) {
-            return CompletableFuture.completedFuture(null);
+            return shared.copy();
         }
-        CompletableFuture<Void> own = new CompletableFuture<>();
-        CompletableFuture.anyOf(shared, own).thenRun(() -> own.complete(null));
+        CompletableFuture<T> own = new CompletableFuture<>();
+        CompletableFuture.anyOf(shared, own).whenComplete((first, failure) -> {
+            if (failure != null) {
+                own.completeExceptionally(failure);
+            } else if (!own.isDone()) {
+                own.complete(shared.join());
+            }
+        });
         return own;
     }
 

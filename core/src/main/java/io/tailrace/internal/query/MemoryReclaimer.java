@@ -2,10 +2,12 @@ package io.tailrace.internal.query;
 
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
+import io.tailrace.internal.transport.HeartbeatTimeouts;
 import io.tailrace.spec.QueryOptions;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
@@ -27,7 +29,7 @@ final class MemoryReclaimer {
     }
 
     /**
-     * Returns when it is worth trying again. Throws the refusal if room cannot be made, or has not been in time.
+     * Returns when it is worth trying again. Throws if room cannot be made, or has not been in time.
      *
      * <p>It counts what stays, and not what is free, so that memory on its way back is never missed: whatever a failed or
      * closed query holds will return without another victim.
@@ -48,9 +50,17 @@ final class MemoryReclaimer {
             }
         }
         long reclaimableBytes = running.values().stream().mapToLong(Long::longValue).sum();
-        if (lackingBytes > reclaimableBytes + finishedBytes
-                || services.clock().nanoTime() - startNanos > options.startTimeout().toNanos()) {
-            throw refusal;
+        if (lackingBytes > reclaimableBytes + finishedBytes) {
+            long mostBytes = options.minMemoryBytes() - (lackingBytes - reclaimableBytes - finishedBytes);
+            throw refuse("its node's memory limit and the minimums of other queries leave " + Math.max(0, mostBytes), refusal);
+        } else if (services.clock().nanoTime() - startNanos > options.startTimeout().toNanos()) {
+            List<String> holders = open.stream()
+                    .filter(member -> member.outcome().isDone())
+                    .limit(3)
+                    .map(LocalMember::id)
+                    .toList();
+            throw refuse("after " + HeartbeatTimeouts.format(options.startTimeout()) + " it is still held by queries that have ended"
+                    + (holders.isEmpty() ? "" : ", such as " + holders) + ": close them and their batches", refusal);
         }
         if (lackingBytes > 0 && lackingBytes <= reclaimableBytes) {
             Map.Entry<LocalMember, Long> greediest = Collections.max(running.entrySet(), Map.Entry.comparingByValue());
@@ -67,5 +77,12 @@ final class MemoryReclaimer {
             Thread.currentThread().interrupt();
             throw refusal;
         }
+    }
+
+    private ExchangeException refuse(String reason, ExchangeException refusal) {
+        return new ExchangeException(
+                Kind.MEMORY,
+                "Query '" + id + "' needs a minimum of " + options.minMemoryBytes() + " bytes, but " + reason + ".",
+                refusal.getCause());
     }
 }

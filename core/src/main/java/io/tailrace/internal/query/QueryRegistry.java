@@ -3,6 +3,7 @@ package io.tailrace.internal.query;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.concurrent.DeferredActions;
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.internal.transport.InboundHandler;
 import io.tailrace.internal.transport.LinkOrigin;
 import io.tailrace.internal.wire.DataHeader;
@@ -56,21 +57,43 @@ public final class QueryRegistry implements InboundHandler {
 
     private LocalMember openNow(NodeServices services, String id, List<Address> members, QueryOptions options) {
         Digest digest = Digest.of(id);
-        LocalMember member;
+        DeferredActions deferred = new DeferredActions();
+        LocalMember member = null;
         synchronized (this) {
-            if (closed || draining) {
-                throw new IllegalStateException(
-                        closed ? "The node has been closed." : "The node is draining, and opens no new query.");
-            }
-            if (open.containsKey(digest) || left.contains(digest)) {
+            boolean used = open.containsKey(digest) || left.contains(digest);
+            if (closed) {
+                throw new IllegalStateException("The node has been closed.");
+            } else if (!draining && used) {
                 throw new IllegalArgumentException("The query id '" + id + "' has been used before on this node.");
+            } else if (!draining) {
+                member = new LocalMember(services, id, digest, members, options);
+                open.put(digest, member);
+                unfinished++;
+            } else if (!used) {
+                turnAway(services, id, members, options, deferred);
             }
-            member = new LocalMember(services, id, digest, members, options);
-            open.put(digest, member);
-            unfinished++;
+        }
+        deferred.run();
+        if (member == null) {
+            throw new IllegalStateException("The node is draining, and opens no new query.");
         }
         member.start();
         return member;
+    }
+
+    /** Cancels a query that this node will never open, or its other members would wait out their start timeout. */
+    @GuardedBy("this")
+    private void turnAway(
+            NodeServices services, String id, List<Address> addresses, QueryOptions options, DeferredActions deferred) {
+        Digest digest = Digest.of(id);
+        MemberList members = new MemberList(services, digest, addresses, options.coordinator().orElse(null), lost -> {});
+        ExchangeException cause = new ExchangeException(
+                ExchangeException.Kind.CANCELLED,
+                "Query '" + id + "' was cancelled on " + members.self() + ": the node is draining.");
+        Message.Fail report = QueryFailures.report(QueryFailures.beganAt(members.rank, cause), members.self());
+        members.others.forEach(peer -> peer.fail(report, deferred));
+        members.peers().forEach(peer -> peer.leave(deferred));
+        left.add(digest, members, services.clock().nanoTime());
     }
 
     /** Leaves the query. A second call does nothing. */
@@ -97,7 +120,7 @@ public final class QueryRegistry implements InboundHandler {
             draining = true;
         }
         completeIfDrained();
-        return drained.copy();
+        return Waits.ownCopy(drained);
     }
 
     private void completeIfDrained() {
