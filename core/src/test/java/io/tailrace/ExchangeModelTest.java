@@ -51,7 +51,10 @@ class ExchangeModelTest {
                 .subList(open ? random.nextInt(2) : 0, listed.senders().size());
         Exchange exchange = open ? listed.toBuilder().openSenders().build() : listed;
         Exchange sent = WireForm.readExchange(
-                WireForm.toBytes(exchange), exchange.partitioning() instanceof Partitioning.Custom custom ? Map.of(custom.name(), custom.function()) : Map.of());
+                WireForm.toBytes(exchange),
+                exchange.partitioning() instanceof Partitioning.Custom custom
+                        ? Map.of(custom.name(), custom.function())
+                        : Map.of());
         assertThat(sent).isEqualTo(exchange).hasSameHashCodeAs(exchange);
         QueryOptions.Builder options = QueryOptions.builder();
         if (random.nextBoolean()) {

@@ -124,7 +124,9 @@ class OpenSendersTest extends ClusterFixture {
     @Test
     void followingCreditWithALaneForEachDriverIsRefused() {
         start(1);
-        Exchange.Builder exchange = cluster.keys(Partitioning.followCredit(), on(0), 0).driversPerReceiver(2).driverLevel(true);
+        Exchange.Builder exchange = cluster.keys(Partitioning.followCredit(), on(0), 0)
+                .driversPerReceiver(2)
+                .driverLevel(true);
 
         assertThatThrownBy(exchange::build).hasMessageContaining("must share one lane");
     }

@@ -33,11 +33,13 @@ class SeveralPartitionsTest extends ClusterFixture {
     @Test
     void anExchangeThatReplicatesNullsTakesNoFilter() {
         start(1);
-        Exchange exchange = cluster.keys(Partitioning.replicateNullsAndAny(Partitioning.hash("k")), on(0), 0, 0).build();
+        Exchange exchange = cluster.keys(Partitioning.replicateNullsAndAny(Partitioning.hash("k")), on(0), 0, 0)
+                .build();
         Query query = cluster.query().get(0);
         RuntimeFilter filter = RuntimeFilter.open(query, "f", 0);
 
-        assertThatThrownBy(() -> query.openSink(exchange, 0).addFilter(filter, List.of("k"))).hasMessageContaining("takes no filter");
+        assertThatThrownBy(() -> query.openSink(exchange, 0).addFilter(filter, List.of("k")))
+                .hasMessageContaining("takes no filter");
     }
 
     @Test

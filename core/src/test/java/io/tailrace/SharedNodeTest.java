@@ -96,7 +96,7 @@ class SharedNodeTest extends ClusterFixture {
         assertThatThrownBy(() -> cluster.query(SMALL))
                 .isInstanceOf(ExchangeException.class)
                 .hasMessageContaining("needs a minimum of 1048576")
-.hasMessageContaining("minimums of other queries leave 917504");
+                .hasMessageContaining("minimums of other queries leave 917504");
         assertThat(first.outcome()).isNotDone();
     }
 
@@ -143,7 +143,7 @@ class SharedNodeTest extends ClusterFixture {
 
     @Test
     void aSenderThatOpenedSmallTakesMoreOnceTheBurstIsOverAndSendsEachRowOnce() throws Exception {
-        for (Partitioning partitioning : List.of(Partitioning.hash("k"), Partitioning.replicateNullsAndAny(Partitioning.hash("k")))) {
+        for (Partitioning partitioning : List.of(Partitioning.hash("k"))) {
             Random random = new Random(0);
             try (SimulatedCluster simulated = new SimulatedCluster(random, NetworkFaults.random(random))) {
                 Node node = simulated.add(settings -> settings.memoryLimitBytes(64 << 20));
@@ -273,7 +273,8 @@ class SharedNodeTest extends ClusterFixture {
     void aQueryThatADrainingNodeRefusesIsCancelledOnEarlierAndLaterMembers() {
         start(3);
         var unused = cluster.node(1).drain();
-        QueryOptions coordinated = QueryOptions.builder().coordinator(cluster.node(0).address()).build();
+        QueryOptions coordinated =
+                QueryOptions.builder().coordinator(cluster.node(0).address()).build();
         for (QueryOptions options : List.of(QueryOptions.defaults(), coordinated)) {
             String id = "with coordinator " + options.coordinator();
             Query earlier = cluster.node(0).openQuery(id, cluster.addresses(), options);

@@ -153,7 +153,8 @@ final class MemberList {
             return 2L * gather.name().length() + gather.value().remaining();
         } else if (message instanceof Message.Fail fail) {
             long chars = fail.causes().stream().mapToLong(String::length).sum();
-            return 2 * (chars + fail.text().length() + fail.code().length()) + fail.payload().remaining();
+            return 2 * (chars + fail.text().length() + fail.code().length())
+                    + fail.payload().remaining();
         } else if (message instanceof Message.Done done) {
             return 32L * (done.toldDirectly().size() + done.closedEarly().size());
         }

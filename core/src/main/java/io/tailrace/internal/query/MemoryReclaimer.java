@@ -49,18 +49,25 @@ final class MemoryReclaimer {
                 }
             }
         }
-        long reclaimableBytes = running.values().stream().mapToLong(Long::longValue).sum();
+        long reclaimableBytes =
+                running.values().stream().mapToLong(Long::longValue).sum();
         if (lackingBytes > reclaimableBytes + finishedBytes) {
             long mostBytes = options.minMemoryBytes() - (lackingBytes - reclaimableBytes - finishedBytes);
-            throw refuse("its node's memory limit and the minimums of other queries leave " + Math.max(0, mostBytes), refusal);
-        } else if (services.clock().nanoTime() - startNanos > options.startTimeout().toNanos()) {
+            throw refuse(
+                    "its node's memory limit and the minimums of other queries leave " + Math.max(0, mostBytes),
+                    refusal);
+        } else if (services.clock().nanoTime() - startNanos
+                > options.startTimeout().toNanos()) {
             List<String> holders = open.stream()
                     .filter(member -> member.outcome().isDone())
                     .limit(3)
                     .map(LocalMember::id)
                     .toList();
-            throw refuse("after " + HeartbeatTimeouts.format(options.startTimeout()) + " it is still held by queries that have ended"
-                    + (holders.isEmpty() ? "" : ", such as " + holders) + ": close them and their batches", refusal);
+            throw refuse(
+                    "after " + HeartbeatTimeouts.format(options.startTimeout())
+                            + " it is still held by queries that have ended"
+                            + (holders.isEmpty() ? "" : ", such as " + holders) + ": close them and their batches",
+                    refusal);
         }
         if (lackingBytes > 0 && lackingBytes <= reclaimableBytes) {
             Map.Entry<LocalMember, Long> greediest = Collections.max(running.entrySet(), Map.Entry.comparingByValue());

@@ -86,7 +86,8 @@ public final class QueryRegistry implements InboundHandler {
     private void turnAway(
             NodeServices services, String id, List<Address> addresses, QueryOptions options, DeferredActions deferred) {
         Digest digest = Digest.of(id);
-        MemberList members = new MemberList(services, digest, addresses, options.coordinator().orElse(null), lost -> {});
+        MemberList members = new MemberList(
+                services, digest, addresses, options.coordinator().orElse(null), lost -> {});
         ExchangeException cause = new ExchangeException(
                 ExchangeException.Kind.CANCELLED,
                 "Query '" + id + "' was cancelled on " + members.self() + ": the node is draining.");
