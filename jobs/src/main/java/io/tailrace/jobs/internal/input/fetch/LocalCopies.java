@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 
@@ -34,6 +35,7 @@ public final class LocalCopies implements AutoCloseable {
     private static final int MAX_CACHED_COPIES = 1024;
     private static final int MAX_NAME_CHARS = 80;
     private static final long WAIT_MILLIS = 100;
+    private static final Map<WorkerContext, LocalCopies> BY_WORKER = new ConcurrentHashMap<>();
 
     private final WorkerContext context;
     private final long limitBytes;
@@ -94,7 +96,16 @@ public final class LocalCopies implements AutoCloseable {
         }
     }
 
-    public LocalCopies(WorkerContext context) {
+    /** The worker's, which all its tables share and which is closed with it. */
+    public static LocalCopies of(WorkerContext context) {
+        return BY_WORKER.computeIfAbsent(context, worker -> {
+            LocalCopies copies = new LocalCopies(worker);
+            worker.onClose(copies);
+            return copies;
+        });
+    }
+
+    private LocalCopies(WorkerContext context) {
         this.context = context;
         limitBytes = Math.max(MIN_LIMIT_BYTES, context.resources().spillBytes().orElse(Long.MAX_VALUE) / 2);
         cacheBytes = Math.min(MAX_CACHE_BYTES, limitBytes);
@@ -280,6 +291,7 @@ public final class LocalCopies implements AutoCloseable {
     /** Waits for the copies that are being made. The files go with the worker's folder. */
     @Override
     public void close() {
+        BY_WORKER.remove(context);
         List<Thread> running;
         synchronized (this) {
             running = List.copyOf(prefetchers);

@@ -36,7 +36,7 @@ public final class InputFormats {
                         "--csv names the table '" + name + "', but the job's tables are " + inputs.keySet() + ".");
             }
         }
-        LocalCopies copies = newCopies(context);
+        LocalCopies copies = LocalCopies.of(context);
         Map<String, InputTable> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         inputs.forEach((name, paths) -> tables.put(
                 name,
@@ -49,8 +49,9 @@ public final class InputFormats {
         return tables;
     }
 
+    /** Files that a SQL job's text names. Every worker calls it, since it may be collective. */
     public static InputTable open(List<String> inputs, WorkerContext context) {
-        return open(inputs, Selection.ALL, context);
+        return open(inputs, Selection.ALL, context.options().csv(), LocalCopies.of(context), context);
     }
 
     /** The one table of a job. Every worker calls it, since it may be collective. */
@@ -59,13 +60,7 @@ public final class InputFormats {
             throw JobException.refused(
                     "--csv is for one of the tables of sql: give this job the CSV flags themselves.");
         }
-        return open(inputs, selection, context.options().csv(), newCopies(context), context);
-    }
-
-    private static LocalCopies newCopies(WorkerContext context) {
-        LocalCopies copies = new LocalCopies(context);
-        context.onClose(copies);
-        return copies;
+        return open(inputs, selection, context.options().csv(), LocalCopies.of(context), context);
     }
 
     private static InputTable open(
