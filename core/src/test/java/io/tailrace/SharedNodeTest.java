@@ -143,7 +143,8 @@ class SharedNodeTest extends ClusterFixture {
 
     @Test
     void aSenderThatOpenedSmallTakesMoreOnceTheBurstIsOverAndSendsEachRowOnce() throws Exception {
-        for (Partitioning partitioning : List.of(Partitioning.hash("k"))) {
+        for (Partitioning partitioning :
+                List.of(Partitioning.hash("k"), Partitioning.replicateNullsAndAny(Partitioning.hash("k")))) {
             Random random = new Random(0);
             try (SimulatedCluster simulated = new SimulatedCluster(random, NetworkFaults.random(random))) {
                 Node node = simulated.add(settings -> settings.memoryLimitBytes(64 << 20));
