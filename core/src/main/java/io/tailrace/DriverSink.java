@@ -115,7 +115,7 @@ final class DriverSink implements Sink {
 
     @Override
     public CompletableFuture<Void> stopped() {
-        return endpoint.stopped().copy();
+        return Waits.ownCopy(endpoint.stopped());
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.tailrace.bench;
 
+import io.tailrace.bench.files.PartitionedWrite;
 import static io.tailrace.bench.input.Workload.NARROW;
 import static io.tailrace.bench.input.Workload.NESTED;
 import static io.tailrace.bench.input.Workload.SORTED;
@@ -30,7 +31,7 @@ import io.tailrace.bench.peer.FlightStreamFixture;
 import io.tailrace.bench.peer.PriorityQueueFixture;
 import io.tailrace.bench.peer.TcpLatencyFixture;
 import io.tailrace.bench.peer.TcpStreamFixture;
-import io.tailrace.bench.tpch.TpchCase;
+import io.tailrace.bench.tpch.QueryCase;
 import io.tailrace.spec.Compression;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -106,7 +107,10 @@ final class Cases {
                     plain("tailrace", NARROW, OpenCloseFixture::new)),
             FileJob.SHUFFLE.asCase(),
             FileJob.SORT.asCase(),
-            TpchCase.asCase());
+            PartitionedWrite.asCase(),
+            QueryCase.tpch(),
+            QueryCase.tpcds(),
+            QueryCase.scaleOut());
 
     private Cases() {}
 
