@@ -1,6 +1,5 @@
 package io.tailrace.bench;
 
-import io.tailrace.bench.files.PartitionedWrite;
 import static io.tailrace.bench.input.Workload.NARROW;
 import static io.tailrace.bench.input.Workload.NESTED;
 import static io.tailrace.bench.input.Workload.SORTED;
@@ -19,6 +18,7 @@ import io.tailrace.bench.exchange.StreamFixture;
 import io.tailrace.bench.exchange.TlsLink;
 import io.tailrace.bench.exchange.TwoProcessFixture;
 import io.tailrace.bench.files.FileJob;
+import io.tailrace.bench.files.PartitionedWrite;
 import io.tailrace.bench.harness.Candidate;
 import io.tailrace.bench.harness.Case;
 import io.tailrace.bench.harness.Fixture;
