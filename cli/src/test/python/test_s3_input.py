@@ -138,10 +138,13 @@ class S3InputTest(S3Test):
         self.assertTrue(8 << 20 < max(sizes) <= 41 << 20, max(sizes))
         self.assertIn("--spill-quota", self.command(*self.sql("SELECT max(blob) FROM t", t=url), *flags, status=1).err)
 
-    def test_a_table_format_nothing_and_keys_in_the_path_are_refused(self) -> None:
+    def test_half_a_result_a_table_format_nothing_and_keys_in_the_path_are_refused(self) -> None:
         self.put("delta/_delta_log/0.json", b"{}")
         self.put("delta/n=1/a.csv", b"k\n1\n")
-        for url, phrase in [(f"{self.url}/delta", "a Delta table"), (f"{self.url}/delta/n=1/*.csv", "a Delta table"),
+        self.put("half/_tailrace_commit-1", b"x")
+        self.put("half/part-00000.csv", b"k\n1\n")
+        for url, phrase in [(f"{self.url}/half", "commit has not ended"), (f"{self.url}/half/part-*", "commit has not ended"),
+                            (f"{self.url}/delta", "a Delta table"), (f"{self.url}/delta/n=1/*.csv", "a Delta table"),
                             (f"{self.url}/del", "no input files"), (f"s3://key:{SECRET_KEY}@tests/x", "AWS_")]:
             self.assertIn(phrase, self.command("shuffle", url, "--partitions", 1, "--out", self.out, status=2).err)
 

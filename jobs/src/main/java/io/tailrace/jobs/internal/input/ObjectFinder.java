@@ -33,6 +33,9 @@ final class ObjectFinder {
     /** An Iceberg table's metadata folder also holds its manifests. */
     private static final int MAX_METADATA_KEYS = 1000;
 
+    /** How the name of the object starts that a job holds while it commits its result. */
+    private static final String COMMIT_LEASE = "_tailrace_commit-";
+
     private final Storage storage;
     private final String input;
 
@@ -117,7 +120,7 @@ final class ObjectFinder {
     /** A name is first taken as it is written, and only then as a glob. */
     private Found list() throws IOException {
         Optional<StoredObject> exact = storage.find(input);
-        if (exact.isPresent()) {
+        if (exact.isPresent() && !isAlsoFolder(exact.get())) {
             return new Found(parentOf(input), List.of(exact.get()));
         }
         List<StoredObject> below = storage.list(asFolder(input));
@@ -133,7 +136,31 @@ final class ObjectFinder {
                 List.of(input.substring(root.length()).split("/")));
     }
 
-    private Found matching(String root, List<StoredObject> objects, List<String> pattern) {
+    /** An empty object may mark the folder of its name. Any other leaves it unclear which of the two is meant. */
+    private boolean isAlsoFolder(StoredObject object) throws IOException {
+        if (listIfAllowed(asFolder(input), 1).isEmpty()) {
+            return false;
+        }
+        if (object.bytes() > 0) {
+            throw JobException.refused(input
+                    + " is both an object and a folder: end it with a slash for the folder, or rename the object.");
+        }
+        return true;
+    }
+
+    /** A key may be allowed to list only the input's own prefix, or nothing. */
+    private List<StoredObject> listIfAllowed(String prefix, int limit) throws IOException {
+        try {
+            return storage.list(prefix, limit);
+        } catch (StorageException e) {
+            if (e.kind() != StorageException.Kind.REFUSED) {
+                throw e;
+            }
+            return List.of();
+        }
+    }
+
+    private Found matching(String root, List<StoredObject> objects, List<String> pattern) throws IOException {
         List<Predicate<String>> globs = pattern.stream().map(this::glob).toList();
         List<StoredObject> found = objects.stream()
                 .filter(object -> matches(
@@ -142,6 +169,13 @@ final class ObjectFinder {
                         List.of(object.location().substring(root.length()).split("/", -1))))
                 .toList();
         refuseTables(objects, found);
+        for (StoredObject object : objects) {
+            String folder = parentOf(object.location());
+            if (object.location().startsWith(COMMIT_LEASE, folder.length())
+                    && found.stream().anyMatch(file -> file.location().startsWith(folder))) {
+                refuseIfUncommitted(folder);
+            }
+        }
         return new Found(root, found);
     }
 
@@ -207,24 +241,33 @@ final class ObjectFinder {
             folders.add(parentOf(child));
         }
         List<String> logs = folders.stream()
-                .flatMap(table -> Stream.of(table + "_delta_log/", table + ".hoodie/", table + "metadata/"))
+                .flatMap(table ->
+                        Stream.of(table + "_delta_log/", table + ".hoodie/", table + "metadata/", table + COMMIT_LEASE))
                 .toList();
         Concurrently.forEach(logs, Concurrently.REQUESTS, this::refuseIfLog);
     }
 
     private void refuseIfLog(String prefix) {
         try {
-            for (StoredObject object : storage.list(prefix, prefix.endsWith("/metadata/") ? MAX_METADATA_KEYS : 1)) {
+            for (StoredObject object : listIfAllowed(prefix, prefix.endsWith("/metadata/") ? MAX_METADATA_KEYS : 1)) {
                 Matcher log = TABLE_LOG.matcher(object.location());
                 if (log.find()) {
                     throw tableFormat(object.location().substring(0, log.start()), log);
                 }
+                if (prefix.endsWith(COMMIT_LEASE)) {
+                    refuseIfUncommitted(parentOf(prefix));
+                }
             }
         } catch (IOException e) {
-            // A key may be allowed to list only the input's own prefix.
-            if (!(e instanceof StorageException failure && failure.kind() == StorageException.Kind.REFUSED)) {
-                throw JobErrors.explain(e);
-            }
+            throw JobErrors.explain(e);
+        }
+    }
+
+    /** For a folder that holds a lease, whose parts may be only some of a result, or of two. */
+    private void refuseIfUncommitted(String folder) throws IOException {
+        if (storage.find(folder + "_SUCCESS").isEmpty()) {
+            throw JobException.refused(
+                    folder + " is a result whose commit has not ended: wait for its job, or run that again.");
         }
     }
 
