@@ -156,6 +156,17 @@ class S3OutputTest(S3Test):
             self.assertIn("S3 answered Broken", outcome.err)
             self.assertEqual((self.s3.keys(self.result), self.s3.uploads(self.result)), ([], []))
 
+    def test_an_overwrite_that_fails_before_it_replaces_a_part_keeps_the_earlier_result(self) -> None:
+        shuffle = ["shuffle", self.source, "--partitions", 2, *self.target, "--overwrite"]
+        self.command(*shuffle)
+        self.proxy.intercept = lambda request: error(400, "InvalidPart") if completes(request) else None
+        self.assertNotIn("no longer whole", self.command(*shuffle, "--format", "csv", status=1).err)
+        self.assertEqual(self.s3.keys(self.result), ["_SUCCESS", "part-00000.parquet", "part-00001.parquet"])
+        self.assertEqual(self.stored(), self.table)
+        self.proxy.intercept = lambda request: error(400, "InvalidPart") if completes(request) and "00001" in request.path else None
+        self.assertIn("no longer whole", self.command(*shuffle, "--format", "csv", status=1).err)
+        self.assertEqual((self.s3.keys(self.result), self.s3.uploads(self.result)), ([], []))
+
     def test_of_two_jobs_one_wins_whole(self) -> None:
         other = pa.table({"id": range(5000, 5100), "k": ["x"] * 100})
         for flags in [], ["--overwrite"]:

@@ -51,7 +51,7 @@ public record JobResult(
     /**
      * One file of the result.
      *
-     * @param file its path. On S3 and in a stream, this is only its name below the output
+     * @param file its path. On S3 and in a stream it names no file, so use the location
      * @param rows how many rows it has
      * @param bytes its size
      * @param location its path, its {@code s3://} URI with nothing escaped, or {@code -} for a stream

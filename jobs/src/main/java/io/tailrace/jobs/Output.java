@@ -68,7 +68,7 @@ public final class Output {
         return with(new Settings(settings.format, codec, overwrites(), partitionBy(), maxFileBytes()));
     }
 
-    /** An earlier result in the folder is replaced, once the new one is complete. */
+    /** An earlier result in the folder is replaced, once the new one is complete. On S3, a commit that fails half-way loses both. */
     public Output withOverwrite() {
         return with(new Settings(settings.format, settings.compression, true, partitionBy(), maxFileBytes()));
     }

@@ -2,6 +2,7 @@ package io.tailrace.s3.internal;
 
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StorageException.Kind;
+import java.io.IOException;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -29,12 +30,15 @@ final class S3Errors {
             while (root.getCause() != null) {
                 root = root.getCause();
             }
+            // Any other text may come from refreshing credentials, and quote a file or a process's output.
+            boolean shown = root instanceof IOException && root.getClass() != IOException.class;
             String reason = root.getClass().getSimpleName().replace("Exception", "")
-                    + (root.getMessage() == null ? "" : ": " + root.getMessage());
+                    + (shown && root.getMessage() != null ? ": " + root.getMessage() : "");
             return new StorageException(
                     Kind.FAILED,
-                    "Cannot " + action + " " + location + " (" + reason + "): check the network and AWS_ENDPOINT_URL.",
-                    failure);
+                    "Cannot " + action + " " + location + " (" + reason
+                            + "): check the network, AWS_ENDPOINT_URL and the credentials.",
+                    shown ? root : null);
         }
         String code = code(reply);
         Optional<String> home = regionOfBucket(reply).filter(name -> !name.equals(region));

@@ -7,7 +7,6 @@ import io.tailrace.internal.storage.StoredObject;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -64,7 +63,7 @@ public final class S3Storage implements ObjectStore {
             return request.send(at);
         } catch (AbortedException e) {
             throw new InterruptedIOException("interrupted");
-        } catch (SdkException | UncheckedIOException e) {
+        } catch (RuntimeException e) {
             throw explain(e, action, at);
         }
     }
@@ -145,8 +144,15 @@ public final class S3Storage implements ObjectStore {
                         .key(at.key())
                         .ifMatch('"' + object.version() + '"')
                         .range("bytes=" + start + "-" + (end - 1)));
-                if (!version(body.response().eTag()).equals(object.version())
-                        || body.response().contentLength() != end - start) {
+                GetObjectResponse reply = body.response();
+                if (reply.eTag() == null || (start > 0 && reply.contentRange() == null)) {
+                    body.abort();
+                    throw new StorageException(
+                            StorageException.Kind.FAILED,
+                            "Cannot read " + at + ", since the server gives no ETag or ignores ranges.",
+                            null);
+                }
+                if (!version(reply.eTag()).equals(object.version())) {
                     body.abort();
                     throw StorageException.changed(object.location());
                 }

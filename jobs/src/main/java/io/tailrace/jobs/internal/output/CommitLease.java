@@ -14,8 +14,10 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.Timer;
 import java.util.TimerTask;
 import java.util.regex.Pattern;
@@ -25,7 +27,7 @@ import java.util.regex.Pattern;
  *
  * <p>The holder creates {@code _tailrace_commit-N} only if it is absent, and keeps rewriting it. Another run takes over
  * with N + 1 if the holder is known to have ended, or if the object has not changed for a minute. No clocks are compared.
- * A holder that could not renew for most of that time sends no further request.
+ * A holder that could not renew for most of that time sends no further request, and no further attempt of one.
  */
 final class CommitLease implements AutoCloseable {
     private static final String NAME = "_tailrace_commit-";
@@ -44,6 +46,13 @@ final class CommitLease implements AutoCloseable {
     private final List<StoredObject> abandoned;
     private final boolean inheritsPartialResult;
     private final Timer renewals = new Timer("tailrace-lease", true);
+
+    /** Apart from the renewals, which may be stuck in a request themselves. */
+    private final Timer fence = new Timer("tailrace-lease-fence", true);
+
+    /** The threads that are in {@link #whileHeld}. Its own lock guards it. */
+    private final Set<Thread> senders = new HashSet<>();
+
     private volatile long renewedNanos = System.nanoTime();
 
     @GuardedBy("this")
@@ -131,7 +140,7 @@ final class CommitLease implements AutoCloseable {
             created = store.createIfAbsent(location, content());
         } finally {
             if (!created) {
-                renewals.cancel();
+                close();
             }
         }
         if (created) {
@@ -146,6 +155,17 @@ final class CommitLease implements AutoCloseable {
                 }
             };
             renewals.schedule(task, RENEWAL_INTERVAL.toMillis(), RENEWAL_INTERVAL.toMillis());
+            TimerTask stopSenders = new TimerTask() {
+                @Override
+                public void run() {
+                    synchronized (senders) {
+                        if (hasLapsed()) {
+                            senders.forEach(Thread::interrupt);
+                        }
+                    }
+                }
+            };
+            fence.schedule(stopSenders, POLL_MILLIS, POLL_MILLIS);
         }
         return created;
     }
@@ -158,12 +178,8 @@ final class CommitLease implements AutoCloseable {
 
     private synchronized void renew() throws IOException {
         if (!closed) {
-            checkHeld();
             long startNanos = System.nanoTime();
-            try (ObjectWriter writer = store.create(location)) {
-                writer.write(ByteBuffer.wrap(content()));
-                writer.finish();
-            }
+            put(location, content());
             checkHeld();
             renewedNanos = startNanos;
         }
@@ -187,9 +203,54 @@ final class CommitLease implements AutoCloseable {
         renew();
     }
 
-    /** Comes before each request that changes what is visible. */
-    void checkHeld() throws IOException {
-        if (System.nanoTime() - renewedNanos > VALIDITY.toNanos()) {
+    /** A request that changes what is stored. */
+    @FunctionalInterface
+    interface Change {
+        void send() throws IOException;
+    }
+
+    /** Sends the request only while the lease is held. If it lapses meanwhile, an interrupt ends the request's retries. */
+    void whileHeld(Change change) throws IOException {
+        checkHeld();
+        synchronized (senders) {
+            senders.add(Thread.currentThread());
+        }
+        try {
+            change.send();
+        } catch (IOException e) {
+            checkHeld();
+            throw e;
+        } finally {
+            synchronized (senders) {
+                senders.remove(Thread.currentThread());
+            }
+            if (hasLapsed()) {
+                Thread.interrupted();
+            }
+        }
+    }
+
+    /** Creates or replaces a small object, while the lease is held. */
+    void put(String object, byte[] content) throws IOException {
+        whileHeld(() -> {
+            try (ObjectWriter writer = store.create(object)) {
+                writer.write(ByteBuffer.wrap(content));
+                writer.finish();
+            }
+        });
+    }
+
+    /** Deletes an object, while the lease is held. */
+    void delete(String object) throws IOException {
+        whileHeld(() -> store.delete(object));
+    }
+
+    private boolean hasLapsed() {
+        return System.nanoTime() - renewedNanos > VALIDITY.toNanos();
+    }
+
+    private void checkHeld() throws IOException {
+        if (hasLapsed()) {
             throw new IOException("this run could not renew " + location + " for " + VALIDITY.toSeconds() + " seconds");
         }
     }
@@ -197,26 +258,29 @@ final class CommitLease implements AutoCloseable {
     /** Deletes the leases that this one took over, once nothing that they stand for is left. */
     void deleteAbandoned() throws IOException {
         for (StoredObject lease : abandoned) {
-            checkHeld();
-            store.delete(lease.location());
+            delete(lease.location());
         }
     }
 
     /** Gives the lease up. One that cannot be deleted is taken over by the next run. */
     void release() {
-        close();
+        stopRenewing();
         try {
-            checkHeld();
-            store.delete(location);
+            delete(location);
         } catch (IOException e) {
             // Readers skip its name.
         }
     }
 
-    /** Stops renewing the lease, and leaves it. */
-    @Override
-    public synchronized void close() {
+    private synchronized void stopRenewing() {
         closed = true;
         renewals.cancel();
+    }
+
+    /** Stops renewing the lease, and leaves it. */
+    @Override
+    public void close() {
+        stopRenewing();
+        fence.cancel();
     }
 }

@@ -1,7 +1,6 @@
 package io.tailrace.jobs.internal.output;
 
 import io.tailrace.internal.storage.ObjectStore;
-import io.tailrace.internal.storage.ObjectWriter;
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;
 import io.tailrace.jobs.JobException;
@@ -18,8 +17,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.stream.Stream;
+import java.util.stream.Collectors;
 
 /**
  * Commits to an S3 prefix. Each file is a multipart upload, which no reader sees until worker 0 completes it:
@@ -97,7 +97,7 @@ final class ObjectStoreCommit implements CommitProtocol {
     @Override
     public void publish(List<WrittenFile> all) throws IOException {
         try (CommitLease lease = CommitLease.acquire(store, prefix, worker.query()::reportProgress)) {
-            List<String> earlier;
+            List<StoredObject> earlier;
             try {
                 earlier = checkUnder(lease, all);
             } catch (IOException | RuntimeException e) {
@@ -111,8 +111,8 @@ final class ObjectStoreCommit implements CommitProtocol {
         }
     }
 
-    /** Changes nothing that a reader sees. Returns the names of the earlier parts and marker. */
-    private List<String> checkUnder(CommitLease lease, List<WrittenFile> all) throws IOException {
+    /** Changes nothing that a reader sees. Returns the earlier parts and marker. */
+    private List<StoredObject> checkUnder(CommitLease lease, List<WrittenFile> all) throws IOException {
         List<StoredObject> objects = store.list(prefix);
         lease.confirm(objects.stream()
                 .filter(object -> CommitLease.isLease(nameOf(object)))
@@ -135,53 +135,73 @@ final class ObjectStoreCommit implements CommitProtocol {
             }
         });
         others.removeIf(upload -> !OutputFolder.isPartPath(upload.location().substring(prefix.length())));
-        forEach(others, upload -> {
-            lease.checkHeld();
-            store.abort(upload);
-        });
-        return names.stream().filter(name -> !CommitLease.isLease(name)).toList();
+        forEach(others, upload -> lease.whileHeld(() -> store.abort(upload)));
+        return objects.stream()
+                .filter(object -> !CommitLease.isLease(nameOf(object)))
+                .toList();
     }
 
-    /** If this throws, the lease has been released only if no part is left without its marker. */
-    private void replace(CommitLease lease, List<String> earlier, List<WrittenFile> all) throws IOException {
-        Set<String> obsolete = new HashSet<>(earlier);
+    private void replace(CommitLease lease, List<StoredObject> earlier, List<WrittenFile> all) throws IOException {
+        Set<String> obsolete =
+                earlier.stream().map(StoredObject::location).collect(Collectors.toCollection(HashSet::new));
         lease.beginPublishing();
-        if (obsolete.remove(OutputFolder.SUCCESS_MARKER)) {
-            store.delete(marker);
+        if (obsolete.remove(marker)) {
+            lease.delete(marker);
         }
-        List<String> names = all.stream().map(WrittenFile::name).toList();
-        names.forEach(obsolete::remove);
+        all.forEach(file -> obsolete.remove(prefix + file.name()));
+        Set<String> completed = ConcurrentHashMap.newKeySet();
         try {
             forEach(all, file -> {
-                lease.checkHeld();
-                store.complete(uploadOf(file), worker.query().id(), file.partTags());
+                lease.whileHeld(
+                        () -> store.complete(uploadOf(file), worker.query().id(), file.partTags()));
+                completed.add(prefix + file.name());
             });
-            delete(lease, obsolete);
+            forEach(obsolete, lease::delete);
             lease.deleteAbandoned();
-            lease.checkHeld();
-            try (ObjectWriter success = store.create(marker)) {
-                success.finish();
-            }
+            lease.put(marker, new byte[0]);
             published = true;
         } catch (IOException e) {
+            boolean restored = false;
             try {
-                delete(lease, List.of(OutputFolder.SUCCESS_MARKER));
-                // A request that was given up may still complete an upload.
-                forEach(all, file -> store.abort(uploadOf(file)));
-                delete(lease, Stream.concat(names.stream(), obsolete.stream()).toList());
-                lease.release();
+                restored = rollBack(lease, earlier, all, completed);
             } catch (IOException leftToTheNextRun) {
                 e.addSuppressed(leftToTheNextRun);
             }
-            throw e;
+            throw restored || earlier.isEmpty()
+                    ? e
+                    : new IOException(JobErrors.reason(e) + "; the earlier result is no longer whole", e);
         }
     }
 
-    private void delete(CommitLease lease, Collection<String> names) throws IOException {
-        forEach(names, name -> {
-            lease.checkHeld();
-            store.delete(prefix + name);
-        });
+    /**
+     * Marks the earlier result again if none of it has changed, and returns true. Otherwise deletes it, and the parts that
+     * are known to be this job's. The lease stays if any other part does, so that the next run replaces it.
+     */
+    private boolean rollBack(
+            CommitLease lease, List<StoredObject> earlier, List<WrittenFile> all, Set<String> completed)
+            throws IOException {
+        lease.delete(marker);
+        // A request that was given up may still complete an upload.
+        forEach(all, file -> store.abort(uploadOf(file)));
+        List<StoredObject> earlierParts = parts(earlier);
+        boolean intact = earlierParts.size() < earlier.size()
+                && parts(store.list(prefix)).equals(earlierParts);
+        if (intact) {
+            lease.put(marker, new byte[0]);
+        } else {
+            forEach(completed, lease::delete);
+            forEach(earlierParts, part -> lease.delete(part.location()));
+        }
+        if (intact || parts(store.list(prefix)).isEmpty()) {
+            lease.release();
+        }
+        return intact;
+    }
+
+    private List<StoredObject> parts(List<StoredObject> objects) {
+        return objects.stream()
+                .filter(object -> OutputFolder.isPartPath(nameOf(object)))
+                .toList();
     }
 
     private ObjectStore.Upload uploadOf(WrittenFile file) {

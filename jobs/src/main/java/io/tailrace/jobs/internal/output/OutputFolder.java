@@ -240,13 +240,10 @@ public record OutputFolder(Output output, Path path, Format format, String codec
     }
 
     JobResult.Part part(WrittenFile file) {
+        String remote = isStream() ? location() : location() + "/" + file.name();
         return output.isFolder()
                 ? new JobResult.Part(output.folder().resolve(file.name()), file.rows(), file.bytes())
-                : new JobResult.Part(
-                        Path.of(file.name()),
-                        file.rows(),
-                        file.bytes(),
-                        isStream() ? location() : location() + "/" + file.name());
+                : new JobResult.Part(Path.of(remote), file.rows(), file.bytes(), remote);
     }
 
     JobException cannotWrite(Exception cause) {
