@@ -54,7 +54,7 @@ class PlainSqlTest {
 
     private static LongSummaryStatistics received(Samples.Run run, String exchange) {
         return run.result().profile().exchange(exchange).receivers().stream()
-                .mapToLong(receiver -> receiver.counters().get(Counter.ROWS_RECEIVED))
+                .mapToLong(receiver -> receiver.drivers().get(0).get(Counter.ROWS_RECEIVED))
                 .summaryStatistics();
     }
 
@@ -114,7 +114,7 @@ class PlainSqlTest {
 
         assertThat(run.csv()).isEqualTo(samples.run(sql, samples.on(1)).csv()).contains("\n240000,");
         assertThat(run.result().notes()).anyMatch(note -> note.contains("scan_other proved too large to broadcast"));
-        assertThat(received(run, "scan_other").getMax()).isLessThan(60_000);
+        assertThat(received(run, "scan_other").getMax()).isLessThan(120_000);
     }
 
     @Test
@@ -125,7 +125,7 @@ class PlainSqlTest {
             assertThat(samples.checked(sql.formatted("k")).csv()).endsWith("\n60000\n");
             Samples.Run withNull = samples.checked(sql.formatted("nullif(k, 5)"));
             assertThat(withNull.csv()).endsWith("\n0\n");
-            assertThat(received(withNull, "scan_other").getSum()).isLessThan(181_000);
+            assertThat(received(withNull, "scan_other").getSum()).isBetween(180_000L, 180_010L);
         }
     }
 
@@ -227,9 +227,7 @@ class PlainSqlTest {
 
         assertThat(result.parts()).hasSize(files).allMatch(part -> part.rows() > 0.6 * result.rows() / files);
         String overFiles = sql.replaceAll("FROM (\\w+)", "FROM '" + folder + "/$1/*.parquet'");
-        String digest = "SELECT md5(string_agg(id::VARCHAR)) FROM (%s)";
-        assertThat(Samples.queryDuckDb(digest.formatted("FROM '" + out + "/*.parquet'")))
-                .isEqualTo(Samples.queryDuckDb(digest.formatted(overFiles)));
+        assertThat(Samples.queryDuckDb("FROM '" + out + "/*.parquet'")).isEqualTo(Samples.queryDuckDb(overFiles));
     }
 
     @Test

@@ -313,6 +313,10 @@ final class OptimizedPlanReader {
 
     private RelNode.Ordering ordering(JsonNode key, Projection projection) {
         JsonNode expression = key.path("expression");
+        // Every text key is marked as compared by its bytes, as a text with no collation is anyway.
+        if (expression.path("collation").asText().equals("C") && expression.path("child").findValue("collation") == null) {
+            expression = expression.path("child");
+        }
         String direction = key.path("type").asText();
         String nulls = key.path("null_order").asText();
         if (!direction.endsWith("SCENDING")
