@@ -36,6 +36,17 @@ class SqlCommandTest {
     }
 
     @Test
+    void theTextAndItsParametersComeFromFlags() {
+        assertThat(sql("-c", "SELECT $a AS a, $b::INT + 1 AS b", "--param", "a=x=y'", "--param", "b=2").out()).isEqualTo("a,b\nx=y',3\n");
+        assertThat(sql("-c", "FROM orders", "--partitions", "3", "--out", folder.resolve("out").toString()).status()).isZero();
+        assertThat(folder.resolve("out/part-00002.csv")).isNotEmptyFile();
+        assertThat(sql().err()).contains("Give either a job file or -c SQL.");
+        assertThat(sql(GOLD, "-c", "SELECT 1").err()).contains("not both");
+        assertThat(sql("-c", "SELECT 1", "--param", "a").err()).contains("--param takes NAME=VALUE");
+        assertThat(sql("-c", "SELECT 1", "--partitions", "2").err()).contains("give --out");
+    }
+
+    @Test
     void theResultIsPrintedOrWrittenAlike() throws IOException {
         Outcome printed = sql(GOLD, "--workers", "2");
         Outcome written = sql(GOLD, "--out", folder.resolve("out").toString());

@@ -101,8 +101,9 @@ public final class SqlJob implements Job {
         }
 
         /**
-         * Gives {@code $name} a value, which is never read as SQL. Like a quoted literal, it takes the type of what it is
-         * compared with, and elsewhere is text unless it is cast. A second call with the same name replaces the value.
+         * Gives {@code $name} a value, which is never read as SQL. A number with a fraction, and a date with a time, have
+         * those types. Any other value is like a quoted literal: it takes the type of what it is compared with, and
+         * elsewhere is text. A cast starts from the text. A second call with the same name replaces the value.
          */
         @CanIgnoreReturnValue
         public Builder param(String name, String value) {

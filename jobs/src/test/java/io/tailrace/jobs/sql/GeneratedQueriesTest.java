@@ -1,5 +1,7 @@
 package io.tailrace.jobs.sql;
 
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Timeout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import de.siegmar.fastcsv.reader.CsvReader;
@@ -45,11 +47,13 @@ class GeneratedQueriesTest {
         }
     }
 
+    /** Each job has its own stall timeout, so a long run needs no shorter limit. */
     @Test
+    @Timeout(value = 4, unit = TimeUnit.HOURS)
     void theWorkersAgreeWithOneDuckDbAndMostQueriesAreSpread() throws Exception {
         Samples samples = new Samples(folder);
         Map<String, Integer> outcomes = new TreeMap<>();
-        List<String> failures = new ArrayList<>();
+        List<Long> failures = new ArrayList<>();
         try (Connection oracle = DriverManager.getConnection("jdbc:duckdb:");
                 Statement statement = oracle.createStatement()) {
             statement.execute("SET threads = 1");
@@ -67,12 +71,13 @@ class GeneratedQueriesTest {
                             1,
                             Integer::sum);
                 } catch (JobException | AssertionError e) {
-                    failures.add("-Dseed=" + seed + ": " + query.sql() + "\n" + e.getMessage());
+                    failures.add(seed);
+                    System.out.println("-Dseed=" + seed + ": " + query.sql() + "\n" + e.getMessage());
                 }
             }
         }
         outcomes.forEach((outcome, count) -> System.out.println(count + " generated queries: " + outcome));
-        assertThat(failures).isEmpty();
+        assertThat(failures).as("the seeds that fail").isEmpty();
         assertThat(outcomes.getOrDefault("spread", 0)).as(outcomes.toString()).isGreaterThanOrEqualTo((int)
                 (QUERIES * MIN_SPREAD));
     }

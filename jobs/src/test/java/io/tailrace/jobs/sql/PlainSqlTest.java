@@ -1,5 +1,7 @@
 package io.tailrace.jobs.sql;
 
+import static java.util.stream.Collectors.joining;
+import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -150,6 +152,28 @@ class PlainSqlTest {
     }
 
     @Test
+    void everyTypeComesThroughATableAndAnExchangeUnchanged(@TempDir Path other) throws Exception {
+        Samples typed = Samples.leftAndRight(other).with("typed", """
+                SELECT i::INT AS k, TIME '01:00' + to_minutes(i) AS t, md5(i::TEXT)::UUID AS u, encode('b' || i) AS b,
+                    {'a': i, 'l': [i]} AS nested, MAP {i: 'x'} AS m, json_object('k', i) AS j, to_timestamp(i) AS instant,
+                    make_timestamp_ns(i) AS nanos, i::FLOAT AS f, i::UTINYINT AS small, i > 3 AS flag
+                FROM range(30) r(i)""");
+        List<String> queries = new ArrayList<>(List.of(
+                "SELECT *, nested.a, j->>'k' FROM typed JOIN l USING (k) WHERE t >= TIME '01:03' AND b <> 'b7'::BLOB",
+                "SELECT u, nested, count(*), max(t) FROM typed WHERE t <> TIME '01:03' GROUP BY ALL ORDER BY u"));
+        queries.add(AnswerTest.VALUES.stream()
+                .filter(value -> !value.matches(".*(UNION|VARIANT|GEOMETRY).*"))
+                .collect(joining(", ", "SELECT ", " FROM l")));
+        try (Limits lowered = new Limits(0, 0)) {
+            for (String sql : queries) {
+                Samples.Run run = typed.checked(sql);
+
+                assertThat(exchanges(run)).as(run.result().notes().toString()).isNotEmpty();
+            }
+        }
+    }
+
+    @Test
     void anErrorPointsAtTheUsersText() {
         assertThatThrownBy(() -> samples.run("SELECT s,\n  sum(nope) FROM facts GROUP BY s", samples.on(2)))
                 .isInstanceOfSatisfying(
@@ -196,6 +220,21 @@ class PlainSqlTest {
 
         assertThat(out.toString()).endsWith("\n240000,28799880000\n");
         assertThat(result.rowsReadByWorker()).containsExactly(80_000L, 80_000L, 80_000L);
+    }
+
+    @Test
+    void aParameterIsNotRoundedToTheTypeThatItIsComparedWith() throws Exception {
+        StringWriter out = new StringWriter();
+
+        var unused = samples.job("SELECT 6 > $f AS a, DATE '2024-01-31' < $t AS b, $f::VARCHAR AS c, $z AS d, 7 = $z AS e")
+                .param("f", "5.50")
+                .param("t", "2024-01-31 12:00")
+                .param("z", "007")
+                .printTo(out)
+                .build()
+                .run(samples.on(1).build());
+
+        assertThat(out).hasToString("a,b,c,d,e\ntrue,true,5.50,007,true\n");
     }
 
     @Test

@@ -146,7 +146,7 @@ public final class TableCatalog {
 
     /** A SELECT over a few evenly spaced splits, if the table's format makes that cheap. */
     public Optional<String> sample(String name, int maxSplits) {
-        return Optional.empty();
+        return scan(name).sample(maxSplits);
     }
 
     String noRows(String name) throws IOException {

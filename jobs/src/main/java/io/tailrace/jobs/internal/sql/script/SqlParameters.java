@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.script;
 
+import java.util.regex.Matcher;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.util.List;
 import java.util.Map;
@@ -8,6 +9,10 @@ import java.util.regex.Pattern;
 /** Puts values in the place of a job's {@code $NAME}s. DuckDB binds no parameter in a view, so each becomes a literal. */
 public final class SqlParameters {
     private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*");
+
+    private static final Pattern FRACTION = Pattern.compile("[-+]?((\\d+\\.\\d*|\\.\\d+)([eE][-+]?\\d+)?|\\d+[eE]-\\d+)");
+    private static final Pattern TIMESTAMP =
+            Pattern.compile("\\d{4}-\\d\\d-\\d\\d[ T]\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d{1,6}(\\d{1,3})?)?)?(Z|[-+]\\d\\d(?::?\\d\\d)?)?");
 
     private SqlParameters() {}
 
@@ -44,9 +49,11 @@ public final class SqlParameters {
             }
             String value = values.get(name.text());
             if (value != null) {
+                boolean isCast = (i + 2 < tokens.size() && tokens.get(i + 2).is(":"))
+                        || (i >= 2 && (tokens.get(i - 2).is("cast") || tokens.get(i - 2).is("try_cast")));
                 bound.append(text, copied, dollar.start())
                         .append(' ')
-                        .append(literal(value))
+                        .append(isCast ? text(value) : literal(value))
                         .append(' ');
                 copied = name.end();
             } else if (!prepares) {
@@ -57,7 +64,17 @@ public final class SqlParameters {
         return bound.append(text, copied, text.length()).toString();
     }
 
+    /** A quoted literal takes the type of what it is compared with, which would round a fraction or drop a time of day. */
     private static String literal(String value) {
+        Matcher timestamp = TIMESTAMP.matcher(value);
+        if (timestamp.matches()) {
+            String type = (timestamp.group(2) == null ? "TIMESTAMP" : "TIMESTAMPTZ") + (timestamp.group(1) == null ? "" : "_NS");
+            return "CAST(" + text(value) + " AS " + type + ")";
+        }
+        return FRACTION.matcher(value).matches() ? "(" + value + ")" : text(value);
+    }
+
+    private static String text(String value) {
         return value.contains("\n")
                 ? "e" + SqlText.literal(value.replace("\\", "\\\\").replace("\n", "\\n"))
                 : SqlText.literal(value);
