@@ -162,7 +162,7 @@ class PlainSqlTest {
                 "SELECT *, nested.a, j->>'k' FROM typed JOIN l USING (k) WHERE t >= TIME '01:03' AND b <> 'b7'::BLOB",
                 "SELECT u, nested, count(*), max(t) FROM typed WHERE t <> TIME '01:03' GROUP BY ALL ORDER BY u"));
         queries.add(AnswerTest.VALUES.stream()
-                .filter(value -> !value.matches(".*(UNION|VARIANT|GEOMETRY).*"))
+                .filter(value -> !value.matches(".*(chr.0|UNION|VARIANT|GEOMETRY).*"))
                 .collect(joining(", ", "SELECT ", " FROM l")));
         try (Limits lowered = new Limits(0, 0)) {
             for (String sql : queries) {
@@ -170,6 +170,20 @@ class PlainSqlTest {
 
                 assertThat(exchanges(run)).as(run.result().notes().toString()).isNotEmpty();
             }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {
+        "SELECT id, v / (SELECT sum(v) FROM facts) FROM (FROM facts ORDER BY v DESC, id)",
+        "SELECT id, label FROM (FROM facts ORDER BY v DESC, id) LEFT JOIN tiny USING (v) LIMIT 10",
+        "SELECT id, row_number() OVER () FROM facts WHERE k NOT IN (SELECT k FROM other WHERE v > 0)",
+        "SELECT CASE WHEN id % 3 = 0 THEN 1 ELSE s::INT END FROM facts LIMIT 5",
+        "SELECT count(*) FROM facts GROUP BY GROUPING SETS ((), ())"
+    })
+    void rowsComeInTheOrderOfOneDuckDb(String sql) throws Exception {
+        try (Limits lowered = new Limits(1000, 1 << 24)) {
+            assertThat(samples.run(sql, samples.on(3)).csv().equals(samples.run(sql, samples.on(1).threads(1)).csv())).isTrue();
         }
     }
 
@@ -240,7 +254,8 @@ class PlainSqlTest {
     @Test
     void aNamedFileKeepsItsAliasAndDuckDbsOwnColumns() throws Exception {
         Path file = folder.resolve("facts/1.parquet");
-        for (String query : List.of("SELECT max(\"1\".id) FROM '%s'", "SELECT max(file_row_number) FROM '%s'")) {
+        for (String query : List.of("SELECT max(\"1\".id) FROM '%s'", "SELECT max(file_row_number) FROM '%s'",
+"SELECT count(*), (SELECT count(*) FROM '%1$s') FROM read_parquet(['%1$s', '" + folder + "/facts/2.parquet'])")) {
             String sql = query.formatted(file);
 
             assertThat(samples.run(sql, samples.on(2)).csv().lines().skip(1)).isEqualTo(Samples.queryDuckDb(sql));

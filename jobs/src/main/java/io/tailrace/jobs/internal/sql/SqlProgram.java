@@ -147,7 +147,7 @@ public final class SqlProgram implements WorkerProgram {
         }
         ResultVerifier verifier = check && !graph.isUnspread() ? new ResultVerifier(graph, tables, context) : null;
         if (check && verifier == null) {
-            context.note("The job has no stages, so it ran in one DuckDB and there was nothing to compare.");
+            context.note("The job ran in one DuckDB, so there was nothing to compare.");
         }
         ResultWriter writer =
                 new ResultWriter(worker, graph, output, target, destination, tables.maxBatchRows(), lineage, verifier);

@@ -39,6 +39,16 @@ public record OptimizedPlan(RelNode.Output output, List<String> names, ColumnReg
         return new OptimizedPlanReader(session, tables).read(SyntaxTree.parse(session, exported));
     }
 
+    /** Whether the query is a LIMIT that some first rows of one table satisfy, whatever their values. */
+    public boolean readsFirstRowsOnly(long maxRows) {
+        boolean limited = false;
+        RelNode node = output.node();
+        for (; node instanceof RelNode.Project || node instanceof RelNode.Limit; node = node.inputs().get(0)) {
+            limited |= node instanceof RelNode.Limit limit && limit.rowsNeeded().orElse(Long.MAX_VALUE) < maxRows;
+        }
+        return limited && node instanceof RelNode.Scan;
+    }
+
     /** The indexes of the result's columns that lead its closing ORDER BY. */
     public List<Integer> orderedColumns() {
         RelNode node = output.node();

@@ -141,13 +141,15 @@ final class OptimizedPlanReader {
     /** Collects the expressions that an operator needs as columns. */
     private final class Projection {
         private final Map<RelColumn, RelExpression> computed = new LinkedHashMap<>();
+        private boolean unnests;
 
         /** The column that has the expression's value. The expression becomes a reference to it. */
         RelColumn column(JsonNode expression) {
             return ExpressionReader.column(expression).orElseGet(() -> newColumn(expression));
         }
 
-        RelColumn newColumn(JsonNode expression) {
+        private RelColumn newColumn(JsonNode expression) {
+            unnests |= expression.findValuesAsText("function_name").contains("unnest");
             RelExpression value = expressions.read(expression);
             RelColumn column = define(expression, value);
             computed.put(column, value);
@@ -161,7 +163,7 @@ final class OptimizedPlanReader {
         }
 
         RelNode over(RelNode input) {
-            return computed.isEmpty() ? input : new RelNode.Project(input, computed);
+            return computed.isEmpty() ? input : new RelNode.Project(input, computed, unnests);
         }
     }
 
@@ -209,7 +211,9 @@ final class OptimizedPlanReader {
         RelNode.Aggregate found =
                 new RelNode.Aggregate(input, keys, groupingSets, new ArrayList<>(), new LinkedHashMap<>());
         users.forEach(user -> extractAggregates(user, computedKeys, before, found));
-        if (keys.isEmpty() && found.calls().isEmpty()) {
+        if (keys.isEmpty() && !groupingSets.isEmpty()) {
+            throw unknown("GROUP BY");
+        } else if (keys.isEmpty() && found.calls().isEmpty()) {
             if (!sets.isEmpty() || select.has("having")) {
                 throw unknown("GROUP BY");
             }

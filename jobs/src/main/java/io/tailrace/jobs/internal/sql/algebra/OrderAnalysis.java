@@ -23,6 +23,11 @@ public final class OrderAnalysis {
         return observed.contains(node);
     }
 
+    /** Like {@link #mustKeepOrder}, for an order that the query spells out, as opposed to that of a table's files. */
+    public boolean mustKeepWrittenOrder(RelNode node) {
+        return mustKeepOrder(node) && orderSource(node).filter(source -> !source.inputs().isEmpty()).isPresent();
+    }
+
     private void visit(RelNode node, boolean seen) {
         boolean newlyObserved = seen && orderSource(node).isPresent() && observed.add(node);
         if (visited.add(node) || newlyObserved) {
@@ -47,8 +52,8 @@ public final class OrderAnalysis {
                             !call.isOrdered() && (sorted || call.partitionBy().isEmpty()));
         } else if (node instanceof RelNode.DistinctOn distinct) {
             return sorted && distinct.order().isEmpty();
-        } else if (node instanceof RelNode.Join join) {
-            return observed.contains(node) && isFirstInput && join.keepsLeftOrder();
+        } else if (node instanceof RelNode.Join) {
+            return observed.contains(node) && isFirstInput;
         }
         return observed.contains(node) && !(node instanceof RelNode.Sort);
     }
@@ -57,13 +62,17 @@ public final class OrderAnalysis {
     private static Optional<RelNode> orderSource(RelNode node) {
         if (node instanceof RelNode.Aggregate
                 || node instanceof RelNode.DistinctOn
-                || (node instanceof RelNode.Join join && !join.keepsLeftOrder())
                 || (node instanceof RelNode.SetOperation operation && !operation.isUnion())
                 || (node instanceof RelNode.Window window
                         && window.calls().stream()
                                 .anyMatch(call ->
                                         call.isOrdered() || !call.partitionBy().isEmpty()))) {
             return Optional.empty();
+        }
+        if (node instanceof RelNode.Join join && !join.keepsLeftOrder()) {
+            // SQL does not promise it, but one DuckDB streams a sorted left side through the join.
+            return orderSource(join.left())
+                    .filter(source -> source instanceof RelNode.Sort && !join.type().preservesRight() && !join.isAsOf());
         }
         return node instanceof RelNode.Sort
                         || node instanceof RelNode.SetOperation

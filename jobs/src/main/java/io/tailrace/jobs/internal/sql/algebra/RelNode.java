@@ -48,7 +48,7 @@ public sealed interface RelNode {
     record Filter(RelNode input, List<RelExpression> conditions) implements Unary {}
 
     /** Adds columns. With {@code unnest}, a row may become any number of rows. */
-    record Project(RelNode input, Map<RelColumn, RelExpression> computed) implements Unary {}
+    record Project(RelNode input, Map<RelColumn, RelExpression> computed, boolean unnests) implements Unary {}
 
     /** A call of a window function, which is ordered if its window has an ORDER BY. */
     record WindowCall(RelColumn output, RelExpression call, List<RelColumn> partitionBy, boolean isOrdered) {}

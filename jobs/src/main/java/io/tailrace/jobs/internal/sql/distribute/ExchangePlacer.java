@@ -61,7 +61,7 @@ final class ExchangePlacer {
         this.stages = stages;
         this.estimates = new CardinalityEstimator(registry);
         this.order = new OrderAnalysis(plan.output().node());
-        this.joins = new JoinPlacer(registry, limits, stages, estimates, hotKeys, oversizedJoins);
+        this.joins = new JoinPlacer(registry, limits, stages, estimates, order, hotKeys, oversizedJoins);
         this.aggregates = new AggregatePlacer(registry, limits, stages, estimates);
         findCteKeys(plan.output().node(), Collections.newSetFromMap(new IdentityHashMap<>()));
     }

@@ -104,7 +104,7 @@ final class HotKeyFinder {
                     column,
                     RelExpression.of(
                             scan.definition().columns().get(scan.columns().indexOf(column)))));
-            return sample(new RelNode.Project(scan.input(), copies), columns);
+            return sample(new RelNode.Project(scan.input(), copies, false), columns);
         } else if (node instanceof RelNode.Filter || node instanceof RelNode.Join || node instanceof RelNode.Window) {
             return node.inputs().stream()
                     .flatMap(input -> sample(input, columns).stream())

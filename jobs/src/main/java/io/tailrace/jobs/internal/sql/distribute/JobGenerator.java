@@ -54,6 +54,9 @@ final class JobGenerator {
             List<RelNode.Table> standIns = define(session);
             List<SqlColumn> columns = describe(session);
             OptimizedPlan plan = OptimizedPlan.of(duckDb, session, script.resultQuery(), standIns);
+            if (plan.readsFirstRowsOnly(limits.smallRows())) {
+                throw new UnsupportedPlanException("it needs only the first rows of a table");
+            }
             StageWriter stages = new StageWriter(plan.registry(), limits, stageNames);
             HotKeyFinder hotKeys = new HotKeyFinder(duckDb, session, tables, plan.registry(), limits);
             ExchangePlacer placer = new ExchangePlacer(plan, limits, stages, hotKeys, oversizedJoins);

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
+import io.tailrace.jobs.internal.sql.algebra.OrderAnalysis;
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.internal.sql.algebra.CardinalityEstimator;
@@ -41,6 +42,7 @@ final class JoinPlacer {
     private final PlannerLimits limits;
     private final StageWriter stages;
     private final CardinalityEstimator estimates;
+    private final OrderAnalysis order;
     private final HotKeyFinder hotKeys;
     private final Set<Integer> oversizedJoins;
     private int joins;
@@ -56,12 +58,14 @@ final class JoinPlacer {
             PlannerLimits limits,
             StageWriter stages,
             CardinalityEstimator estimates,
+            OrderAnalysis order,
             HotKeyFinder hotKeys,
             Set<Integer> oversizedJoins) {
         this.registry = registry;
         this.limits = limits;
         this.stages = stages;
         this.estimates = estimates;
+        this.order = order;
         this.hotKeys = hotKeys;
         this.oversizedJoins = oversizedJoins;
     }
@@ -85,7 +89,7 @@ final class JoinPlacer {
             rows = values.rows().size();
         } else if (node instanceof RelNode.Filter filter) {
             expressions = filter.conditions().stream();
-        } else if (node instanceof RelNode.Project project) {
+        } else if (node instanceof RelNode.Project project && !project.unnests()) {
             expressions = project.computed().values().stream();
         } else if (node instanceof RelNode.Join join && !join.isAsOf()) {
             expressions = join.conditions().stream().map(RelNode.JoinCondition::whole);
@@ -129,8 +133,12 @@ final class JoinPlacer {
         }
 
         PlacedRows place(Set<RelColumn> needed) {
+            boolean keepsOrder = order.mustKeepOrder(join);
+            if (order.mustKeepWrittenOrder(join) && !left.isSpread()) {
+                right = stages.gatherFor("a join whose other side is in order", right, false);
+            }
             if (!left.isSpread() && !right.isSpread()) {
-                if (estimates.rows(join) < limits.smallRows() * MAX_REPEATED_ROWS
+                if (keepsOrder || estimates.rows(join) < limits.smallRows() * MAX_REPEATED_ROWS
                         || left.estimatedRows() < limits.workers()
                         || type.preservesRight()) {
                     return joined(needed, Spread.ON_ONE_WORKER);
@@ -153,7 +161,7 @@ final class JoinPlacer {
             double copyLeft = mayCopyLeft && right.isSpread()
                     ? broadcastCost(left, shuffle.isPresent())
                     : Double.POSITIVE_INFINITY;
-            if (copyRight < shuffled && copyRight <= copyLeft) {
+            if (Double.isFinite(copyRight) && (keepsOrder || (copyRight < shuffled && copyRight <= copyLeft))) {
                 right = broadcast(right, shuffle.isPresent());
                 return withCopiesOfRight(needed);
             } else if (copyLeft < shuffled) {
@@ -171,7 +179,9 @@ final class JoinPlacer {
         }
 
         private boolean isEverywhere(RelNode side, PlacedRows rows) {
-            return !rows.isSpread() && isRepeatable(side);
+            return !rows.isSpread()
+                    && isRepeatable(side)
+                    && bytes(rows.estimatedAt(maxRepeatedRows(side))) <= limits.broadcastBytes();
         }
 
         private PlacedRows withCopiesOfRight(Set<RelColumn> needed) {

@@ -1,5 +1,8 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.HashSet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -54,7 +57,11 @@ public final class NamedFiles {
     private record Reference(SqlStatement statement, int start, int end, List<String> paths, String alias) {}
 
     /** @param columns as DuckDB reads the files, unless it cannot */
-    private record Opened(String table, Optional<List<SqlColumn>> columns) {}
+    private record Opened(String table, String identity, Optional<List<SqlColumn>> columns) {
+        String key() {
+            return table + identity;
+        }
+    }
 
     /** Adds the tables to the catalog. */
     public NamedFiles(SqlScript script, TableCatalog tables, WorkerContext context) {
@@ -73,17 +80,35 @@ public final class NamedFiles {
                     find(statement, session);
                 }
             }
-            for (List<String> paths :
-                    references.stream().map(Reference::paths).distinct().toList()) {
-                if (paths.stream().allMatch(path -> path.startsWith(S3))) {
-                    opened.put(
-                            paths,
-                            new Opened(tables.add(paths.get(0), InputFormats.open(paths, context)), Optional.empty()));
-                } else if (VIRTUAL_COLUMNS.stream().noneMatch(script::mayUse)) {
-                    openLocal(paths, session, context);
+            List<List<String>> named = references.stream().map(Reference::paths).distinct().toList();
+            Map<List<String>, List<SqlColumn>> local = new HashMap<>();
+            named.stream().filter(paths -> !isOnS3(paths)).forEach(paths -> describe(paths, session).ifPresent(columns -> local.put(paths, columns)));
+            // To open any table turns off DuckDB's conversion of geometries.
+            boolean mayReplace = VIRTUAL_COLUMNS.stream().noneMatch(script::mayUse)
+                    && local.values().stream().flatMap(List::stream).noneMatch(column -> column.holds("GEOMETRY.*"));
+            for (List<String> paths : named) {
+                List<SqlColumn> columns = local.get(paths);
+                if (isOnS3(paths)) {
+                    add(paths, InputFormats.open(paths, context), Optional.empty());
+                } else if (mayReplace && columns != null) {
+                    openLocal(paths, session, context).ifPresent(table -> add(paths, table, Optional.of(columns)));
                 }
             }
+            context.duckDb().checkNotCancelled();
         }
+    }
+
+    private static boolean isOnS3(List<String> paths) {
+        return paths.stream().allMatch(path -> path.startsWith(S3));
+    }
+
+    /** The table's name is no path, so that a reference which is left as it is cannot come to mean it. */
+    private void add(List<String> paths, InputTable table, Optional<List<SqlColumn>> columns) {
+        int number = references.stream().map(Reference::paths).toList().indexOf(paths);
+        String file = paths.get(0).replaceFirst("/[^/]*[*?\\[].*", "").replaceFirst(".*/", "").replaceFirst("\\..*", "");
+        String name = file + " (files " + (number + 1) + ")";
+        tables.add(name, table);
+        opened.put(paths, new Opened(name, table.identity(), columns));
     }
 
     private void find(SqlStatement statement, DuckDbSession session) {
@@ -127,17 +152,17 @@ public final class NamedFiles {
         } else if (type.equals("TABLE_FUNCTION")
                 && function.matches("read_parquet|parquet_scan")
                 && !script.definesMacro(function)) {
-            long location = call.path("query_location").asLong();
-            int start = offset(select, location);
-            int end =
-                    offset(select, location + call.path("query_location_length").asLong());
-            List<String> paths = call.path("arguments").size() == 1
-                    ? strings(call.path("arguments").path(0).path("expression"))
-                    : List.of();
+            JsonNode argument = call.path("arguments").path(0).path("expression");
+            List<String> paths = call.path("arguments").size() == 1 ? strings(argument) : List.of();
+            int start = offset(select, node.path("query_location").asLong());
+            int afterArgument = offset(select, argument.path("query_location").asLong() + argument.path("query_location_length").asLong());
+            int end = select.indexOf(')', afterArgument) + 1;
             if (!paths.isEmpty()
                     && !node.path("with_ordinality").asText().equals("WITH_ORDINALITY")
                     && select.regionMatches(true, start, function, 0, function.length())
-                    && select.startsWith(")", end - 1)) {
+                    && afterArgument > start
+ && end > 0
+ && select.substring(afterArgument, end - 1).isBlank()) {
                 add(statement, select, start, end, paths, node, function);
             }
         }
@@ -196,27 +221,35 @@ public final class NamedFiles {
                 : List.of();
     }
 
-    private void openLocal(List<String> paths, DuckDbSession session, WorkerContext context) {
-        String list = paths.stream().map(SqlText::literal).collect(joining(", ", "[", "]"));
+    private static String list(List<String> paths) {
+        return paths.stream().map(SqlText::literal).collect(joining(", ", "[", "]"));
+    }
+
+    /** Nothing if DuckDB cannot read the files, which it then reports as the query runs. */
+    private static Optional<List<SqlColumn>> describe(List<String> paths, DuckDbSession session) {
         try {
-            List<SqlColumn> columns = SqlColumn.describe(session, "FROM read_parquet(" + list + ")");
-            List<Path> files = session.texts("FROM glob(" + list + ")").stream()
-                    .map(row -> canonical(Path.of(row.get(0))))
-                    .toList();
-            // To open a table turns off the conversion of geometries.
-            if (columns.stream().noneMatch(column -> column.holds("GEOMETRY.*"))) {
-                InputTable table = InputFormats.open(paths, context);
-                if (table.input().empty().isEmpty()
-                        && table.input().files().stream()
-                                .map(file -> canonical(file.path()))
-                                .toList()
-                                .equals(files)) {
-                    opened.put(paths, new Opened(tables.add(paths.get(0), table), Optional.of(columns)));
-                }
-            }
+            return Optional.of(SqlColumn.describe(session, "FROM read_parquet(" + list(paths) + ")"));
         } catch (JobException e) {
-            // DuckDB reads these files, or says what is wrong with them.
-            context.duckDb().checkNotCancelled();
+            return Optional.empty();
+        }
+    }
+
+    /** The files as a table, if that has the same files as DuckDB finds, and takes its values from the same places. */
+    private static Optional<InputTable> openLocal(List<String> paths, DuckDbSession session, WorkerContext context) {
+        try {
+            List<Path> files = session.texts("FROM glob(" + list(paths) + ")").stream().map(row -> canonical(Path.of(row.get(0)))).toList();
+            String first = files.get(0).toString().toLowerCase(Locale.ROOT);
+            // Of a column that is in both, DuckDB takes the folder's value, and a table the file's.
+            if (first.contains("=")
+                    && SqlColumn.describe(session, "FROM read_parquet(" + list(paths) + ", hive_partitioning = false)").stream()
+                            .anyMatch(column -> first.contains("/" + column.name().toLowerCase(Locale.ROOT) + "="))) {
+                return Optional.empty();
+            }
+            return Optional.of(InputFormats.open(paths, context))
+                    .filter(table -> table.input().empty().isEmpty()
+                            && table.input().files().stream().map(file -> canonical(file.path())).toList().equals(files));
+        } catch (JobException e) {
+            return Optional.empty();
         }
     }
 
@@ -226,17 +259,28 @@ public final class NamedFiles {
 
     /** A collective step: resolves the types of all the job's tables, and returns the job as it reads them. */
     public SqlScript resolve(Worker worker) throws Exception {
+        if (!references.isEmpty()) {
+            // A file that some worker lacks is left to worker 0's DuckDB.
+            List<String[]> found = worker.collectives().allGather("named files", String[].class,
+                    () -> opened.values().stream().map(Opened::key).toArray(String[]::new));
+            removeIf(files -> !found.stream().allMatch(keys -> List.of(keys).contains(files.key())));
+        }
         tables.resolveTypes(worker, rewritten());
-        for (Opened files : List.copyOf(opened.values())) {
+        Set<Opened> differing = new HashSet<>();
+        for (Opened files : opened.values()) {
             try (DuckDbSession session = worker.context().duckDb().session()) {
-                if (files.columns().isPresent()
-                        && !files.columns().get().equals(tables.columns(files.table(), session))) {
-                    opened.values().remove(files);
-                    tables.remove(files.table());
+                if (files.columns().isPresent() && !files.columns().get().equals(tables.columns(files.table(), session))) {
+                    differing.add(files);
                 }
             }
         }
+        removeIf(differing::contains);
         return rewritten();
+    }
+
+    private void removeIf(Predicate<Opened> unusable) {
+        opened.values().stream().filter(unusable).forEach(files -> tables.remove(files.table()));
+        opened.values().removeIf(unusable);
     }
 
     private SqlScript rewritten() {

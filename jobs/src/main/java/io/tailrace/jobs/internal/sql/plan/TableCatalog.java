@@ -35,6 +35,7 @@ public final class TableCatalog {
     }
 
     private final WorkerContext context;
+    private final Set<String> given;
     private final Map<String, InputTable> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final Map<String, TableScan> scans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final Map<String, GeneratedJob.TableRead> aliases = new ConcurrentHashMap<>();
@@ -43,6 +44,7 @@ public final class TableCatalog {
 
     public TableCatalog(Map<String, List<String>> inputs, WorkerContext context) {
         this.context = context;
+        this.given = Set.copyOf(inputs.keySet());
         tables.putAll(InputFormats.openAll(inputs, context));
     }
 
@@ -50,14 +52,9 @@ public final class TableCatalog {
         return tables.containsKey(name);
     }
 
-    /** Adds a table before the types are resolved, and returns its name: the one given, unless that is taken. */
-    public String add(String name, InputTable table) {
-        String free = name;
-        for (int n = 2; has(free); n++) {
-            free = name + " " + n;
-        }
-        tables.put(free, table);
-        return free;
+    /** Adds a table before the types are resolved. It is no part of the {@link #identity}. */
+    public void add(String name, InputTable table) {
+        tables.put(name, table);
     }
 
     public void remove(String name) {
@@ -71,7 +68,9 @@ public final class TableCatalog {
 
     public Map<String, String> identity() {
         Map<String, String> identity = new LinkedHashMap<>();
-        tables.forEach((name, table) -> identity.put("table " + name, table.identity()));
+        tables.entrySet().stream()
+.filter(table -> given.contains(table.getKey()))
+.forEach(table -> identity.put("table " + table.getKey(), table.getValue().identity()));
         return identity;
     }
 

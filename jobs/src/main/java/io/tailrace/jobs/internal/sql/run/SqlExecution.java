@@ -42,8 +42,7 @@ public final class SqlExecution {
      * DuckDB estimates a stream at one row, so it must not choose the order or the sides of joins. The others would have it
      * scan an input twice.
      */
-    private static final String DISABLED_OPTIMIZERS =
-            "join_order,build_side_probe_side,window_self_join,top_n_window_elimination,distinct_aggregate_rewrite";
+    private static final List<String> DISABLED_OPTIMIZERS = List.of("join_order", "build_side_probe_side", "window_self_join", "top_n_window_elimination", "distinct_aggregate_rewrite");
 
     private static final long FILTER_WAIT_SECONDS = 10;
     private static final long POLL_MILLIS = 20;
@@ -83,7 +82,7 @@ public final class SqlExecution {
     /** Returns the broadcasts that proved too large. If there are any, nothing was delivered. */
     public List<Stage> run() throws Exception {
         if (!graph.isUnspread()) {
-            context.duckDb().disableOptimizers(List.of(DISABLED_OPTIMIZERS.split(",")));
+            context.duckDb().disableOptimizers(DISABLED_OPTIMIZERS);
             context.duckDb().set("delim_join_as_cte", true);
             context.duckDb().set("scheduler_process_partial", true);
         }
