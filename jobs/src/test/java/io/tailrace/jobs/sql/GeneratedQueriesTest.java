@@ -101,11 +101,13 @@ class GeneratedQueriesTest {
             throw new AssertionError("The workers give " + difference(actual, wanted) + ", but one DuckDB gives "
                     + difference(wanted, actual) + ". " + run.result().notes());
         }
-        return run.result().notes().stream()
-                .filter(note -> note.contains("worker 0 alone"))
-                .map(note -> note.contains("(") ? note + " -Dseed=" + seed : note)
-                .findFirst()
-                .orElse("spread");
+        String outcome = run.result().notes().stream().filter(note -> note.contains("worker 0 alone")).findFirst().orElse("spread");
+        // DuckDB may move a volatile filter to a side that every worker has, which the check rightly refuses.
+        if (outcome.contains("applies random()")) {
+            return "a volatile filter is not spread";
+        }
+        assertThat(outcome).doesNotContain("cannot show its plan", "does not pass the check", "unknown kind");
+        return outcome;
     }
 
     private static String difference(Answer one, Answer other) {

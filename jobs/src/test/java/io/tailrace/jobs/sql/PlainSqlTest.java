@@ -137,10 +137,10 @@ class PlainSqlTest {
                 .contains("Rows from facts were gathered on worker 0 for an aggregate (median) of all the rows.");
         Map<String, String> reasons = Map.of(
                 "SELECT count(*) FROM tiny", "its tables have under 100,000 rows",
-                "CREATE TABLE t AS FROM facts; SELECT count(*) FROM t", "it has statements other than",
+                "CREATE TABLE t AS FROM facts; SELECT count(*) FROM t", "the statement on line 1 does more",
                 "WITH RECURSIVE r(n) AS (SELECT max(v) FROM facts UNION ALL SELECT n + 1 FROM r WHERE n < 101) FROM r",
                         "it uses a recursive CTE",
-                "PIVOT (FROM facts WHERE v < 2) ON v USING count(*) GROUP BY s ORDER BY s", "its plan cannot be had");
+                "PIVOT (FROM facts WHERE v < 2) ON v USING count(*) GROUP BY s ORDER BY s", "the columns of a PIVOT");
         for (Map.Entry<String, String> query : reasons.entrySet()) {
             Samples.Run run = samples.run(query.getKey(), samples.on(2));
 

@@ -446,7 +446,7 @@ final class OptimizedPlanReader {
         if (!FunctionVolatility.isPureTableFunction(ExpressionReader.function(function))
                 || function.findValue("collation") != null) {
             throw UnsupportedPlanException.uses("the table function " + ExpressionReader.function(function)
-                    + ", whose rows only a --table can share out");
+                    + " to read rows that are no table of the job");
         }
         ExpressionReader.resolve(function, input.scope());
         RelExpression call = expressions.read(function);

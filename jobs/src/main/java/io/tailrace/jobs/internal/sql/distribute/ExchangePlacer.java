@@ -79,6 +79,10 @@ final class ExchangePlacer {
         node.inputs().stream().filter(visited::add).forEach(input -> findCteKeys(input, visited));
     }
 
+    boolean hasLargeRangeJoin() {
+        return joins.hasLargeRangeJoin();
+    }
+
     /** The operator's rows on worker 0, in their order if that matters. */
     PlacedRows gathered(RelNode node, PlacedRows rows, String reason) {
         return stages.gather(rows, order.mustKeepOrder(node), reason);

@@ -97,7 +97,8 @@ final class JobGenerator {
                     stages.stages(),
                     stages.tables(),
                     new GeneratedJob.Result(columns, plan.orderedColumns(), rows.isSpread(), rangeKeys),
-                    stages.gathered());
+                    stages.gathered(),
+ placer.hasLargeRangeJoin());
         }
     }
 

@@ -38,6 +38,8 @@ final class JoinPlacer {
     /** About twice what a runtime filter holds well, since estimates are more often too high. */
     private static final double MAX_FILTER_KEYS = 4e6;
 
+    private static final double MAX_NESTED_LOOP_ROWS = 100;
+
     private final ColumnRegistry registry;
     private final PlannerLimits limits;
     private final StageWriter stages;
@@ -46,6 +48,7 @@ final class JoinPlacer {
     private final HotKeyFinder hotKeys;
     private final Set<Integer> oversizedJoins;
     private int joins;
+    private boolean hasLargeRangeJoin;
 
     /** Two columns that a join compares, and that hash alike. */
     private record KeyPair(RelColumn left, RelColumn right, boolean nullsMatch) {}
@@ -71,7 +74,14 @@ final class JoinPlacer {
     }
 
     PlacedRows place(RelNode.Join join, PlacedRows left, PlacedRows right, Set<RelColumn> needed) {
+        hasLargeRangeJoin |= !join.conditions().isEmpty()
+                && join.conditions().stream().allMatch(condition -> condition.equality().isEmpty())
+                && Math.min(left.estimatedRows(), right.estimatedRows()) > MAX_NESTED_LOOP_ROWS;
         return new Choice(join, joins++, left, right).place(needed);
+    }
+
+    boolean hasLargeRangeJoin() {
+        return hasLargeRangeJoin;
     }
 
     /** Whether the operator's rows are few for certain, and the same wherever they are computed. */

@@ -13,9 +13,10 @@ import java.util.Map;
  * @param stages what that syntax does not say of each stage, by name
  * @param tables the tables that the text reads, by the names that it gives them
  * @param notes sentences for the summary
+ * @param hasLargeRangeJoin whether a join with no equality has too many rows on each side for a nested loop
  */
 public record GeneratedJob(
-        String text, Map<String, StageNote> stages, Map<String, TableRead> tables, Result result, List<String> notes) {
+        String text, Map<String, StageNote> stages, Map<String, TableRead> tables, Result result, List<String> notes, boolean hasLargeRangeJoin) {
 
     /** A table of which every worker reads the whole, or else its share. */
     public record TableRead(String table, boolean whole) {}

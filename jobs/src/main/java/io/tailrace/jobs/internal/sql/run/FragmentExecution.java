@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.Query;
@@ -154,6 +155,13 @@ final class FragmentExecution {
         if (tables.maxBatchRows() < DUCKDB_VECTOR_ROWS) {
             // A filter or a join would coalesce small batches of large rows into whole vectors.
             session.execute("SET SESSION enable_caching_operators = false");
+        }
+        // DuckDB takes a stream for one row, and would join it in a nested loop.
+        if (!graph.isUnspread() && fragment.statement().mayUse("asof")) {
+            session.execute("SET SESSION asof_loop_join_threshold = 0");
+        }
+        if (graph.generated().filter(GeneratedJob::hasLargeRangeJoin).isPresent()) {
+            session.execute("SET SESSION nested_loop_join_threshold = 0; SET SESSION merge_join_threshold = 0");
         }
         for (String table : tablesRead()) {
             view(session, table, tables.select(table, fragment.extent()));

@@ -204,7 +204,7 @@ public final class ResultVerifier {
                 + (graph.generated().isPresent()
                         ? ". See"
                         : ". See that the pieces of each partial stage are combined,")
-                + " that no ties are left to chance,"
+                + " that no ties are left to chance, that it calls nothing like random(),"
                 + " and that the output's format can hold the value.");
     }
 

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.script;
 
+import java.util.Optional;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.error.JobErrors;
@@ -132,11 +133,18 @@ public record SqlScript(List<SqlStatement> statements) {
 
     /** Whether the statements before the last only define names, or say how expressions are read. */
     public boolean isDeclarative() {
-        return statements.subList(0, statements.size() - 1).stream().allMatch(statement -> switch (statement.kind()) {
-            case VIEW, MACRO, TYPE -> true;
-            case SETTING -> SETTINGS.contains(statement.name().toLowerCase(Locale.ROOT));
-            case QUERY, OTHER -> false;
-        });
+        return firstImperative().isEmpty();
+    }
+
+    /** The first of the statements before the last that does more than that. */
+    public Optional<SqlStatement> firstImperative() {
+        return statements.subList(0, statements.size() - 1).stream()
+                .filter(statement -> switch (statement.kind()) {
+                    case VIEW, MACRO, TYPE -> false;
+                    case SETTING -> !SETTINGS.contains(statement.name().toLowerCase(Locale.ROOT));
+                    case QUERY, OTHER -> true;
+                })
+                .findFirst();
     }
 
     public boolean hasStages() {
@@ -242,7 +250,8 @@ public record SqlScript(List<SqlStatement> statements) {
         statements.forEach(SqlScript::checkDirectives);
         statements.forEach(SqlScript::checkReservedSettings);
         if (last().kind() != SqlStatement.Kind.QUERY && !last().isStage()) {
-            throw last().location().refusal("A job ends with a SELECT or with a stage, but this statement is neither.");
+            throw last().location().refusal("A job ends with a SELECT or with a stage, but this statement is neither."
+ + (last().text().strip().regionMatches(true, 0, "explain", 0, 7) ? " For a plan, give --explain." : ""));
         }
         if (!hasStages()) {
             return;
