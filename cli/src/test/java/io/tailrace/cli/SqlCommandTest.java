@@ -37,8 +37,18 @@ class SqlCommandTest {
 
     @Test
     void theTextAndItsParametersComeFromFlags() {
-        assertThat(sql("-c", "SELECT $a AS a, $b::INT + 1 AS b", "--param", "a=x=y'", "--param", "b=2").out()).isEqualTo("a,b\nx=y',3\n");
-        assertThat(sql("-c", "FROM orders", "--partitions", "3", "--out", folder.resolve("out").toString()).status()).isZero();
+        assertThat(sql("-c", "SELECT $a AS a, $b::INT + 1 AS b", "--param", "a=x=y'", "--param", "b=2")
+                        .out())
+                .isEqualTo("a,b\nx=y',3\n");
+        assertThat(sql(
+                                "-c",
+                                "FROM orders",
+                                "--partitions",
+                                "3",
+                                "--out",
+                                folder.resolve("out").toString())
+                        .status())
+                .isZero();
         assertThat(folder.resolve("out/part-00002.csv")).isNotEmptyFile();
         assertThat(sql().err()).contains("Give either a job file or -c SQL.");
         assertThat(sql(GOLD, "-c", "SELECT 1").err()).contains("not both");

@@ -1,7 +1,5 @@
 package io.tailrace.jobs.sql;
 
-import java.util.concurrent.TimeUnit;
-import org.junit.jupiter.api.Timeout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import de.siegmar.fastcsv.reader.CsvReader;
@@ -19,9 +17,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
@@ -101,7 +101,10 @@ class GeneratedQueriesTest {
             throw new AssertionError("The workers give " + difference(actual, wanted) + ", but one DuckDB gives "
                     + difference(wanted, actual) + ". " + run.result().notes());
         }
-        String outcome = run.result().notes().stream().filter(note -> note.contains("worker 0 alone")).findFirst().orElse("spread");
+        String outcome = run.result().notes().stream()
+                .filter(note -> note.contains("worker 0 alone"))
+                .findFirst()
+                .orElse("spread");
         // DuckDB may move a volatile filter to a side that every worker has, which the check rightly refuses.
         if (outcome.contains("applies random()")) {
             return "a volatile filter is not spread";

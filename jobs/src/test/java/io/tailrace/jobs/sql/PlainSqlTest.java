@@ -1,7 +1,6 @@
 package io.tailrace.jobs.sql;
 
 import static java.util.stream.Collectors.joining;
-import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,6 +13,7 @@ import io.tailrace.profile.Counter;
 import io.tailrace.profile.ExchangeProfile;
 import java.io.StringWriter;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
@@ -174,16 +174,20 @@ class PlainSqlTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        "SELECT id, v / (SELECT sum(v) FROM facts) FROM (FROM facts ORDER BY v DESC, id)",
-        "SELECT id, label FROM (FROM facts ORDER BY v DESC, id) LEFT JOIN tiny USING (v) LIMIT 10",
-        "SELECT id, row_number() OVER () FROM facts WHERE k NOT IN (SELECT k FROM other WHERE v > 0)",
-        "SELECT CASE WHEN id % 3 = 0 THEN 1 ELSE s::INT END FROM facts LIMIT 5",
-        "SELECT count(*) FROM facts GROUP BY GROUPING SETS ((), ())"
-    })
+    @ValueSource(
+            strings = {
+                "SELECT id, v / (SELECT sum(v) FROM facts) FROM (FROM facts ORDER BY v DESC, id)",
+                "SELECT id, label FROM (FROM facts ORDER BY v DESC, id) LEFT JOIN tiny USING (v) LIMIT 10",
+                "SELECT id, row_number() OVER () FROM facts WHERE k NOT IN (SELECT k FROM other WHERE v > 0)",
+                "SELECT CASE WHEN id % 3 = 0 THEN 1 ELSE s::INT END FROM facts LIMIT 5",
+                "SELECT count(*) FROM facts GROUP BY GROUPING SETS ((), ())"
+            })
     void rowsComeInTheOrderOfOneDuckDb(String sql) throws Exception {
         try (Limits lowered = new Limits(1000, 1 << 24)) {
-            assertThat(samples.run(sql, samples.on(3)).csv().equals(samples.run(sql, samples.on(1).threads(1)).csv())).isTrue();
+            assertThat(samples.run(sql, samples.on(3).threads(3))
+                            .csv()
+                            .equals(samples.run(sql, samples.on(1).threads(1)).csv()))
+                    .isTrue();
         }
     }
 
@@ -240,7 +244,8 @@ class PlainSqlTest {
     void aParameterIsNotRoundedToTheTypeThatItIsComparedWith() throws Exception {
         StringWriter out = new StringWriter();
 
-        var unused = samples.job("SELECT 6 > $f AS a, DATE '2024-01-31' < $t AS b, $f::VARCHAR AS c, $z AS d, 7 = $z AS e")
+        var unused = samples.job(
+                        "SELECT 6 > $f AS a, DATE '2024-01-31' < $t AS b, $f::VARCHAR AS c, $z AS d, 7 = $z AS e")
                 .param("f", "5.50")
                 .param("t", "2024-01-31 12:00")
                 .param("z", "007")
@@ -254,8 +259,11 @@ class PlainSqlTest {
     @Test
     void aNamedFileKeepsItsAliasAndDuckDbsOwnColumns() throws Exception {
         Path file = folder.resolve("facts/1.parquet");
-        for (String query : List.of("SELECT max(\"1\".id) FROM '%s'", "SELECT max(file_row_number) FROM '%s'",
-"SELECT count(*), (SELECT count(*) FROM '%1$s') FROM read_parquet(['%1$s', '" + folder + "/facts/2.parquet'])")) {
+        for (String query : List.of(
+                "SELECT max(\"1\".id) FROM '%s'",
+                "SELECT max(file_row_number) FROM '%s'",
+                "SELECT count(*), (SELECT count(*) FROM '%1$s') FROM read_parquet(['%1$s', '" + folder
+                        + "/facts/2.parquet'])")) {
             String sql = query.formatted(file);
 
             assertThat(samples.run(sql, samples.on(2)).csv().lines().skip(1)).isEqualTo(Samples.queryDuckDb(sql));

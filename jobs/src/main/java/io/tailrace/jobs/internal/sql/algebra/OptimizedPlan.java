@@ -43,7 +43,9 @@ public record OptimizedPlan(RelNode.Output output, List<String> names, ColumnReg
     public boolean readsFirstRowsOnly(long maxRows) {
         boolean limited = false;
         RelNode node = output.node();
-        for (; node instanceof RelNode.Project || node instanceof RelNode.Limit; node = node.inputs().get(0)) {
+        for (;
+                node instanceof RelNode.Project || node instanceof RelNode.Limit;
+                node = node.inputs().get(0)) {
             limited |= node instanceof RelNode.Limit limit && limit.rowsNeeded().orElse(Long.MAX_VALUE) < maxRows;
         }
         return limited && node instanceof RelNode.Scan;

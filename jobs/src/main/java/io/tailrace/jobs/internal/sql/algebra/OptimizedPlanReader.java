@@ -318,7 +318,8 @@ final class OptimizedPlanReader {
     private RelNode.Ordering ordering(JsonNode key, Projection projection) {
         JsonNode expression = key.path("expression");
         // Every text key is marked as compared by its bytes, as a text with no collation is anyway.
-        if (expression.path("collation").asText().equals("C") && expression.path("child").findValue("collation") == null) {
+        if (expression.path("collation").asText().equals("C")
+                && expression.path("child").findValue("collation") == null) {
             expression = expression.path("child");
         }
         String direction = key.path("type").asText();

@@ -25,7 +25,10 @@ public final class OrderAnalysis {
 
     /** Like {@link #mustKeepOrder}, for an order that the query spells out, as opposed to that of a table's files. */
     public boolean mustKeepWrittenOrder(RelNode node) {
-        return mustKeepOrder(node) && orderSource(node).filter(source -> !source.inputs().isEmpty()).isPresent();
+        return mustKeepOrder(node)
+                && orderSource(node)
+                        .filter(source -> !source.inputs().isEmpty())
+                        .isPresent();
     }
 
     private void visit(RelNode node, boolean seen) {
@@ -72,7 +75,8 @@ public final class OrderAnalysis {
         if (node instanceof RelNode.Join join && !join.keepsLeftOrder()) {
             // SQL does not promise it, but one DuckDB streams a sorted left side through the join.
             return orderSource(join.left())
-                    .filter(source -> source instanceof RelNode.Sort && !join.type().preservesRight() && !join.isAsOf());
+                    .filter(source ->
+                            source instanceof RelNode.Sort && !join.type().preservesRight() && !join.isAsOf());
         }
         return node instanceof RelNode.Sort
                         || node instanceof RelNode.SetOperation

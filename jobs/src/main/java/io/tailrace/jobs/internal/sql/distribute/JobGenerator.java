@@ -98,7 +98,7 @@ final class JobGenerator {
                     stages.tables(),
                     new GeneratedJob.Result(columns, plan.orderedColumns(), rows.isSpread(), rangeKeys),
                     stages.gathered(),
- placer.hasLargeRangeJoin());
+                    placer.hasLargeRangeJoin());
         }
     }
 

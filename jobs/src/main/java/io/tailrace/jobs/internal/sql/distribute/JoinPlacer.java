@@ -1,11 +1,11 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
-import io.tailrace.jobs.internal.sql.algebra.OrderAnalysis;
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.internal.sql.algebra.CardinalityEstimator;
 import io.tailrace.jobs.internal.sql.algebra.ColumnRegistry;
 import io.tailrace.jobs.internal.sql.algebra.JoinType;
+import io.tailrace.jobs.internal.sql.algebra.OrderAnalysis;
 import io.tailrace.jobs.internal.sql.algebra.RelColumn;
 import io.tailrace.jobs.internal.sql.algebra.RelExpression;
 import io.tailrace.jobs.internal.sql.algebra.RelNode;
@@ -75,7 +75,8 @@ final class JoinPlacer {
 
     PlacedRows place(RelNode.Join join, PlacedRows left, PlacedRows right, Set<RelColumn> needed) {
         hasLargeRangeJoin |= !join.conditions().isEmpty()
-                && join.conditions().stream().allMatch(condition -> condition.equality().isEmpty())
+                && join.conditions().stream()
+                        .allMatch(condition -> condition.equality().isEmpty())
                 && Math.min(left.estimatedRows(), right.estimatedRows()) > MAX_NESTED_LOOP_ROWS;
         return new Choice(join, joins++, left, right).place(needed);
     }
@@ -148,7 +149,8 @@ final class JoinPlacer {
                 right = stages.gatherFor("a join whose other side is in order", right, false);
             }
             if (!left.isSpread() && !right.isSpread()) {
-                if (keepsOrder || estimates.rows(join) < limits.smallRows() * MAX_REPEATED_ROWS
+                if (keepsOrder
+                        || estimates.rows(join) < limits.smallRows() * MAX_REPEATED_ROWS
                         || left.estimatedRows() < limits.workers()
                         || type.preservesRight()) {
                     return joined(needed, Spread.ON_ONE_WORKER);

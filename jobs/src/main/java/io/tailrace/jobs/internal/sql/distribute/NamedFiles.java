@@ -1,8 +1,5 @@
 package io.tailrace.jobs.internal.sql.distribute;
 
-import java.util.Set;
-import java.util.function.Predicate;
-import java.util.HashSet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -25,10 +22,13 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
@@ -80,9 +80,12 @@ public final class NamedFiles {
                     find(statement, session);
                 }
             }
-            List<List<String>> named = references.stream().map(Reference::paths).distinct().toList();
+            List<List<String>> named =
+                    references.stream().map(Reference::paths).distinct().toList();
             Map<List<String>, List<SqlColumn>> local = new HashMap<>();
-            named.stream().filter(paths -> !isOnS3(paths)).forEach(paths -> describe(paths, session).ifPresent(columns -> local.put(paths, columns)));
+            named.stream()
+                    .filter(paths -> !isOnS3(paths))
+                    .forEach(paths -> describe(paths, session).ifPresent(columns -> local.put(paths, columns)));
             // To open any table turns off DuckDB's conversion of geometries.
             boolean mayReplace = VIRTUAL_COLUMNS.stream().noneMatch(script::mayUse)
                     && local.values().stream().flatMap(List::stream).noneMatch(column -> column.holds("GEOMETRY.*"));
@@ -105,7 +108,10 @@ public final class NamedFiles {
     /** The table's name is no path, so that a reference which is left as it is cannot come to mean it. */
     private void add(List<String> paths, InputTable table, Optional<List<SqlColumn>> columns) {
         int number = references.stream().map(Reference::paths).toList().indexOf(paths);
-        String file = paths.get(0).replaceFirst("/[^/]*[*?\\[].*", "").replaceFirst(".*/", "").replaceFirst("\\..*", "");
+        String file = paths.get(0)
+                .replaceFirst("/[^/]*[*?\\[].*", "")
+                .replaceFirst(".*/", "")
+                .replaceFirst("\\..*", "");
         String name = file + " (files " + (number + 1) + ")";
         tables.add(name, table);
         opened.put(paths, new Opened(name, table.identity(), columns));
@@ -155,14 +161,17 @@ public final class NamedFiles {
             JsonNode argument = call.path("arguments").path(0).path("expression");
             List<String> paths = call.path("arguments").size() == 1 ? strings(argument) : List.of();
             int start = offset(select, node.path("query_location").asLong());
-            int afterArgument = offset(select, argument.path("query_location").asLong() + argument.path("query_location_length").asLong());
+            int afterArgument = offset(
+                    select,
+                    argument.path("query_location").asLong()
+                            + argument.path("query_location_length").asLong());
             int end = select.indexOf(')', afterArgument) + 1;
             if (!paths.isEmpty()
                     && !node.path("with_ordinality").asText().equals("WITH_ORDINALITY")
                     && select.regionMatches(true, start, function, 0, function.length())
                     && afterArgument > start
- && end > 0
- && select.substring(afterArgument, end - 1).isBlank()) {
+                    && end > 0
+                    && select.substring(afterArgument, end - 1).isBlank()) {
                 add(statement, select, start, end, paths, node, function);
             }
         }
@@ -237,17 +246,24 @@ public final class NamedFiles {
     /** The files as a table, if that has the same files as DuckDB finds, and takes its values from the same places. */
     private static Optional<InputTable> openLocal(List<String> paths, DuckDbSession session, WorkerContext context) {
         try {
-            List<Path> files = session.texts("FROM glob(" + list(paths) + ")").stream().map(row -> canonical(Path.of(row.get(0)))).toList();
+            List<Path> files = session.texts("FROM glob(" + list(paths) + ")").stream()
+                    .map(row -> canonical(Path.of(row.get(0))))
+                    .toList();
             String first = files.get(0).toString().toLowerCase(Locale.ROOT);
             // Of a column that is in both, DuckDB takes the folder's value, and a table the file's.
             if (first.contains("=")
-                    && SqlColumn.describe(session, "FROM read_parquet(" + list(paths) + ", hive_partitioning = false)").stream()
-                            .anyMatch(column -> first.contains("/" + column.name().toLowerCase(Locale.ROOT) + "="))) {
+                    && SqlColumn.describe(session, "FROM read_parquet(" + list(paths) + ", hive_partitioning = false)")
+                            .stream()
+                            .anyMatch(
+                                    column -> first.contains("/" + column.name().toLowerCase(Locale.ROOT) + "="))) {
                 return Optional.empty();
             }
             return Optional.of(InputFormats.open(paths, context))
                     .filter(table -> table.input().empty().isEmpty()
-                            && table.input().files().stream().map(file -> canonical(file.path())).toList().equals(files));
+                            && table.input().files().stream()
+                                    .map(file -> canonical(file.path()))
+                                    .toList()
+                                    .equals(files));
         } catch (JobException e) {
             return Optional.empty();
         }
@@ -261,15 +277,19 @@ public final class NamedFiles {
     public SqlScript resolve(Worker worker) throws Exception {
         if (!references.isEmpty()) {
             // A file that some worker lacks is left to worker 0's DuckDB.
-            List<String[]> found = worker.collectives().allGather("named files", String[].class,
-                    () -> opened.values().stream().map(Opened::key).toArray(String[]::new));
+            List<String[]> found = worker.collectives()
+                    .allGather(
+                            "named files",
+                            String[].class,
+                            () -> opened.values().stream().map(Opened::key).toArray(String[]::new));
             removeIf(files -> !found.stream().allMatch(keys -> List.of(keys).contains(files.key())));
         }
         tables.resolveTypes(worker, rewritten());
         Set<Opened> differing = new HashSet<>();
         for (Opened files : opened.values()) {
             try (DuckDbSession session = worker.context().duckDb().session()) {
-                if (files.columns().isPresent() && !files.columns().get().equals(tables.columns(files.table(), session))) {
+                if (files.columns().isPresent()
+                        && !files.columns().get().equals(tables.columns(files.table(), session))) {
                     differing.add(files);
                 }
             }

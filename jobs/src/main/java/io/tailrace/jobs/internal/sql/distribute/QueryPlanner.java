@@ -37,7 +37,8 @@ public final class QueryPlanner {
     /** Types that an exchange has not been shown to carry unchanged. */
     private static final String UNSENT_TYPES = "VARIANT|GEOMETRY.*|UNION|AGGREGATE_STATE.*|TYPE";
 
-    private static final String SHARED_FILES = "Those are the ones of --table, and Parquet files with one schema that are read with no options or virtual columns";
+    private static final String SHARED_FILES =
+            "Those are the ones of --table, and Parquet files with one schema that are read with no options or virtual columns";
 
     private final SqlScript script;
     private final TableCatalog tables;
@@ -130,7 +131,8 @@ public final class QueryPlanner {
         if (limits.workers() == 1) {
             return Optional.of("the job has one worker");
         } else if (!script.isDeclarative()) {
-            return Optional.of("the statement on line " + script.firstImperative().orElseThrow().location().line()
+            return Optional.of("the statement on line "
+                    + script.firstImperative().orElseThrow().location().line()
                     + " does more than define a view, a macro or a type");
         } else if (tables.names().isEmpty()) {
             return Optional.of("it reads no table that can be shared out. " + SHARED_FILES);
@@ -158,7 +160,11 @@ public final class QueryPlanner {
                     : new Proposal(job, "");
         } catch (RuntimeException e) {
             String obstacle = explain(e, "DuckDB cannot show its plan as SQL");
-            return new Proposal(null, script.mayUse("pivot") && e instanceof JobException ? "the columns of a PIVOT with no IN depend on its rows" : obstacle);
+            return new Proposal(
+                    null,
+                    script.mayUse("pivot") && e instanceof JobException
+                            ? "the columns of a PIVOT with no IN depend on its rows"
+                            : obstacle);
         }
     }
 

@@ -16,7 +16,12 @@ import java.util.Map;
  * @param hasLargeRangeJoin whether a join with no equality has too many rows on each side for a nested loop
  */
 public record GeneratedJob(
-        String text, Map<String, StageNote> stages, Map<String, TableRead> tables, Result result, List<String> notes, boolean hasLargeRangeJoin) {
+        String text,
+        Map<String, StageNote> stages,
+        Map<String, TableRead> tables,
+        Result result,
+        List<String> notes,
+        boolean hasLargeRangeJoin) {
 
     /** A table of which every worker reads the whole, or else its share. */
     public record TableRead(String table, boolean whole) {}

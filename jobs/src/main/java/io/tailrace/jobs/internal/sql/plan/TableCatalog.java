@@ -69,8 +69,9 @@ public final class TableCatalog {
     public Map<String, String> identity() {
         Map<String, String> identity = new LinkedHashMap<>();
         tables.entrySet().stream()
-.filter(table -> given.contains(table.getKey()))
-.forEach(table -> identity.put("table " + table.getKey(), table.getValue().identity()));
+                .filter(table -> given.contains(table.getKey()))
+                .forEach(table ->
+                        identity.put("table " + table.getKey(), table.getValue().identity()));
         return identity;
     }
 

@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.Query;
@@ -10,6 +9,7 @@ import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
 import io.tailrace.jobs.internal.sql.plan.SqlErrors;
 import io.tailrace.jobs.internal.sql.plan.SqlFragment;
 import io.tailrace.jobs.internal.sql.plan.StageExchange;
@@ -147,13 +147,16 @@ final class FragmentExecution {
     }
 
     private void define(DuckDbSession session, Function<String, ArrowReader> streams) throws IOException {
-        boolean ordered = fragment.singleNode()
+        boolean byRank = !graph.result().equals(fragment)
+                && graph.stage(fragment.name()).clause().routing() == ExchangeClause.Routing.BY_RANK;
+        boolean ordered = byRank
+                || fragment.singleNode()
                 || graph.result().equals(fragment)
-                || graph.stage(fragment.name()).clause().routing() == ExchangeClause.Routing.BY_RANK
                 || graph.inputs(fragment).stream().anyMatch(StageExchange::isOrdered);
         session.execute("SET SESSION preserve_insertion_order = " + ordered);
-        if (tables.maxBatchRows() < DUCKDB_VECTOR_ROWS) {
-            // A filter or a join would coalesce small batches of large rows into whole vectors.
+        if (byRank || tables.maxBatchRows() < DUCKDB_VECTOR_ROWS) {
+            // A filter or a join would coalesce small batches of large rows into whole vectors, and let others pass
+            // them.
             session.execute("SET SESSION enable_caching_operators = false");
         }
         // DuckDB takes a stream for one row, and would join it in a nested loop.

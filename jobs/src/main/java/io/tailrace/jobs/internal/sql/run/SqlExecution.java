@@ -42,7 +42,12 @@ public final class SqlExecution {
      * DuckDB estimates a stream at one row, so it must not choose the order or the sides of joins. The others would have it
      * scan an input twice.
      */
-    private static final List<String> DISABLED_OPTIMIZERS = List.of("join_order", "build_side_probe_side", "window_self_join", "top_n_window_elimination", "distinct_aggregate_rewrite");
+    private static final List<String> DISABLED_OPTIMIZERS = List.of(
+            "join_order",
+            "build_side_probe_side",
+            "window_self_join",
+            "top_n_window_elimination",
+            "distinct_aggregate_rewrite");
 
     private static final long FILTER_WAIT_SECONDS = 10;
     private static final long POLL_MILLIS = 20;

@@ -1,18 +1,19 @@
 package io.tailrace.jobs.internal.sql.script;
 
-import java.util.regex.Matcher;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Puts values in the place of a job's {@code $NAME}s. DuckDB binds no parameter in a view, so each becomes a literal. */
 public final class SqlParameters {
     private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*");
 
-    private static final Pattern FRACTION = Pattern.compile("[-+]?((\\d+\\.\\d*|\\.\\d+)([eE][-+]?\\d+)?|\\d+[eE]-\\d+)");
-    private static final Pattern TIMESTAMP =
-            Pattern.compile("\\d{4}-\\d\\d-\\d\\d[ T]\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d{1,6}(\\d{1,3})?)?)?(Z|[-+]\\d\\d(?::?\\d\\d)?)?");
+    private static final Pattern FRACTION =
+            Pattern.compile("[-+]?((\\d+\\.\\d*|\\.\\d+)([eE][-+]?\\d+)?|\\d+[eE]-\\d+)");
+    private static final Pattern TIMESTAMP = Pattern.compile(
+            "\\d{4}-\\d\\d-\\d\\d[ T]\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d{1,6}(\\d{1,3})?)?)?(Z|[-+]\\d\\d(?::?\\d\\d)?)?");
 
     private SqlParameters() {}
 
@@ -50,7 +51,9 @@ public final class SqlParameters {
             String value = values.get(name.text());
             if (value != null) {
                 boolean isCast = (i + 2 < tokens.size() && tokens.get(i + 2).is(":"))
-                        || (i >= 2 && (tokens.get(i - 2).is("cast") || tokens.get(i - 2).is("try_cast")));
+                        || (i >= 2
+                                && (tokens.get(i - 2).is("cast")
+                                        || tokens.get(i - 2).is("try_cast")));
                 bound.append(text, copied, dollar.start())
                         .append(' ')
                         .append(isCast ? text(value) : literal(value))
@@ -68,7 +71,8 @@ public final class SqlParameters {
     private static String literal(String value) {
         Matcher timestamp = TIMESTAMP.matcher(value);
         if (timestamp.matches()) {
-            String type = (timestamp.group(2) == null ? "TIMESTAMP" : "TIMESTAMPTZ") + (timestamp.group(1) == null ? "" : "_NS");
+            String type = (timestamp.group(2) == null ? "TIMESTAMP" : "TIMESTAMPTZ")
+                    + (timestamp.group(1) == null ? "" : "_NS");
             return "CAST(" + text(value) + " AS " + type + ")";
         }
         return FRACTION.matcher(value).matches() ? "(" + value + ")" : text(value);

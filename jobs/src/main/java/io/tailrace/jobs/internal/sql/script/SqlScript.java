@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.sql.script;
 
-import java.util.Optional;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.error.JobErrors;
@@ -13,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -250,8 +250,11 @@ public record SqlScript(List<SqlStatement> statements) {
         statements.forEach(SqlScript::checkDirectives);
         statements.forEach(SqlScript::checkReservedSettings);
         if (last().kind() != SqlStatement.Kind.QUERY && !last().isStage()) {
-            throw last().location().refusal("A job ends with a SELECT or with a stage, but this statement is neither."
- + (last().text().strip().regionMatches(true, 0, "explain", 0, 7) ? " For a plan, give --explain." : ""));
+            throw last().location()
+                    .refusal("A job ends with a SELECT or with a stage, but this statement is neither."
+                            + (last().text().strip().regionMatches(true, 0, "explain", 0, 7)
+                                    ? " For a plan, give --explain."
+                                    : ""));
         }
         if (!hasStages()) {
             return;
