@@ -47,7 +47,7 @@ public sealed interface RelNode {
     /** Keeps the rows that meet all the conditions. */
     record Filter(RelNode input, List<RelExpression> conditions) implements Unary {}
 
-    /** Adds columns. With {@code unnest}, a row may become any number of rows. */
+    /** Adds columns. If it unnests, a row may become any number of rows. */
     record Project(RelNode input, Map<RelColumn, RelExpression> computed, boolean unnests) implements Unary {}
 
     /** A call of a window function, which is ordered if its window has an ORDER BY. */
