@@ -178,7 +178,7 @@ class PlainSqlTest {
             strings = {
                 "SELECT id, v / (SELECT sum(v) FROM facts) FROM (FROM facts ORDER BY v DESC, id)",
                 "SELECT id, label FROM (FROM facts ORDER BY v DESC, id) LEFT JOIN tiny USING (v) LIMIT 10",
-                "SELECT id, row_number() OVER () FROM facts WHERE k NOT IN (SELECT k FROM other WHERE v > 0)",
+                "SELECT id, row_number() OVER () FROM facts WHERE k NOT IN (SELECT k FROM other WHERE v = 0)",
                 "SELECT CASE WHEN id % 3 = 0 THEN 1 ELSE s::INT END FROM facts LIMIT 5",
                 "SELECT count(*) FROM facts GROUP BY GROUPING SETS ((), ())"
             })
