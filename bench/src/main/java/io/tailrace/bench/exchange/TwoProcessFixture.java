@@ -1,5 +1,6 @@
 package io.tailrace.bench.exchange;
 
+import io.tailrace.bench.harness.JitMonitor;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.bench.harness.Fixture;
@@ -71,10 +72,11 @@ public final class TwoProcessFixture implements Fixture {
         requests.println(id + " " + round.passes());
         ShuffleFixture.execute(
                 ShuffleFixture.plan(input, shape, members, round), receivers.openQuery(id, members), executor);
+        round.stopClock();
         round.addCpuNanos(reply());
     }
 
-    /** The harness watches only this process's compiler. */
+    /** The harness watches only this process's compiler. The other catches up after each round. */
     @Override
     public int warmUpRounds() {
         return 12;
@@ -109,7 +111,9 @@ public final class TwoProcessFixture implements Fixture {
                     ShuffleFixture.plan(input, shape(key), members, round),
                     senders.openQuery(line.substring(0, space), members),
                     executor);
-            System.out.println(Round.processCpuNanos() - cpuNanos);
+            long spent = Round.processCpuNanos() - cpuNanos;
+            JitMonitor.catchUp();
+            System.out.println(spent);
         }
     }
 }

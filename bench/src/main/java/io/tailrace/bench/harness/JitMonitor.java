@@ -4,7 +4,7 @@ import java.lang.management.ManagementFactory;
 import java.time.Duration;
 
 /** This JVM's JIT compiler, which on a small machine competes with the system under test for the cores. */
-final class JitMonitor {
+public final class JitMonitor {
     private static final Duration GLANCE = Duration.ofMillis(30);
     private static final int MOST_GLANCES = 50;
 
@@ -16,7 +16,7 @@ final class JitMonitor {
     }
 
     /** Between rounds: lets it work through its queue, which it has done when the process goes quiet. */
-    static void catchUp() throws InterruptedException {
+    public static void catchUp() throws InterruptedException {
         for (int glance = 0; glance < MOST_GLANCES; glance++) {
             long before = Round.processCpuNanos();
             Thread.sleep(GLANCE.toMillis());
