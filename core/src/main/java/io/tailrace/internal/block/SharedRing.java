@@ -171,7 +171,7 @@ public final class SharedRing implements AutoCloseable {
             Field instance = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
             instance.setAccessible(true);
             instance.getType().getMethod("invokeCleaner", ByteBuffer.class).invoke(instance.get(null), memory);
-        } catch (ReflectiveOperationException e) {
+        } catch (ReflectiveOperationException | RuntimeException e) {
             // The garbage collector unmaps it.
         }
     }

@@ -81,8 +81,8 @@ final class OutboundConnection implements Connection.Listener {
     public void frame(Frame frame) {
         if (frame instanceof Frame.Ack ack) {
             if (welcomed) {
-                acknowledged = ack.delivered();
                 link.acknowledged(ack.delivered());
+                acknowledged = ack.delivered();
                 if (sameHost != null) {
                     writeSoon();
                 }

@@ -40,7 +40,7 @@ public final class SharedMemory {
     /** A peer's ring to read, or null. */
     @Nullable
     SharedRing open(SharedRing.Handle handle) {
-        return handle.bytes() < MIN_RING_BYTES
+        return handle.bytes() < MIN_RING_BYTES || handle.bytes() > MAX_RING_BYTES
                 ? null
                 : accounted(handle.bytes(), onClose -> SharedRing.open(handle, onClose));
     }

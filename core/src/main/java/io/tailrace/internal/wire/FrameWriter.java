@@ -71,9 +71,9 @@ public final class FrameWriter implements AutoCloseable {
 
     private void add(Frame.Numbered frame) {
         Block block = Objects.requireNonNull(frame.block());
+        waiting = frame;
         SharedRing shared = ring != null && block.bytes() <= ring.capacity() ? ring : null;
         if (shared != null && ringWritten + block.bytes() - ringFreed > shared.capacity()) {
-            waiting = frame;
             return;
         }
         if (payloadInRing != (shared != null)
@@ -82,6 +82,7 @@ public final class FrameWriter implements AutoCloseable {
             endFrame();
         }
         blocks.add(frame);
+        waiting = null;
         payloadBytes += block.bytes();
         payloadInRing = shared != null;
         if (shared != null) {
@@ -101,10 +102,8 @@ public final class FrameWriter implements AutoCloseable {
         while (!marks.isEmpty() && marks.element().sequence() <= sequence) {
             ringFreed = marks.remove().position();
         }
-        Frame.Numbered next = waiting;
-        if (next != null) {
-            waiting = null;
-            add(next);
+        if (waiting != null) {
+            add(waiting);
         }
     }
 

@@ -33,6 +33,7 @@ final class ConnectionWriter {
     private final AtomicReference<@Nullable Runnable> waitingTask = new AtomicReference<>();
     private final AtomicBoolean refused = new AtomicBoolean();
 
+    private volatile int limitBytes = MAX_UNWRITTEN_BYTES;
     private long countedSocketBytes;
     private long countedRingBytes;
     private boolean closed;
@@ -90,6 +91,9 @@ final class ConnectionWriter {
             }
             action.run();
             return true;
+        } catch (RuntimeException | Error e) {
+            close(); // Bytes may have been lost, so none may follow them.
+            throw e;
         } finally {
             unlock();
         }
@@ -106,7 +110,12 @@ final class ConnectionWriter {
     }
 
     void useRing(SharedRing ring) {
-        if (!ifOpen(() -> frames.useRing(ring))) {
+        boolean taken = ifOpen(() -> {
+            frames.useRing(ring);
+            // The peer empties one half of the ring while the other is filled.
+            limitBytes = Math.min(MAX_UNWRITTEN_BYTES, ring.capacity() / 2);
+        });
+        if (!taken) {
             ring.close();
         }
     }
@@ -155,11 +164,11 @@ final class ConnectionWriter {
     }
 
     private boolean hasRoom() {
-        return frames.payloadBytes() + output.unwrittenBytes() < MAX_UNWRITTEN_BYTES;
+        return frames.payloadBytes() + output.unwrittenBytes() < limitBytes;
     }
 
     private void reportIfWritable() {
-        if (output.bytesInChannel() <= MAX_UNWRITTEN_BYTES / 2 && refused.getAndSet(false)) {
+        if (output.bytesInChannel() <= limitBytes / 2 && refused.getAndSet(false)) {
             eventLoop.execute(onWritable);
         }
     }

@@ -1,5 +1,6 @@
 package io.tailrace.internal.transport.netty;
 
+import io.netty.channel.ChannelFuture;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -35,6 +36,7 @@ final class SocketOutput implements FrameWriter.Output {
     private final ArrayDeque<Piece> queue = new ArrayDeque<>();
     private final AtomicLong bytesInChannel = new AtomicLong();
 
+    private volatile boolean failed;
     private @Nullable ByteBuf tail;
     private long queuedBytes;
     private long totalBytes;
@@ -98,7 +100,7 @@ final class SocketOutput implements FrameWriter.Output {
     /** Writes as much as the socket takes without waiting. Returns false if the rest needs {@link #passToChannel}. */
     boolean writeDirectly() {
         queueTail();
-        if (socket != null && bytesInChannel.get() == 0 && !queue.isEmpty()) {
+        if (socket != null && !failed && bytesInChannel.get() == 0 && !queue.isEmpty()) {
             ByteBuffer[] buffers = new ByteBuffer[queue.size()];
             int count = 0;
             for (Piece piece : queue) {
@@ -116,14 +118,21 @@ final class SocketOutput implements FrameWriter.Output {
         return queue.isEmpty();
     }
 
-    /** Call it on the event loop. */
+    /** Call it on the event loop. Nothing follows a failed write, or the peer would take it for the missing bytes. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The connection's listener is told of the close.
     void passToChannel() {
-        bytesInChannel.addAndGet(queuedBytes);
-        queuedBytes = 0;
-        while (!queue.isEmpty()) {
-            Piece piece = queue.remove();
+        while (!queue.isEmpty() && !failed) {
+            Piece piece = queue.element();
             int bytes = piece.bytes().remaining();
-            channel.write(Unpooled.wrappedBuffer(piece.bytes())).addListener(written -> {
+            ChannelFuture write = channel.write(Unpooled.wrappedBuffer(piece.bytes()));
+            queue.remove();
+            queuedBytes -= bytes;
+            bytesInChannel.addAndGet(bytes);
+            write.addListener(written -> {
+                if (!written.isSuccess()) {
+                    failed = true;
+                    channel.close();
+                }
                 piece.release().run();
                 bytesInChannel.addAndGet(-bytes);
                 onWritten.run();
