@@ -7,7 +7,6 @@ import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.concurrent.SystemClock;
 import io.tailrace.internal.memory.NodeMemory;
 import io.tailrace.internal.meter.NodeMeters;
-import io.tailrace.internal.partition.KernelPrimer;
 import io.tailrace.internal.query.NodeServices;
 import io.tailrace.internal.query.QueryRegistry;
 import io.tailrace.internal.spill.SpillFolder;
@@ -287,7 +286,6 @@ public final class Node implements AutoCloseable {
          */
         public Node start() {
             NodeStartChecks.checkArrowCanRun();
-            KernelPrimer.startOnce();
             NodeStartChecks.checkListenAddress(listen, insecure || secret != null || tls != null);
             TlsContexts contexts = tls == null ? null : tls.get();
             return start(

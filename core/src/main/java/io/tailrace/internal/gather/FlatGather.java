@@ -80,13 +80,13 @@ final class FlatGather {
         }
     }
 
-    static void width4(long source, int[] rows, int from, int count, long target) {
+    private static void width4(long source, int[] rows, int from, int count, long target) {
         for (int i = 0; i < count; i++) {
             putInt(target + 4L * i, getInt(source + 4L * rows[from + i]));
         }
     }
 
-    static void width8(long source, int[] rows, int from, int count, long target) {
+    private static void width8(long source, int[] rows, int from, int count, long target) {
         for (int i = 0; i < count; i++) {
             putLong(target + 8L * i, getLong(source + 8L * rows[from + i]));
         }

@@ -58,12 +58,6 @@ public final class RowGather {
         return false;
     }
 
-    /** Runs the loops for the commonest widths, to get them compiled. Both arrays have room for 64-bit values. */
-    public static void prime(long source, int[] rows, int count, long target) {
-        FlatGather.width4(source, rows, 0, count, target);
-        FlatGather.width8(source, rows, 0, count, target);
-    }
-
     /** Makes a whole attempt. */
     public void rows(BatchView table, int @Nullable [] rows, int from, int count, BlockBuilder out) {
         for (ColumnView column : table.columns) {

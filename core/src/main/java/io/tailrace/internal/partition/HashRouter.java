@@ -54,7 +54,7 @@ final class HashRouter implements RowRouter {
     }
 
     /** The commonest key in one pass, so that the multiplications hide the wait for memory. */
-    static void routeIntegers(long values, int width, int count, int partitions, int[] out) {
+    private static void routeIntegers(long values, int width, int count, int partitions, int[] out) {
         for (int i = 0; i < count; i++) {
             long digest = NumericHash.ofSigned(RawMemory.signed(values, i, width));
             out[i] = ValueHasher.partitionOfOne(digest, partitions);
