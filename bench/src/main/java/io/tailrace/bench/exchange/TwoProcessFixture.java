@@ -1,9 +1,9 @@
 package io.tailrace.bench.exchange;
 
-import io.tailrace.bench.harness.JitMonitor;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tailrace.bench.harness.Fixture;
+import io.tailrace.bench.harness.JitMonitor;
 import io.tailrace.bench.harness.JvmLauncher;
 import io.tailrace.bench.harness.Round;
 import io.tailrace.bench.input.Input;

@@ -1,9 +1,9 @@
 package io.tailrace.internal.transport.netty;
 
-import io.netty.channel.ChannelFuture;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
 import io.tailrace.internal.wire.FrameWriter;
 import java.io.IOException;
 import java.nio.ByteBuffer;
