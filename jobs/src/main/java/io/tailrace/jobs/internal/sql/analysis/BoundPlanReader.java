@@ -305,9 +305,8 @@ final class BoundPlanReader {
         conditionColumns(node, tested.width())
                 .forEach(
                         column -> reads.add(column < tested.width() ? kept.width() + column : column - tested.width()));
-        List<Equality> equalities = equalities(node).stream()
-                .map(equality -> new Equality(equality.right(), equality.left(), equality.nullsMatch()))
-                .toList();
+        List<Equality> equalities =
+                equalities(node).stream().map(Equality::commuted).toList();
         JoinKind kind = JoinKind.valueOf(node.path("join_type").asText().substring("RIGHT_".length()));
         return select(
                 new LogicalOperator.Join(kept, tested, kind, equalities, reads, Optional.empty(), kept.names()),

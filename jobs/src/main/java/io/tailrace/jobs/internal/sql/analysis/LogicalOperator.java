@@ -123,7 +123,12 @@ sealed interface LogicalOperator {
     }
 
     /** A join condition between a column of each side, each counted within its side. */
-    record Equality(int left, int right, boolean nullsMatch) {}
+    record Equality(int left, int right, boolean nullsMatch) {
+        /** The same term of a join whose sides are exchanged. */
+        Equality commuted() {
+            return new Equality(/* left= */ right, /* right= */ left, nullsMatch);
+        }
+    }
 
     /** The left columns that a subquery uses, by their index in its {@link Correlated} rows. */
     record Correlation(int join, int width, Map<Integer, Integer> copies) {}
