@@ -267,7 +267,9 @@ public final class DuckDbScan implements TableScan {
                 || DuckDbErrors.is(failure, DuckDbErrors.Kind.LOST_MESSAGE)) {
             return failure;
         }
-        String message = "Cannot read " + split.file() + ": " + failure.getMessage();
+        boolean mayBeFilter = !filter.isEmpty() && DuckDbErrors.is(failure, DuckDbErrors.Kind.DATA);
+        String message =
+                "Cannot read " + split.file() + (mayBeFilter ? " with this --where: " : ": ") + failure.getMessage();
         return failure.isRefusal() ? JobException.refused(message, failure) : JobException.failed(message, failure);
     }
 

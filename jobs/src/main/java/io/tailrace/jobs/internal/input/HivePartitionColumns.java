@@ -1,11 +1,13 @@
 package io.tailrace.jobs.internal.input;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.net.URLDecoder;
+import java.nio.charset.CharacterCodingException;
 import java.time.LocalDate;
 import java.time.format.DateTimeParseException;
 import java.util.HashMap;
@@ -16,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -23,6 +26,8 @@ import java.util.stream.Stream;
 public final class HivePartitionColumns {
     /** How Hive and Spark, and DuckDB, name the folder of a null. */
     private static final Set<String> NULLS = Set.of("__HIVE_DEFAULT_PARTITION__", "NULL");
+
+    private static final Pattern STRAY_PERCENT = Pattern.compile("%(?!\\p{XDigit}{2})");
 
     /** By a file's relative path, its keys and their values as the folders spell them. */
     private final Map<String, Map<String, String>> values = new HashMap<>();
@@ -137,8 +142,14 @@ public final class HivePartitionColumns {
     }
 
     String literal(String relativePath, int column, boolean asText) {
-        return "CAST(" + value(relativePath, column).map(SqlText::literal).orElse("NULL") + " AS "
+        return "CAST("
+                + value(relativePath, column).map(HivePartitionColumns::quote).orElse("NULL") + " AS "
                 + (asText ? Type.VARCHAR : type(column)) + ")";
+    }
+
+    /** A NUL would end the statement. */
+    private static String quote(String text) {
+        return SqlText.literal(text).replace("\0", "' || chr(0) || '");
     }
 
     private Type infer(int column) {
@@ -160,10 +171,15 @@ public final class HivePartitionColumns {
         }
     }
 
+    /** A name that is not escaped UTF-8, such as {@code 50%} or {@code 20%deposit}, stays as it is. */
     private static String unescape(String text) {
+        if (STRAY_PERCENT.matcher(text).find()) {
+            return text;
+        }
+        String bytes = URLDecoder.decode(new String(text.replace("+", "%2B").getBytes(UTF_8), ISO_8859_1), ISO_8859_1);
         try {
-            return URLDecoder.decode(text.replace("+", "%2B"), UTF_8);
-        } catch (IllegalArgumentException notAnEscape) {
+            return UTF_8.newDecoder().decode(ISO_8859_1.encode(bytes)).toString();
+        } catch (CharacterCodingException notUtf8) {
             return text;
         }
     }

@@ -192,7 +192,8 @@ public final class InputFile {
 
     /** Throws if a local file has been replaced, rewritten or removed since it was found. Worker 0 checks the objects. */
     void checkUnchanged() {
-        if (isRemote()) {
+        // Saved standard input is the job's own file, which is gone when a failure's cause is sought.
+        if (isRemote() || entry.isStandardInput()) {
             return;
         }
         Path path = path();

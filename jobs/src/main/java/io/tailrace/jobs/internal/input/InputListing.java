@@ -30,7 +30,11 @@ public record InputListing(List<Entry> entries) {
             String location,
             String relative,
             @Nullable Path path,
-            @Nullable StoredObject object) {}
+            @Nullable StoredObject object) {
+        boolean isStandardInput() {
+            return location.equals(StandardInput.NAME) && relative.equals(StandardInput.INPUT);
+        }
+    }
 
     /** It is a collective step if an input is on S3, which worker 0 lists for all. */
     public static InputListing of(List<String> inputs, WorkerContext context) {

@@ -37,6 +37,9 @@ record CsvColumnStats(Map<CsvFieldPattern, Fields> fields) {
 
         static final int NOT_IP_ADDRESS = 32;
 
+        /** The lowest of the flags that say which delimiters the fields' files have. */
+        private static final int FIRST_DELIMITER = 64;
+
         static final Fields NONE = new Fields(0, new Digits(0, 0), new Digits(0, 0), "", "");
 
         private static final Comparator<Fields> BEST_EXAMPLE_FIRST = Comparator.comparing(
@@ -44,6 +47,16 @@ record CsvColumnStats(Map<CsvFieldPattern, Fields> fields) {
                 .thenComparing(fields -> !fields.has(BREAKS_DATE_FORMAT))
                 .thenComparing(Fields::example)
                 .thenComparing(Fields::file);
+
+        /** The flag of a file's delimiter. Any other than these was given for all the files. */
+        static int delimitedBy(char delimiter) {
+            return FIRST_DELIMITER << (",;\t|".indexOf(delimiter) + 1);
+        }
+
+        /** The flags of the delimiters that some of these fields' files have, and none of the others'. */
+        int delimitersBeyond(Fields others) {
+            return flags & ~others.flags & -FIRST_DELIMITER;
+        }
 
         boolean has(int flag) {
             return (flags & flag) != 0;

@@ -19,9 +19,9 @@ final class CsvStatsCollector {
     private static final int PREVIEW_ROWS = 1000;
     private static final int EXAMPLE_CHARS = 40;
 
-    /** DuckDB allocates vectors for each column that a statement reads, so a wider table is read in several passes. */
     private static final String IP_ADDRESS = "(1?\\d?\\d|2[0-4]\\d|25[0-5])(\\.(1\\d\\d|2[0-4]\\d|25[0-5])){3}";
 
+    /** DuckDB allocates vectors for each column that a statement reads, so a wider table is read in several passes. */
     private static final int MAX_COLUMNS_PER_PASS = 500;
 
     /** The significant digits of the number {@code v}. */
@@ -53,23 +53,23 @@ final class CsvStatsCollector {
     }
 
     /** Adds the rows of a SELECT of text columns under positional names, and returns their count. */
-    long add(DuckDbSession session, String select, InputFile file) {
+    long add(DuckDbSession session, String select, InputFile file, char delimiter) {
         // The first rows reveal most text columns, which then need no pattern matching.
         if (!previewed && !stats.isEmpty()) {
             previewed = true;
-            long rows = collect(session, select + " LIMIT " + PREVIEW_ROWS, file);
+            long rows = collect(session, select + " LIMIT " + PREVIEW_ROWS, file, delimiter);
             if (rows < PREVIEW_ROWS) {
                 return rows;
             }
         }
-        return collect(session, select, file);
+        return collect(session, select, file, delimiter);
     }
 
     Map<Integer, CsvColumnStats> stats() {
         return stats;
     }
 
-    private long collect(DuckDbSession session, String select, InputFile file) {
+    private long collect(DuckDbSession session, String select, InputFile file, char delimiter) {
         long rows = 0;
         for (int first = 0; first < width; first += MAX_COLUMNS_PER_PASS) {
             for (List<String> group :
@@ -82,7 +82,7 @@ final class CsvStatsCollector {
                             .mapToInt(Integer::parseInt)
                             .toArray();
                     Fields fields = new Fields(
-                            numbers[0],
+                            numbers[0] | Fields.delimitedBy(delimiter),
                             new Digits(numbers[1], numbers[2]),
                             new Digits(numbers[3], numbers[4]),
                             group.get(8).replaceAll("\\R", " "),

@@ -107,13 +107,15 @@ public final class CsvTable implements InputTable {
     private Map<Integer, CsvTypeInference> types(List<Integer> typed, Map<Integer, CsvColumnStats> stats) {
         CsvTypeInference.NumberStyle style = CsvTypeInference.NumberStyle.of(
                 stats.values(), files.values().stream().anyMatch(file -> file.delimiter() == ';'));
+        boolean mixed =
+                files.values().stream().map(CsvFile::delimiter).distinct().count() > 1;
         List<String> names = columns.names();
         Map<Integer, CsvTypeInference> types = new LinkedHashMap<>();
         for (int column : typed) {
             types.put(
                     column,
                     new CsvTypeInference(
-                            names.get(column), stats.getOrDefault(column, CsvColumnStats.NONE), options, style));
+                            names.get(column), stats.getOrDefault(column, CsvColumnStats.NONE), options, style, mixed));
         }
         return types;
     }
@@ -208,7 +210,7 @@ public final class CsvTable implements InputTable {
         CsvFile csv = csv(split.file());
         try (SplitReads.Read read = reads.open(split)) {
             try {
-                long rows = collector.add(session, read.sql(), split.file());
+                long rows = collector.add(session, read.sql(), split.file(), csv.delimiter());
                 csv.checkRowCount(split, rows);
                 return OptionalLong.of(rows);
             } catch (JobException e) {

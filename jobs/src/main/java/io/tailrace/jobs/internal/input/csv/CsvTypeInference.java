@@ -65,6 +65,9 @@ final class CsvTypeInference {
     private final CsvOptions options;
     private final NumberStyle tableStyle;
 
+    /** Files with different delimiters come from different programs or locales, so one does not show how to read another. */
+    private final boolean mixedDelimiters;
+
     /** What the rest of the table shows about numbers such as 1,500 and 1.500. */
     enum NumberStyle {
         DECIMAL_POINT,
@@ -94,12 +97,14 @@ final class CsvTypeInference {
     /** SQL for the value in a form that can be cast, and the type to cast it to. */
     private record Cast(String value, String type) {}
 
-    CsvTypeInference(String name, CsvColumnStats stats, CsvOptions options, NumberStyle tableStyle) {
+    CsvTypeInference(
+            String name, CsvColumnStats stats, CsvOptions options, NumberStyle tableStyle, boolean mixedDelimiters) {
         this.name = name;
         this.stats = stats;
         this.seen = stats.patterns();
         this.options = options;
         this.tableStyle = tableStyle;
+        this.mixedDelimiters = mixedDelimiters;
     }
 
     /** Whether only other columns can show if this one has thousands or fractions. */
@@ -131,7 +136,10 @@ final class CsvTypeInference {
         Optional<Cast> cast = infer(CsvStatsCollector.value(field, options));
         if (cast.isEmpty() && seen.size() > 1) {
             Fields cause = stats.of(seen.contains(TEXT) ? TEXT : Collections.max(seen));
-            notes.accept(describe(cause) + " is read as text, because it holds '" + cause.example()
+            String beside = seen.contains(TEXT)
+                    ? ""
+                    : "' beside '" + stats.of(Collections.min(seen)).example();
+            notes.accept(describe(cause) + " is read as text, because it holds '" + cause.example() + beside
                     + "'; --types or --null can change that.");
         }
         return cast.map(typed -> "CAST(" + typed.value + " AS " + typed.type + ")")
@@ -197,6 +205,9 @@ final class CsvTypeInference {
         if (!dayFirst && !monthFirst && seen.contains(DAY_OR_MONTH_FIRST)) {
             throw ambiguousDates(stats.of(DAY_OR_MONTH_FIRST), "");
         }
+        if (stats.of(DAY_OR_MONTH_FIRST).delimitersBeyond(stats.of(DAY_FIRST, MONTH_FIRST)) != 0) {
+            throw shownElsewhere(stats.of(DAY_OR_MONTH_FIRST), "have the day or the month first", "--date-format");
+        }
         return monthFirst ? CsvFieldPattern.MONTH_FIRST_AS_ISO : CsvFieldPattern.DAY_FIRST_AS_ISO;
     }
 
@@ -225,6 +236,9 @@ final class CsvTypeInference {
         if ((point && comma) || mayBePhoneNumbers() || mayBeIpAddresses()) {
             return Optional.empty();
         }
+        if (mixedDelimiters && options.decimalSeparator().isEmpty()) {
+            checkShownForEachDelimiter(comma);
+        }
         Fields all = stats.all();
         Digits digits = comma ? all.comma() : all.point();
         String plain = comma
@@ -245,6 +259,23 @@ final class CsvTypeInference {
             return cast(plain, "BIGINT");
         }
         return cast(plain, "DECIMAL(" + (precision <= 18 ? 18 : MAX_DECIMAL_DIGITS) + ", " + digits.fraction() + ")");
+    }
+
+    private void checkShownForEachDelimiter(boolean comma) {
+        Fields shown = comma ? stats.of(COMMA, COMMA_EXPONENT) : stats.of(POINT, POINT_EXPONENT);
+        for (CsvFieldPattern pattern : List.of(POINT_OR_GROUP, COMMA_OR_GROUP)) {
+            int unshown = stats.of(pattern).delimitersBeyond(shown);
+            // A decimal point needs no showing, except among semicolons.
+            if ((pattern == POINT_OR_GROUP && !comma) ? (unshown & Fields.delimitedBy(';')) != 0 : unshown != 0) {
+                throw shownElsewhere(stats.of(pattern), "be thousands or fractions", "--decimal-separator");
+            }
+        }
+    }
+
+    private JobException shownElsewhere(Fields ambiguous, String doubt, String flag) {
+        return JobException.refused(describe(ambiguous) + " has values such as '" + ambiguous.example()
+                + "', which may " + doubt + ", and the files' delimiters differ: give " + flag
+                + " if it holds for them all, or read each kind in its own job.");
     }
 
     /** A plus is a sign if some field has a minus, or if the fields are short and some have no plus. */
