@@ -314,8 +314,10 @@
                 </file>
               </oldVersion>
               <parameter>
-                <excludeModules>tailrace-cli</excludeModules>
+                <excludeModules>tailrace-cli,tailrace-s3</excludeModules>
                 <onlyModified>true</onlyModified>
+                <!-- A released class that is not public may implement an internal type that is gone. -->
+                <ignoreMissingClassesByRegularExpressions>io[.]tailrace[.].*internal[.].*</ignoreMissingClassesByRegularExpressions>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
               </parameter>
