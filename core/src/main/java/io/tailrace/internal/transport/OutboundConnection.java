@@ -143,6 +143,7 @@ final class OutboundConnection implements Connection.Listener {
             ring.withdrawHandle();
             sameHost = host;
             host.writeBlocksTo(ring);
+            link.ringOpened();
         } else {
             ring.close();
         }

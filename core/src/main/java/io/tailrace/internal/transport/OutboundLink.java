@@ -40,6 +40,8 @@ public final class OutboundLink {
     private final LinkLoadEstimator estimator;
     private final CompletableFuture<Void> drained = new CompletableFuture<>();
 
+    private volatile boolean sharesMemory;
+
     @GuardedBy("this")
     private final RetransmitQueue queue;
 
@@ -152,8 +154,13 @@ public final class OutboundLink {
         }
     }
 
+    /** Only CPU can hold shared memory back, and encoding needs more of it. */
     public LinkLoad load() {
-        return estimator.load();
+        return sharesMemory ? LinkLoad.KEEPING_UP : estimator.load();
+    }
+
+    void ringOpened() {
+        sharesMemory = true;
     }
 
     /** Why there is no connection now, as a clause. */
@@ -226,6 +233,7 @@ public final class OutboundLink {
         DeferredActions deferred = new DeferredActions();
         synchronized (this) {
             connection = null;
+            sharesMemory = false;
             connectError = clause;
             stuck = peerIncarnation != null;
             portClosed = cause instanceof ConnectException;

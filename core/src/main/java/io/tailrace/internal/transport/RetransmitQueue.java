@@ -63,8 +63,8 @@ final class RetransmitQueue {
 
     void addInOrder(MessageEnvelope envelope, long exchange, Runnable settled) {
         Entry entry = new Entry(envelope, settled);
-        if (envelope.message() instanceof Message.Data) {
-            estimator.posted();
+        if (envelope.message() instanceof Message.Data data) {
+            estimator.posted(data.block().bytes());
         }
         flows.computeIfAbsent(new Flow(envelope.query(), exchange), flow -> new ArrayDeque<>())
                 .add(entry);
@@ -166,9 +166,9 @@ final class RetransmitQueue {
 
     private void settle(Entry entry, DeferredActions deferred) {
         if (entry.envelope != null && entry.envelope.message() instanceof Message.Data data) {
+            estimator.settled(data.block().bytes());
             data.discard();
             deferred.then(entry.settled);
-            estimator.settled();
         }
         entry.envelope = null;
     }

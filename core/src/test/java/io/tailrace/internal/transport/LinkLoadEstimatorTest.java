@@ -34,7 +34,7 @@ class LinkLoadEstimatorTest {
         drain(12);
         for (int frame = 0; frame < 10; frame++) {
             nanos += 30 * MILLI;
-            estimator.posted();
+            estimator.posted(FRAME_BYTES);
             flying.add(estimator.written());
             drain(12);
         }
@@ -51,6 +51,34 @@ class LinkLoadEstimatorTest {
     }
 
     @Test
+    void aLinkWhoseQueueKeepsDrainingIsNotSlowHoweverLittleItCarries() {
+        takeTurnsWithTheWriter(2000);
+        assertThat(seen).containsOnly(LinkLoad.KEEPING_UP);
+    }
+
+    @Test
+    void rawRowsAreTriedAgainWhenEncodingLeavesTheLinkBusyButNeverBehind() {
+        saturate(125, 200);
+        takeTurnsWithTheWriter(500);
+        assertThat(estimator.load()).isEqualTo(LinkLoad.SLOW);
+        takeTurnsWithTheWriter(1000);
+        assertThat(estimator.load()).isEqualTo(LinkLoad.KEEPING_UP);
+    }
+
+    /** As on a core that both share: the link is never idle, but catches up with all but the last frame. */
+    private void takeTurnsWithTheWriter(long millis) {
+        for (long end = nanos + millis * MILLI; nanos < end; ) {
+            while (flying.size() < 8) {
+                estimator.posted(FRAME_BYTES);
+                flying.add(estimator.written());
+            }
+            while (flying.size() > 1) {
+                deliverOne(200);
+            }
+        }
+    }
+
+    @Test
     void aPauseBetweenQueriesDoesNotForgetThatTheLinkIsSlow() {
         saturate(125, 200);
         drain(125);
@@ -63,7 +91,7 @@ class LinkLoadEstimatorTest {
     private void saturate(int megabytesPerSecond, long millis) {
         for (long end = nanos + millis * MILLI; nanos < end; ) {
             while (flying.size() < 8) {
-                estimator.posted();
+                estimator.posted(FRAME_BYTES);
                 flying.add(estimator.written());
             }
             deliverOne(megabytesPerSecond);
@@ -79,7 +107,7 @@ class LinkLoadEstimatorTest {
     private void deliverOne(int megabytesPerSecond) {
         nanos += 1000L * FRAME_BYTES / megabytesPerSecond;
         estimator.acknowledged(flying.remove(), FRAME_BYTES);
-        estimator.settled();
+        estimator.settled(FRAME_BYTES);
         seen.add(estimator.load());
     }
 }
