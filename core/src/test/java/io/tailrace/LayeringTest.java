@@ -28,8 +28,8 @@ class LayeringTest {
 
     private static final List<List<String>> LAYERS = List.of(
             List.of(".pipeline"),
-            List.of(""),
-            List.of(".internal.query"),
+            List.of("", ".stored"),
+            List.of(".internal.query", ".internal.stored"),
             List.of(".internal.send", ".internal.receive"),
             List.of(".internal.endpoint", ".internal.transport.netty"),
             List.of(".internal.transport", ".internal.spill"),

@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A query failed, or a node refused to start or open something. The message names the cause. */
-public final class ExchangeException extends RuntimeException {
+public sealed class ExchangeException extends RuntimeException permits TaskOutputException {
     /** The longest {@link #code()}. */
     public static final int MAX_CODE_CHARS = 256;
 
@@ -34,13 +34,13 @@ public final class ExchangeException extends RuntimeException {
         MISMATCH,
         /** A memory limit, or the limit on a row's size, is too small. */
         MEMORY,
-        /** Bytes from a peer or from a spill file break the format. */
+        /** Bytes from a peer or from a spill file break the format, or a stored task's output is missing or damaged. */
         CORRUPT,
         /** A sender into a merging receiver wrote rows out of order. */
         UNSORTED,
         /** A spill file could not be written or read. */
         SPILL,
-        /** A peer's secret, certificate or protocol version was not accepted, by it or by this node. */
+        /** A peer's secret, certificate or protocol version was not accepted, or a stored format is too new. */
         REFUSED,
         /** The node cannot start as it was set up. */
         CONFIGURATION

@@ -10,6 +10,7 @@ import io.tailrace.internal.column.PhysicalType;
 import io.tailrace.internal.column.RawMemory;
 import io.tailrace.internal.gather.RowGather;
 import io.tailrace.spec.Partitioning;
+import java.util.function.Function;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
@@ -76,14 +77,26 @@ public final class BatchSplitter implements AutoCloseable {
     /** Without a partitioning that looks at rows, all rows go to lane 0. */
     public BatchSplitter(
             BlockLayout layout, BlockLimits limits, @Nullable Partitioning partitioning, int lanes, Target output) {
+        this(layout, limits, lanes, output, table -> {
+            boolean routes = lanes > 1 || partitioning instanceof Partitioning.Custom;
+            return routes && partitioning != null ? RowRouter.of(partitioning, lanes, table) : null;
+        });
+    }
+
+    /** With a router of the caller's, over the view that the splitter points at each batch. */
+    public BatchSplitter(
+            BlockLayout layout,
+            BlockLimits limits,
+            int lanes,
+            Target output,
+            Function<BatchView, @Nullable RowRouter> routers) {
         if (limits.bytes() < BlockFormat.minBlockBytes(layout)) {
             throw new IllegalArgumentException("A block needs at least " + BlockFormat.minBlockBytes(layout)
                     + " bytes, not " + limits.bytes() + ".");
         }
         this.output = output;
         table = new BatchView(layout);
-        boolean routes = lanes > 1 || partitioning instanceof Partitioning.Custom;
-        router = routes && partitioning != null ? RowRouter.of(partitioning, lanes, table) : null;
+        router = routers.apply(table);
         queue = new RowsByLane(lanes);
         gather = new RowGather(layout);
         buffers = new LaneBuffers(table, gather, limits, lanes, output);
@@ -122,8 +135,8 @@ public final class BatchSplitter implements AutoCloseable {
         routed = 0;
     }
 
-    /** Borrows picked rows of a checked batch, in any order. The splitter must have one lane. */
-    void begin(BatchView source, int @Nullable [] rows, int from, int picked) {
+    /** Borrows picked rows of a checked batch, in any order. A router is not told of it, so must need no vectors. */
+    public void begin(BatchView source, int @Nullable [] rows, int from, int picked) {
         table.pointAt(source);
         if (picked > 0) {
             buffers.begin(rows, from, picked);

@@ -6,10 +6,13 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.NotDirectoryException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
@@ -21,6 +24,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Predicate;
 
 /** Files on a local or shared file system. A file is written under a hidden name, which listings leave out. */
 final class LocalStorage implements Storage {
@@ -85,6 +89,25 @@ final class LocalStorage implements Storage {
         }
     }
 
+    /** Straight into the buffer, which spares two copies through the heap. */
+    @Override
+    public void readFully(StoredObject object, long offset, ByteBuffer into) throws IOException {
+        Objects.checkFromIndexSize(offset, into.remaining(), object.bytes());
+        long start = offset - into.position();
+        try (FileChannel file = FileChannel.open(Path.of(object.location()))) {
+            while (into.hasRemaining()) {
+                if (file.read(into, start + into.position()) < 0) {
+                    throw StorageException.changed(object.location());
+                }
+            }
+        } catch (NoSuchFileException e) {
+            throw StorageException.changed(object.location());
+        }
+        if (!find(object.location()).equals(Optional.of(object))) {
+            throw StorageException.changed(object.location());
+        }
+    }
+
     @Override
     public ObjectWriter create(String location) throws IOException {
         return new UnfinishedFile(Path.of(location).toAbsolutePath());
@@ -109,6 +132,38 @@ final class LocalStorage implements Storage {
     @Override
     public void delete(String location) throws IOException {
         Files.deleteIfExists(Path.of(location));
+    }
+
+    @Override
+    public void removeUnfinished(String folder, Predicate<String> subfolders) throws IOException {
+        for (Path subfolder : entries(Path.of(folder), subfolders)) {
+            for (Path file : entries(subfolder, name -> name.startsWith(UNFINISHED))) {
+                Files.deleteIfExists(file);
+            }
+            removeIfEmpty(subfolder);
+        }
+        removeIfEmpty(Path.of(folder));
+    }
+
+    private static List<Path> entries(Path folder, Predicate<String> names) throws IOException {
+        List<Path> found = new ArrayList<>();
+        try (DirectoryStream<Path> entries = Files.newDirectoryStream(
+                folder, entry -> names.test(entry.getFileName().toString()))) {
+            entries.forEach(found::add);
+        } catch (NoSuchFileException | NotDirectoryException noFolder) {
+            return List.of();
+        }
+        return found;
+    }
+
+    private static void removeIfEmpty(Path folder) throws IOException {
+        try {
+            if (Files.isDirectory(folder, LinkOption.NOFOLLOW_LINKS)) {
+                Files.deleteIfExists(folder);
+            }
+        } catch (DirectoryNotEmptyException e) {
+            // What is left is someone else's.
+        }
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.tailrace.internal.storage;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** A storage with no rename, in which an object can instead be uploaded in parts by one process and completed by another. */
@@ -41,4 +42,14 @@ public interface ObjectStore extends Storage {
 
     /** The uploads below the prefix that are neither completed nor aborted, whoever started them. */
     List<Upload> listUploads(String prefix) throws IOException;
+
+    @Override
+    default void removeUnfinished(String folder, Predicate<String> subfolders) throws IOException {
+        for (Upload upload : listUploads(folder)) {
+            String[] names = upload.location().substring(folder.length()).split("/", -1);
+            if (names.length == 2 && subfolders.test(names[0])) {
+                abort(upload);
+            }
+        }
+    }
 }

@@ -2,8 +2,12 @@ package io.tailrace.internal.storage;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.ReadableByteChannel;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * Objects that are written once and read by range. A location is a file's path, or {@code s3://bucket/key} with nothing
@@ -39,6 +43,18 @@ public interface Storage extends AutoCloseable {
      */
     InputStream read(StoredObject object, long offset, long length) throws IOException;
 
+    /** Fills the rest of {@code into} from this offset on, with one {@link #read}. */
+    default void readFully(StoredObject object, long offset, ByteBuffer into) throws IOException {
+        try (InputStream in = read(object, offset, into.remaining())) {
+            ReadableByteChannel channel = Channels.newChannel(in);
+            while (into.hasRemaining()) {
+                if (channel.read(into) < 0) {
+                    throw StorageException.changed(object.location());
+                }
+            }
+        }
+    }
+
     /** Starts an object, which appears whole and replaces any other once the writer is finished. */
     ObjectWriter create(String location) throws IOException;
 
@@ -51,6 +67,14 @@ public interface Storage extends AutoCloseable {
 
     /** Does nothing if there is no such object. */
     void delete(String location) throws IOException;
+
+    /**
+     * Discards what dead or running writers have left unfinished in the subfolders of {@code folder} whose names are
+     * accepted. Where folders exist, it then removes those that are empty, and {@code folder} if that is.
+     *
+     * @param folder ends in a slash
+     */
+    void removeUnfinished(String folder, Predicate<String> subfolders) throws IOException;
 
     @Override
     void close();

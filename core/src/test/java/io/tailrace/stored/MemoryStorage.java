@@ -1,0 +1,147 @@
+package io.tailrace.stored;
+
+import io.tailrace.internal.storage.ObjectWriter;
+import io.tailrace.internal.storage.Storage;
+import io.tailrace.internal.storage.StorageException;
+import io.tailrace.internal.storage.StoredObject;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+
+/** Objects in a map. A hook runs before and after each step, where a test can fail it or let another actor in. */
+final class MemoryStorage implements Storage {
+    /** The time between two steps. */
+    interface Hook {
+        void run() throws IOException;
+    }
+
+    @SuppressWarnings("ArrayRecordComponent")
+    private record Version(byte[] bytes, String id) {}
+
+    private final NavigableMap<String, Version> objects = new TreeMap<>();
+    Hook hook = () -> {};
+    long requests;
+    long bytesRead;
+    private long versions;
+
+    List<String> locations() {
+        return List.copyOf(objects.keySet());
+    }
+
+    byte[] bytes(String location) {
+        return objects.get(location).bytes;
+    }
+
+    void put(String location, byte[] bytes) {
+        objects.put(location, new Version(bytes, "v" + versions++));
+    }
+
+    void remove(String location) {
+        objects.remove(location);
+    }
+
+    private void request() throws IOException {
+        requests++;
+        hook.run();
+    }
+
+    /** As on a file system, a listing is no snapshot. */
+    @Override
+    public List<StoredObject> list(String prefix, int limit) throws IOException {
+        request();
+        List<StoredObject> found = new ArrayList<>();
+        for (String next = objects.ceilingKey(prefix);
+                next != null && next.startsWith(prefix) && found.size() < limit;
+                next = objects.higherKey(next)) {
+            found.add(describe(next).orElseThrow());
+            hook.run();
+        }
+        return found;
+    }
+
+    private Optional<StoredObject> describe(String location) {
+        return Optional.ofNullable(objects.get(location))
+                .map(version -> new StoredObject(location, version.bytes.length, version.id));
+    }
+
+    @Override
+    public Optional<StoredObject> find(String location) throws IOException {
+        request();
+        return describe(location);
+    }
+
+    @Override
+    public InputStream read(StoredObject object, long offset, long length) throws IOException {
+        Objects.checkFromIndexSize(offset, length, object.bytes());
+        request();
+        if (!describe(object.location()).equals(Optional.of(object))) {
+            throw StorageException.changed(object.location());
+        }
+        bytesRead += length;
+        return new ByteArrayInputStream(bytes(object.location()), (int) offset, (int) length);
+    }
+
+    @Override
+    public ObjectWriter create(String location) {
+        ByteArrayOutputStream content = new ByteArrayOutputStream();
+        return new ObjectWriter() {
+            @Override
+            public int write(ByteBuffer bytes) throws IOException {
+                hook.run();
+                byte[] copy = new byte[bytes.remaining()];
+                bytes.get(copy);
+                content.write(copy);
+                return copy.length;
+            }
+
+            @Override
+            public void finish() throws IOException {
+                request();
+                put(location, content.toByteArray());
+                hook.run();
+            }
+
+            @Override
+            public boolean isOpen() {
+                return true;
+            }
+
+            @Override
+            public void close() {}
+        };
+    }
+
+    @Override
+    public boolean createIfAbsent(String location, byte[] content) throws IOException {
+        request();
+        if (!objects.containsKey(location)) {
+            put(location, content.clone());
+        }
+        boolean created = Arrays.equals(bytes(location), content);
+        hook.run();
+        return created;
+    }
+
+    @Override
+    public void delete(String location) throws IOException {
+        request();
+        remove(location);
+        hook.run();
+    }
+
+    @Override
+    public void removeUnfinished(String folder, Predicate<String> subfolders) {}
+
+    @Override
+    public void close() {}
+}
