@@ -130,9 +130,26 @@ public final class ExchangeStore implements AutoCloseable {
     public PartitionReader openReader(
             StoredExchange exchange, List<TaskOutput> outputs, int from, int to, BufferAllocator allocator)
             throws IOException {
+        return open(exchange, outputs, from, to, exchange.settings.isMerging(), allocator);
+    }
+
+    /**
+     * Like {@link #openReader}, but yields one partition after another, each output by output, after the rows that go
+     * to every partition. No batch mixes two, and {@link PartitionReader#partition} says whose it is. It needs a buffer
+     * for each output, so it suits a range of small partitions.
+     */
+    public PartitionReader openReaderByPartition(
+            StoredExchange exchange, List<TaskOutput> outputs, int from, int to, BufferAllocator allocator)
+            throws IOException {
+        return open(exchange, outputs, from, to, true, allocator);
+    }
+
+    private PartitionReader open(
+            StoredExchange exchange, List<TaskOutput> outputs, int from, int to, boolean byPartition, BufferAllocator allocator)
+            throws IOException {
         List<CommittedAttempt> attempts = attempts(exchange, outputs, from, to);
         return new PartitionReader(
-                new RangeReader(exchange.settings, log(exchange.name()), attempts, from, to, allocator), allocator);
+                new RangeReader(exchange.settings, log(exchange.name()), attempts, from, to, byPartition, allocator), byPartition, allocator);
     }
 
     /**

@@ -16,7 +16,11 @@ import org.jspecify.annotations.Nullable;
  * whole.
  */
 public final class PartitionReader implements AutoCloseable {
+    /** The {@link #partition} of rows that go to every partition. */
+    public static final int EVERY_PARTITION = -1;
+
     private final BlockLayout layout;
+    private final boolean byPartition;
     private final BufferAllocator allocator;
 
     @GuardedBy("this")
@@ -25,8 +29,12 @@ public final class PartitionReader implements AutoCloseable {
     @GuardedBy("this")
     private @Nullable Exception failure;
 
-    PartitionReader(RangeReader reader, BufferAllocator allocator) {
+    @GuardedBy("this")
+    private @Nullable Integer partition;
+
+    PartitionReader(RangeReader reader, boolean byPartition, BufferAllocator allocator) {
         this.reader = reader;
+        this.byPartition = byPartition;
         this.allocator = allocator;
         layout = reader.layout();
     }
@@ -49,6 +57,18 @@ public final class PartitionReader implements AutoCloseable {
         }
     }
 
+    /**
+     * The partition of the last batch, or {@link #EVERY_PARTITION}.
+     *
+     * @throws IllegalStateException unless there is such a batch, from a reader that merges or was opened by partition
+     */
+    public synchronized int partition() {
+        if (partition == null) {
+            throw new IllegalStateException(byPartition ? "The reader has no current batch." : "This reader mixes partitions: use openReaderByPartition.");
+        }
+        return partition;
+    }
+
     private synchronized boolean load(Batch batch) throws IOException {
         if (failure instanceof IOException again) {
             throw again;
@@ -58,7 +78,9 @@ public final class PartitionReader implements AutoCloseable {
             throw new IllegalStateException("The reader has been closed.");
         }
         try {
-            return reader.loadInto(batch);
+            boolean loaded = reader.loadInto(batch);
+            partition = loaded && byPartition ? reader.partition() : null;
+            return loaded;
         } catch (IOException | RuntimeException | Error e) {
             failure = e instanceof Exception exception ? exception : null;
             close();

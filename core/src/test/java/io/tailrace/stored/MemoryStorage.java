@@ -1,5 +1,6 @@
 package io.tailrace.stored;
 
+import java.util.Comparator;
 import io.tailrace.internal.storage.ObjectWriter;
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
@@ -26,39 +27,37 @@ final class MemoryStorage implements Storage {
     }
 
     @SuppressWarnings("ArrayRecordComponent")
-    private record Version(byte[] bytes, String id) {}
+    private record Version(byte[] bytes, long id) {}
 
     private final NavigableMap<String, Version> objects = new TreeMap<>();
     Hook hook = () -> {};
-    long requests;
-    long bytesRead;
     private long versions;
 
     List<String> locations() {
         return List.copyOf(objects.keySet());
     }
 
+    List<String> locationsByAge() {
+        return objects.keySet().stream().sorted(Comparator.comparing(location -> objects.get(location).id)).toList();
+    }
+
+    /** The stored array itself, so that a change to it keeps the version. */
     byte[] bytes(String location) {
         return objects.get(location).bytes;
     }
 
     void put(String location, byte[] bytes) {
-        objects.put(location, new Version(bytes, "v" + versions++));
+        objects.put(location, new Version(bytes, versions++));
     }
 
     void remove(String location) {
         objects.remove(location);
     }
 
-    private void request() throws IOException {
-        requests++;
-        hook.run();
-    }
-
     /** As on a file system, a listing is no snapshot. */
     @Override
     public List<StoredObject> list(String prefix, int limit) throws IOException {
-        request();
+        hook.run();
         List<StoredObject> found = new ArrayList<>();
         for (String next = objects.ceilingKey(prefix);
                 next != null && next.startsWith(prefix) && found.size() < limit;
@@ -71,23 +70,22 @@ final class MemoryStorage implements Storage {
 
     private Optional<StoredObject> describe(String location) {
         return Optional.ofNullable(objects.get(location))
-                .map(version -> new StoredObject(location, version.bytes.length, version.id));
+                .map(version -> new StoredObject(location, version.bytes.length, "v" + version.id));
     }
 
     @Override
     public Optional<StoredObject> find(String location) throws IOException {
-        request();
+        hook.run();
         return describe(location);
     }
 
     @Override
     public InputStream read(StoredObject object, long offset, long length) throws IOException {
         Objects.checkFromIndexSize(offset, length, object.bytes());
-        request();
+        hook.run();
         if (!describe(object.location()).equals(Optional.of(object))) {
             throw StorageException.changed(object.location());
         }
-        bytesRead += length;
         return new ByteArrayInputStream(bytes(object.location()), (int) offset, (int) length);
     }
 
@@ -106,7 +104,7 @@ final class MemoryStorage implements Storage {
 
             @Override
             public void finish() throws IOException {
-                request();
+                hook.run();
                 put(location, content.toByteArray());
                 hook.run();
             }
@@ -123,7 +121,7 @@ final class MemoryStorage implements Storage {
 
     @Override
     public boolean createIfAbsent(String location, byte[] content) throws IOException {
-        request();
+        hook.run();
         if (!objects.containsKey(location)) {
             put(location, content.clone());
         }
@@ -134,7 +132,7 @@ final class MemoryStorage implements Storage {
 
     @Override
     public void delete(String location) throws IOException {
-        request();
+        hook.run();
         remove(location);
         hook.run();
     }

@@ -1,5 +1,7 @@
 package io.tailrace.internal.stored;
 
+import static java.util.Objects.requireNonNull;
+import java.util.List;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.block.BlockAllocator;
@@ -12,10 +14,11 @@ import org.jspecify.annotations.Nullable;
 
 /** One task's blocks after another's. Small ones are coalesced, since a task may have few rows for a partition. */
 final class ConcatenatedBlocks implements StoredBlocks {
-    /** The caller's batch, a block that is decoded in two steps, and a slab that grows, with two that it has filled. */
-    static final int WORKING_BLOCKS = 8;
+    /** Of stored blocks: the caller's batch, and three to decode. Of slabs: two while one grows, and two that are full. */
+    static final int WORKING_BLOCKS = 4;
 
-    private final SpanScanner scanner;
+    private final List<SpanScanner> scanners;
+    private final boolean bySection;
     private final BlockLimits limits;
     private final BlockReader reader;
     private final BlockCoalescer coalescer;
@@ -23,9 +26,13 @@ final class ConcatenatedBlocks implements StoredBlocks {
     /** A block that is large enough by itself, and follows those of the coalescer. */
     private @Nullable Block waiting;
 
-    /** Takes ownership of the scanner. */
-    ConcatenatedBlocks(SpanScanner scanner, BlockLayout layout, BlockLimits limits, BlockAllocator memory) {
-        this.scanner = scanner;
+    private int section = -1;
+    private int current;
+
+    /** Takes ownership of the scanners. By section, it goes through all of them for each, and no block mixes two. */
+    ConcatenatedBlocks(List<SpanScanner> scanners, boolean bySection, BlockLayout layout, BlockLimits limits, BlockAllocator memory) {
+        this.scanners = scanners;
+        this.bySection = bySection;
         this.limits = limits;
         reader = new BlockReader(layout);
         coalescer = new BlockCoalescer(layout, limits, memory);
@@ -33,19 +40,19 @@ final class ConcatenatedBlocks implements StoredBlocks {
 
     @Override
     public @Nullable Block next() throws IOException {
-        while (coalescer.isEmpty() && waiting == null) {
-            try (Block block = scanner.next()) {
-                if (block == null) {
-                    coalescer.flush();
-                    break;
-                }
-                validate(block);
-                if (block.rows() < limits.rows() / 8 && block.bytes() < limits.bytes() / 8) {
-                    coalescer.add(reader.table, null, 0, block.rows());
+        while (coalescer.isEmpty() && waiting == null && section != SpanScanner.END) {
+            if (current < scanners.size()) {
+                SpanScanner scanner = scanners.get(current);
+                if (scanner.peekSection() > (bySection ? section : SpanScanner.END - 1)) {
+                    current++;
                 } else {
-                    coalescer.flush();
-                    waiting = block.share();
+                    takeFrom(scanner);
                 }
+            } else if (coalescer.hasStaged()) {
+                coalescer.flush();
+            } else {
+                section = SpanScanner.nextSection(scanners);
+                current = 0;
             }
         }
         if (!coalescer.isEmpty()) {
@@ -56,12 +63,25 @@ final class ConcatenatedBlocks implements StoredBlocks {
         return block;
     }
 
-    private void validate(Block block) {
-        try {
-            reader.open(block, false);
-        } catch (ExchangeException e) {
-            throw scanner.blame(e);
+    private void takeFrom(SpanScanner scanner) throws IOException {
+        try (Block block = requireNonNull(scanner.next())) {
+            try {
+                reader.open(block, false);
+            } catch (ExchangeException e) {
+                throw scanner.blame(e);
+            }
+            if (block.rows() < limits.rows() / 8 && block.bytes() < limits.bytes() / 8) {
+                coalescer.add(reader.table, null, 0, block.rows());
+            } else {
+                coalescer.flush();
+                waiting = block.share();
+            }
         }
+    }
+
+    @Override
+    public int section() {
+        return section;
     }
 
     @Override
@@ -70,6 +90,6 @@ final class ConcatenatedBlocks implements StoredBlocks {
             waiting.close();
         }
         coalescer.close();
-        scanner.close();
+        scanners.forEach(SpanScanner::close);
     }
 }

@@ -18,13 +18,11 @@ final class DataChecksum {
         prefix.put(HexFormat.of().parseHex(attemptId));
     }
 
-    /** It consumes the buffers. */
-    int of(long offset, ByteBuffer... pieces) {
+    /** It consumes the buffer. */
+    int of(long offset, ByteBuffer piece) {
         crc.reset();
         crc.update(prefix.putLong(CommitRecord.ID_BYTES, offset).array());
-        for (ByteBuffer piece : pieces) {
-            crc.update(piece);
-        }
+        crc.update(piece);
         return (int) crc.getValue();
     }
 }

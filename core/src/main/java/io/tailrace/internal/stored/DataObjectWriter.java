@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * that every partition gets, and section {@code p + 1} those of partition {@code p}. One thread at a time.
  */
 final class DataObjectWriter implements Closeable {
-    /** Section, rows, stored bytes, raw bytes and checksum. */
-    static final int HEADER_BYTES = 5 * Integer.BYTES;
+    /** Section, rows, stored bytes, raw bytes, the block's checksum, and the checksum of those five. */
+    static final int HEADER_BYTES = 6 * Integer.BYTES;
 
     private final Storage storage;
     private final String location;
@@ -54,7 +54,8 @@ final class DataObjectWriter implements Closeable {
                 .putInt(block.rows())
                 .putInt(block.bytes())
                 .putInt(block.rawBytes());
-        fields.putInt(checksum.of(written.offset(), fields.duplicate().flip(), body.duplicate()));
+        fields.putInt(checksum.of(written.offset() + HEADER_BYTES, body.duplicate()));
+        fields.putInt(checksum.of(written.offset(), fields.duplicate().flip()));
         write(fields.flip());
         write(body);
         written = written.plus(new IndexEntry((long) HEADER_BYTES + block.bytes(), block.rows(), block.rawBytes()));

@@ -1,5 +1,8 @@
 package io.tailrace.internal.stored;
 
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.ArrayDeque;
@@ -20,6 +23,9 @@ public final class IoThreads implements AutoCloseable {
     private static final int REMOTE_THREADS = 16;
     private static final int REMOTE_REQUESTS_PER_CALLER = 8;
     private static final int IDLE_SECONDS = 10;
+
+    /** Nothing closes it, so its threads end soon after their last work. */
+    private static final Executor OFFLOADED = new ThreadPoolExecutor(0, Integer.MAX_VALUE, 200, TimeUnit.MILLISECONDS, new SynchronousQueue<>(), IoThreads::newThread);
 
     /** A request about one item. */
     @FunctionalInterface
@@ -44,7 +50,20 @@ public final class IoThreads implements AutoCloseable {
         }
     }
 
-    public static Thread newThread(Runnable work) {
+    /** Starts work that may block, for a caller that must not. There is a thread for each piece in progress. */
+    public static <R> CompletableFuture<R> offload(Callable<R> work) {
+        CompletableFuture<R> result = new CompletableFuture<>();
+        OFFLOADED.execute(() -> {
+            try {
+                result.complete(work.call());
+            } catch (Throwable e) {
+                result.completeExceptionally(e);
+            }
+        });
+        return result;
+    }
+
+    private static Thread newThread(Runnable work) {
         Thread thread = new Thread(work, "tailrace-storage");
         thread.setDaemon(true);
         return thread;

@@ -50,21 +50,19 @@ final class MergedBlocks implements StoredBlocks {
 
     private boolean findNextSection() throws IOException {
         inputs.clear();
-        section = SpanScanner.END;
+        section = SpanScanner.nextSection(tasks);
         for (SpanScanner task : tasks) {
-            int next = task.peekSection();
-            if (next < section) {
-                section = next;
-                inputs.clear();
-            }
-            if (next == section) {
+            if (task.peekSection() == section) {
                 inputs.add(task);
             }
         }
         return section != SpanScanner.END;
     }
 
-    /** A damaged section number ends a task's input early, but its block is taken later and then fails its checksum. */
+    @Override
+    public int section() {
+        return section;
+    }
     private void supply(BlockMerger wanting) throws IOException {
         SpanScanner task = inputs.get(wanting.wanted());
         if (task.peekSection() > section) {

@@ -32,7 +32,7 @@ public final class RangeReader implements AutoCloseable {
     private final BlockLayout layout;
     private final BlockReader reader;
     private final StoredMemory memory;
-    private final @Nullable StoredBlocks blocks;
+    private final StoredBlocks blocks;
 
     /** Reads the index entries that it needs, and refuses if the allocator has too little room. */
     public RangeReader(
@@ -40,8 +40,7 @@ public final class RangeReader implements AutoCloseable {
             CommitLog log,
             List<CommittedAttempt> attempts,
             int from,
-            int to,
-            BufferAllocator allocator)
+            int to, boolean bySection, BufferAllocator allocator)
             throws IOException {
         layout = ExchangeKernels.layout(exchange);
         reader = new BlockReader(layout);
@@ -62,15 +61,18 @@ public final class RangeReader implements AutoCloseable {
         // What is charged to the caller as it goes, and what is reserved beside the chunks.
         long callersBytes = merges
                 ? (BlockMerger.WORKING_BLOCKS + 1L) * Math.max(batchBytes, largest)
-                : ConcatenatedBlocks.WORKING_BLOCKS / 2 * (batchBytes + largest);
+                : ConcatenatedBlocks.WORKING_BLOCKS * (batchBytes + largest);
         long cursorBytes = merges
                 ? 3 * largest
                         + tasks.stream().mapToLong(RangeReader::blockBytes).sum()
                 : 0;
         long fixedBytes = idleBytes + callersBytes + cursorBytes;
 
-        int depth = merges ? 1 : threads.depth();
-        List<List<DataObjectReader.Span>> streams = merges ? tasks : List.of(all);
+        // One stream of all tasks can fetch further ahead, and is in order of section if there is only one.
+        boolean severalSections = to - from > 1 || attempts.stream().anyMatch(attempt -> attempt.record().replicated().rows() > 0);
+        boolean streamPerTask = merges || all.isEmpty() || (bySection && severalSections);
+        int depth = streamPerTask ? 1 : threads.depth();
+        List<List<DataObjectReader.Span>> streams = streamPerTask ? tasks : List.of(all);
         String owner = (merges ? "A merge of " : "A reader of ") + tasks.size() + " tasks of stored exchange '"
                 + exchange.name() + "'";
         long minimumBytes = fixedBytes + depth * chunkBytes(streams, MIN_CHUNK_BYTES);
@@ -86,7 +88,7 @@ public final class RangeReader implements AutoCloseable {
         BlockDecoder decoder = new BlockDecoder(layout, decoded);
         List<SpanScanner> scanners = new ArrayList<>();
         try {
-            for (List<DataObjectReader.Span> spans : all.isEmpty() ? tasks : streams) {
+            for (List<DataObjectReader.Span> spans : streams) {
                 ChunkQueue queue = new ChunkQueue(spans, chunk, depth, threads, memory);
                 scanners.add(new SpanScanner(spans, queue, decoder, decoded));
                 queue.request();
@@ -98,10 +100,7 @@ public final class RangeReader implements AutoCloseable {
                         inputs -> ExchangeKernels.merger(
                                 layout, exchange, inputs, batchBytes, memory::allocateForCaller));
             } else {
-                blocks = scanners.isEmpty()
-                        ? null
-                        : new ConcatenatedBlocks(
-                                scanners.get(0), layout, ExchangeKernels.limits(exchange, batchBytes), decoded);
+                blocks = new ConcatenatedBlocks(scanners, bySection, layout, ExchangeKernels.limits(exchange, batchBytes), decoded);
             }
         } catch (RuntimeException | Error e) {
             scanners.forEach(SpanScanner::close);
@@ -146,9 +145,14 @@ public final class RangeReader implements AutoCloseable {
         return layout;
     }
 
+    /** The last block's partition, or -1 for replicated rows, where sections come one after another. */
+    public int partition() {
+        return blocks.section() - 1;
+    }
+
     /** Points a batch of this layout at the next block. Returns false after the last. */
     public boolean loadInto(Batch batch) throws IOException {
-        try (Block block = blocks == null ? null : blocks.next()) {
+        try (Block block = blocks.next()) {
             if (block != null) {
                 reader.load(block, true, batch);
             }
@@ -160,9 +164,7 @@ public final class RangeReader implements AutoCloseable {
 
     @Override
     public void close() {
-        if (blocks != null) {
-            blocks.close();
-        }
+        blocks.close();
         memory.close();
     }
 }

@@ -40,12 +40,21 @@ final class SpanScanner implements AutoCloseable {
         position = span.start();
     }
 
+    /** The lowest section that any of the scanners has a block of, or {@link #END}. */
+    static int nextSection(List<SpanScanner> scanners) throws IOException {
+        int section = END;
+        for (SpanScanner scanner : scanners) {
+            section = Math.min(section, scanner.peekSection());
+        }
+        return section;
+    }
+
     /** The object that the last block came from. */
     DataObjectReader object() {
         return span.object();
     }
 
-    /** The section of the next block, which is not checked until that block is taken, or {@link #END}. */
+    /** The section of the next block, or {@link #END}. */
     int peekSection() throws IOException {
         if (!hasHeader) {
             if (position.offset() == span.end().offset()) {
@@ -60,6 +69,7 @@ final class SpanScanner implements AutoCloseable {
             long room = span.end().offset() - position.offset() - header.capacity();
             require(room > 0, "its blocks do not match its index");
             bytes.copyTo(header.clear());
+            require(checksum.of(position.offset(), header.slice(0, 20)) == header.getInt(20), "a block's header fails its checksum");
             int section = header.getInt(0);
             int stored = header.getInt(8);
             int raw = header.getInt(12);
@@ -93,7 +103,7 @@ final class SpanScanner implements AutoCloseable {
                 bytes.copyTo(body.duplicate());
             }
             require(
-                    checksum.of(position.offset(), header.slice(0, 16), body) == header.getInt(16),
+                    checksum.of(position.offset() + header.capacity(), body) == header.getInt(16),
                     "a block fails its checksum");
             position = position.plus(new IndexEntry((long) header.capacity() + stored, rows, raw));
             try {

@@ -10,6 +10,9 @@ interface StoredBlocks extends AutoCloseable {
     @Nullable
     Block next() throws IOException;
 
+    /** The last block's section, if sections come one after another. */
+    int section();
+
     @Override
     void close();
 }
