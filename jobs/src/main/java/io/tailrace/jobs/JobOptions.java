@@ -1,5 +1,7 @@
 package io.tailrace.jobs;
 
+import java.util.Optional;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Node;
 import io.tailrace.spec.Compression;
@@ -83,7 +85,10 @@ public final class JobOptions {
         return settings.progress;
     }
 
-    /** A builder that starts with these options. */
+    /** The folder or {@code s3://} prefix in which the job stores its tasks' outputs, if it runs as tasks. */
+public Optional<String> checkpoint() { return Optional.ofNullable(settings.checkpoint); }
+
+/** A builder that starts with these options. */
     public Builder toBuilder() {
         return settings.copy();
     }
@@ -99,6 +104,7 @@ public final class JobOptions {
         private CsvOptions csv = CsvOptions.defaults();
         private final Map<String, CsvOptions> csvByTable = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         private boolean unionByName;
+private @Nullable String checkpoint;
         private @Nullable InputStream standardInput;
         private QueryOptions query = QueryOptions.defaults();
         private Consumer<Node.Builder> node = builder -> {};
@@ -205,7 +211,23 @@ public final class JobOptions {
             return this;
         }
 
-        public JobOptions build() {
+        /**
+ * Runs the job as stages of tasks, whose outputs are stored in this folder or {@code s3://bucket/prefix}, which
+ * every worker must reach. After a failure, the same job skips the tasks that had ended, with any number of
+ * workers. The folder is emptied on success. Default: none, and rows go straight from worker to worker.
+ */
+@CanIgnoreReturnValue
+public Builder checkpoint(String location) {
+    boolean valid = location.startsWith("s3://") ? location.matches("(?s)s3://[A-Za-z0-9._-]+(/.*)?") : !location.isEmpty() && !location.matches("(?s)[a-z][a-z0-9]+:/.*");
+    if (!valid) {
+        // The text is not repeated, since other tools take keys in this place.
+        throw new IllegalArgumentException("A checkpoint is s3://bucket/prefix, or a folder on a local or shared file system.");
+    }
+    checkpoint = location;
+    return this;
+}
+
+public JobOptions build() {
             return new JobOptions(copy());
         }
 
@@ -220,6 +242,7 @@ public final class JobOptions {
             copy.csv = csv;
             copy.csvByTable.putAll(csvByTable);
             copy.unionByName = unionByName;
+copy.checkpoint = checkpoint;
             copy.standardInput = standardInput;
             copy.query = query;
             copy.node = node;

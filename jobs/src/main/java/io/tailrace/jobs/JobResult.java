@@ -16,6 +16,7 @@ import java.util.List;
  * @param columns the result's, including those that name folders.
  * @param rowsReadByWorker the input rows in each worker's share, before any filter
  * @param printedRows the rows that a SQL job printed in this process, in place of writing files
+ * @param tasks for a job with a checkpoint, the tasks of each stage in order, and otherwise none
  */
 public record JobResult(
         int workers,
@@ -25,13 +26,19 @@ public record JobResult(
         Duration elapsed,
         List<Column> columns,
         List<Long> rowsReadByWorker,
-        long printedRows) {
+        long printedRows, List<StageTasks> tasks) {
     public JobResult {
         parts = List.copyOf(parts);
         notes = List.copyOf(notes);
         columns = List.copyOf(columns);
         rowsReadByWorker = List.copyOf(rowsReadByWorker);
-    }
+tasks = List.copyOf(tasks);
+}
+
+/** The result of a job with no checkpoint. */
+public JobResult(int workers, List<Part> parts, List<String> notes, Profile profile, Duration elapsed, List<Column> columns, List<Long> rowsReadByWorker, long printedRows) {
+    this(workers, parts, notes, profile, elapsed, columns, rowsReadByWorker, printedRows, List.of());
+}
 
     /** A result that knows neither its columns nor the rows that were read. */
     public JobResult(int workers, List<Part> parts, List<String> notes, Profile profile, Duration elapsed) {
@@ -70,4 +77,14 @@ public record JobResult(
      * @param type as DuckDB names it, or as Arrow does if the rows came from Arrow files and passed through no SQL
      */
     public record Column(String name, String type) {}
+
+    /**
+     * The tasks of one stage of a job with a checkpoint. Later releases may add components.
+     *
+     * @param stage its name, as in the profile
+     * @param total how many tasks it has
+     * @param reused those whose output came from an earlier run
+     * @param retried how often this run repeated one, because an output or a worker was lost
+     */
+    public record StageTasks(String stage, int total, int reused, int retried) {}
 }

@@ -137,4 +137,10 @@ public final class Output {
     public OptionalLong maxFileBytes() {
         return settings.maxFileBytes;
     }
+
+    /** Every setting, so that equal outputs give equal text. */
+    @Override
+    public String toString() {
+        return location + " " + settings;
+    }
 }

@@ -1,5 +1,9 @@
 package io.tailrace.jobs;
 
+import java.util.Optional;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
+
 import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
@@ -97,6 +101,10 @@ public final class ShuffleJob implements Job {
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return JobRunner.run(options, context -> new ShuffleProgram(request, context));
-    }
+        return options.checkpoint().isPresent() ? WorkerLoop.run(tasks(), options) : JobRunner.run(options, context -> new ShuffleProgram(request, context));
+}
+
+TaskJob tasks() {
+    return new TaskJob("shuffle " + request, Optional.of(request.output()), context -> new ShuffleProgram(request, context));
+}
 }

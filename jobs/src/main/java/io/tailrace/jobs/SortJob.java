@@ -1,5 +1,9 @@
 package io.tailrace.jobs;
 
+import java.util.Optional;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
+
 import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
@@ -71,8 +75,12 @@ public final class SortJob implements Job {
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return JobRunner.run(options, context -> new SortProgram(request, context));
-    }
+        return options.checkpoint().isPresent() ? WorkerLoop.run(tasks(), options) : JobRunner.run(options, context -> new SortProgram(request, context));
+}
+
+TaskJob tasks() {
+    return new TaskJob("sort " + request, Optional.of(request.output()), context -> new SortProgram(request, context));
+}
 
     private SortJob with(Selection selection, long offset, OptionalLong limit) {
         return new SortJob(new SortProgram.Request(

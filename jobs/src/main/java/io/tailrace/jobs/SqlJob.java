@@ -1,5 +1,8 @@
 package io.tailrace.jobs;
 
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
@@ -58,13 +61,24 @@ public final class SqlJob implements Job {
      */
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        ResultTarget chosen = target;
-        if (chosen == null) {
-            throw new IllegalStateException("A SQL job needs output, printTo or readWith before it can run.");
-        }
-        SqlScript parsed = script.get();
-        return JobRunner.run(options, context -> new SqlProgram(parsed, tables, chosen, check, context));
+        if (options.checkpoint().isPresent()) {
+    return WorkerLoop.run(tasks(), options);
+}
+ResultTarget chosen = requireTarget();
+SqlScript parsed = script.get();
+return JobRunner.run(options, context -> new SqlProgram(parsed, tables, chosen, check, context));
+}
+
+TaskJob tasks() {
+    return SqlProgram.tasks(script.get(), tables, requireTarget(), check);
+}
+
+private ResultTarget requireTarget() {
+    if (target == null) {
+        throw new IllegalStateException("A SQL job needs output, printTo or readWith before it can run.");
     }
+    return target;
+}
 
     /**
      * Checks the job as a run would, and describes its stages and exchanges. It needs no other worker.

@@ -1,5 +1,7 @@
 package io.tailrace.jobs.sql;
 
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import de.siegmar.fastcsv.reader.CsvReader;
@@ -26,12 +28,14 @@ import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Random plain queries, spread over two or three workers, beside a DuckDB that knows nothing of Tailrace. {@code -Dqueries=N}
- * runs more of them, and {@code -Dseed=N} starts from that one.
+ * runs more of them, and {@code -Dseed=N} starts from that one. Every eleventh runs as tasks with a checkpoint, and
+ * with {@code -DcheckpointEvery=1} all do.
  */
 class GeneratedQueriesTest {
     private static final int QUERIES = Integer.getInteger("queries", 200);
     private static final long FIRST_SEED = Long.getLong("seed", 1);
-    private static final int MAX_ROWS = 20_000;
+    private static final int CHECKPOINT_EVERY = Integer.getInteger("checkpointEvery", 11);
+private static final int MAX_ROWS = 20_000;
     private static final double MIN_SPREAD = 0.75;
 
     @TempDir
@@ -89,8 +93,12 @@ class GeneratedQueriesTest {
         long broadcastBytes = List.of(0, 700, 1 << 20).get((int) (seed / 4 % 3));
         Samples.Run run;
         try (Limits lowered = new Limits(smallRows, broadcastBytes)) {
-            run = samples.run(query.sql(), samples.on(seed % 5 == 0 ? 3 : 2));
-        }
+            System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "100");
+int workers = seed % 5 == 0 ? 3 : 2;
+run = samples.run(query.sql(), seed % CHECKPOINT_EVERY == 0 ? samples.withCheckpoint(workers - 1) : samples.on(workers));
+} finally {
+System.clearProperty(TaskSizes.TASK_BYTES_PROPERTY);
+}
         List<List<String>> lines =
                 CsvReader.builder().skipEmptyLines(false).ofCsvRecord(run.csv().replace("\"\"", "<empty>")).stream()
                         .map(CsvRecord::getFields)
@@ -102,7 +110,7 @@ class GeneratedQueriesTest {
                     + difference(wanted, actual) + ". " + run.result().notes());
         }
         String outcome = run.result().notes().stream()
-                .filter(note -> note.contains("worker 0 alone"))
+                .filter(note -> note.contains("worker 0 alone") || note.contains("ran as one task"))
                 .findFirst()
                 .orElse("spread");
         // DuckDB may move a volatile filter to a side that every worker has, which the check rightly refuses.

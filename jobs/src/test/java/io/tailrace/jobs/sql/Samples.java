@@ -60,7 +60,11 @@ final class Samples {
         return job;
     }
 
-    JobOptions.Builder on(int workers) {
+    JobOptions.Builder withCheckpoint(int workers) {
+    return on(workers).checkpoint(folder.resolve("checkpoint").toString());
+}
+
+JobOptions.Builder on(int workers) {
         return JobOptions.builder().workers(Workers.inProcess(workers)).temp(folder);
     }
 

@@ -1,6 +1,10 @@
 package io.tailrace.jobs.internal.duckdb;
 
+import java.util.concurrent.ExecutionException;
+import io.tailrace.jobs.internal.error.JobErrors;
+
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -69,5 +73,22 @@ public record RowSchema(
     /** The type of a field, for a message. */
     public String typeOf(int field) {
         return sqlTypes.isEmpty() ? schema.getFields().get(field).getType().toString() : sqlTypes.get(field);
+    }
+
+    /** The same schema, for many writers: the input's categories are read once for all of them. */
+    public RowSchema withCategoriesReadOnce() {
+        DeclaredSchema given = declared;
+        if (given == null) {
+            return this;
+        }
+        var once = new FutureTask<>(given.categories()::get);
+        return new RowSchema(schema, names, sqlTypes, new DeclaredSchema(given.fields(), () -> {
+            once.run();
+            try {
+                return once.get();
+            } catch (InterruptedException | ExecutionException e) {
+                throw JobErrors.explain(e);
+            }
+        }, given.notes()));
     }
 }

@@ -27,7 +27,7 @@ public final class ByteRanges {
     private final int workers;
 
     public ByteRanges(TableSource source) {
-        workers = source.context().workers();
+        workers = source.context().sharers();
         fairBytes = Math.max(MIN_BYTES, source.input().bytes() / workers / RANGES_PER_WORKER);
     }
 

@@ -1,5 +1,10 @@
 package io.tailrace.jobs.internal.input;
 
+import java.nio.file.Files;
+import java.io.IOException;
+import io.tailrace.jobs.internal.worker.PlanJournal;
+import java.util.TreeMap;
+
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.internal.storage.Storage;
@@ -41,7 +46,10 @@ public record InputListing(List<Entry> entries) {
         if (inputs.isEmpty()) {
             throw JobException.refused("A job needs at least one input.");
         }
-        Map<String, InputFileFinder.Found> local = new HashMap<>();
+        if (context.runsTasks() && inputs.contains(StandardInput.INPUT)) {
+    throw JobException.refused("Standard input cannot be read again, so --checkpoint cannot take it: save it as a file.");
+}
+Map<String, InputFileFinder.Found> local = new HashMap<>();
         inputs.stream()
                 .filter(input -> !Storage.isS3(input) && !input.equals(StandardInput.INPUT))
                 .forEach(input -> local.put(input, InputFileFinder.find(input)));
@@ -70,8 +78,24 @@ public record InputListing(List<Entry> entries) {
                 }
             }
         }
-        return new InputListing(entries);
+        InputListing listing = new InputListing(entries);
+context.journal().addListing(inputs, listing::version);
+return listing;
+}
+
+/** A digest that changes when a file is added, removed or written. Hosts that share the files agree on it. */
+public String version() {
+    StringBuilder text = new StringBuilder();
+    for (Entry entry : entries) {
+        Path path = entry.path();
+        try {
+            text.append(entry.location()).append('\0').append(path == null ? entry.object() : new TreeMap<>(Files.readAttributes(path, "unix:size,lastModifiedTime,ctime,ino")));
+        } catch (IOException e) {
+            throw InputFile.unreadable(entry.location(), e);
+        }
     }
+    return PlanJournal.digest(text.toString());
+}
 
     /** The deepest folder that is or holds them all, with a slash at its end. */
     private static String commonFolder(List<String> folders) {

@@ -33,13 +33,17 @@ public final class SplitQueue {
         void accept(VectorSchemaRoot batch, DictionaryProvider dictionaries) throws InterruptedException;
     }
 
-    public SplitQueue(TableScan scan, WorkerContext context) {
-        this.scan = scan;
-        this.context = context;
-        this.splits = scan.share(context.rank(), context.workers()).stream()
+    /** The worker's share. */
+public SplitQueue(TableScan scan, WorkerContext context) {
+    this(scan, scan.share(context.rank(), context.workers()), context);
+    context.progress().expect(splits.stream().mapToLong(Split::bytes).sum());
+}
+
+/** These splits, which the caller has added to the progress that is expected. */
+public SplitQueue(TableScan scan, List<Split> chosen, WorkerContext context) {
+this.scan = scan; this.context = context; this.splits = chosen.stream()
                 .flatMap(split -> split.fittedTo(context.resources().duckDbBytes()).stream())
                 .collect(Collectors.toCollection(ConcurrentLinkedQueue::new));
-        context.progress().expect(splits.stream().mapToLong(Split::bytes).sum());
     }
 
     /**

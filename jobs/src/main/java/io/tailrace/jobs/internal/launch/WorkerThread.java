@@ -1,5 +1,9 @@
 package io.tailrace.jobs.internal.launch;
 
+import io.tailrace.jobs.internal.storage.LockedFolder;
+import io.tailrace.spec.QueryOptions;
+import static java.util.Objects.requireNonNull;
+
 import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -28,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 final class WorkerThread {
     private final WorkerSlot slot;
     private final WorkerContext context;
-    private final WorkerProgram.Factory factory;
+    private final Body body;
     private final JobFailures failures;
     private final Thread thread;
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
@@ -50,13 +54,19 @@ final class WorkerThread {
     private @Nullable List<Address> members;
     private int planningSteps;
 
-    /** What each worker adds to the job's result. */
+    /** What the thread does between its start and the release of its resources. */
+@FunctionalInterface
+interface Body {
+    void run(WorkerThread worker) throws Exception;
+}
+
+/** What each worker adds to the job's result. */
     private record Report(List<String> notes, List<JobResult.Column> columns, long rowsRead) {}
 
-    WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgram.Factory factory, JobFailures failures) {
+    WorkerThread(WorkerSlot slot, WorkerContext context, Body body, JobFailures failures) {
         this.slot = slot;
         this.context = context;
-        this.factory = factory;
+        this.body = body;
         this.failures = failures;
         this.thread = TaskRunner.newThread("tailrace-worker-" + slot.rank(), this::runToEnd);
     }
@@ -110,14 +120,9 @@ final class WorkerThread {
     }
 
     private void runToEnd() {
-        long startNanos = System.nanoTime();
-        context.setPeers(this::withPeers);
         try (context;
                 AutoCloseable stopsNode = this::closeNode) {
-            WorkerProgram program = reportingFailure(() -> factory.plan(context));
-            try (Query joined = reportingFailure(() -> join("job", program.identity()))) {
-                run(Worker.of(context, joined, failures::add), program, startNanos);
-            }
+            body.run(this);
         } catch (Throwable e) {
             failures.add(e);
         } finally {
@@ -125,7 +130,37 @@ final class WorkerThread {
         }
     }
 
-    private <T> T withPeers(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
+    void runTogether(WorkerProgram.Factory factory) throws Exception {
+    long startNanos = System.nanoTime();
+    context.setPeers(this::withPeers);
+    WorkerProgram program = reportingFailure(() -> factory.plan(context));
+    try (Query joined = reportingFailure(() -> join("job", program.identity()))) {
+        run(Worker.of(context, joined, failures::add), program, startNanos);
+    }
+}
+
+void runAlone(SoloProgram program) throws Exception {
+    // Progress is reported to the team's query, whose failure ends the other.
+    QueryOptions untimed = QueryOptions.builder().noStallTimeout().build();
+    try (Query team = reportingFailure(() -> join("job", program.identity()));
+            Query own = requireNonNull(node).openQuery(LockedFolder.newId(), List.of(node.address()), untimed)) {
+        context.duckDb().watch(team);
+        context.duckDb().onCancel(own::fail);
+        Worker alone = Worker.of(context, own, failures::add);
+        context.setPeers(new WorkerContext.Peers() {
+            @Override
+            public <T> T run(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
+                return step.run(alone);
+            }
+        });
+        try (OutputCommitter output = new OutputCommitter(alone)) {
+            committer = output;
+            result = reportingFailure(() -> program.run(Worker.of(context, team, failures::add), alone, output));
+        }
+    }
+}
+
+private <T> T withPeers(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
         try (Query early = reportingFailure(() -> join("planning-" + planningSteps++, identity))) {
             context.duckDb().watch(early);
             return reportingFailure(() -> {
@@ -221,8 +256,8 @@ final class WorkerThread {
             if (members == null) {
                 members = slot.discovery().peers(node.address());
             }
-            if (members.size() != context.workers() || members.indexOf(node.address()) != slot.rank()) {
-                throw JobException.refused("Worker " + slot.rank() + " of " + context.workers() + " is at "
+            if (members.size() != context.options().workers().count() || members.indexOf(node.address()) != slot.rank()) {
+                throw JobException.refused("Worker " + slot.rank() + " of " + context.options().workers().count() + " is at "
                         + node.address() + ", which is not its place among the peers " + members + ".");
             }
             Map<String, String> identity = new LinkedHashMap<>(agreed);

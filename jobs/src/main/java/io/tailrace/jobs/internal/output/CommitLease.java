@@ -29,7 +29,7 @@ import java.util.regex.Pattern;
  * with N + 1 if the holder is known to have ended, or if the object has not changed for a minute. No clocks are compared.
  * A holder that could not renew for most of that time sends no further request, and no further attempt of one.
  */
-final class CommitLease implements AutoCloseable {
+public final class CommitLease implements AutoCloseable {
     private static final String NAME = "_tailrace_commit-";
     private static final Pattern LEASE_NAME = Pattern.compile(NAME + "\\d{1,9}");
     private static final String PUBLISHING = "publishing";
@@ -77,7 +77,7 @@ final class CommitLease implements AutoCloseable {
     }
 
     /** Takes the lease, or throws if another run holds it. The caller then lists the prefix, for {@link #confirm}. */
-    static CommitLease acquire(Storage store, String prefix, Runnable keepAlive)
+    public static CommitLease acquire(Storage store, String prefix, Runnable keepAlive)
             throws IOException, InterruptedException {
         for (int tries = 0; tries < MAX_TRIES; tries++) {
             List<StoredObject> others = leases(store, prefix);
@@ -94,7 +94,7 @@ final class CommitLease implements AutoCloseable {
                 }
             }
         }
-        throw busy();
+        throw new HeldException();
     }
 
     private static List<StoredObject> leases(Storage store, String prefix) throws IOException {
@@ -130,9 +130,14 @@ final class CommitLease implements AutoCloseable {
         return Optional.of(contents);
     }
 
-    private static IOException busy() {
-        return new IOException("another run is committing to it");
+    /** Another run holds the lease. */
+public static final class HeldException extends IOException {
+    private static final long serialVersionUID = 1L;
+
+    HeldException() {
+        super("another run is committing to it");
     }
+}
 
     private synchronized boolean start() throws IOException {
         boolean created = false;
@@ -188,7 +193,7 @@ final class CommitLease implements AutoCloseable {
     /** Throws if the listing shows a lease that was neither abandoned nor is this one. */
     void confirm(List<StoredObject> leases) throws IOException {
         if (!leases.stream().allMatch(lease -> lease.location().equals(location) || abandoned.contains(lease))) {
-            throw busy();
+            throw new HeldException();
         }
     }
 
@@ -205,12 +210,12 @@ final class CommitLease implements AutoCloseable {
 
     /** A request that changes what is stored. */
     @FunctionalInterface
-    interface Change {
+    public interface Change {
         void send() throws IOException;
     }
 
     /** Sends the request only while the lease is held. If it lapses meanwhile, an interrupt ends the request's retries. */
-    void whileHeld(Change change) throws IOException {
+    public void whileHeld(Change change) throws IOException {
         checkHeld();
         synchronized (senders) {
             senders.add(Thread.currentThread());
@@ -231,7 +236,7 @@ final class CommitLease implements AutoCloseable {
     }
 
     /** Creates or replaces a small object, while the lease is held. */
-    void put(String object, byte[] content) throws IOException {
+    public void put(String object, byte[] content) throws IOException {
         whileHeld(() -> {
             try (ObjectWriter writer = store.create(object)) {
                 writer.write(ByteBuffer.wrap(content));
@@ -241,7 +246,7 @@ final class CommitLease implements AutoCloseable {
     }
 
     /** Deletes an object, while the lease is held. */
-    void delete(String object) throws IOException {
+    public void delete(String object) throws IOException {
         whileHeld(() -> store.delete(object));
     }
 
@@ -249,21 +254,22 @@ final class CommitLease implements AutoCloseable {
         return System.nanoTime() - renewedNanos > VALIDITY.toNanos();
     }
 
-    private void checkHeld() throws IOException {
+    /** Throws if another run may have taken the lease over. */
+public void checkHeld() throws IOException {
         if (hasLapsed()) {
             throw new IOException("this run could not renew " + location + " for " + VALIDITY.toSeconds() + " seconds");
         }
     }
 
     /** Deletes the leases that this one took over, once nothing that they stand for is left. */
-    void deleteAbandoned() throws IOException {
+    public void deleteAbandoned() throws IOException {
         for (StoredObject lease : abandoned) {
             delete(lease.location());
         }
     }
 
     /** Gives the lease up. One that cannot be deleted is taken over by the next run. */
-    void release() {
+    public void release() {
         stopRenewing();
         try {
             delete(location);

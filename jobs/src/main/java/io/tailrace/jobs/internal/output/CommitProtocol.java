@@ -6,25 +6,14 @@ import java.util.List;
 
 /**
  * How one kind of destination keeps a result out of sight and then shows it. {@link OutputCommitter} calls the methods in
- * this order, and holds the vote between {@link #sync} and {@link #publish}.
+ * this order, with those of {@link FileSink} after {@link #join}. It holds the vote between {@link #sync} and {@link #publish}.
  */
-interface CommitProtocol {
+interface CommitProtocol extends FileSink {
     /** On worker 0: refuses a destination that cannot take the result. Returns what the workers need to join. */
     String prepare() throws IOException;
 
     /** On every worker. */
     void join(String prepared) throws IOException;
-
-    /** Whether names that differ only in case are taken for one. */
-    default boolean foldsCase() {
-        return false;
-    }
-
-    /** Starts a file, from any thread. Closing the channel only releases its descriptor until the next write. */
-    WritableByteChannel create(String name) throws IOException;
-
-    /** Says that a file's channel has taken its last byte, and has been closed. */
-    default void finish(String name) throws IOException {}
 
     /** Makes this worker's files durable, and returns them with what {@link #publish} needs to know. */
     List<WrittenFile> sync(List<WrittenFile> own) throws IOException;

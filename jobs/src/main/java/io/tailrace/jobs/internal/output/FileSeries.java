@@ -18,10 +18,13 @@ interface FileSeries extends AutoCloseable {
 
     /** Where a series puts its files. */
     interface Target {
-        /** Starts the next file. See {@link CommitProtocol#create}. */
+        /** Starts the next file. See {@link FileSink#create}. */
         WritableByteChannel next() throws IOException;
 
-        /** Says that this file is complete. */
+        /** Whether a CSV file starts with its header. A piece of one does not. */
+default boolean hasHeader() { return true; }
+
+/** Says that this file is complete. */
         void finished(long rows, long bytes) throws IOException;
     }
 }

@@ -1,5 +1,8 @@
 package io.tailrace.jobs.internal.output;
 
+import java.util.Map;
+import java.nio.file.StandardCopyOption;
+
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.internal.storage.FileSync;
@@ -31,11 +34,17 @@ final class FolderCommit implements CommitProtocol {
 
     private final Worker worker;
     private final OutputFolder destination;
+private final String id;
+
+/** Attempts of a task may write one file at once, with the same bytes. So each writes it aside, and then moves it. */
+private final Map<String, Path> writtenAside = new ConcurrentHashMap<>();
+
     private final Set<Path> subfolders = ConcurrentHashMap.newKeySet();
     private volatile @Nullable StagingFolder staging;
     private volatile @Nullable LockedFolder lock;
 
-    FolderCommit(Worker worker, OutputFolder destination) {
+    FolderCommit(Worker worker, OutputFolder destination, String id) {
+this.id = id;
         this.worker = worker;
         this.destination = destination;
     }
@@ -45,7 +54,7 @@ final class FolderCommit implements CommitProtocol {
     public String prepare() throws IOException {
         StagingFolder.clearAbandoned(destination);
         destination.checkWritable();
-        StagingFolder folder = StagingFolder.create(destination, worker.query().id());
+        StagingFolder folder = StagingFolder.create(destination, id);
         staging = folder;
         lock = LockedFolder.lock(folder.path());
         Files.createDirectory(folder.parts());
@@ -55,7 +64,7 @@ final class FolderCommit implements CommitProtocol {
     @Override
     public void join(String inside) {
         staging = StagingFolder.of(
-                destination, Boolean.parseBoolean(inside), worker.query().id());
+                destination, Boolean.parseBoolean(inside), id);
         if (!Files.isDirectory(parts())) {
             throw JobException.refused(
                     "Worker " + worker.context().rank() + " would write to " + destination.path()
@@ -89,8 +98,13 @@ final class FolderCommit implements CommitProtocol {
                 subfolders.add(folder);
             }
         }
-        return new ReopeningFileChannel(parts().resolve(relative));
-    }
+        if (!worker.context().runsTasks()) {
+    return new ReopeningFileChannel(parts().resolve(relative));
+}
+Path aside = parts().resolveSibling("attempt-" + LockedFolder.newId());
+writtenAside.put(name, aside);
+return new ReopeningFileChannel(aside);
+}
 
     /** Also checks that each file then has the size that it was written with. */
     @Override
@@ -99,12 +113,19 @@ final class FolderCommit implements CommitProtocol {
         for (WrittenFile file : own) {
             syncs.add(() -> {
                 Path path = parts().resolve(file.name());
-                if (FileSync.syncFile(path) != file.bytes()) {
-                    throw PartFileVerifier.incomplete(path);
-                }
-            });
-        }
-        subfolders.forEach(folder -> syncs.add(() -> FileSync.syncFolder(folder)));
+Path written = writtenAside.getOrDefault(file.name(), path);
+if (FileSync.syncFile(written) != file.bytes()) { throw PartFileVerifier.incomplete(path); }
+if (!written.equals(path)) {
+    Files.move(written, path, StandardCopyOption.ATOMIC_MOVE);
+}
+}); }
+runConcurrently(syncs);
+subfolders.forEach(folder -> syncs.add(() -> FileSync.syncFolder(folder)));
+runConcurrently(syncs);
+return own;
+}
+
+private void runConcurrently(Queue<Task> syncs) {
         worker.tasks().runAll(Collections.nCopies(Math.min(syncs.size(), MAX_CONCURRENT_SYNCS), () -> {
             for (Task sync = syncs.poll(); sync != null; sync = syncs.poll()) {
                 worker.context().keepAlive();
@@ -115,8 +136,7 @@ final class FolderCommit implements CommitProtocol {
                 }
             }
         }));
-        return own;
-    }
+}
 
     @Override
     public void publish(List<WrittenFile> all) throws IOException {

@@ -39,19 +39,21 @@ final class ObjectStoreCommit implements CommitProtocol {
     private final Worker worker;
     private final OutputFolder destination;
     private final ObjectStore store;
-    private final String prefix;
+    private final String id;
+private final String prefix;
     private final String marker;
     private final PartUploader uploader;
     private volatile boolean published;
 
-    ObjectStoreCommit(Worker worker, OutputFolder destination) throws StorageException {
+    ObjectStoreCommit(Worker worker, OutputFolder destination, String id) throws StorageException {
+this.id = id;
         this.worker = worker;
         this.destination = destination;
         store = worker.context().s3();
         prefix = destination.location() + "/";
         marker = prefix + OutputFolder.SUCCESS_MARKER;
         uploader =
-                new PartUploader(worker.context(), store, prefix, worker.query().id());
+                new PartUploader(worker.context(), store, prefix, id);
     }
 
     @Override
@@ -153,7 +155,7 @@ final class ObjectStoreCommit implements CommitProtocol {
         try {
             forEach(all, file -> {
                 lease.whileHeld(
-                        () -> store.complete(uploadOf(file), worker.query().id(), file.partTags()));
+                        () -> store.complete(uploadOf(file), id, file.partTags()));
                 completed.add(prefix + file.name());
             });
             forEach(obsolete, lease::delete);

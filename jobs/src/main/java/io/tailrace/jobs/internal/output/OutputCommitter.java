@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.output;
 
+import io.tailrace.jobs.internal.storage.LockedFolder;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -30,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * makes its own files durable and then votes, and worker 0, the coordinator, publishes them once all have voted. Until a
  * worker votes no commit can happen, so any worker may then discard what is staged.
  */
-public final class OutputCommitter implements AutoCloseable {
+public final class OutputCommitter implements ResultFiles, AutoCloseable {
     private enum State {
         WRITING,
         VOTED,
@@ -46,6 +48,10 @@ public final class OutputCommitter implements AutoCloseable {
     private volatile int partitions;
     private volatile List<JobResult.Column> columns = List.of();
     private volatile List<WrittenFile> voted = List.of();
+private volatile List<WrittenFile> adopted = List.of();
+
+/** A place in which tasks put files for one commit. It travels as JSON. */
+public record Staging(String id, String prepared, boolean foldsCase) {}
 
     /** Some of a worker's files. They are gathered in pages, since a gathered value has a limit. */
     private record Page(List<WrittenFile> files, boolean more, int partitions) {}
@@ -56,7 +62,8 @@ public final class OutputCommitter implements AutoCloseable {
     }
 
     /** A collective step, which starts a result of {@code files} partitions, each written by some worker. */
-    public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, int files) throws Exception {
+    @Override
+public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, int files) throws Exception {
         return begin(destination, rowSchema, column -> column, files);
     }
 
@@ -70,13 +77,15 @@ public final class OutputCommitter implements AutoCloseable {
      * Starts a result of which each worker has a share, in no order. Each then writes the partition of its rank, as a
      * collective step: rows move between the workers if a folder or a stream needs them together.
      */
-    public PartFileWriter beginShares(OutputFolder destination, RowSchema rowSchema) throws Exception {
+    @Override
+public PartFileWriter beginShares(OutputFolder destination, RowSchema rowSchema) throws Exception {
         int files = destination.isStream() ? 1 : worker.context().workers();
         return beginWriting(destination, rowSchema, column -> column, files, true);
     }
 
     /** Takes the place of {@link #begin} on a worker that writes no partition. */
-    public void beginWithoutRows(OutputFolder destination, int files) throws Exception {
+    @Override
+public void beginWithoutRows(OutputFolder destination, int files) throws Exception {
         start(destination, files, () -> {});
     }
 
@@ -99,7 +108,7 @@ public final class OutputCommitter implements AutoCloseable {
                 .allGather("stage", String.class, () -> {
                     output.checkTakes(files);
                     try {
-                        CommitProtocol chosen = protocolOf(output);
+                        CommitProtocol chosen = protocolOf(worker, output, worker.query().id());
                         protocol = chosen;
                         return coordinator ? chosen.prepare() : "";
                     } catch (IOException e) {
@@ -117,16 +126,50 @@ public final class OutputCommitter implements AutoCloseable {
         });
     }
 
-    private CommitProtocol protocolOf(OutputFolder output) throws IOException {
+    /** For a worker that is alone: starts a result whose files tasks write, and discards any that was started before. */
+public Staging stage(OutputFolder output) {
+    cleanUp();
+    destination = output;
+    String id = LockedFolder.newId();
+    try {
+        CommitProtocol chosen = protocolOf(worker, output, id);
+        protocol = chosen;
+        String prepared = chosen.prepare();
+        return new Staging(id, prepared, chosen.foldsCase());
+    } catch (IOException e) {
+        throw OutputFolder.unwritable(output.location(), e);
+    }
+}
+
+/** Makes these the files to {@link #commit}. Tasks have made them durable, in the latest {@link #stage}. */
+public void adopt(List<WrittenFile> files) {
+    adopted = List.copyOf(files);
+}
+
+CommitProtocol protocol() {
+    return requireNonNull(protocol);
+}
+
+@Override
+public int ownFile() {
+    return worker.context().rank();
+}
+
+static CommitProtocol protocolOf(Worker worker, OutputFolder output, String id) throws IOException {
         if (output.isStream()) {
             return new StreamCommit(output.output().stream().orElseThrow(), output);
         }
-        return output.output().isFolder() ? new FolderCommit(worker, output) : new ObjectStoreCommit(worker, output);
+        return output.output().isFolder() ? new FolderCommit(worker, output, id) : new ObjectStoreCommit(worker, output, id);
     }
 
     /** Records the columns of a result, which {@link #begin} also does. */
-    public void describe(RowSchema rowSchema) {
-        columns = IntStream.range(0, rowSchema.names().size())
+    @Override
+public void describe(RowSchema rowSchema) {
+        columns = columnsOf(rowSchema);
+}
+
+static List<JobResult.Column> columnsOf(RowSchema rowSchema) {
+return IntStream.range(0, rowSchema.names().size())
                 .mapToObj(i -> new JobResult.Column(rowSchema.names().get(i), rowSchema.typeOf(i)))
                 .toList();
     }
@@ -152,13 +195,14 @@ public final class OutputCommitter implements AutoCloseable {
         PartFileWriter writer = parts;
         List<WrittenFile> own;
         try {
-            own = requireNonNull(protocol).sync(writer == null ? List.of() : writer.written());
+            own = new ArrayList<>(requireNonNull(protocol).sync(writer == null ? List.of() : writer.written()));
+own.addAll(adopted);
         } catch (IOException e) {
             throw output.cannotWrite(e);
         }
         // The vote is a round of its own, so that a worker which finishes early is not in doubt while it waits.
         List<WrittenFile> all = gather(own, writer == null ? 0 : writer.partitionsWritten());
-        List<JobResult.Part> result = all.stream().map(output::part).toList();
+        List<JobResult.Part> result = all.stream().map(file -> file.partOf(output.output())).toList();
         worker.context().progress().enter("committing");
         if (!state.compareAndSet(State.WRITING, State.VOTED)) {
             throw JobException.failed("The job was abandoned before its commit.");

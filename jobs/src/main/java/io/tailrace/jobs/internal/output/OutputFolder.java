@@ -1,5 +1,10 @@
 package io.tailrace.jobs.internal.output;
 
+import java.util.HashMap;
+import java.util.Map;
+import io.tailrace.internal.storage.Storage;
+import io.tailrace.internal.storage.StoredObject;
+
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.internal.storage.StorageException;
@@ -88,8 +93,38 @@ public record OutputFolder(Output output, Path path, Format format, String codec
                 "Cannot write to " + folder + " (" + JobErrors.reason(cause) + "): choose another --out.", cause);
     }
 
-    /** The path with the links in its existing part followed. */
-    private static Path resolveLinks(Path path) throws IOException {
+    /**
+ * Whether a complete result of exactly these files is there. It first clears what a run that was killed during or
+ * after its commit has left.
+ *
+ * @param sizes the bytes of each file, by its path below the output
+ */
+public static boolean holdsResult(Output output, Map<String, Long> sizes, WorkerContext context) throws IOException, InterruptedException {
+    String prefix = output.location() + "/";
+    if (output.isFolder()) {
+        Path folder = resolveLinks(output.folder().toAbsolutePath());
+        StagingFolder.clearAbandoned(new OutputFolder(output, folder, Format.PARQUET, ""));
+        prefix = folder + "/";
+    }
+    try (Storage storage = Storage.open(prefix)) {
+        Map<String, Long> found = new HashMap<>();
+        for (StoredObject object : storage.list(prefix)) {
+            found.put(object.location().substring(prefix.length()), object.bytes());
+        }
+        boolean leased = found.keySet().removeIf(CommitLease::isLease);
+        boolean holds = found.remove(SUCCESS_MARKER) != null && found.equals(sizes);
+        if (holds && leased) {
+            try (CommitLease lease = CommitLease.acquire(storage, prefix, context::keepAlive)) {
+                lease.deleteAbandoned();
+                lease.release();
+            }
+        }
+        return holds;
+    }
+}
+
+/** The path with the links in its existing part followed. */
+public static Path resolveLinks(Path path) throws IOException {
         if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
             return path.toRealPath();
         }
@@ -225,7 +260,17 @@ public record OutputFolder(Output output, Path path, Format format, String codec
     /** The order of the names is the order of the files, however many there are. */
     String fileName(int file, int files, int sequence) {
         int digits = Math.max(5, String.valueOf(files - 1).length());
-        StringBuilder name = new StringBuilder("part-").append(padded(file, digits));
+        return fileName("part-" + padded(file, digits), sequence);
+}
+
+/** The path of another file of the same partition and folder. */
+String sibling(String path, int sequence) {
+    int number = path.lastIndexOf("part-") + "part-".length();
+    return fileName(path.substring(0, number) + path.substring(number).replaceFirst("\\D.*", ""), sequence);
+}
+
+private String fileName(String partition, int sequence) {
+StringBuilder name = new StringBuilder(partition);
         if (output.maxFileBytes().isPresent()) {
             name.append('-').append(padded(Math.min(sequence, LAST_SHORT_SEQUENCE), 4));
         }
@@ -237,13 +282,6 @@ public record OutputFolder(Output output, Path path, Format format, String codec
 
     private static String padded(int number, int digits) {
         return "0".repeat(digits - String.valueOf(number).length()) + number;
-    }
-
-    JobResult.Part part(WrittenFile file) {
-        String remote = isStream() ? location() : location() + "/" + file.name();
-        return output.isFolder()
-                ? new JobResult.Part(output.folder().resolve(file.name()), file.rows(), file.bytes())
-                : new JobResult.Part(Path.of(remote), file.rows(), file.bytes(), remote);
     }
 
     JobException cannotWrite(Exception cause) {

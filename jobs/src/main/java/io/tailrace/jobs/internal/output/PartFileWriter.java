@@ -1,5 +1,8 @@
 package io.tailrace.jobs.internal.output;
 
+import io.tailrace.jobs.internal.arrow.BatchReader;
+import java.nio.file.Files;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Sink;
 import io.tailrace.Source;
@@ -65,7 +68,8 @@ public final class PartFileWriter {
     private final Worker worker;
     private final WorkerContext context;
     private final OutputFolder destination;
-    private final CommitProtocol protocol;
+    private final FileSink protocol;
+private final boolean inPlace;
     private final RowSchema rowSchema;
     private final PartitionColumns columns;
     private final FolderNames folders;
@@ -82,8 +86,7 @@ public final class PartFileWriter {
     PartFileWriter(
             Worker worker,
             OutputFolder destination,
-            CommitProtocol protocol,
-            RowSchema rowSchema,
+            FileSink protocol, RowSchema rowSchema,
             IntUnaryOperator valueField,
             int files,
             boolean takesShares)
@@ -92,6 +95,7 @@ public final class PartFileWriter {
         this.context = worker.context();
         this.destination = destination;
         this.protocol = protocol;
+this.inPlace = destination.isPlain() && protocol instanceof FolderCommit;
         this.rowSchema = rowSchema;
         this.columns = new PartitionColumns(destination.partitionBy(), rowSchema, valueField);
         this.folders = new FolderNames(!columns.isEmpty() && protocol.foldsCase(), context::note);
@@ -107,7 +111,7 @@ public final class PartFileWriter {
                         destination,
                         columns.stored(),
                         context,
-                        destination.isPlain() && LockedFolder.supportsLocks(stagingFolder()));
+                        inPlace && LockedFolder.supportsLocks(stagingFolder()));
     }
 
     public static void checkCount(int files) {
@@ -128,7 +132,7 @@ public final class PartFileWriter {
 
     /** Writes a partition from rows in the result's layout, and closes the reader. */
     public void write(int file, ArrowReader rows) throws IOException {
-        if (!destination.isPlain()) {
+        if (!inPlace) {
             try (ProjectedReader projected = new ProjectedReader(rows, columns.projection(), context.allocator())) {
                 if (takesShares && context.workers() > 1 && (destination.isStream() || !columns.isEmpty())) {
                     exchangeAndWrite(projected);
@@ -169,7 +173,7 @@ public final class PartFileWriter {
     @CanIgnoreReturnValue
     public long write(int file, DuckDbSession session, String select, BiFunction<String, RowSchema, ArrowReader> open)
             throws IOException {
-        if (copy != null && destination.isPlain()) {
+        if (copy != null && inPlace) {
             boolean parquet = destination.format() == Format.PARQUET;
             long rows = copy(copy, file, session, parquet ? ParquetCopyOptions.withoutStatistics(select) : select);
             context.progress().wrote(rows);
@@ -344,8 +348,10 @@ public final class PartFileWriter {
         }
 
         @Override
-        public void finished(long rows, long bytes) throws IOException {
-            protocol.finish(name());
+public boolean hasHeader() { return !protocol.takesPieces(); }
+
+@Override
+public void finished(long rows, long bytes) throws IOException { protocol.finish(name());
             written.add(new WrittenFile(name(), rows, bytes));
             sequence++;
             if (bytes > 1.2 * destination.maxFileBytes()) {
@@ -412,7 +418,19 @@ public final class PartFileWriter {
         partitionsWritten.incrementAndGet();
     }
 
-    List<WrittenFile> written() {
+    /** What a file has before the pieces that it is joined from. */
+byte[] header() throws IOException {
+    if (copy == null || destination.format() != Format.CSV || !protocol.takesPieces()) {
+        return new byte[0];
+    }
+    Path file = context.temp().resolve("header-" + context.nextTempId());
+    var unused = copy.writeSegment(new BatchReader(columns.stored().schema(), context.allocator(), () -> null), 0, file, true);
+    byte[] header = Files.readAllBytes(file);
+    Files.delete(file);
+    return header;
+}
+
+List<WrittenFile> written() {
         return List.copyOf(written);
     }
 

@@ -26,9 +26,9 @@ final class SegmentedFileSeries implements FileSeries {
     private static final int MAX_SEGMENT_ROWS = 122_880;
 
     /** A file is complete from this share of the limit on, and never passes the next. */
-    private static final double FULL = 0.85;
+    static final double FULL = 0.85;
 
-    private static final double OVERFULL = 1.15;
+    static final double OVERFULL = 1.15;
 
     private final Shared shared;
     private final Target target;
@@ -134,7 +134,7 @@ final class SegmentedFileSeries implements FileSeries {
                 batches.add(batch);
                 left -= batch.rowCount();
             }
-            return shared.copy.writeSegment(shared.slicer.read(batches), rows, segment, file == null);
+            return shared.copy.writeSegment(shared.slicer.read(batches), rows, segment, file == null && target.hasHeader());
         } finally {
             if (part != null) {
                 part.close();

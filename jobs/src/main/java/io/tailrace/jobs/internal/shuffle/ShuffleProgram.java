@@ -1,5 +1,13 @@
 package io.tailrace.jobs.internal.shuffle;
 
+import java.util.Optional;
+import io.tailrace.jobs.internal.checkpoint.ReadStage;
+import io.tailrace.jobs.internal.checkpoint.ResultPieces;
+import io.tailrace.jobs.internal.checkpoint.TaskAttempt;
+import io.tailrace.jobs.internal.checkpoint.TaskProgram;
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
+import io.tailrace.jobs.internal.checkpoint.TaskStage;
+
 import io.tailrace.Receiver;
 import io.tailrace.Source;
 import io.tailrace.jobs.Output;
@@ -41,7 +49,7 @@ import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** One exchange with a lane for each file. File {@code f} is written by worker {@code f % workers}, as its rows arrive. */
-public final class ShuffleProgram implements WorkerProgram {
+public final class ShuffleProgram implements WorkerProgram, TaskProgram {
     private static final String EXCHANGE = "shuffle";
     private static final int MAX_OPEN_FILES = 64;
     private static final long SINK_BYTES_PER_FILE = 8 << 20;
@@ -53,7 +61,7 @@ public final class ShuffleProgram implements WorkerProgram {
     /** A segment, and a part of an upload. */
     private static final long DISK_BYTES_PER_WRITER = 12 << 20;
 
-    private static final long ASSUMED_ROW_BYTES = 100;
+    
 
     private final Request job;
     private final WorkerContext context;
@@ -98,9 +106,7 @@ public final class ShuffleProgram implements WorkerProgram {
 
     @Override
     public void run(Worker worker, OutputCommitter output) throws Exception {
-        List<Integer> typed = Stream.concat(keys.columns().stream(), folderKeys.columns().stream())
-                .toList();
-        TableScan scan = new TableKeys(table, typed).stream(worker, destination.format());
+        TableScan scan = scan(worker);
         partitions = job.partitions().isPresent() ? job.partitions().getAsInt() : choosePartitions(worker, scan);
         lanes = (partitions + context.workers() - 1) / context.workers();
         RowSchema written = table.forOutput(scan);
@@ -217,53 +223,45 @@ public final class ShuffleProgram implements WorkerProgram {
         });
     }
 
+
     private Partitioning partitioning(Worker worker, TableScan scan, RowSchema written) {
-        List<Integer> laneOfFile = IntStream.range(0, partitions)
-                .mapToObj(file -> file % context.workers() * lanes + file / context.workers())
-                .toList();
-        if (!folderKeys.columns().isEmpty() && job.keys().isEmpty()) {
-            long rows = scan.share(context.rank(), context.workers()).stream()
-                    .mapToLong(split -> split.rows() > 0 ? split.rows() : split.bytes() / ASSUMED_ROW_BYTES)
-                    .sum();
-            return ValueRouter.sharingHotValues(folderKeys.fields(scan), laneOfFile, rows);
-        }
-        if (!folderKeys.columns().isEmpty() && job.partitions().isEmpty()) {
-            return ValueRouter.keepingValuesWhole(folderKeys.fields(scan), laneOfFile);
-        }
-        if (job.keys().isEmpty()) {
-            return roundRobin(laneOfFile);
-        }
-        if (job.hash() != HashFunction.TAILRACE) {
-            return ExternalBuckets.partitioning(job.hash(), keys, scan, laneOfFile, worker);
-        }
-        Schema schema = scan.rowSchema().schema();
-        List<NormalizedKeyPartitioner.Key> values = keys.columns().stream()
-                .map(scan::keyField)
-                .map(column -> new NormalizedKeyPartitioner.Key(
-                        column, written.schema().getFields().get(column)))
-                .toList();
-        if (values.stream().allMatch(key -> key.isNormalized(schema))) {
-            return Partitioning.bucket(keys.fields(scan), laneOfFile);
-        }
-        // An exchange cannot see into a function, so a hash exchange is built only to validate the key types.
-        Partitioning hash = Partitioning.hash(keys.fields(scan));
-        var unused =
-                JobExchanges.build(worker.exchanges().allToAll(EXCHANGE, schema).partitioning(hash));
-        return Partitioning.custom(
-                hash.toString(), new NormalizedKeyPartitioner(values, laneOfFile, context.allocator()));
+        List<Integer> laneOfFile = IntStream.range(0, partitions).mapToObj(file -> file % context.workers() * lanes + file / context.workers()).toList();
+        return new ShuffleRouting(job, keys, folderKeys, scan, written, laneOfFile).partitioning(worker, scan.share(context.rank(), context.workers()), (long) context.rank() * partitions / context.workers());
     }
 
-    /** Assigns single rows, not batches, so that a small input is spread evenly too. */
-    private Partitioning roundRobin(List<Integer> laneOfFile) {
-        int[] targets = laneOfFile.stream().mapToInt(Integer::intValue).toArray();
-        AtomicLong assigned = new AtomicLong((long) context.rank() * targets.length / context.workers());
-        return Partitioning.custom("even", (batch, dictionaries, partitions, out) -> {
-            int rows = batch.getRowCount();
-            int file = (int) (assigned.getAndAdd(rows) % targets.length);
-            for (int row = 0; row < rows; row++) {
-                out[row] = targets[file];
-                file = file + 1 == targets.length ? 0 : file + 1;
+    @Override
+    public Optional<OutputFolder> destination() { return Optional.of(destination); }
+
+    @Override
+    public Plan plan(Worker worker) throws Exception {
+        TableScan scan = scan(worker);
+        TaskSizes.expectSplits(table, scan, context);
+        long bytes = TaskSizes.bytesOf(scan);
+        long taskBytes = TaskSizes.taskBytes(bytes, context);
+        boolean byFolder = !folderKeys.columns().isEmpty();
+        // Folders that are free to choose their files are hashed whole, and a large one is then split among tasks.
+        boolean numbered = job.partitions().isPresent() || !byFolder;
+        int count = job.partitions().orElse(byFolder ? TaskSizes.count(bytes, taskBytes) : 1);
+        RowSchema written = table.forOutput(scan).withCategoriesReadOnce();
+        ShuffleRouting routing = new ShuffleRouting(job, keys, folderKeys, scan, written, IntStream.range(0, count).boxed().toList());
+        Partitioning shared = numbered ? routing.partitioning(worker, List.of(), 0) : routing.wholeFolders();
+        TaskStage read = new ReadStage(scan, new TaskStage.Rows(scan.rowSchema().schema(), shared, count, List.of()), taskBytes, context) {
+            @Override
+            public void run(TaskAttempt attempt) throws Exception {
+                if (numbered && job.keys().isEmpty()) {
+                    attempt.partitionBy(routing.partitioning(worker, scan.splits(), attempt.range().firstRow()));
+                }
+                super.run(attempt);
             }
-        });
+        };
+        int slots = Math.min(context.resources().threads(), maxWriters());
+        ResultPieces pieces = new ResultPieces(worker, destination, written, scan, numbered ? count : 1);
+        List<TaskStage> stages = List.of(read, new ShuffleWriteStage(worker, scan, pieces, taskBytes, slots));
+        return () -> stages;
+    }
+
+    private TableScan scan(Worker worker) throws Exception {
+        List<Integer> typed = Stream.concat(keys.columns().stream(), folderKeys.columns().stream()).toList();
+        return new TableKeys(table, typed).stream(worker, destination.format());
     }
 }

@@ -16,15 +16,16 @@ final class ArrowSort implements LocalSort {
     private final List<SortKey> keys;
     private final ExternalSorter.Budget budget;
 
-    ArrowSort(Worker worker, TableScan scan, List<SortKey> keys) {
+    /** @param concurrent how many such sorts share the worker */
+ArrowSort(Worker worker, TableScan scan, List<SortKey> keys, int concurrent) {
         this.worker = worker;
         this.scan = scan;
         this.keys = keys;
         // The sort shares DuckDB's part of the budget, first with the scan and then with the writer.
-        long memory = worker.context().resources().duckDbBytes();
+        long memory = worker.context().resources().duckDbBytes() / concurrent;
         ScanFootprint footprint = scan.footprint();
         long others = Math.max(footprint.readerBytes(), footprint.writerBytes());
-        budget = new ExternalSorter.Budget(Math.max(memory / 8, Math.min(memory / 2, memory - others)), footprint, 1);
+        budget = new ExternalSorter.Budget(Math.max(memory / 8, Math.min(memory / 2, memory - others)), footprint, concurrent);
     }
 
     @Override
@@ -46,7 +47,7 @@ final class ArrowSort implements LocalSort {
         }
     }
 
-    private ExternalSorter newSorter(long wanted) {
+    ExternalSorter newSorter(long wanted) {
         return new ExternalSorter(worker, scan.rowSchema().schema(), keys, budget, wanted);
     }
 }

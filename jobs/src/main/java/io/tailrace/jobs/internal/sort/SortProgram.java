@@ -1,5 +1,10 @@
 package io.tailrace.jobs.internal.sort;
 
+import java.util.Optional;
+import io.tailrace.jobs.internal.checkpoint.ResultPieces;
+import io.tailrace.jobs.internal.checkpoint.TaskProgram;
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
+
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.Query;
@@ -57,7 +62,7 @@ import org.jspecify.annotations.Nullable;
  * The merge is used where one worker must see the whole order: for one file, a limit or an offset, or one worker. A sort
  * into folders that is free to choose its files sorts by the folders' values first. Any other leaves them to the writer.
  */
-public final class SortProgram implements WorkerProgram {
+public final class SortProgram implements WorkerProgram, TaskProgram {
     private static final long MAX_BUFFER_BYTES = 32 << 20;
 
     private final Request job;
@@ -131,7 +136,7 @@ public final class SortProgram implements WorkerProgram {
         context.duckDb().useThreads(Math.max(1, threads));
         parts.rowGroups().fit(context.resources().duckDbBytes() / 2 / Math.max(1, threads), footprint.columns());
         LocalSort sort = table.format().isArrow() || threads == 0
-                ? new ArrowSort(worker, scan, order)
+                ? new ArrowSort(worker, scan, order, 1)
                 : new DuckDbSort(context, scan, order);
         if (keepsAll
                 && destination.isPlain()
@@ -152,7 +157,21 @@ public final class SortProgram implements WorkerProgram {
         }
     }
 
-    /** Every worker must give a receiver the same buffer, so the one with the least memory decides. */
+    @Override
+public Optional<OutputFolder> destination() { return Optional.of(destination); }
+
+@Override
+public Plan plan(Worker worker) throws Exception {
+    TableScan scan = keys.stream(worker, destination.format());
+    TaskSizes.expectSplits(table, scan, context);
+    List<SortKey> order = order(keys.fields(scan));
+    // This refuses a column that cannot be a key.
+    var unused = JobExchanges.build(worker.exchanges().allToAll("sort", scan.rowSchema().schema()).partitioning(Partitioning.gather()).mergeBy(order));
+    ResultPieces pieces = new ResultPieces(worker, destination, table.forOutput(scan).withCategoriesReadOnce(), scan, partitions);
+    return new SortTasks(worker, job, scan, order, pieces, table.format().isArrow(), sortsByFolder);
+}
+
+/** Every worker must give a receiver the same buffer, so the one with the least memory decides. */
     private long bufferBytes(Worker worker) throws Exception {
         long memory = Collections.min(
                 worker.collectives().allGather("memory", Long.class, context.resources()::exchangeBytes));

@@ -1,5 +1,15 @@
 package io.tailrace.jobs.internal.sql;
 
+import java.io.IOException;
+import java.util.Optional;
+import io.tailrace.jobs.Output;
+import java.util.regex.Pattern;
+import io.tailrace.jobs.internal.output.ResultFiles;
+import io.tailrace.jobs.internal.sql.run.SqlTasks;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.TaskProgram;
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
+
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.Format;
@@ -33,8 +43,13 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's part in a SQL job. The statements are checked once the workers have resolved the tables' types. */
-public final class SqlProgram implements WorkerProgram {
-    private final SqlScript script;
+public final class SqlProgram implements WorkerProgram, TaskProgram {
+/** Finds a way in which DuckDB may open a file for itself, and sometimes finds one where there is none. */
+private static final Pattern MAY_OPEN_FILES = Pattern.compile("(?i)\\b(read_\\w+|\\w+_scan|parquet_\\w+|sniff_csv|glob|query|query_table)\"?\\s*\\(|\\.(parquet|[ct]sv|(nd)?jsonl?|gz|zst|(duck|d)?db)\\b");
+
+private static final Pattern QUOTED_ALIAS = Pattern.compile(" AS \"[^\"]*\"");
+
+private final SqlScript script;
     private final TableCatalog tables;
     private final NamedFiles namedFiles;
     private final ResultTarget target;
@@ -68,7 +83,21 @@ public final class SqlProgram implements WorkerProgram {
         }
     }
 
-    /** Plans the job on a worker of its own, and runs nothing. {@code files} is 0 for a result that is streamed. */
+    /** The job, for a run with a checkpoint. */
+public static TaskJob tasks(SqlScript script, Map<String, List<String>> inputs, ResultTarget target, boolean check) {
+    if (check && target instanceof ResultTarget.Folder) {
+        throw JobException.refused("--check cannot read back the files of a job with --checkpoint: leave out one of the two, or --out.");
+    }
+    Optional<Output> output = target instanceof ResultTarget.Folder folder ? Optional.of(folder.output()) : Optional.empty();
+    String result = output.isPresent() ? target.toString() : target instanceof ResultTarget.Csv ? "CSV" : "Arrow";
+    return new TaskJob("sql " + (check ? "--check " : "") + textOf(script) + " on " + inputs + " to " + result, output, context -> new SqlProgram(script, inputs, target, check, context));
+}
+
+private static String textOf(SqlScript script) {
+    return script.statements().stream().map(SqlStatement::identity).collect(joining("; "));
+}
+
+/** Plans the job on a worker of its own, and runs nothing. {@code files} is 0 for a result that is streamed. */
     public static String explain(SqlScript script, Map<String, List<String>> inputs, int files, JobOptions options)
             throws InterruptedException {
         StringBuilder text = new StringBuilder();
@@ -105,8 +134,7 @@ public final class SqlProgram implements WorkerProgram {
         Map<String, String> identity = new LinkedHashMap<>();
         identity.put("the command", check ? "sql --check" : "sql");
         identity.put(
-                "the job file",
-                script.statements().stream().map(SqlStatement::identity).collect(joining("; ")));
+                "the job file", textOf(script));
         identity.putAll(tables.identity());
         identity.put("the output", destination == null ? "no folder" : destination.identity());
         identity.put("the number of files", String.valueOf(target.files()));
@@ -138,8 +166,32 @@ public final class SqlProgram implements WorkerProgram {
 
     /** Returns the broadcasts that proved too large, in which case nothing was delivered. */
     private List<Stage> run(StageGraph graph, Worker worker, OutputCommitter output) throws Exception {
-        WorkerContext context = worker.context();
-        ResultLineage lineage = graph.result().runsOn(context.rank())
+return new SqlExecution(worker, graph, tables, writer(graph, worker, output, target)).run();
+}
+
+@Override
+public Optional<OutputFolder> destination() { return Optional.ofNullable(destination); }
+
+@Override
+public Plan plan(Worker worker) throws Exception {
+    SqlScript resolved = namedFiles.resolve(worker);
+    WorkerContext context = worker.context();
+    tables.expectSplits();
+    long bytes = tables.names().stream().mapToLong(tables::uncompressedBytes).sum();
+    long taskBytes = TaskSizes.taskBytes(bytes, context);
+    int partitions = Math.max(2, TaskSizes.count(bytes, taskBytes));
+    PlannerLimits limits = context.journal().settle("limits", PlannerLimits.class, () -> PlannerLimits.of(SqlTasks.workersFor(partitions), context.resources().duckDbBytes()));
+    // One task gets all of a closing SELECT, however many files it then writes, and all that goes into a stream.
+    QueryPlanner planner = new QueryPlanner(resolved, tables, worker, limits, destination == null || destination.isStream() ? 0 : 1);
+    boolean resumable = resolved.isDeclarative() && resolved.statements().stream().map(statement -> QUOTED_ALIAS.matcher(statement.text()).replaceAll("")).noneMatch(MAY_OPEN_FILES.asPredicate());
+    if (destination != null) {
+        destination.checkTakes(target.files());
+    }
+    return new SqlTasks(new SqlTasks.Settings(worker, tables, planner, target, (graph, output, to) -> writer(graph, worker, output, to), taskBytes, partitions, resumable), planner.plan());
+}
+
+private ResultWriter writer(StageGraph graph, Worker worker, ResultFiles output, ResultTarget to) throws IOException {
+WorkerContext context = worker.context(); ResultLineage lineage = graph.result().runsOn(context.rank())
                 ? ResultLineage.trace(graph.script(), tables, context)
                 : ResultLineage.none();
         if (destination != null && destination.format() != Format.CSV) {
@@ -149,8 +201,6 @@ public final class SqlProgram implements WorkerProgram {
         if (check && verifier == null) {
             context.note("The job ran in one DuckDB, so there was nothing to compare.");
         }
-        ResultWriter writer =
-                new ResultWriter(worker, graph, output, target, destination, tables.maxBatchRows(), lineage, verifier);
-        return new SqlExecution(worker, graph, tables, writer).run();
+        return new ResultWriter(worker, graph, output, to, destination, tables.maxBatchRows(), lineage, verifier);
     }
 }

@@ -18,11 +18,21 @@ public final class Collectives {
     private static final ObjectMapper JSON = new ObjectMapper();
 
     private final Query query;
-    private int steps;
+    private final PlanJournal journal;
+private int steps;
 
-    public Collectives(Query query) {
-        this.query = query;
-    }
+public Collectives(Query query) { this(query, new PlanJournal()); }
+
+/** The journal settles the steps of a worker that is alone. */
+Collectives(Query query, PlanJournal journal) {
+    this.query = query;
+    this.journal = journal;
+}
+
+/** For a step that a worker must run even when it replays a plan, because it has effects beside its result. */
+public Collectives unrecorded() {
+    return query.members().size() == 1 ? new Collectives(query) : this;
+}
 
     /** Runs the step on each worker, and returns when it has succeeded on all. */
     public void runOnAll(String name, Task step) throws Exception {
@@ -35,7 +45,7 @@ public final class Collectives {
     /** Returns what the step gave on each worker, by rank. The values travel as JSON, so a record is a good type. */
     public <T> List<T> allGather(String name, Class<T> type, Callable<T> step) throws Exception {
         if (query.members().size() == 1) {
-            return List.of(step.call());
+            return List.of(journal.settle(name, type, step));
         }
         ObjectNode own = JSON.createObjectNode();
         try {

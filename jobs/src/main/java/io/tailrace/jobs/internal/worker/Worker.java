@@ -19,7 +19,7 @@ public record Worker(
         return new Worker(
                 context,
                 query,
-                new Collectives(query),
+                new Collectives(query, context.journal()),
                 new JobExchanges(query.members(), context.options().wireCompression()),
                 new TaskRunner(onFailure));
     }

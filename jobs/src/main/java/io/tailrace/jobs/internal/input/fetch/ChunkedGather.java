@@ -27,9 +27,9 @@ public final class ChunkedGather {
     /** A collective step, which returns the workers' items in order of rank. */
     public static <T> List<T> concat(Worker worker, String name, Class<T> type, Callable<List<T>> step)
             throws Exception {
-        int workers = worker.context().workers();
+        int workers = worker.query().members().size();
         if (workers == 1) {
-            return step.call();
+            return worker.context().journal().settleList(name, type, step);
         }
         ByteBuffer[] own = new ByteBuffer[1];
         List<ByteArrayOutputStream> received =

@@ -47,7 +47,7 @@ public final class ParquetTable implements InputTable {
 
     private static final int SPLITS_PER_WORKER = 64;
 
-    /** A split of an object is copied to the local disk. */
+    /** A split of an object is copied to the local disk, and a task is no smaller than a split. */
     private static final long MAX_REMOTE_SPLIT_BYTES = 16 << 20;
 
     /** Footers are read this many at a time, and only what differs between them is kept. */
@@ -209,7 +209,7 @@ public final class ParquetTable implements InputTable {
     }
 
     private List<Split> splitsOf(List<Split> rowGroups) {
-        long fairBytes = rowGroups.stream().mapToLong(Split::bytes).sum() / SPLITS_PER_WORKER / context.workers();
+        long fairBytes = rowGroups.stream().mapToLong(Split::bytes).sum() / SPLITS_PER_WORKER / context.sharers();
         List<Split> splits = new ArrayList<>();
         rowGroups.stream()
                 .collect(Collectors.groupingBy(Split::file, LinkedHashMap::new, Collectors.toList()))
@@ -219,7 +219,7 @@ public final class ParquetTable implements InputTable {
                         splits.add(Split.of(file, fileOf(file).rowGroups()));
                     } else {
                         splits.addAll(Split.joined(
-                                groups, file.isRemote() ? Math.min(fairBytes, MAX_REMOTE_SPLIT_BYTES) : fairBytes));
+                                groups, file.isRemote() || context.runsTasks() ? Math.min(fairBytes, MAX_REMOTE_SPLIT_BYTES) : fairBytes));
                     }
                 });
         return splits;

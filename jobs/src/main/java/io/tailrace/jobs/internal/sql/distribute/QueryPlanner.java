@@ -69,8 +69,7 @@ public final class QueryPlanner {
         if (script.hasStages()) {
             installClock();
             StageGraph[] graph = new StageGraph[1];
-            worker.collectives()
-                    .runOnAll("plan", () -> graph[0] = StagePlanner.plan(script, tables, context, files > 0));
+            worker.collectives().unrecorded().runOnAll("plan", () -> graph[0] = StagePlanner.plan(script, tables, context, files > 0));
             return graph[0];
         }
         Optional<String> obstacle = obstacle();
@@ -86,7 +85,7 @@ public final class QueryPlanner {
             return onWorkerZero(proposal.obstacle());
         }
         StageGraph[] graph = new StageGraph[1];
-        List<String> problems = worker.collectives().allGather("check plan", String.class, () -> {
+        List<String> problems = worker.collectives().unrecorded().allGather("check plan", String.class, () -> {
             try {
                 graph[0] = check(job);
                 return "";

@@ -84,7 +84,7 @@ public record StageExchange(String name, Stage stage, boolean toAll, List<SqlFra
         };
     }
 
-    private Partitioning partitioning() {
+    public Partitioning partitioning() {
         return switch (stage.clause().kind()) {
             case HASH -> hash(stage.clause().columns());
             case BROADCAST -> Partitioning.broadcast();

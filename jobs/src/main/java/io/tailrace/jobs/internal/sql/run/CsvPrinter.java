@@ -1,5 +1,9 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.io.Reader;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import de.siegmar.fastcsv.writer.CsvWriter;
@@ -47,7 +51,18 @@ final class CsvPrinter {
         flush();
     }
 
-    private void flush() {
+    /** Passes on what another printer has written to a file in UTF-8. */
+void printFile(Path file, Runnable keepAlive) throws IOException {
+    char[] buffer = new char[1 << 16];
+    try (Reader in = Files.newBufferedReader(file)) {
+        for (int count; (count = in.read(buffer)) >= 0; keepAlive.run()) {
+            lines.write(buffer, 0, count);
+            flush();
+        }
+    }
+}
+
+private void flush() {
         try {
             csv.flush();
             lines.writeTo(out);

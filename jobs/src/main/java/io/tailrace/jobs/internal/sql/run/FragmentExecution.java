@@ -46,8 +46,9 @@ final class FragmentExecution {
     private final SqlFragment fragment;
     private final StageGraph graph;
     private final TableCatalog tables;
+private final TableCatalog.Share share;
     private final WorkerContext context;
-    private final Map<String, StageInput> stageInputs = new HashMap<>();
+    private final Map<String, FragmentInput> stageInputs = new HashMap<>();
     private final Map<String, ReplayBuffer> replayBuffers = new HashMap<>();
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private final AtomicBoolean inputsReleased = new AtomicBoolean();
@@ -61,13 +62,13 @@ final class FragmentExecution {
             SqlFragment fragment,
             StageGraph graph,
             TableCatalog tables,
-            List<StageInput> inputs,
-            WorkerContext context) {
+            List<? extends FragmentInput> inputs, TableCatalog.Share share, WorkerContext context) {
+this.share = share;
         this.fragment = fragment;
         this.graph = graph;
         this.tables = tables;
         this.context = context;
-        for (StageInput input : inputs) {
+        for (FragmentInput input : inputs) {
             stageInputs.put(input.exchange().stage().name(), input);
             replayBuffers.put(input.exchange().stage().name(), new ReplayBuffer(context.allocator()));
         }
@@ -79,7 +80,7 @@ final class FragmentExecution {
         try {
             long startNanos = System.nanoTime();
             CompletableFuture.anyOf(start, stopped).get();
-            for (StageInput input : stageInputs.values()) {
+            for (FragmentInput input : stageInputs.values()) {
                 CompletableFuture.anyOf(input.readable(), stopped).get();
             }
             waitingNanos = System.nanoTime() - startNanos;
@@ -110,8 +111,7 @@ final class FragmentExecution {
                         stage -> requireNonNull(replayBuffers.get(stage))
                                 .record(
                                         requireNonNull(stageInputs.get(stage))
-                                                .source()
-                                                .asReader(),
+                                                .open(),
                                         starvedNanos::add));
                 work.run(session);
             } finally {
@@ -119,7 +119,7 @@ final class FragmentExecution {
                 // The session cannot close while one of DuckDB's threads waits for a stream.
                 stageInputs.values().stream()
                         .filter(input -> !input.isMaterialized())
-                        .forEach(input -> input.source().close());
+                        .forEach(FragmentInput::closeStream);
             }
         }
     }
@@ -167,7 +167,7 @@ final class FragmentExecution {
             session.execute("SET SESSION nested_loop_join_threshold = 0; SET SESSION merge_join_threshold = 0");
         }
         for (String table : tablesRead()) {
-            view(session, table, tables.select(table, fragment.extent()));
+            view(session, table, tables.select(table, fragment.extent(), share));
         }
         for (SqlStatement definition : fragment.definitions()) {
             if (definition.isStage() && !definition.name().equals(fragment.name())) {
@@ -205,7 +205,7 @@ final class FragmentExecution {
 
     private String rowsOf(String stage, DuckDbSession session, Function<String, ArrowReader> streams) {
         RowSchema rowSchema = graph.stage(stage).rowSchema();
-        StageInput input = stageInputs.get(stage);
+        FragmentInput input = stageInputs.get(stage);
         if (input != null) {
             return input.isMaterialized()
                     ? "SELECT * FROM " + input.table()
@@ -226,7 +226,7 @@ final class FragmentExecution {
 
     private long tableBytes() {
         return scannedTables()
-                .mapToLong(table -> tables.bytes(table, fragment.extent()))
+                .mapToLong(table -> tables.bytes(table, fragment.extent(), share))
                 .sum();
     }
 
@@ -259,7 +259,7 @@ final class FragmentExecution {
 
     private void release() {
         if (inputsReleased.compareAndSet(false, true)) {
-            stageInputs.values().forEach(StageInput::release);
+            stageInputs.values().forEach(FragmentInput::release);
         }
     }
 

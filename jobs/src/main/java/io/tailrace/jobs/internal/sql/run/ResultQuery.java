@@ -28,7 +28,7 @@ record ResultQuery(RowSchema rowSchema, String from) {
 
     /** The same rows, in a table that every session can read. */
     ResultQuery materializeAs(DuckDbSession session, String table) {
-        session.execute("CREATE TABLE " + SqlText.identifier(table) + " AS " + select());
+        session.execute("CREATE OR REPLACE TABLE " + SqlText.identifier(table) + " AS " + select());
         return new ResultQuery(rowSchema, " FROM " + SqlText.identifier(table));
     }
 

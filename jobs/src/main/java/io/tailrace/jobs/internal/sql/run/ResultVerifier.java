@@ -101,8 +101,10 @@ public final class ResultVerifier {
             compareRows(actual, expected, orderedColumns, "", "in the order of the result");
         }
         context.note("One DuckDB gives the same " + (rows == 1 ? "row." : rows + " rows."));
-        noteUnsplitData();
-    }
+        if (!context.runsTasks()) {
+noteUnsplitData();
+}
+}
 
     /** An agreement says little of a job whose rows were all on one worker. */
     private void noteUnsplitData() {

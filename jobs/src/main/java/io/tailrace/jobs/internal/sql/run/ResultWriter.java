@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import io.tailrace.jobs.internal.output.ResultFiles;
+
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
@@ -29,7 +31,7 @@ public final class ResultWriter {
     private final Worker worker;
     private final StageGraph graph;
     private final WorkerContext context;
-    private final OutputCommitter output;
+    private final ResultFiles output;
     private final ResultTarget target;
     private final @Nullable OutputFolder destination;
     private final int maxBatchRows;
@@ -45,7 +47,7 @@ public final class ResultWriter {
     public ResultWriter(
             Worker worker,
             StageGraph graph,
-            OutputCommitter output,
+            ResultFiles output,
             ResultTarget target,
             @Nullable OutputFolder destination,
             int maxBatchRows,
@@ -120,7 +122,7 @@ public final class ResultWriter {
         boolean whole = graph.result().singleNode();
         PartFileWriter parts =
                 whole ? output.begin(folder, encoded.declared(), 1) : output.beginShares(folder, encoded.declared());
-        writeFile(parts, context.rank(), session, encoded, folder);
+        writeFile(parts, output.ownFile(), session, encoded, folder);
         return new Written(result.rowSchema(), parts, whole ? 1 : context.workers());
     }
 

@@ -86,11 +86,7 @@ public final class SqlExecution {
 
     /** Returns the broadcasts that proved too large. If there are any, nothing was delivered. */
     public List<Stage> run() throws Exception {
-        if (!graph.isUnspread()) {
-            context.duckDb().disableOptimizers(DISABLED_OPTIMIZERS);
-            context.duckDb().set("delim_join_as_cte", true);
-            context.duckDb().set("scheduler_process_partial", true);
-        }
+        configure(graph, context);
         graph.exchanges().forEach(this::openReceiver);
         for (Stage stage : graph.needed()) {
             SourceLocation location = stage.fragment().statement().location();
@@ -109,7 +105,12 @@ public final class SqlExecution {
         return oversized;
     }
 
-    private void openReceiver(StageExchange exchange) {
+    /** Sets DuckDB up to run the graph's fragments. */
+static void configure(StageGraph graph, WorkerContext context) {
+if (!graph.isUnspread()) { context.duckDb().disableOptimizers(DISABLED_OPTIMIZERS); context.duckDb().set("delim_join_as_cte", true); context.duckDb().set("scheduler_process_partial", true); }
+}
+
+private void openReceiver(StageExchange exchange) {
         Exchange coreExchange = exchange.build(graph.exchanges().size(), worker);
         coreExchanges.put(exchange.name(), coreExchange);
         if (exchange.reaches(query.rank())) {
@@ -210,12 +211,14 @@ public final class SqlExecution {
             }
             var unused = execution.run(
                     CompletableFuture.completedFuture(null),
-                    session -> resultWriter.write(session, describe(session, fragment)));
+                    session -> resultWriter.write(session, describe(session, graph)));
             execution.report(query, List.of());
         });
     }
 
-    private ResultQuery describe(DuckDbSession session, SqlFragment fragment) {
+    /** Binds the graph's result. */
+static ResultQuery describe(DuckDbSession session, StageGraph graph) {
+SqlFragment fragment = graph.result();
         try {
             return ResultQuery.of(session, fragment.select());
         } catch (JobException e) {
@@ -227,7 +230,7 @@ public final class SqlExecution {
         List<StageInput> inputs = stageInputs.stream()
                 .filter(input -> input.exchange().readers().contains(fragment))
                 .toList();
-        FragmentExecution execution = new FragmentExecution(fragment, graph, tables, inputs, context);
+        FragmentExecution execution = new FragmentExecution(fragment, graph, tables, inputs, TableCatalog.Share.of(context), context);
         executions.add(execution);
         return execution;
     }

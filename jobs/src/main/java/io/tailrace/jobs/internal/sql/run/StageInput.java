@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.sql.run;
 
+import org.apache.arrow.vector.ipc.ArrowReader;
+
 import io.tailrace.Source;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
@@ -9,7 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 
 /** What a worker receives through one exchange: a stream for its only reader, or a table if it needs the rows twice. */
-final class StageInput {
+final class StageInput implements FragmentInput {
     private final StageExchange exchange;
     private final Source source;
     private final WorkerContext context;
@@ -26,23 +28,29 @@ final class StageInput {
         }
     }
 
-    StageExchange exchange() {
+    @Override
+public StageExchange exchange() {
         return exchange;
     }
 
-    Source source() {
-        return source;
-    }
+    @Override
+public ArrowReader open() { return source.asReader(); }
 
-    boolean isMaterialized() {
+@Override
+public void closeStream() { source.close(); }
+
+    @Override
+public boolean isMaterialized() {
         return exchange.isMaterializedOn(context.rank());
     }
 
-    CompletableFuture<Void> readable() {
+    @Override
+public CompletableFuture<Void> readable() {
         return readable;
     }
 
-    String table() {
+    @Override
+public String table() {
         return SqlText.identifier("tailrace rows of " + exchange.name());
     }
 
@@ -61,8 +69,9 @@ final class StageInput {
         }
     }
 
-    /** Each reader calls this once, when it needs no more rows. The last one stops the senders. */
-    void release() {
+    /** The last reader stops the senders. */
+    @Override
+public void release() {
         readers.countDown();
         if (readers.getCount() == 0) {
             source.close();

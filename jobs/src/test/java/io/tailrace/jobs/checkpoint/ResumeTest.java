@@ -1,0 +1,209 @@
+package io.tailrace.jobs.checkpoint;
+
+import org.junit.jupiter.api.AfterEach;
+import java.util.ArrayList;
+import org.junit.jupiter.api.BeforeEach;
+import io.tailrace.jobs.CheckpointedJob;
+import java.time.Duration;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.nio.file.attribute.FileTime;
+import java.nio.file.Files;
+import java.util.concurrent.Future;
+import io.tailrace.jobs.Job;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobResult;
+import java.util.List;
+import io.tailrace.jobs.Output;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import io.tailrace.jobs.ShuffleJob;
+import io.tailrace.jobs.SortJob;
+import io.tailrace.spec.SortKey;
+import io.tailrace.jobs.SqlJob;
+import io.tailrace.jobs.TaskScheduler;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import static io.tailrace.jobs.checkpoint.CheckpointFixture.ROWS;
+import static io.tailrace.jobs.checkpoint.CheckpointFixture.filesIn;
+import static io.tailrace.jobs.checkpoint.CheckpointFixture.flipByte;
+import static io.tailrace.jobs.checkpoint.CheckpointFixture.query;
+import static io.tailrace.jobs.checkpoint.CheckpointFixture.rowsOf;
+import static io.tailrace.jobs.checkpoint.CheckpointFixture.sum;
+
+/** What a run does with the checkpoint that it finds, and with outputs that it loses. */
+class ResumeTest {
+    @TempDir Path folder;
+
+    private CheckpointFixture fixture;
+
+    @BeforeEach
+    void writeInput() throws Exception {
+        fixture = new CheckpointFixture(folder);
+    }
+
+    @AfterEach
+    void restoreLimits() {
+        fixture.close();
+    }
+
+    private static final String SORTING = "sort and write";
+
+    private Job sort(String key) {
+        return new SortJob(fixture.inputs(), List.of(SortKey.ascending(key)), 2, Output.to(fixture.out));
+    }
+
+    private void assertSortedBy(String key) throws SQLException {
+        assertThat(query("SELECT " + key + " FROM '" + fixture.out + "/*.parquet'")).isEqualTo(query("SELECT " + key + " FROM '" + fixture.input + "/*' ORDER BY 1"));
+        assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(query("FROM '" + fixture.input + "/*' ORDER BY id"));
+    }
+
+    @Test
+    void anyNumberOfWorkersReusesEveryTaskThatHadEnded() throws Exception {
+        int ran = fixture.stopAt(sort("k"), SORTING, 3);
+        JobResult result = sort("k").run(fixture.stored(3));
+        assertThat(sum(result, JobResult.StageTasks::reused)).isEqualTo(ran).isEqualTo(8 + 3);
+        assertThat(sum(result, JobResult.StageTasks::retried)).isZero();
+        assertThat(result.notes()).contains("Key k is INTEGER.");
+        assertSortedBy("k");
+        assertThat(fixture.checkpoint).isEmptyDirectory();
+    }
+
+    @Test
+    void anInputThatWasRewrittenWithItsOldTimeIsSeenToHaveChanged() throws Exception {
+        var unused = fixture.stopAt(sort("k"), SORTING, 3);
+        Path file = fixture.input.resolve("3.parquet");
+        FileTime time = Files.getLastModifiedTime(file);
+        Files.setLastModifiedTime(Files.write(file, Files.readAllBytes(file)), time);
+        JobResult result = sort("k").run(fixture.stored(1));
+        assertThat(sum(result, JobResult.StageTasks::reused)).isZero();
+        assertThat(result.notes()).anyMatch(note -> note.endsWith("was not used, because the input has changed since."));
+        assertSortedBy("k");
+    }
+
+    @Test
+    void anotherJobsCheckpointIsNotUsedAndOnlyOwnFilesAreDeleted() throws Exception {
+        var unused = fixture.stopAt(sort("k"), SORTING, 3);
+        Path data = fixture.dataOf(0).get(0);
+        List<Path> foreign = List.of(fixture.checkpoint.resolve("plan"), data.getParent().resolveSibling("notes.txt"), data.resolveSibling("notes.txt"));
+        for (Path file : foreign) {
+            Files.writeString(file, "mine");
+        }
+        JobResult result = sort("s").run(fixture.stored(1));
+        assertThat(sum(result, JobResult.StageTasks::reused)).isZero();
+        assertThat(result.notes()).anyMatch(note -> note.contains("of another job"));
+        assertSortedBy("s");
+        assertThat(filesIn(fixture.checkpoint)).containsExactlyInAnyOrderElementsOf(foreign);
+    }
+
+    /** Each attempt of the first stage puts a row into another partition. */
+    @Test
+    void whatWasComputedFromALostAttemptIsComputedAgain() throws Exception {
+        Job job = SqlJob.builder("job.sql", "SELECT count(*) AS groups, sum(n) AS n, sum(total) AS total FROM (SELECT count(id) AS n, sum(id) AS total FROM t GROUP BY (random() * 1e12)::BIGINT HAVING median(id) >= 0)").table("t", fixture.input.toString()).output(Output.to(fixture.out)).build();
+        List<String> stages = new ArrayList<>();
+        JobResult result = fixture.schedule(job, (stage, task) -> {
+            if (task == 0) {
+                stages.add(stage.name());
+            } else if (stages.size() == 2 && task == stage.tasks() / 2 && fixture.dataOf(1).size() == task) {
+                Files.delete(fixture.dataOf(0).get(1));
+            }
+        });
+        assertThat(result.tasks().get(0).retried()).isOne();
+        assertThat(result.tasks().get(1).retried()).isEqualTo(result.tasks().get(1).total() / 2 + 1);
+        assertThat(query("SELECT n::BIGINT, total::BIGINT FROM '" + fixture.out + "/*.parquet'")).containsExactly(ROWS + "," + ROWS * (ROWS - 1L) / 2);
+    }
+
+    @Test
+    void damageBetweenRunsCostsTheTaskAndAllThatReadIt() throws Exception {
+        var unused = fixture.stopAt(sort("k"), SORTING, 1);
+        flipByte(fixture.dataOf(0).get(1));
+        Files.delete(fixture.dataOf(0).get(5));
+        JobResult result = sort("k").run(fixture.stored(2));
+        assertThat(result.tasks().get(0)).isEqualTo(new JobResult.StageTasks("read", 8, 6, 2));
+        assertThat(result.tasks().get(1).reused()).isZero();
+        assertSortedBy("k");
+    }
+
+    @Test
+    void aDamagedPieceOfTheResultIsWrittenAgain() throws Exception {
+        var unused = fixture.stopAt(sort("k"), "assemble the files", 0);
+        flipByte(fixture.dataOf(1).get(2));
+        JobResult result = sort("k").run(fixture.stored(1));
+        assertThat(result.tasks().get(1).retried()).isOne();
+        assertThat(result.tasks().get(1).reused()).isEqualTo(result.tasks().get(1).total() - 1);
+        assertSortedBy("k");
+    }
+
+    @Test
+    void aDamagedPlanIsNotUsed() throws Exception {
+        var unused = fixture.stopAt(sort("k"), SORTING, 1);
+        flipByte(filesIn(fixture.checkpoint).stream().filter(file -> file.endsWith("plan")).findFirst().orElseThrow());
+        assertThat(sort("k").run(fixture.stored(1)).notes()).anyMatch(note -> note.contains("its plan is damaged"));
+        assertSortedBy("k");
+    }
+
+    @Test
+    void anOutputThatIsAlwaysLostFailsTheJobByName() {
+        assertThatThrownBy(() -> fixture.schedule(sort("k"), (stage, task) -> {
+            if (stage.name().equals(SORTING)) {
+                Files.delete(fixture.dataOf(0).get(2));
+            }
+        })).isInstanceOf(JobException.class).hasMessageStartingWith("The output of task 2 of stage 'read' was lost 4 times");
+        assertThat(fixture.out).doesNotExist();
+    }
+
+    @Test
+    void aTaskMayRunTwiceAtOnce() throws Exception {
+        CheckpointedJob job = new CheckpointedJob(sort("k"), fixture.stored(1));
+        ExecutorService other = Executors.newSingleThreadExecutor();
+        try (CheckpointedJob.Executor first = job.openExecutor(); CheckpointedJob.Executor second = job.openExecutor()) {
+            var unused = job.run(stage -> {
+                List<TaskScheduler.Outcome> outcomes = new ArrayList<>();
+                for (int task : stage.pending()) {
+                    Future<?> speculative = other.submit(() -> second.run(stage, task));
+                    outcomes.add(first.run(stage, task));
+                    assertThat(speculative).succeedsWithin(Duration.ofMinutes(1));
+                }
+                return outcomes;
+            });
+        } finally {
+            other.shutdown();
+        }
+        assertSortedBy("k");
+    }
+
+    @Test
+    void aResumedQueryKeepsItsClock() throws Exception {
+        Job job = SqlJob.builder("job.sql", """
+                -- exchange: gather
+                CREATE VIEW stamped AS SELECT id, now() AS stamp FROM t;
+                SELECT count(DISTINCT stamp), bool_and(stamp = now()) FROM stamped
+                """).table("t", fixture.input.toString()).output(Output.to(fixture.out)).build();
+        var unused = fixture.stopAt(job, "stamped", 1);
+        assertThat(sum(job.run(fixture.stored(2)), JobResult.StageTasks::reused)).isOne();
+        assertThat(query("FROM '" + fixture.out + "/*.parquet'")).containsExactly("1,true");
+    }
+
+    @Test
+    void aQueryThatOpensFilesForItselfStartsAgain() throws Exception {
+        Path side = Files.writeString(folder.resolve("side.csv"), "x\n1\n");
+        Job job = SqlJob.builder("job.sql", "FROM '" + side + "'").output(Output.to(fixture.out)).build();
+        var unused = fixture.stopAt(job, "assemble the files", 0);
+        Files.writeString(side, "x\n2\n");
+        assertThat(job.run(fixture.stored(1)).notes()).anyMatch(note -> note.contains("files that are not its tables"));
+        assertThat(query("FROM '" + fixture.out + "/*.parquet'")).containsExactly("2");
+    }
+
+    @Test
+    void standardInputAndACheckpointInTheOutputAreRefused() {
+        Job piped = new ShuffleJob(List.of("-"), List.of(), 2, Output.to(fixture.out));
+        assertThatThrownBy(() -> piped.run(fixture.stored(2))).isInstanceOfSatisfying(JobException.class, e -> assertThat(e.isRefusal()).isTrue()).hasMessageStartingWith("Standard input cannot be read again");
+        assertThat(fixture.checkpoint).isEmptyDirectory();
+        JobOptions inside = fixture.pipelined(1).checkpoint(fixture.out.resolve("c").toString()).build();
+        assertThatThrownBy(() -> sort("k").run(inside)).hasMessageContaining("would hold the checkpoint");
+    }
+}
