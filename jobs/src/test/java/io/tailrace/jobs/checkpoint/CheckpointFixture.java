@@ -21,7 +21,6 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.stream.Stream;
 import java.util.StringJoiner;
-import io.tailrace.jobs.TaskScheduler;
 import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import java.io.UncheckedIOException;
 import io.tailrace.jobs.Workers;
@@ -65,7 +64,7 @@ final class CheckpointFixture implements AutoCloseable {
     /** Is told of each task before it runs. */
     @FunctionalInterface
     interface Hook {
-        void before(TaskScheduler.Stage stage, int task) throws IOException;
+        void before(CheckpointedJob.Stage stage, int task) throws IOException;
     }
 
     /** Runs the job as an engine would, on an executor that shares nothing with the coordinator. */
@@ -73,7 +72,7 @@ final class CheckpointFixture implements AutoCloseable {
         CheckpointedJob tasks = new CheckpointedJob(job, stored(1));
         try (CheckpointedJob.Executor executor = tasks.openExecutor()) {
             return tasks.run(stage -> {
-                List<TaskScheduler.Outcome> outcomes = new ArrayList<>();
+                List<CheckpointedJob.Outcome> outcomes = new ArrayList<>();
                 for (int task : stage.pending()) {
                     try {
                         hook.before(stage, task);
@@ -81,7 +80,7 @@ final class CheckpointFixture implements AutoCloseable {
                         throw new UncheckedIOException(e);
                     }
                     outcomes.add(executor.run(stage, task));
-                    if (outcomes.get(outcomes.size() - 1) instanceof TaskScheduler.InputLost) {
+                    if (outcomes.get(outcomes.size() - 1).hasLostInput()) {
                         break;
                     }
                 }

@@ -22,7 +22,6 @@ import io.tailrace.jobs.ShuffleJob;
 import io.tailrace.jobs.SortJob;
 import io.tailrace.spec.SortKey;
 import io.tailrace.jobs.SqlJob;
-import io.tailrace.jobs.TaskScheduler;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -162,7 +161,7 @@ class ResumeTest {
         ExecutorService other = Executors.newSingleThreadExecutor();
         try (CheckpointedJob.Executor first = job.openExecutor(); CheckpointedJob.Executor second = job.openExecutor()) {
             var unused = job.run(stage -> {
-                List<TaskScheduler.Outcome> outcomes = new ArrayList<>();
+                List<CheckpointedJob.Outcome> outcomes = new ArrayList<>();
                 for (int task : stage.pending()) {
                     Future<?> speculative = other.submit(() -> second.run(stage, task));
                     outcomes.add(first.run(stage, task));

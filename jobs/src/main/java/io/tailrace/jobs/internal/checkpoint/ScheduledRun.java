@@ -9,7 +9,6 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.launch.SoloProgram;
-import io.tailrace.jobs.TaskScheduler;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 

@@ -15,7 +15,6 @@ import java.util.Optional;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import java.util.Set;
 import io.tailrace.error.TaskOutputException;
-import io.tailrace.jobs.TaskScheduler;
 import static java.util.Objects.requireNonNull;
 
 /**

@@ -20,7 +20,6 @@ import java.util.function.Predicate;
 import io.tailrace.stored.StoredExchange;
 import java.util.stream.Stream;
 import io.tailrace.error.TaskOutputException;
-import io.tailrace.jobs.TaskScheduler;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import static java.util.stream.Collectors.joining;

@@ -19,7 +19,6 @@ import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.profile.Profile;
 import io.tailrace.jobs.internal.launch.SoloProgram;
 import io.tailrace.jobs.internal.worker.TaskRunner;
-import io.tailrace.jobs.TaskScheduler;
 import java.util.concurrent.TimeUnit;
 import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.jobs.internal.worker.Worker;

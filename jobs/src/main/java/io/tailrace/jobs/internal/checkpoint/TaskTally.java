@@ -7,7 +7,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import io.tailrace.profile.StageProfile;
-import io.tailrace.jobs.TaskScheduler;
 import static java.util.Objects.requireNonNull;
 
 /** Counts what one run did with each stage's tasks, for its summary and its profile. Not thread-safe. */

@@ -19,7 +19,6 @@ import io.tailrace.jobs.internal.output.OutputCommitter;
 import java.util.Queue;
 import io.tailrace.jobs.internal.launch.SoloProgram;
 import io.tailrace.jobs.internal.sql.plan.Stage;
-import io.tailrace.jobs.TaskScheduler;
 import io.tailrace.jobs.internal.worker.Worker;
 import static java.util.Objects.requireNonNull;
 

@@ -1,28 +1,21 @@
-package io.tailrace.jobs;
+package io.tailrace.jobs.internal.checkpoint;
 
 import java.util.List;
 import java.io.Serializable;
 
-/**
- * Has the tasks of a {@link CheckpointedJob} run somewhere, as an engine such as Spark does. It may run a task several
- * times, also at once: the first attempt to commit wins.
- */
+/** Has tasks run in other processes. {@code CheckpointedJob} is its public form, which hides what these records hold. */
 @FunctionalInterface
 public interface TaskScheduler {
-    /**
-     * Passes each pending task to some {@link CheckpointedJob.Executor}, and returns the outcomes in any order. Once one
-     * is an {@link InputLost}, it may leave the other tasks out. Throwing fails the job, which can be resumed. The
-     * thread is interrupted if the job fails meanwhile.
-     */
+    /** Returns the outcomes in any order. Once one is an {@link InputLost}, it may leave the other tasks out. */
     List<Outcome> run(Stage stage) throws InterruptedException;
 
     /**
-     * Tasks that depend only on earlier stages. Later releases may add components.
+     * Tasks that depend only on earlier stages.
      *
      * @param name as in the profile
      * @param tasks how many the stage has
      * @param pending the numbers of those that have no output yet
-     * @param token what an executor needs to know, in a form that may change from one release to the next
+     * @param token a {@link StageOrder} as JSON
      */
     record Stage(String name, int tasks, List<Integer> pending, String token) implements Serializable {
         public Stage {
@@ -35,7 +28,7 @@ public interface TaskScheduler {
         }
     }
 
-    /** How an attempt of a task ended, unless it threw. Later releases may add alternatives. */
+    /** How an attempt of a task ended, unless it threw. */
     sealed interface Outcome extends Serializable {
         int task();
     }
