@@ -73,7 +73,7 @@ static void putTasks(ObjectNode json, List<JobResult.StageTasks> stages) {
 
 static String describe(List<JobResult.StageTasks> stages) {
     JobResult.StageTasks all = sum(stages);
-    return String.format(Locale.ROOT, "%s: %,d reused from an earlier run, and %,d retried.", count(all.total(), "task"), all.reused(), all.retried());
+    return String.format(Locale.ROOT, "%s: %,d run, %,d reused from an earlier run, and %,d retried.", count(all.total(), "task"), all.total() - all.reused(), all.reused(), all.retried());
 }
 
 private static JobResult.StageTasks sum(List<JobResult.StageTasks> stages) {

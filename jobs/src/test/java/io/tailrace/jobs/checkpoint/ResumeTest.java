@@ -1,5 +1,8 @@
 package io.tailrace.jobs.checkpoint;
 
+import io.tailrace.jobs.Format;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.api.AfterEach;
 import java.util.ArrayList;
 import org.junit.jupiter.api.BeforeEach;
@@ -99,7 +102,49 @@ class ResumeTest {
         assertThat(filesIn(fixture.checkpoint)).containsExactlyInAnyOrderElementsOf(foreign);
     }
 
-    /** Each attempt of the first stage puts a row into another partition. */
+    @Test
+void whatAKilledWriterLeftUnfinishedIsDeleted() throws Exception {
+Path task = fixture.checkpoint.resolve("_tailrace-checkpoint/" + "a".repeat(32) + "-0-" + "b".repeat(32) + "/tailrace-task-0");
+Files.writeString(Files.createDirectories(task).resolve(".tailrace-unfinished-1"), "rows");
+var unused = sort("k").run(fixture.stored(1));
+assertThat(fixture.checkpoint).isEmptyDirectory();
+}
+
+@ParameterizedTest
+@EnumSource(names = {"CSV", "JSONL", "ARROW"})
+void aRunWithLessMemoryCutsTheInputAsTheFirstDid(Format format) throws Exception {
+Path converted = folder.resolve("converted");
+var unused = new ShuffleJob(fixture.inputs(), List.of(), 4, Output.to(converted).withFormat(format)).run(fixture.pipelined(1).build());
+Job job = new SortJob(List.of(converted.toString()), List.of(SortKey.ascending("id")), 2, Output.to(fixture.out).withFormat(Format.PARQUET));
+int ran = fixture.stopAt(job, SORTING, 1);
+JobResult result = job.run(fixture.stored(2).toBuilder().memoryBytes(140 << 20).threads(1).build());
+assertThat(sum(result, JobResult.StageTasks::reused)).isEqualTo(ran);
+assertSortedBy("id");
+}
+
+@Test
+void damageThatDuckDbMeetsInAJoinIsRepaired() throws Exception {
+Job job = SqlJob.builder("job.sql", """
+        -- exchange: hash(id)
+        CREATE VIEW hashed AS FROM t;
+        -- exchange: gather
+        CREATE VIEW joined AS SELECT a.id, b.s FROM hashed a JOIN hashed b USING (id);
+        FROM joined
+        """).table("t", fixture.input.toString()).output(Output.to(fixture.out)).build();
+List<String> stages = new ArrayList<>();
+JobResult result = fixture.schedule(job, (stage, task) -> {
+if (!stages.contains(stage.name())) {
+stages.add(stage.name());
+if (stages.size() > 1) {
+flipByte(fixture.dataOf(stages.size() - 2).get(0));
+}
+}
+});
+assertThat(result.tasks()).hasSize(4).allMatch(stage -> stage.retried() > 0);
+assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(query("SELECT id, s FROM '" + fixture.input + "/*' ORDER BY id"));
+}
+
+/** Each attempt of the first stage puts a row into another partition. */
     @Test
     void whatWasComputedFromALostAttemptIsComputedAgain() throws Exception {
         Job job = SqlJob.builder("job.sql", "SELECT count(*) AS groups, sum(n) AS n, sum(total) AS total FROM (SELECT count(id) AS n, sum(id) AS total FROM t GROUP BY (random() * 1e12)::BIGINT HAVING median(id) >= 0)").table("t", fixture.input.toString()).output(Output.to(fixture.out)).build();

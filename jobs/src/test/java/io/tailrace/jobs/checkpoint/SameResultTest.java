@@ -1,5 +1,6 @@
 package io.tailrace.jobs.checkpoint;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import org.junit.jupiter.api.AfterEach;
 import java.util.ArrayList;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -169,7 +170,14 @@ class SameResultTest {
     }
 
     @Test
-    void hotKeysAndNullsReachEachTaskOnce() throws Exception {
+void theTasksOfAClosingStageMakeOneStream() throws Exception {
+ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+var unused = sql(STAGED).output(Output.toStream(bytes).withFormat(Format.CSV)).build().run(fixture.stored(2));
+assertThat(bytes.toString(UTF_8).lines().toList()).hasSize(ROWS + 1).doesNotHaveDuplicates().startsWith("id,k,g,s");
+}
+
+@Test
+void hotKeysAndNullsReachEachTaskOnce() throws Exception {
         System.setProperty(PlannerLimits.BROADCAST_BYTES_PROPERTY, "0");
         checked("SELECT a.g, count(*), sum(b.id) FROM t a LEFT JOIN t b ON a.k = b.id GROUP BY ALL");
         checked("SELECT id NOT IN (SELECT k FROM t) AS absent, count(*) FROM t GROUP BY ALL");

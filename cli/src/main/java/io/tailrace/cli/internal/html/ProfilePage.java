@@ -51,8 +51,8 @@ public static String render(Profile profile, List<JobResult.StageTasks> tasks) {
                     """);
         }
         if (!tasks.isEmpty()) {
-    page.add("<h2>Tasks</h2>\n<table class=\"counters\"><tr><td>stage<td>total<td>reused<td>retried\n");
-    tasks.forEach(stage -> page.add("<tr><td>{}<td>{}<td>{}<td>{}\n", stage.stage(), stage.total(), stage.reused(), stage.retried()));
+    page.add("<h2>Tasks</h2>\n<table class=\"counters\"><tr><td>stage<td>total<td>run<td>reused<td>retried\n");
+    tasks.forEach(stage -> page.add("<tr><td>{}<td>{}<td>{}<td>{}<td>{}\n", stage.stage(), stage.total(), stage.total() - stage.reused(), stage.reused(), stage.retried()));
     page.add("</table>\n");
 }
 if (!profile.exchanges().isEmpty()) {

@@ -1,6 +1,10 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import io.tailrace.jobs.internal.output.CommitLease;
+import io.tailrace.internal.storage.ObjectStore;
+import java.util.stream.Stream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import io.tailrace.jobs.internal.storage.CommitLease;
 import io.tailrace.stored.ExchangeStore;
 import java.io.IOException;
 import java.io.InputStream;
@@ -52,21 +56,31 @@ final class CheckpointFolder implements AutoCloseable {
 
     CheckpointFolder(TaskJob job, WorkerContext context) throws IOException {
         location = context.options().checkpoint().orElseThrow();
-        String folder = Storage.isS3(location) ? location.replaceFirst("/+\\z", "") : OutputFolder.resolveLinks(Path.of(location).toAbsolutePath()).toString();
-        root = folder + "/" + ROOT + "/";
-        if (job.output().filter(output -> output.stream().isEmpty()).isPresent()) {
-            Output output = job.output().get();
-            String out = (output.isFolder() ? OutputFolder.resolveLinks(output.folder().toAbsolutePath()) : output.location()) + "/";
-            if (root.startsWith(out) || out.startsWith(root)) {
-                throw JobException.refused("The output " + output.location() + " would hold the checkpoint " + location + ": choose a --checkpoint outside it.");
-            }
-        }
+        try {
+root = resolve(location) + "/" + ROOT + "/";
+} catch (IOException e) { throw unusable(e); }
+Output output = job.output().filter(to -> to.stream().isEmpty()).orElse(null);
+if (output != null) {
+String out;
+try { out = resolve(output.location()) + "/"; } catch (IOException e) { throw OutputFolder.unwritable(output.location(), e); }
+if (root.startsWith(out) || out.startsWith(root)) {
+throw JobException.refused("The output " + output.location() + " would hold the checkpoint " + location + ": choose a --checkpoint outside it.");
+}
+}
         this.job = job.id(context.options());
         storage = Storage.open(root);
         store = ExchangeStore.open(root, context.temp());
     }
 
-    String location() { return location; }
+    private static String resolve(String location) throws IOException {
+return Storage.isS3(location) ? location.replaceFirst("/+\\z", "") : OutputFolder.resolveLinks(Path.of(location).toAbsolutePath()).toString();
+}
+
+private JobException unusable(IOException cause) {
+return JobException.refused("Cannot keep a checkpoint in " + location + " (" + JobErrors.reason(cause) + "): choose another --checkpoint.", cause);
+}
+
+String location() { return location; }
 
     ExchangeStore store() { return store; }
 
@@ -78,21 +92,23 @@ final class CheckpointFolder implements AutoCloseable {
     /** Keeps other runs out until this is closed. It waits up to a minute for one that may have died on another host. */
     void lock(Runnable keepAlive) throws InterruptedException {
         try {
-            lease = CommitLease.acquire(storage, root + LEASE + "/", keepAlive);
+            String prefix = root + LEASE + "/";
+lease = CommitLease.acquire(storage, prefix, keepAlive);
+lease.confirm(CommitLease.leases(storage, prefix));
             lease.deleteAbandoned();
         } catch (CommitLease.HeldException e) {
             throw JobException.failed("Another run is using the checkpoint " + location + ": wait for it to end, or choose another --checkpoint.", e);
         } catch (StorageException e) {
             throw JobErrors.explain(e);
         } catch (IOException e) {
-            throw JobException.refused("Cannot keep a checkpoint in " + location + " (" + JobErrors.reason(e) + "): choose another --checkpoint.", e);
+            throw unusable(e);
         }
     }
 
     /** Throws if another run may have taken the checkpoint over. */
-    void checkLocked() throws IOException {
-        requireNonNull(lease).checkHeld();
-    }
+    void checkLocked() {
+try { requireNonNull(lease).checkHeld(); } catch (IOException e) {
+throw JobException.failed("Another run may have taken over the checkpoint " + location + " (" + JobErrors.reason(e) + "): run the job again.", e); } }
 
     boolean has(String name) throws IOException {
         return storage.find(root + job + "/" + name).isPresent();
@@ -112,8 +128,7 @@ final class CheckpointFolder implements AutoCloseable {
         }
     }
 
-    void write(String name, Object record) {
-        try {
+    void write(String name, Object record) { checkLocked(); try {
             String json = CheckpointJson.write(record);
             requireNonNull(lease).put(root + job + "/" + name, (PlanJournal.digest(json) + "\n" + json).getBytes(UTF_8));
         } catch (IOException e) {
@@ -126,11 +141,21 @@ final class CheckpointFolder implements AutoCloseable {
     }
 
     boolean holdsAnotherJob() throws IOException {
-        return subfolders().stream().anyMatch(name -> JOB.matcher(name).matches() && !name.equals(job));
+        return storage.list(root).stream().map(object -> subfolderOf(object.location())).anyMatch(name -> JOB.matcher(name).matches() && !name.equals(job));
     }
 
+    private String subfolderOf(String object) {
+        return object.substring(root.length()).split("/", 2)[0];
+    }
+
+    /** Also those that hold only what a killed writer left unfinished, which no listing of objects shows. */
     private List<String> subfolders() throws IOException {
-        return storage.list(root).stream().map(object -> object.location().substring(root.length()).split("/", 2)[0]).distinct().toList();
+        if (storage instanceof ObjectStore objects) {
+            return Stream.concat(objects.list(root).stream().map(StoredObject::location), objects.listUploads(root).stream().map(ObjectStore.Upload::location)).map(this::subfolderOf).distinct().toList();
+        }
+        try (Stream<Path> entries = Files.list(Path.of(root))) {
+            return entries.filter(entry -> Files.isDirectory(entry, LinkOption.NOFOLLOW_LINKS)).map(entry -> entry.getFileName().toString()).toList();
+        }
     }
 
     void deleteThisJob() throws IOException {
@@ -150,16 +175,15 @@ final class CheckpointFolder implements AutoCloseable {
                 requireNonNull(lease).whileHeld(() -> store.delete(name));
             }
         }
-        Predicate<String> own = JOB.asMatchPredicate().or(EXCHANGE.asMatchPredicate()).and(chosen);
-        requireNonNull(lease).whileHeld(() -> storage.removeUnfinished(root, own));
+        
         for (String name : names) {
             if (JOB.matcher(name).matches()) {
-                lease.delete(root + name + "/" + PLAN);
+                requireNonNull(lease).delete(root + name + "/" + PLAN);
                 lease.delete(root + name + "/" + RESULT);
             }
         }
         if (!Storage.isS3(root)) {
-            storage.removeUnfinished(root, own);
+            storage.removeUnfinished(root, JOB.asMatchPredicate().and(chosen));
         }
     }
 

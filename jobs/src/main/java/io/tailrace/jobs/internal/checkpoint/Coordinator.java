@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.checkpoint;
 
+import io.tailrace.internal.storage.Storage;
 import java.util.ArrayList;
 import java.nio.ByteBuffer;
 import java.util.stream.Collectors;
@@ -109,7 +110,7 @@ final class Coordinator {
     }
 
     private TaskExecutor resumeOrPlan() throws Exception {
-        Optional<StoredPlan> stored = folder.read(CheckpointFolder.PLAN, StoredPlan.class).filter(plan -> plan.format() == StoredPlan.FORMAT);
+        Optional<StoredPlan> stored = folder.read(CheckpointFolder.PLAN, StoredPlan.class).filter(plan -> StoredPlan.RELEASE.equals(plan.release()));
         String unusable;
         if (stored.isEmpty()) {
             unusable = folder.has(CheckpointFolder.PLAN) ? "its plan is damaged, or from another release" : "";
@@ -130,7 +131,11 @@ final class Coordinator {
     private TaskExecutor resume(StoredPlan stored) throws Exception {
         try {
             TaskExecutor executor = TaskExecutor.replay(job, worker, folder, stored);
-            // This refuses an output that has been filled meanwhile, before any task runs.
+            // From here on the files are watched, but one may have changed just before it was opened.
+if (!areUnchanged(stored.listings().stream().filter(listing -> !listing.inputs().stream().allMatch(Storage::isS3)).toList())) {
+throw new PlanJournal.MismatchException("the input");
+}
+// This refuses an output that has been filled meanwhile, before any task runs.
             var unused = executor.destination().map(output::stage);
             return executor;
         } catch (PlanJournal.MismatchException e) {
@@ -189,7 +194,7 @@ final class Coordinator {
         context.progress().enter("emptying the checkpoint");
         try (Heartbeat alive = new Heartbeat(context)) {
             folder.deleteAll();
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             notes.add("The checkpoint in " + folder.location() + " could not be emptied (" + JobErrors.reason(e) + ").");
         }
     }

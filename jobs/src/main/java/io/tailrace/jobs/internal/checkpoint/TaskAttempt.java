@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.checkpoint;
 
+import io.tailrace.stored.PartitionReader;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import java.util.concurrent.atomic.AtomicReference;
 import java.nio.ByteBuffer;
@@ -62,8 +63,16 @@ public final class TaskAttempt implements AutoCloseable {
 
     /** Some partitions of some of an input's outputs. The caller closes the reader. */
     public ArrowReader read(StoredStage input, List<TaskOutput> outputs, int from, int to) throws IOException {
-        ArrowReader stored = input.store().openReader(input.exchange(), outputs, from, to, context.allocator()).asReader();
-        return new ForwardingReader(stored, context.allocator()) {
+        return watched(input.store().openReader(input.exchange(), outputs, from, to, context.allocator()));
+}
+
+/** Like {@link #read}, and gives all the rows of one partition before those of the next. */
+public ArrowReader readByPartition(StoredStage input, List<TaskOutput> outputs, int from, int to) throws IOException {
+return watched(input.store().openReaderByPartition(input.exchange(), outputs, from, to, context.allocator()));
+}
+
+private ArrowReader watched(PartitionReader stored) {
+        return new ForwardingReader(stored.asReader(), context.allocator()) {
             @Override
             public boolean loadNextBatch() throws IOException {
                 context.keepAlive();

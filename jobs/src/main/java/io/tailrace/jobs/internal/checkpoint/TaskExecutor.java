@@ -91,7 +91,7 @@ final class TaskExecutor {
     }
 
     private StoredPlan recorded(String id, List<PlanJournal.Listing> listings, List<Integer> givenUp) {
-        return new StoredPlan(StoredPlan.FORMAT, id, plan.isResumable(), listings, context.journal().decisions(), givenUp, List.of(context.notes()));
+        return new StoredPlan(StoredPlan.RELEASE, id, plan.isResumable(), listings, context.journal().decisions(), givenUp, List.of(context.notes()));
     }
 
     private void listStages() throws Exception {

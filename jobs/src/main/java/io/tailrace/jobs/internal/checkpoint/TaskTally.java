@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.checkpoint;
 
+import java.util.TreeMap;
 import java.util.ArrayList;
 import java.util.BitSet;
 import io.tailrace.jobs.JobResult;
@@ -16,7 +17,7 @@ final class TaskTally {
 
     private static final class StageTally {
         final List<String> inputs;
-        final List<StageProfile.DriverProfile> attempts = new ArrayList<>();
+        final Map<Integer, Long> nanosByWorker = new TreeMap<>();
 
         /** The tasks that have had an output, or have failed for lack of an input. */
         final BitSet tried = new BitSet();
@@ -29,8 +30,11 @@ final class TaskTally {
         int retried;
 
         StageTally(List<String> inputs) {
-            this.inputs = inputs;
-        }
+            this.inputs = inputs; }
+
+List<StageProfile.DriverProfile> drivers() {
+return nanosByWorker.entrySet().stream().map(worker -> new StageProfile.DriverProfile(worker.getKey(), 0, worker.getValue(), 0, 0, 0)).toList();
+}
     }
 
     /** Records the tasks that have an output before any more are run. */
@@ -52,7 +56,7 @@ final class TaskTally {
             tally.tried.set(outcome.task());
             if (outcome instanceof TaskScheduler.Committed done) {
                 tally.retried += done.retries();
-                tally.attempts.add(new StageProfile.DriverProfile(done.worker(), done.task(), done.nanos(), 0, 0, 0));
+                tally.nanosByWorker.merge(done.worker(), done.nanos(), Long::sum);
                 while (rowsReadByWorker.size() <= done.worker()) {
                     rowsReadByWorker.add(0L);
                 }
@@ -72,10 +76,10 @@ final class TaskTally {
         return tasks;
     }
 
-    /** Each attempt that this run committed is a driver of its worker. */
+    /** A stage has a driver for each worker, with the time of the tasks that it ran. */
     List<StageProfile> profiles() {
         List<StageProfile> profiles = new ArrayList<>();
-        stages.forEach((name, tally) -> profiles.add(new StageProfile(name, tally.inputs, List.of(), tally.attempts)));
+        stages.forEach((name, tally) -> profiles.add(new StageProfile(name, tally.inputs, List.of(), tally.drivers())));
         return profiles;
     }
 

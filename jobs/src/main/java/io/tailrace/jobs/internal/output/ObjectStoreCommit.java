@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.output;
 
+import io.tailrace.jobs.internal.storage.CommitLease;
 import io.tailrace.internal.storage.ObjectStore;
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;

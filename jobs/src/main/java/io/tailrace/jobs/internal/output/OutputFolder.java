@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.output;
 
+import io.tailrace.jobs.internal.storage.CommitLease;
 import java.util.HashMap;
 import java.util.Map;
 import io.tailrace.internal.storage.Storage;
@@ -85,7 +86,7 @@ public record OutputFolder(Output output, Path path, Format format, String codec
         }
     }
 
-    static JobException unwritable(String folder, IOException cause) {
+    public static JobException unwritable(String folder, IOException cause) {
         if (cause instanceof StorageException) {
             return JobErrors.explain(cause);
         }
@@ -112,7 +113,9 @@ public static boolean holdsResult(Output output, Map<String, Long> sizes, Worker
             found.put(object.location().substring(prefix.length()), object.bytes());
         }
         boolean leased = found.keySet().removeIf(CommitLease::isLease);
-        boolean holds = found.remove(SUCCESS_MARKER) != null && found.equals(sizes);
+        boolean marked = found.containsKey(SUCCESS_MARKER);
+found.keySet().removeIf(name -> !isPartPath(name));
+boolean holds = marked && found.equals(sizes);
         if (holds && leased) {
             try (CommitLease lease = CommitLease.acquire(storage, prefix, context::keepAlive)) {
                 lease.deleteAbandoned();

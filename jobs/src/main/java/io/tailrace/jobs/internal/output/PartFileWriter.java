@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.output;
 
+import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.jobs.internal.arrow.BatchReader;
 import java.nio.file.Files;
 

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.output;
 
+import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.data.Batch;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.internal.worker.WorkerContext;

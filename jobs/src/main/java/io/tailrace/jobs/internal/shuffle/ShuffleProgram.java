@@ -256,7 +256,7 @@ public final class ShuffleProgram implements WorkerProgram, TaskProgram {
         };
         int slots = Math.min(context.resources().threads(), maxWriters());
         ResultPieces pieces = new ResultPieces(worker, destination, written, scan, numbered ? count : 1);
-        List<TaskStage> stages = List.of(read, new ShuffleWriteStage(worker, scan, pieces, taskBytes, slots));
+        List<TaskStage> stages = List.of(read, new ShuffleWriteStage(context, scan, pieces, taskBytes, slots));
         return () -> stages;
     }
 

@@ -41,22 +41,21 @@ final class ShuffleWriteStage implements TaskStage {
     /** If an output has less of each partition, one read for all the partitions is cheaper than one for each. */
     private static final long MIN_SEPARATE_READ_BYTES = 256 << 10;
 
-    private final Worker worker;
+    
     private final WorkerContext context;
     private final Schema schema;
-    private final ScanFootprint footprint;
+    
     private final ResultPieces pieces;
     private final long taskBytes;
     private final int slots;
 
-    ShuffleWriteStage(Worker worker, TableScan scan, ResultPieces pieces, long taskBytes, int maxSlots) {
-        this.worker = worker;
-        this.context = worker.context();
+    ShuffleWriteStage(WorkerContext context, TableScan scan, ResultPieces pieces, long taskBytes, int maxSlots) {
+        this.context = context;
         this.schema = scan.rowSchema().schema();
-        this.footprint = scan.footprint();
+        
         this.pieces = pieces;
         this.taskBytes = taskBytes;
-        slots = (int) Math.max(1, Math.min(maxSlots, context.resources().duckDbBytes() / 2 / footprint.writerBytes()));
+        slots = (int) Math.max(1, Math.min(maxSlots, context.resources().duckDbBytes() / 2 / scan.footprint().writerBytes()));
         context.duckDb().useThreads(1);
     }
 
@@ -100,7 +99,7 @@ final class ShuffleWriteStage implements TaskStage {
                 write(parts, file, attempt.read(input, outputs, file, file + 1));
             }
         } else {
-            writeGrouped(attempt, input, outputs, parts);
+            writeFromOneReader(attempt, input, outputs, parts);
         }
     }
 
@@ -108,42 +107,22 @@ final class ShuffleWriteStage implements TaskStage {
         parts.write(pieces.files() == 1 ? 0 : partition, rows);
     }
 
-    /** Reads all the partitions at once, which come output by output, and sorts the rows by their partition's number. */
-    private void writeGrouped(TaskAttempt attempt, StoredStage input, List<TaskOutput> outputs, PartFileWriter parts) throws Exception {
+    private void writeFromOneReader(TaskAttempt attempt, StoredStage input, List<TaskOutput> outputs, PartFileWriter parts) throws IOException {
         int from = attempt.range().from();
         int to = attempt.range().to();
-        List<long[]> counts = input.sizesByOutput(outputs, from, to, sizes -> IntStream.range(from, to).mapToLong(file -> sizes.rows(file, file + 1)).toArray());
-        String name = "partition " + LockedFolder.newId();
-        Field field = Field.notNullable(name, new ArrowType.Int(Integer.SIZE, true));
-        Schema numbered = new Schema(Stream.concat(schema.getFields().stream(), Stream.of(field)).toList());
-        ExternalSorter.Budget budget = new ExternalSorter.Budget(context.resources().duckDbBytes() / 4 / slots, footprint, 2 * slots);
-        try (ExternalSorter sorter = new ExternalSorter(worker, numbered, List.of(SortKey.ascending(name)), budget, Long.MAX_VALUE)) {
-            try (ArrowReader rows = attempt.read(input, outputs, from, to); IntVector numbers = new IntVector(field, context.allocator())) {
-                int cell = -1;
-                long left = 0;
-                while (rows.loadNextBatch()) {
-                    VectorSchemaRoot batch = rows.getVectorSchemaRoot();
-                    numbers.allocateNew(batch.getRowCount());
-                    for (int row = 0; row < batch.getRowCount(); row++, left--) {
-                        while (left == 0) {
-                            cell++;
-                            left = counts.get(cell / (to - from))[cell % (to - from)];
-                        }
-                        numbers.set(row, cell % (to - from));
-                    }
-                    numbers.setValueCount(batch.getRowCount());
-                    List<FieldVector> vectors = new ArrayList<>(batch.getFieldVectors());
-                    vectors.add(numbers);
-                    sorter.add(new VectorSchemaRoot(vectors.stream().map(FieldVector::getField).toList(), vectors, batch.getRowCount()), rows);
-                }
+        PartitionSizes sizes = input.store().sizes(input.exchange(), outputs, from, to);
+        try (ArrowReader rows = attempt.readByPartition(input, outputs, from, to)) {
+            ReaderSlicer slicer = new ReaderSlicer(rows, schema, context.allocator(), ShuffleWriteStage::miscounted);
+            for (int file = from; file < to; file++) {
+                write(parts, file, slicer.next(sizes.rows(file, file + 1)));
             }
-            sorter.drain(sorted -> {
-                ReaderSlicer slicer = new ReaderSlicer(sorted, numbered, context.allocator(), () -> new IllegalStateException("A stored partition has fewer rows than its index."));
-                for (int file = from; file < to; file++) {
-                    int place = file - from;
-                    write(parts, file, slicer.next(counts.stream().mapToLong(rows -> rows[place]).sum()));
-                }
-            });
+            if (slicer.hasRows()) {
+                throw miscounted();
+            }
         }
+    }
+
+    private static IllegalStateException miscounted() {
+        return new IllegalStateException("A stored partition does not have the rows that its index counts.");
     }
 }

@@ -1,4 +1,4 @@
-/** Local folders that a run holds, syncs and cleans up. */
+/** Folders and prefixes that a run holds, and cleans up. */
 @NullMarked
 package io.tailrace.jobs.internal.storage;
 

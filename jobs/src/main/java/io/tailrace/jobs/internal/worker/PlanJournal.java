@@ -38,7 +38,7 @@ public final class PlanJournal {
     public static final class MismatchException extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
-        MismatchException(String what) {
+        public MismatchException(String what) {
             super(what);
         }
     }

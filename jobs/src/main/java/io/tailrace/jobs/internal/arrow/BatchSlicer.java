@@ -1,9 +1,9 @@
-package io.tailrace.jobs.internal.output;
+package io.tailrace.jobs.internal.arrow;
 
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.SmallDictionaries;
 import io.tailrace.internal.gather.RowCopier;
-import io.tailrace.jobs.internal.arrow.BatchReader;
+
 import java.util.Iterator;
 import java.util.List;
 import org.apache.arrow.memory.BufferAllocator;
@@ -14,20 +14,20 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Copies ranges of rows into batches of a bounded size. Not thread-safe. */
-final class BatchSlicer {
+public final class BatchSlicer {
     private final RowCopier copier;
     private final BufferAllocator allocator;
     private final Schema schema;
 
     /** In the schema, a dictionary-encoded field has the type of its values. */
-    BatchSlicer(Schema schema, BufferAllocator allocator) {
+    public BatchSlicer(Schema schema, BufferAllocator allocator) {
         this.schema = schema;
         this.copier = new RowCopier(schema, null);
         this.allocator = allocator;
     }
 
     /** A batch, which the caller owns, of as many of these rows as take about {@code maxBytes}, and at least one. */
-    Batch slice(VectorSchemaRoot batch, DictionaryProvider dictionaries, int from, int count, long maxBytes) {
+    public Batch slice(VectorSchemaRoot batch, DictionaryProvider dictionaries, int from, int count, long maxBytes) {
         long meanRowBytes = 1 + bytesOf(batch) / batch.getRowCount();
         int rows = (int) Math.max(1, Math.min(count, maxBytes / meanRowBytes));
         while (true) {
@@ -43,12 +43,12 @@ final class BatchSlicer {
     }
 
     /** The batches as a reader, which borrows them. */
-    ArrowReader read(List<Batch> batches) {
+    public ArrowReader read(List<Batch> batches) {
         Iterator<Batch> next = batches.iterator();
         return BatchReader.borrowing(schema, allocator, () -> next.hasNext() ? next.next() : null);
     }
 
-    static long bytesOf(Batch batch) {
+    public static long bytesOf(Batch batch) {
         return bytesOf(batch.root()) + dictionaryBytes(batch);
     }
 

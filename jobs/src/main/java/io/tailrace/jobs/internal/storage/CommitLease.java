@@ -1,4 +1,4 @@
-package io.tailrace.jobs.internal.output;
+package io.tailrace.jobs.internal.storage;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -7,8 +7,7 @@ import io.tailrace.internal.storage.ObjectWriter;
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;
-import io.tailrace.jobs.internal.storage.LockOwner;
-import io.tailrace.jobs.internal.storage.LockedFolder;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -23,7 +22,7 @@ import java.util.TimerTask;
 import java.util.regex.Pattern;
 
 /**
- * The right to change what is visible under an S3 prefix, which one run has at a time.
+ * The right to change an output on S3, or a checkpoint, which one run has at a time.
  *
  * <p>The holder creates {@code _tailrace_commit-N} only if it is absent, and keeps rewriting it. Another run takes over
  * with N + 1 if the holder is known to have ended, or if the object has not changed for a minute. No clocks are compared.
@@ -72,7 +71,7 @@ public final class CommitLease implements AutoCloseable {
     }
 
     /** Whether this name, below the prefix, is some run's lease. */
-    static boolean isLease(String name) {
+    public static boolean isLease(String name) {
         return LEASE_NAME.matcher(name).matches();
     }
 
@@ -97,7 +96,8 @@ public final class CommitLease implements AutoCloseable {
         throw new HeldException();
     }
 
-    private static List<StoredObject> leases(Storage store, String prefix) throws IOException {
+    /** The leases under the prefix. */
+public static List<StoredObject> leases(Storage store, String prefix) throws IOException {
         return store.list(prefix + NAME).stream()
                 .filter(object -> isLease(object.location().substring(prefix.length())))
                 .toList();
@@ -191,19 +191,19 @@ public static final class HeldException extends IOException {
     }
 
     /** Throws if the listing shows a lease that was neither abandoned nor is this one. */
-    void confirm(List<StoredObject> leases) throws IOException {
+    public void confirm(List<StoredObject> leases) throws IOException {
         if (!leases.stream().allMatch(lease -> lease.location().equals(location) || abandoned.contains(lease))) {
             throw new HeldException();
         }
     }
 
     /** Whether a run was stopped after {@link #beginPublishing}, so that part files with no marker are its remains. */
-    boolean inheritsPartialResult() {
+    public boolean inheritsPartialResult() {
         return inheritsPartialResult;
     }
 
     /** Tells a later run that every part file under the prefix is this run's, or one that it may replace. */
-    synchronized void beginPublishing() throws IOException {
+    public synchronized void beginPublishing() throws IOException {
         publishing = true;
         renew();
     }
