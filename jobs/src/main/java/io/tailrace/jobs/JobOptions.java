@@ -1,7 +1,5 @@
 package io.tailrace.jobs;
 
-import java.util.Optional;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Node;
 import io.tailrace.spec.Compression;
@@ -10,6 +8,7 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.TreeMap;
@@ -86,9 +85,11 @@ public final class JobOptions {
     }
 
     /** The folder or {@code s3://} prefix in which the job stores its tasks' outputs, if it runs as tasks. */
-public Optional<String> checkpoint() { return Optional.ofNullable(settings.checkpoint); }
+    public Optional<String> checkpoint() {
+        return Optional.ofNullable(settings.checkpoint);
+    }
 
-/** A builder that starts with these options. */
+    /** A builder that starts with these options. */
     public Builder toBuilder() {
         return settings.copy();
     }
@@ -104,7 +105,7 @@ public Optional<String> checkpoint() { return Optional.ofNullable(settings.check
         private CsvOptions csv = CsvOptions.defaults();
         private final Map<String, CsvOptions> csvByTable = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         private boolean unionByName;
-private @Nullable String checkpoint;
+        private @Nullable String checkpoint;
         private @Nullable InputStream standardInput;
         private QueryOptions query = QueryOptions.defaults();
         private Consumer<Node.Builder> node = builder -> {};
@@ -212,22 +213,25 @@ private @Nullable String checkpoint;
         }
 
         /**
- * Runs the job as stages of tasks, whose outputs are stored in this folder or {@code s3://bucket/prefix}, which
- * every worker must reach. After a failure, the same job skips the tasks that had ended, with any number of
- * workers. The folder is emptied on success. Default: none, and rows go straight from worker to worker.
- */
-@CanIgnoreReturnValue
-public Builder checkpoint(String location) {
-    boolean valid = location.startsWith("s3://") ? location.matches("(?s)s3://[A-Za-z0-9._-]+(/.*)?") : !location.isEmpty() && !location.matches("(?s)[a-z][a-z0-9]+:/.*");
-    if (!valid) {
-        // The text is not repeated, since other tools take keys in this place.
-        throw new IllegalArgumentException("A checkpoint is s3://bucket/prefix, or a folder on a local or shared file system.");
-    }
-    checkpoint = location;
-    return this;
-}
+         * Runs the job as stages of tasks, whose outputs are stored in this folder or {@code s3://bucket/prefix}, which
+         * every worker must reach. After a failure, the same job skips the tasks that had ended, with any number of
+         * workers. The folder is emptied on success. Default: none, and rows go straight from worker to worker.
+         */
+        @CanIgnoreReturnValue
+        public Builder checkpoint(String location) {
+            boolean valid = location.startsWith("s3://")
+                    ? location.matches("(?s)s3://[A-Za-z0-9._-]+(/.*)?")
+                    : !location.isEmpty() && !location.matches("(?s)[a-z][a-z0-9]+:/.*");
+            if (!valid) {
+                // The text is not repeated, since other tools take keys in this place.
+                throw new IllegalArgumentException(
+                        "A checkpoint is s3://bucket/prefix, or a folder on a local or shared file system.");
+            }
+            checkpoint = location;
+            return this;
+        }
 
-public JobOptions build() {
+        public JobOptions build() {
             return new JobOptions(copy());
         }
 
@@ -242,7 +246,7 @@ public JobOptions build() {
             copy.csv = csv;
             copy.csvByTable.putAll(csvByTable);
             copy.unionByName = unionByName;
-copy.checkpoint = checkpoint;
+            copy.checkpoint = checkpoint;
             copy.standardInput = standardInput;
             copy.query = query;
             copy.node = node;

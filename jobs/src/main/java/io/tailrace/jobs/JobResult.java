@@ -26,19 +26,28 @@ public record JobResult(
         Duration elapsed,
         List<Column> columns,
         List<Long> rowsReadByWorker,
-        long printedRows, List<StageTasks> tasks) {
+        long printedRows,
+        List<StageTasks> tasks) {
     public JobResult {
         parts = List.copyOf(parts);
         notes = List.copyOf(notes);
         columns = List.copyOf(columns);
         rowsReadByWorker = List.copyOf(rowsReadByWorker);
-tasks = List.copyOf(tasks);
-}
+        tasks = List.copyOf(tasks);
+    }
 
-/** The result of a job with no checkpoint. */
-public JobResult(int workers, List<Part> parts, List<String> notes, Profile profile, Duration elapsed, List<Column> columns, List<Long> rowsReadByWorker, long printedRows) {
-    this(workers, parts, notes, profile, elapsed, columns, rowsReadByWorker, printedRows, List.of());
-}
+    /** The result of a job with no checkpoint. */
+    public JobResult(
+            int workers,
+            List<Part> parts,
+            List<String> notes,
+            Profile profile,
+            Duration elapsed,
+            List<Column> columns,
+            List<Long> rowsReadByWorker,
+            long printedRows) {
+        this(workers, parts, notes, profile, elapsed, columns, rowsReadByWorker, printedRows, List.of());
+    }
 
     /** A result that knows neither its columns nor the rows that were read. */
     public JobResult(int workers, List<Part> parts, List<String> notes, Profile profile, Duration elapsed) {

@@ -1,15 +1,14 @@
 package io.tailrace.jobs;
 
-import java.util.Optional;
 import io.tailrace.jobs.internal.checkpoint.TaskJob;
 import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
-
 import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.shuffle.ShuffleProgram;
 import io.tailrace.spec.HashFunction;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
@@ -101,10 +100,13 @@ public final class ShuffleJob implements Job {
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return options.checkpoint().isPresent() ? WorkerLoop.run(tasks(), options) : JobRunner.run(options, context -> new ShuffleProgram(request, context));
-}
+        return options.checkpoint().isPresent()
+                ? WorkerLoop.run(tasks(), options)
+                : JobRunner.run(options, context -> new ShuffleProgram(request, context));
+    }
 
-TaskJob tasks() {
-    return new TaskJob("shuffle " + request, Optional.of(request.output()), context -> new ShuffleProgram(request, context));
-}
+    TaskJob tasks() {
+        return new TaskJob(
+                "shuffle " + request, Optional.of(request.output()), context -> new ShuffleProgram(request, context));
+    }
 }

@@ -1,15 +1,14 @@
 package io.tailrace.jobs;
 
-import java.util.Optional;
 import io.tailrace.jobs.internal.checkpoint.TaskJob;
 import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
-
 import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.sort.SortProgram;
 import io.tailrace.spec.SortKey;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 
@@ -75,12 +74,15 @@ public final class SortJob implements Job {
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return options.checkpoint().isPresent() ? WorkerLoop.run(tasks(), options) : JobRunner.run(options, context -> new SortProgram(request, context));
-}
+        return options.checkpoint().isPresent()
+                ? WorkerLoop.run(tasks(), options)
+                : JobRunner.run(options, context -> new SortProgram(request, context));
+    }
 
-TaskJob tasks() {
-    return new TaskJob("sort " + request, Optional.of(request.output()), context -> new SortProgram(request, context));
-}
+    TaskJob tasks() {
+        return new TaskJob(
+                "sort " + request, Optional.of(request.output()), context -> new SortProgram(request, context));
+    }
 
     private SortJob with(Selection selection, long offset, OptionalLong limit) {
         return new SortJob(new SortProgram.Request(

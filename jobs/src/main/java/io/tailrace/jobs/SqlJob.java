@@ -1,9 +1,8 @@
 package io.tailrace.jobs;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.checkpoint.TaskJob;
 import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
-
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.sql.SqlProgram;
@@ -62,23 +61,23 @@ public final class SqlJob implements Job {
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
         if (options.checkpoint().isPresent()) {
-    return WorkerLoop.run(tasks(), options);
-}
-ResultTarget chosen = requireTarget();
-SqlScript parsed = script.get();
-return JobRunner.run(options, context -> new SqlProgram(parsed, tables, chosen, check, context));
-}
-
-TaskJob tasks() {
-    return SqlProgram.tasks(script.get(), tables, requireTarget(), check);
-}
-
-private ResultTarget requireTarget() {
-    if (target == null) {
-        throw new IllegalStateException("A SQL job needs output, printTo or readWith before it can run.");
+            return WorkerLoop.run(tasks(), options);
+        }
+        ResultTarget chosen = requireTarget();
+        SqlScript parsed = script.get();
+        return JobRunner.run(options, context -> new SqlProgram(parsed, tables, chosen, check, context));
     }
-    return target;
-}
+
+    TaskJob tasks() {
+        return SqlProgram.tasks(script.get(), tables, requireTarget(), check);
+    }
+
+    private ResultTarget requireTarget() {
+        if (target == null) {
+            throw new IllegalStateException("A SQL job needs output, printTo or readWith before it can run.");
+        }
+        return target;
+    }
 
     /**
      * Checks the job as a run would, and describes its stages and exchanges. It needs no other worker.

@@ -29,7 +29,7 @@ class LayeringTest {
             List.of("sql.algebra"),
             List.of("sql.analysis"),
             List.of("sql.script"),
-List.of("checkpoint"),
+            List.of("checkpoint"),
             List.of("launch"),
             List.of("output"),
             List.of("output.partition"),

@@ -6,6 +6,7 @@ import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.SqlJob;
 import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -85,6 +86,25 @@ class TpchJobsTest {
             }
         } finally {
             System.clearProperty(PlannerLimits.SMALL_ROWS_PROPERTY);
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("queries")
+    void theStandardTextGivesThePublishedAnswerAsTasks(int query, @TempDir Path checkpoint) throws Exception {
+        String sql = QuerySuite.TPCH.queries().getOrDefault("q" + query, "");
+        System.setProperty(PlannerLimits.SMALL_ROWS_PROPERTY, "0");
+        System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "20000");
+        try {
+            JobOptions options =
+                    JobOptions.builder().checkpoint(checkpoint.toString()).build();
+            List<String> rows = new ArrayList<>();
+            JobResult result = TailraceQueries.run(TailraceQueries.job(sql, data), options, rows);
+            assertThat(new QueryResult(rows)).matches(published(query)::isCloseTo);
+            assertThat(result.tasks()).as(result.notes().toString()).anyMatch(stage -> stage.total() > 1);
+        } finally {
+            System.clearProperty(PlannerLimits.SMALL_ROWS_PROPERTY);
+            System.clearProperty(TaskSizes.TASK_BYTES_PROPERTY);
         }
     }
 

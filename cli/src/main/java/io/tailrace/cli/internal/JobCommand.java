@@ -62,10 +62,15 @@ public abstract class JobCommand implements Callable<Integer> {
     @Option(names = "--overwrite", description = "Replace an earlier result, once the new one is complete.")
     private boolean overwrite;
 
-    @Option(names = "--checkpoint", paramLabel = "DIR", description = "Store each stage's rows in this folder or s3:// prefix, so that the same command can resume.")
-private @Nullable String checkpoint;
+    @Option(
+            names = "--checkpoint",
+            paramLabel = "DIR",
+            description =
+                    "Store each stage's rows in this folder or s3:// prefix, so that the same command can resume.")
+    private @Nullable String checkpoint;
 
-@Option( names = "--memory",
+    @Option(
+            names = "--memory",
             paramLabel = "SIZE",
             description = "This process's budget, such as 512M or 2G. Default: half of the machine or container.")
     private @Nullable String memory;
@@ -123,7 +128,7 @@ private @Nullable String checkpoint;
                 .ifPresent(size -> options.spillQuotaBytes(FlagValueParser.bytes("--spill-quota", size)));
         Optional.ofNullable(threads).ifPresent(options::threads);
         Optional.ofNullable(temp).ifPresent(options::temp);
-Optional.ofNullable(checkpoint).ifPresent(options::checkpoint);
+        Optional.ofNullable(checkpoint).ifPresent(options::checkpoint);
         var unused = Optional.ofNullable(profile).map(ProfileFile::new);
         var unusedSummary = summaryFile();
         return options;
@@ -145,7 +150,9 @@ Optional.ofNullable(checkpoint).ifPresent(options::checkpoint);
         }
         if (verbose) {
             err().println(result.profile());
-result.tasks().forEach(stage -> err().println("Stage " + stage.stage() + ": " + JobSummary.describe(List.of(stage))));
+            result.tasks()
+                    .forEach(stage ->
+                            err().println("Stage " + stage.stage() + ": " + JobSummary.describe(List.of(stage))));
         }
         if (profile != null) {
             new ProfileFile(profile).write(result);

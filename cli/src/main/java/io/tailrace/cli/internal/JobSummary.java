@@ -17,9 +17,9 @@ final class JobSummary {
 
     static List<String> of(JobResult result, @Nullable Output output) {
         List<String> lines = new ArrayList<>(result.notes());
-if (!result.tasks().isEmpty()) {
-    lines.add("The job had " + describe(result.tasks()));
-}
+        if (!result.tasks().isEmpty()) {
+            lines.add("The job had " + describe(result.tasks()));
+        }
         String how = String.format(
                 Locale.ROOT,
                 "in %.1f s with %s.",
@@ -60,25 +60,35 @@ if (!result.tasks().isEmpty()) {
         result.notes().forEach(summary.putArray("notes")::add);
         result.rowsReadByWorker().forEach(summary.putArray("rowsReadByWorker")::add);
         if (!result.tasks().isEmpty()) {
-    putTasks(summary.putObject("tasks"), result.tasks());
-}
-return summary.toPrettyString() + "\n";
-}
+            putTasks(summary.putObject("tasks"), result.tasks());
+        }
+        return summary.toPrettyString() + "\n";
+    }
 
-/** The sums over these stages. */
-static void putTasks(ObjectNode json, List<JobResult.StageTasks> stages) {
-    JobResult.StageTasks all = sum(stages);
-    json.put("total", all.total()).put("reused", all.reused()).put("retried", all.retried());
-}
+    /** The sums over these stages. */
+    static void putTasks(ObjectNode json, List<JobResult.StageTasks> stages) {
+        JobResult.StageTasks all = sum(stages);
+        json.put("total", all.total()).put("reused", all.reused()).put("retried", all.retried());
+    }
 
-static String describe(List<JobResult.StageTasks> stages) {
-    JobResult.StageTasks all = sum(stages);
-    return String.format(Locale.ROOT, "%s: %,d run, %,d reused from an earlier run, and %,d retried.", count(all.total(), "task"), all.total() - all.reused(), all.reused(), all.retried());
-}
+    static String describe(List<JobResult.StageTasks> stages) {
+        JobResult.StageTasks all = sum(stages);
+        return String.format(
+                Locale.ROOT,
+                "%s: %,d run, %,d reused from an earlier run, and %,d retried.",
+                count(all.total(), "task"),
+                all.total() - all.reused(),
+                all.reused(),
+                all.retried());
+    }
 
-private static JobResult.StageTasks sum(List<JobResult.StageTasks> stages) {
-    return new JobResult.StageTasks("", stages.stream().mapToInt(JobResult.StageTasks::total).sum(), stages.stream().mapToInt(JobResult.StageTasks::reused).sum(), stages.stream().mapToInt(JobResult.StageTasks::retried).sum());
-}
+    private static JobResult.StageTasks sum(List<JobResult.StageTasks> stages) {
+        return new JobResult.StageTasks(
+                "",
+                stages.stream().mapToInt(JobResult.StageTasks::total).sum(),
+                stages.stream().mapToInt(JobResult.StageTasks::reused).sum(),
+                stages.stream().mapToInt(JobResult.StageTasks::retried).sum());
+    }
 
     private static String count(long number, String noun) {
         return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");

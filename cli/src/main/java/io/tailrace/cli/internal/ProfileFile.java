@@ -1,15 +1,13 @@
 package io.tailrace.cli.internal;
 
-import java.io.IOException;
-import io.tailrace.jobs.JobResult;
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.io.UncheckedIOException;
-
 import io.tailrace.cli.internal.html.ProfilePage;
-import io.tailrace.profile.Profile;
+import io.tailrace.jobs.JobResult;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 
 /** Where a job's profile goes. */
@@ -21,9 +19,12 @@ record ProfileFile(Path path) {
         var unused = new ReportFile("profile", path);
     }
 
-
     void write(JobResult result) {
-        new ReportFile("profile", path).write(path.toString().matches("(?is).*\\.json") ? json(result) : ProfilePage.render(result.profile(), result.tasks()));
+        new ReportFile("profile", path)
+                .write(
+                        path.toString().matches("(?is).*\\.json")
+                                ? json(result)
+                                : ProfilePage.render(result.profile(), result.tasks()));
     }
 
     /** With a checkpoint, the job and each of its stages also have their tasks. */
@@ -36,9 +37,17 @@ record ProfileFile(Path path) {
             ObjectNode profile = (ObjectNode) mapper.readTree(result.profile().toJson());
             JobSummary.putTasks(profile.putObject("tasks"), result.tasks());
             for (JsonNode stage : profile.path("stages")) {
-                JobSummary.putTasks(((ObjectNode) stage).putObject("tasks"), result.tasks().stream().filter(tasks -> tasks.stage().equals(stage.path("name").asText())).toList());
+                JobSummary.putTasks(
+                        ((ObjectNode) stage).putObject("tasks"),
+                        result.tasks().stream()
+                                .filter(tasks ->
+                                        tasks.stage().equals(stage.path("name").asText()))
+                                .toList());
             }
-            return mapper.writerWithDefaultPrettyPrinter().with(JsonWriteFeature.ESCAPE_NON_ASCII).writeValueAsString(profile) + "\n";
+            return mapper.writerWithDefaultPrettyPrinter()
+                            .with(JsonWriteFeature.ESCAPE_NON_ASCII)
+                            .writeValueAsString(profile)
+                    + "\n";
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

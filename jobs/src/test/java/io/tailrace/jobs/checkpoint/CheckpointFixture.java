@@ -1,31 +1,32 @@
 package io.tailrace.jobs.checkpoint;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicInteger;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.tailrace.jobs.CheckpointedJob;
-import java.sql.Connection;
-import java.util.function.ToIntFunction;
-import java.sql.DriverManager;
-import java.nio.file.Files;
-import java.io.IOException;
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
-import java.util.List;
-import java.nio.file.Path;
+import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.stream.Stream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.StringJoiner;
-import io.tailrace.jobs.internal.checkpoint.TaskSizes;
-import java.io.UncheckedIOException;
-import io.tailrace.jobs.Workers;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.ToIntFunction;
+import java.util.stream.Stream;
 
 /** A table in eight files, a checkpoint, and ways to run, stop and inspect jobs that use them. */
 final class CheckpointFixture implements AutoCloseable {
@@ -45,7 +46,12 @@ final class CheckpointFixture implements AutoCloseable {
         System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "100000");
         System.setProperty(PlannerLimits.SMALL_ROWS_PROPERTY, "0");
         String[] copies = new String[8];
-        Arrays.setAll(copies, file -> "COPY (SELECT i AS id, CASE WHEN i % 2 = 0 THEN 7 ELSE nullif(hash(i) % 1000, 0)::INT END AS k, i % 3 AS g, md5(i::VARCHAR) AS s FROM range(" + ROWS + ") t(i) WHERE i % 8 = " + file + ") TO '" + input.resolve(file + ".parquet") + "'");
+        Arrays.setAll(
+                copies,
+                file ->
+                        "COPY (SELECT i AS id, CASE WHEN i % 2 = 0 THEN 7 ELSE nullif(hash(i) % 1000, 0)::INT END AS k, i % 3 AS g, md5(i::VARCHAR) AS s FROM range("
+                                + ROWS + ") t(i) WHERE i % 8 = " + file + ") TO '" + input.resolve(file + ".parquet")
+                                + "'");
         var unused = query(String.join(";", copies) + "; SELECT 1");
     }
 
@@ -93,18 +99,21 @@ final class CheckpointFixture implements AutoCloseable {
     int stopAt(Job job, String stageName, int stoppedTask) {
         AtomicInteger ran = new AtomicInteger();
         assertThatThrownBy(() -> schedule(job, (stage, task) -> {
-            if (stage.name().equals(stageName) && task == stoppedTask) {
-                throw JobException.failed("Stopped.");
-            }
-            ran.incrementAndGet();
-        })).hasMessage("Stopped.");
+                    if (stage.name().equals(stageName) && task == stoppedTask) {
+                        throw JobException.failed("Stopped.");
+                    }
+                    ran.incrementAndGet();
+                }))
+                .hasMessage("Stopped.");
         assertThat(out).doesNotExist();
         return ran.get();
     }
 
     /** The data objects of a stage's tasks, in the tasks' order. */
     List<Path> dataOf(int stage) throws IOException {
-        return filesIn(checkpoint).stream().filter(file -> file.toString().matches(".*/[0-9a-f]{32}-" + stage + "-[0-9a-f]{32}/.*data.*")).toList();
+        return filesIn(checkpoint).stream()
+                .filter(file -> file.toString().matches(".*/[0-9a-f]{32}-" + stage + "-[0-9a-f]{32}/.*data.*"))
+                .toList();
     }
 
     static void flipByte(Path file) throws IOException {
@@ -125,7 +134,9 @@ final class CheckpointFixture implements AutoCloseable {
 
     /** The rows of a query in a DuckDB that knows nothing of Tailrace. */
     static List<String> query(String sql) throws SQLException {
-        try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:"); Statement statement = duckDb.createStatement(); ResultSet result = statement.executeQuery(sql)) {
+        try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
+                Statement statement = duckDb.createStatement();
+                ResultSet result = statement.executeQuery(sql)) {
             List<String> rows = new ArrayList<>();
             while (result.next()) {
                 StringJoiner row = new StringJoiner(",");
@@ -140,8 +151,10 @@ final class CheckpointFixture implements AutoCloseable {
 
     /** Each row of a result after its file's path below the folder, in the order of the files. */
     static List<String> rowsOf(Path result, String extension) throws SQLException {
-        String reader = extension.startsWith("csv") ? "read_csv" : extension.equals("jsonl") ? "read_json" : "read_parquet";
-        return query("SELECT substr(filename, " + (result.toString().length() + 2) + "), * EXCLUDE (filename) FROM " + reader + "('" + result + "/**/part-*." + extension + "', filename = true)");
+        String reader =
+                extension.startsWith("csv") ? "read_csv" : extension.equals("jsonl") ? "read_json" : "read_parquet";
+        return query("SELECT substr(filename, " + (result.toString().length() + 2) + "), * EXCLUDE (filename) FROM "
+                + reader + "('" + result + "/**/part-*." + extension + "', filename = true)");
     }
 
     @Override

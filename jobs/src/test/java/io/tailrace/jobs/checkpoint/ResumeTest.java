@@ -1,45 +1,45 @@
 package io.tailrace.jobs.checkpoint;
 
-import io.tailrace.jobs.Format;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.api.AfterEach;
-import java.util.ArrayList;
-import org.junit.jupiter.api.BeforeEach;
-import io.tailrace.jobs.CheckpointedJob;
-import java.time.Duration;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.nio.file.attribute.FileTime;
-import java.nio.file.Files;
-import java.util.concurrent.Future;
-import io.tailrace.jobs.Job;
-import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.JobOptions;
-import io.tailrace.jobs.JobResult;
-import java.util.List;
-import io.tailrace.jobs.Output;
-import java.nio.file.Path;
-import java.sql.SQLException;
-import io.tailrace.jobs.ShuffleJob;
-import io.tailrace.jobs.SortJob;
-import io.tailrace.spec.SortKey;
-import io.tailrace.jobs.SqlJob;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.ROWS;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.filesIn;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.flipByte;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.query;
-import static io.tailrace.jobs.checkpoint.CheckpointFixture.rowsOf;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.sum;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.tailrace.jobs.CheckpointedJob;
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.Job;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.ShuffleJob;
+import io.tailrace.jobs.SortJob;
+import io.tailrace.jobs.SqlJob;
+import io.tailrace.spec.SortKey;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** What a run does with the checkpoint that it finds, and with outputs that it loses. */
 class ResumeTest {
-    @TempDir Path folder;
+    @TempDir
+    Path folder;
 
     private CheckpointFixture fixture;
 
@@ -60,8 +60,10 @@ class ResumeTest {
     }
 
     private void assertSortedBy(String key) throws SQLException {
-        assertThat(query("SELECT " + key + " FROM '" + fixture.out + "/*.parquet'")).isEqualTo(query("SELECT " + key + " FROM '" + fixture.input + "/*' ORDER BY 1"));
-        assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(query("FROM '" + fixture.input + "/*' ORDER BY id"));
+        assertThat(query("SELECT " + key + " FROM '" + fixture.out + "/*.parquet'"))
+                .isEqualTo(query("SELECT " + key + " FROM '" + fixture.input + "/*' ORDER BY 1"));
+        assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id"))
+                .isEqualTo(query("FROM '" + fixture.input + "/*' ORDER BY id"));
     }
 
     @Test
@@ -83,7 +85,8 @@ class ResumeTest {
         Files.setLastModifiedTime(Files.write(file, Files.readAllBytes(file)), time);
         JobResult result = sort("k").run(fixture.stored(1));
         assertThat(sum(result, JobResult.StageTasks::reused)).isZero();
-        assertThat(result.notes()).anyMatch(note -> note.endsWith("was not used, because the input has changed since."));
+        assertThat(result.notes())
+                .anyMatch(note -> note.endsWith("was not used, because the input has changed since."));
         assertSortedBy("k");
     }
 
@@ -91,7 +94,10 @@ class ResumeTest {
     void anotherJobsCheckpointIsNotUsedAndOnlyOwnFilesAreDeleted() throws Exception {
         var unused = fixture.stopAt(sort("k"), SORTING, 3);
         Path data = fixture.dataOf(0).get(0);
-        List<Path> foreign = List.of(fixture.checkpoint.resolve("plan"), data.getParent().resolveSibling("notes.txt"), data.resolveSibling("notes.txt"));
+        List<Path> foreign = List.of(
+                fixture.checkpoint.resolve("plan"),
+                data.getParent().resolveSibling("notes.txt"),
+                data.resolveSibling("notes.txt"));
         for (Path file : foreign) {
             Files.writeString(file, "mine");
         }
@@ -103,62 +109,83 @@ class ResumeTest {
     }
 
     @Test
-void whatAKilledWriterLeftUnfinishedIsDeleted() throws Exception {
-Path task = fixture.checkpoint.resolve("_tailrace-checkpoint/" + "a".repeat(32) + "-0-" + "b".repeat(32) + "/tailrace-task-0");
-Files.writeString(Files.createDirectories(task).resolve(".tailrace-unfinished-1"), "rows");
-var unused = sort("k").run(fixture.stored(1));
-assertThat(fixture.checkpoint).isEmptyDirectory();
-}
+    void whatAKilledWriterLeftUnfinishedIsDeleted() throws Exception {
+        Path task = fixture.checkpoint.resolve(
+                "_tailrace-checkpoint/" + "a".repeat(32) + "-0-" + "b".repeat(32) + "/tailrace-task-0");
+        Files.writeString(Files.createDirectories(task).resolve(".tailrace-unfinished-1"), "rows");
+        var unused = sort("k").run(fixture.stored(1));
+        assertThat(fixture.checkpoint).isEmptyDirectory();
+    }
 
-@ParameterizedTest
-@EnumSource(names = {"CSV", "JSONL", "ARROW"})
-void aRunWithLessMemoryCutsTheInputAsTheFirstDid(Format format) throws Exception {
-Path converted = folder.resolve("converted");
-var unused = new ShuffleJob(fixture.inputs(), List.of(), 4, Output.to(converted).withFormat(format)).run(fixture.pipelined(1).build());
-Job job = new SortJob(List.of(converted.toString()), List.of(SortKey.ascending("id")), 2, Output.to(fixture.out).withFormat(Format.PARQUET));
-int ran = fixture.stopAt(job, SORTING, 1);
-JobResult result = job.run(fixture.stored(2).toBuilder().memoryBytes(140 << 20).threads(1).build());
-assertThat(sum(result, JobResult.StageTasks::reused)).isEqualTo(ran);
-assertSortedBy("id");
-}
+    @ParameterizedTest
+    @EnumSource(names = {"CSV", "JSONL", "ARROW"})
+    void aRunWithLessMemoryCutsTheInputAsTheFirstDid(Format format) throws Exception {
+        Path converted = folder.resolve("converted");
+        var unused = new ShuffleJob(
+                        fixture.inputs(), List.of(), 4, Output.to(converted).withFormat(format))
+                .run(fixture.pipelined(1).build());
+        Job job = new SortJob(
+                List.of(converted.toString()),
+                List.of(SortKey.ascending("id")),
+                2,
+                Output.to(fixture.out).withFormat(Format.PARQUET));
+        int ran = fixture.stopAt(job, SORTING, 1);
+        JobResult result = job.run(
+                fixture.stored(2).toBuilder().memoryBytes(140 << 20).threads(1).build());
+        assertThat(sum(result, JobResult.StageTasks::reused)).isEqualTo(ran);
+        assertSortedBy("id");
+    }
 
-@Test
-void damageThatDuckDbMeetsInAJoinIsRepaired() throws Exception {
-Job job = SqlJob.builder("job.sql", """
+    @Test
+    void damageThatDuckDbMeetsInAJoinIsRepaired() throws Exception {
+        Job job = SqlJob.builder("job.sql", """
         -- exchange: hash(id)
         CREATE VIEW hashed AS FROM t;
         -- exchange: gather
         CREATE VIEW joined AS SELECT a.id, b.s FROM hashed a JOIN hashed b USING (id);
         FROM joined
-        """).table("t", fixture.input.toString()).output(Output.to(fixture.out)).build();
-List<String> stages = new ArrayList<>();
-JobResult result = fixture.schedule(job, (stage, task) -> {
-if (!stages.contains(stage.name())) {
-stages.add(stage.name());
-if (stages.size() > 1) {
-flipByte(fixture.dataOf(stages.size() - 2).get(0));
-}
-}
-});
-assertThat(result.tasks()).hasSize(4).allMatch(stage -> stage.retried() > 0);
-assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(query("SELECT id, s FROM '" + fixture.input + "/*' ORDER BY id"));
-}
+        """)
+                .table("t", fixture.input.toString())
+                .output(Output.to(fixture.out))
+                .build();
+        List<String> stages = new ArrayList<>();
+        JobResult result = fixture.schedule(job, (stage, task) -> {
+            if (!stages.contains(stage.name())) {
+                stages.add(stage.name());
+                if (stages.size() > 1) {
+                    flipByte(fixture.dataOf(stages.size() - 2).get(0));
+                }
+            }
+        });
+        assertThat(result.tasks()).hasSize(4).allMatch(stage -> stage.retried() > 0);
+        assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id"))
+                .isEqualTo(query("SELECT id, s FROM '" + fixture.input + "/*' ORDER BY id"));
+    }
 
-/** Each attempt of the first stage puts a row into another partition. */
+    /** Each attempt of the first stage puts a row into another partition. */
     @Test
     void whatWasComputedFromALostAttemptIsComputedAgain() throws Exception {
-        Job job = SqlJob.builder("job.sql", "SELECT count(*) AS groups, sum(n) AS n, sum(total) AS total FROM (SELECT count(id) AS n, sum(id) AS total FROM t GROUP BY (random() * 1e12)::BIGINT HAVING median(id) >= 0)").table("t", fixture.input.toString()).output(Output.to(fixture.out)).build();
+        Job job = SqlJob.builder(
+                        "job.sql",
+                        "SELECT count(*) AS groups, sum(n) AS n, sum(total) AS total FROM (SELECT count(id) AS n, sum(id) AS total FROM t GROUP BY (random() * 1e12)::BIGINT HAVING median(id) >= 0)")
+                .table("t", fixture.input.toString())
+                .output(Output.to(fixture.out))
+                .build();
         List<String> stages = new ArrayList<>();
         JobResult result = fixture.schedule(job, (stage, task) -> {
             if (task == 0) {
                 stages.add(stage.name());
-            } else if (stages.size() == 2 && task == stage.tasks() / 2 && fixture.dataOf(1).size() == task) {
+            } else if (stages.size() == 2
+                    && task == stage.tasks() / 2
+                    && fixture.dataOf(1).size() == task) {
                 Files.delete(fixture.dataOf(0).get(1));
             }
         });
         assertThat(result.tasks().get(0).retried()).isOne();
-        assertThat(result.tasks().get(1).retried()).isEqualTo(result.tasks().get(1).total() / 2 + 1);
-        assertThat(query("SELECT n::BIGINT, total::BIGINT FROM '" + fixture.out + "/*.parquet'")).containsExactly(ROWS + "," + ROWS * (ROWS - 1L) / 2);
+        assertThat(result.tasks().get(1).retried())
+                .isEqualTo(result.tasks().get(1).total() / 2 + 1);
+        assertThat(query("SELECT n::BIGINT, total::BIGINT FROM '" + fixture.out + "/*.parquet'"))
+                .containsExactly(ROWS + "," + ROWS * (ROWS - 1L) / 2);
     }
 
     @Test
@@ -178,14 +205,18 @@ assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(
         flipByte(fixture.dataOf(1).get(2));
         JobResult result = sort("k").run(fixture.stored(1));
         assertThat(result.tasks().get(1).retried()).isOne();
-        assertThat(result.tasks().get(1).reused()).isEqualTo(result.tasks().get(1).total() - 1);
+        assertThat(result.tasks().get(1).reused())
+                .isEqualTo(result.tasks().get(1).total() - 1);
         assertSortedBy("k");
     }
 
     @Test
     void aDamagedPlanIsNotUsed() throws Exception {
         var unused = fixture.stopAt(sort("k"), SORTING, 1);
-        flipByte(filesIn(fixture.checkpoint).stream().filter(file -> file.endsWith("plan")).findFirst().orElseThrow());
+        flipByte(filesIn(fixture.checkpoint).stream()
+                .filter(file -> file.endsWith("plan"))
+                .findFirst()
+                .orElseThrow());
         assertThat(sort("k").run(fixture.stored(1)).notes()).anyMatch(note -> note.contains("its plan is damaged"));
         assertSortedBy("k");
     }
@@ -193,10 +224,12 @@ assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(
     @Test
     void anOutputThatIsAlwaysLostFailsTheJobByName() {
         assertThatThrownBy(() -> fixture.schedule(sort("k"), (stage, task) -> {
-            if (stage.name().equals(SORTING)) {
-                Files.delete(fixture.dataOf(0).get(2));
-            }
-        })).isInstanceOf(JobException.class).hasMessageStartingWith("The output of task 2 of stage 'read' was lost 4 times");
+                    if (stage.name().equals(SORTING)) {
+                        Files.delete(fixture.dataOf(0).get(2));
+                    }
+                }))
+                .isInstanceOf(JobException.class)
+                .hasMessageStartingWith("The output of task 2 of stage 'read' was lost 4 times");
         assertThat(fixture.out).doesNotExist();
     }
 
@@ -204,7 +237,8 @@ assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(
     void aTaskMayRunTwiceAtOnce() throws Exception {
         CheckpointedJob job = new CheckpointedJob(sort("k"), fixture.stored(1));
         ExecutorService other = Executors.newSingleThreadExecutor();
-        try (CheckpointedJob.Executor first = job.openExecutor(); CheckpointedJob.Executor second = job.openExecutor()) {
+        try (CheckpointedJob.Executor first = job.openExecutor();
+                CheckpointedJob.Executor second = job.openExecutor()) {
             var unused = job.run(stage -> {
                 List<CheckpointedJob.Outcome> outcomes = new ArrayList<>();
                 for (int task : stage.pending()) {
@@ -226,16 +260,22 @@ assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(
                 -- exchange: gather
                 CREATE VIEW stamped AS SELECT id, now() AS stamp FROM t;
                 SELECT count(DISTINCT stamp), bool_and(stamp = now()) FROM stamped
-                """).table("t", fixture.input.toString()).output(Output.to(fixture.out)).build();
+                """)
+                .table("t", fixture.input.toString())
+                .output(Output.to(fixture.out))
+                .build();
         var unused = fixture.stopAt(job, "stamped", 1);
-        assertThat(sum(job.run(fixture.stored(2)), JobResult.StageTasks::reused)).isOne();
+        assertThat(sum(job.run(fixture.stored(2)), JobResult.StageTasks::reused))
+                .isOne();
         assertThat(query("FROM '" + fixture.out + "/*.parquet'")).containsExactly("1,true");
     }
 
     @Test
     void aQueryThatOpensFilesForItselfStartsAgain() throws Exception {
         Path side = Files.writeString(folder.resolve("side.csv"), "x\n1\n");
-        Job job = SqlJob.builder("job.sql", "FROM '" + side + "'").output(Output.to(fixture.out)).build();
+        Job job = SqlJob.builder("job.sql", "FROM '" + side + "'")
+                .output(Output.to(fixture.out))
+                .build();
         var unused = fixture.stopAt(job, "assemble the files", 0);
         Files.writeString(side, "x\n2\n");
         assertThat(job.run(fixture.stored(1)).notes()).anyMatch(note -> note.contains("files that are not its tables"));
@@ -245,9 +285,14 @@ assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id")).isEqualTo(
     @Test
     void standardInputAndACheckpointInTheOutputAreRefused() {
         Job piped = new ShuffleJob(List.of("-"), List.of(), 2, Output.to(fixture.out));
-        assertThatThrownBy(() -> piped.run(fixture.stored(2))).isInstanceOfSatisfying(JobException.class, e -> assertThat(e.isRefusal()).isTrue()).hasMessageStartingWith("Standard input cannot be read again");
+        assertThatThrownBy(() -> piped.run(fixture.stored(2)))
+                .isInstanceOfSatisfying(
+                        JobException.class, e -> assertThat(e.isRefusal()).isTrue())
+                .hasMessageStartingWith("Standard input cannot be read again");
         assertThat(fixture.checkpoint).isEmptyDirectory();
-        JobOptions inside = fixture.pipelined(1).checkpoint(fixture.out.resolve("c").toString()).build();
+        JobOptions inside = fixture.pipelined(1)
+                .checkpoint(fixture.out.resolve("c").toString())
+                .build();
         assertThatThrownBy(() -> sort("k").run(inside)).hasMessageContaining("would hold the checkpoint");
     }
 }

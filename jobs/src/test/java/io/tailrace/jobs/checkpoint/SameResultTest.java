@@ -1,46 +1,44 @@
 package io.tailrace.jobs.checkpoint;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import org.junit.jupiter.api.AfterEach;
-import java.util.ArrayList;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.ipc.ArrowStreamReader;
-import org.junit.jupiter.api.BeforeEach;
-import org.apache.arrow.memory.BufferAllocator;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import org.apache.arrow.vector.FieldVector;
-import io.tailrace.jobs.Format;
-import java.util.function.Function;
-import io.tailrace.spec.HashFunction;
-import java.util.stream.IntStream;
-import io.tailrace.jobs.Job;
-import io.tailrace.jobs.JobResult;
-import java.util.List;
-import io.tailrace.jobs.Output;
-import java.nio.file.Path;
-import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
-import org.apache.arrow.memory.RootAllocator;
-import io.tailrace.jobs.ShuffleJob;
-import io.tailrace.jobs.SortJob;
-import io.tailrace.spec.SortKey;
-import io.tailrace.jobs.SqlJob;
-import java.io.StringWriter;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.ROWS;
-import static io.tailrace.jobs.checkpoint.CheckpointFixture.filesIn;
-import static io.tailrace.jobs.checkpoint.CheckpointFixture.flipByte;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.query;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.rowsOf;
-import static io.tailrace.jobs.checkpoint.CheckpointFixture.sum;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.Format;
+import io.tailrace.jobs.Job;
+import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.ShuffleJob;
+import io.tailrace.jobs.SortJob;
+import io.tailrace.jobs.SqlJob;
+import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
+import io.tailrace.spec.HashFunction;
+import io.tailrace.spec.SortKey;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.StringWriter;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** A job gives the same result with a checkpoint as without. */
 class SameResultTest {
-    @TempDir Path folder;
+    @TempDir
+    Path folder;
 
     private CheckpointFixture fixture;
 
@@ -68,12 +66,17 @@ class SameResultTest {
     private JobResult compare(Function<Output, Job> job, String extension, boolean ordered) throws Exception {
         Path wanted = folder.resolve("wanted" + runs);
         Path actual = folder.resolve("actual" + runs++);
-        JobResult pipelined = job.apply(Output.to(wanted)).run(fixture.pipelined(1).build());
+        JobResult pipelined =
+                job.apply(Output.to(wanted)).run(fixture.pipelined(1).build());
         JobResult stored = job.apply(Output.to(actual)).run(fixture.stored(1 + runs % 2));
-        assertThat(stored.parts().stream().map(part -> actual.relativize(part.file()) + " " + part.rows())).containsExactlyElementsOf(pipelined.parts().stream().map(part -> wanted.relativize(part.file()) + " " + part.rows()).toList());
+        assertThat(stored.parts().stream().map(part -> actual.relativize(part.file()) + " " + part.rows()))
+                .containsExactlyElementsOf(pipelined.parts().stream()
+                        .map(part -> wanted.relativize(part.file()) + " " + part.rows())
+                        .toList());
         assertThat(stored.parts()).allSatisfy(part -> assertThat(part.file()).hasSize(part.bytes()));
         assertThat(stored.columns()).isEqualTo(pipelined.columns());
-        assertThat(arranged(rowsOf(actual, extension), ordered)).isEqualTo(arranged(rowsOf(wanted, extension), ordered));
+        assertThat(arranged(rowsOf(actual, extension), ordered))
+                .isEqualTo(arranged(rowsOf(wanted, extension), ordered));
         assertThat(fixture.checkpoint).isEmptyDirectory();
         return stored;
     }
@@ -87,15 +90,34 @@ class SameResultTest {
         JobResult many = compare(out -> new ShuffleJob(fixture.inputs(), List.of("k"), 40, out), "parquet", false);
         assertThat(many.tasks().get(1).total()).isBetween(5, 20);
         assertThat(many.rowsReadByWorker()).hasSize(2).allMatch(rows -> rows == ROWS / 2);
-        JobResult one = compare(out -> new ShuffleJob(fixture.inputs(), List.of("k"), 1, out.withFormat(Format.CSV).withCompression("gzip")), "csv.gz", false);
+        JobResult one = compare(
+                out -> new ShuffleJob(
+                        fixture.inputs(),
+                        List.of("k"),
+                        1,
+                        out.withFormat(Format.CSV).withCompression("gzip")),
+                "csv.gz",
+                false);
         assertThat(one.tasks().get(1).total()).isGreaterThan(3);
     }
 
     @Test
     void aShuffleKeepsItsOptions() throws Exception {
-        compare(out -> new ShuffleJob(fixture.inputs(), List.of("k"), 5, out.withFormat(Format.JSONL)).withHash(HashFunction.SPARK).withColumns(List.of("k", "id")).withWhere("g > 0"), "jsonl", false);
+        compare(
+                out -> new ShuffleJob(fixture.inputs(), List.of("k"), 5, out.withFormat(Format.JSONL))
+                        .withHash(HashFunction.SPARK)
+                        .withColumns(List.of("k", "id"))
+                        .withWhere("g > 0"),
+                "jsonl",
+                false);
         compare(out -> new ShuffleJob(fixture.inputs(), List.of(), 7, out), "parquet", false);
-        compare(out -> new ShuffleJob(fixture.inputs(), List.of("k"), out.withPartitionBy(List.of("g")).withFormat(Format.CSV)), "csv", false);
+        compare(
+                out -> new ShuffleJob(
+                        fixture.inputs(),
+                        List.of("k"),
+                        out.withPartitionBy(List.of("g")).withFormat(Format.CSV)),
+                "csv",
+                false);
         compare(out -> new ShuffleJob(fixture.inputs(), List.of("k"), 3, out).withWhere("id < 0"), "parquet", false);
     }
 
@@ -111,27 +133,42 @@ class SameResultTest {
     @Test
     void aSortKeepsItsOffsetAndItsLimit() throws Exception {
         compare(out -> new SortJob(fixture.inputs(), BY_K, 3, out).withOffset(9000), "parquet", true);
-        compare(out -> new SortJob(fixture.inputs(), BY_K, 5, out).withOffset(100).withLimit(3), "parquet", true);
+        compare(
+                out -> new SortJob(fixture.inputs(), BY_K, 5, out)
+                        .withOffset(100)
+                        .withLimit(3),
+                "parquet",
+                true);
         compare(out -> new SortJob(fixture.inputs(), BY_K, 2, out).withOffset(ROWS), "parquet", true);
     }
 
     @Test
     void filesWithASizeLimitAreFullAcrossTasks() throws Exception {
         long limit = 256 << 10;
-        JobResult result = new SortJob(fixture.inputs(), BY_K, Output.to(fixture.out).withFormat(Format.CSV).withMaxFileBytes(limit)).run(fixture.stored(2));
-        assertThat(result.parts().subList(0, result.parts().size() - 1)).hasSizeGreaterThan(2).allMatch(part -> part.bytes() > 0.8 * limit && part.bytes() < 1.2 * limit);
-        assertThat(query("SELECT id FROM '" + fixture.out + "/*.csv'")).isEqualTo(query("SELECT id FROM '" + fixture.input + "/*' ORDER BY k, id"));
+        JobResult result = new SortJob(
+                        fixture.inputs(),
+                        BY_K,
+                        Output.to(fixture.out).withFormat(Format.CSV).withMaxFileBytes(limit))
+                .run(fixture.stored(2));
+        assertThat(result.parts().subList(0, result.parts().size() - 1))
+                .hasSizeGreaterThan(2)
+                .allMatch(part -> part.bytes() > 0.8 * limit && part.bytes() < 1.2 * limit);
+        assertThat(query("SELECT id FROM '" + fixture.out + "/*.csv'"))
+                .isEqualTo(query("SELECT id FROM '" + fixture.input + "/*' ORDER BY k, id"));
     }
 
     @Test
     void aStreamGetsOneWholeFile() throws Exception {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-        var unused = new SortJob(fixture.inputs(), BY_K, Output.toStream(bytes).withFormat(Format.ARROWS)).run(fixture.stored(2));
+        var unused = new SortJob(fixture.inputs(), BY_K, Output.toStream(bytes).withFormat(Format.ARROWS))
+                .run(fixture.stored(2));
         List<String> ids = new ArrayList<>();
-        try (BufferAllocator allocator = new RootAllocator(); ArrowReader rows = new ArrowStreamReader(new ByteArrayInputStream(bytes.toByteArray()), allocator)) {
+        try (BufferAllocator allocator = new RootAllocator();
+                ArrowReader rows = new ArrowStreamReader(new ByteArrayInputStream(bytes.toByteArray()), allocator)) {
             while (rows.loadNextBatch()) {
                 FieldVector column = rows.getVectorSchemaRoot().getVector("id");
-                IntStream.range(0, column.getValueCount()).forEach(row -> ids.add(column.getObject(row).toString()));
+                IntStream.range(0, column.getValueCount())
+                        .forEach(row -> ids.add(column.getObject(row).toString()));
             }
         }
         assertThat(ids).isEqualTo(query("SELECT id FROM '" + fixture.input + "/*' ORDER BY k, id"));
@@ -150,7 +187,13 @@ class SameResultTest {
 
     @Test
     void aQueryKeepsItsOrderAcrossFiles() throws Exception {
-        JobResult result = compare(out -> sql("SELECT k, count(*) AS n, min(s) AS s FROM t GROUP BY k ORDER BY k").output(out).partitions(3).build(), "parquet", true);
+        JobResult result = compare(
+                out -> sql("SELECT k, count(*) AS n, min(s) AS s FROM t GROUP BY k ORDER BY k")
+                        .output(out)
+                        .partitions(3)
+                        .build(),
+                "parquet",
+                true);
         assertThat(result.tasks().get(0).total()).isGreaterThan(1);
         compare(out -> sql("SELECT id FROM t WHERE k < 500").output(out).build(), "parquet", true);
     }
@@ -166,18 +209,27 @@ class SameResultTest {
                 """);
         JobResult parts = sql(STAGED).output(Output.to(fixture.out)).build().run(fixture.stored(2));
         assertThat(parts.parts()).hasSizeGreaterThan(2);
-        assertThat(query("SELECT count(DISTINCT id), count(*), count(DISTINCT (k, filename)) = count(DISTINCT [k]) FROM '" + fixture.out + "/*.parquet'")).containsExactly(ROWS + "," + ROWS + ",true");
+        assertThat(query(
+                        "SELECT count(DISTINCT id), count(*), count(DISTINCT (k, filename)) = count(DISTINCT [k]) FROM '"
+                                + fixture.out + "/*.parquet'"))
+                .containsExactly(ROWS + "," + ROWS + ",true");
     }
 
     @Test
-void theTasksOfAClosingStageMakeOneStream() throws Exception {
-ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-var unused = sql(STAGED).output(Output.toStream(bytes).withFormat(Format.CSV)).build().run(fixture.stored(2));
-assertThat(bytes.toString(UTF_8).lines().toList()).hasSize(ROWS + 1).doesNotHaveDuplicates().startsWith("id,k,g,s");
-}
+    void theTasksOfAClosingStageMakeOneStream() throws Exception {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        var unused = sql(STAGED)
+                .output(Output.toStream(bytes).withFormat(Format.CSV))
+                .build()
+                .run(fixture.stored(2));
+        assertThat(bytes.toString(UTF_8).lines().toList())
+                .hasSize(ROWS + 1)
+                .doesNotHaveDuplicates()
+                .startsWith("id,k,g,s");
+    }
 
-@Test
-void hotKeysAndNullsReachEachTaskOnce() throws Exception {
+    @Test
+    void hotKeysAndNullsReachEachTaskOnce() throws Exception {
         System.setProperty(PlannerLimits.BROADCAST_BYTES_PROPERTY, "0");
         checked("SELECT a.g, count(*), sum(b.id) FROM t a LEFT JOIN t b ON a.k = b.id GROUP BY ALL");
         checked("SELECT id NOT IN (SELECT k FROM t) AS absent, count(*) FROM t GROUP BY ALL");
@@ -186,7 +238,8 @@ void hotKeysAndNullsReachEachTaskOnce() throws Exception {
     @Test
     void aBroadcastThatProvesTooLargeIsHashedByEveryProcess() throws Exception {
         System.setProperty(PlannerLimits.BROADCAST_BYTES_PROPERTY, "100000");
-        JobResult result = checked("SELECT count(*), min(b.s) FROM t a JOIN (FROM t WHERE length(s) = 32 AND id // 100000 = 0) b ON a.id = b.id + 1");
+        JobResult result = checked(
+                "SELECT count(*), min(b.s) FROM t a JOIN (FROM t WHERE length(s) = 32 AND id // 100000 = 0) b ON a.id = b.id + 1");
         assertThat(result.notes()).anyMatch(note -> note.contains("too large to broadcast"));
     }
 }

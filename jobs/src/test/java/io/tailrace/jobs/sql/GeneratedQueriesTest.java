@@ -1,12 +1,11 @@
 package io.tailrace.jobs.sql;
 
-import io.tailrace.jobs.internal.checkpoint.TaskSizes;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.CsvRecord;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -35,7 +34,7 @@ class GeneratedQueriesTest {
     private static final int QUERIES = Integer.getInteger("queries", 200);
     private static final long FIRST_SEED = Long.getLong("seed", 1);
     private static final int CHECKPOINT_EVERY = Integer.getInteger("checkpointEvery", 11);
-private static final int MAX_ROWS = 20_000;
+    private static final int MAX_ROWS = 20_000;
     private static final double MIN_SPREAD = 0.75;
 
     @TempDir
@@ -94,11 +93,13 @@ private static final int MAX_ROWS = 20_000;
         Samples.Run run;
         try (Limits lowered = new Limits(smallRows, broadcastBytes)) {
             System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "100");
-int workers = seed % 5 == 0 ? 3 : 2;
-run = samples.run(query.sql(), seed % CHECKPOINT_EVERY == 0 ? samples.withCheckpoint(workers - 1) : samples.on(workers));
-} finally {
-System.clearProperty(TaskSizes.TASK_BYTES_PROPERTY);
-}
+            int workers = seed % 5 == 0 ? 3 : 2;
+            run = samples.run(
+                    query.sql(),
+                    seed % CHECKPOINT_EVERY == 0 ? samples.withCheckpoint(workers - 1) : samples.on(workers));
+        } finally {
+            System.clearProperty(TaskSizes.TASK_BYTES_PROPERTY);
+        }
         List<List<String>> lines =
                 CsvReader.builder().skipEmptyLines(false).ofCsvRecord(run.csv().replace("\"\"", "<empty>")).stream()
                         .map(CsvRecord::getFields)

@@ -61,10 +61,10 @@ final class Samples {
     }
 
     JobOptions.Builder withCheckpoint(int workers) {
-    return on(workers).checkpoint(folder.resolve("checkpoint").toString());
-}
+        return on(workers).checkpoint(folder.resolve("checkpoint").toString());
+    }
 
-JobOptions.Builder on(int workers) {
+    JobOptions.Builder on(int workers) {
         return JobOptions.builder().workers(Workers.inProcess(workers)).temp(folder);
     }
 

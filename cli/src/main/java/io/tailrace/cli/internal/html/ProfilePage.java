@@ -1,7 +1,6 @@
 package io.tailrace.cli.internal.html;
 
 import io.tailrace.jobs.JobResult;
-
 import io.tailrace.profile.Counter;
 import io.tailrace.profile.Counters;
 import io.tailrace.profile.ExchangeProfile;
@@ -22,11 +21,11 @@ public final class ProfilePage {
 
     /** The whole page, in ASCII. */
     public static String render(Profile profile) {
-    return render(profile, List.of());
-}
+        return render(profile, List.of());
+    }
 
-/** The page of a job that may have run as tasks. */
-public static String render(Profile profile, List<JobResult.StageTasks> tasks) {
+    /** The page of a job that may have run as tasks. */
+    public static String render(Profile profile, List<JobResult.StageTasks> tasks) {
         HtmlBuilder page = new HtmlBuilder().add("""
                 <!DOCTYPE html>
                 <html lang="en"><head><meta charset="utf-8">
@@ -51,11 +50,17 @@ public static String render(Profile profile, List<JobResult.StageTasks> tasks) {
                     """);
         }
         if (!tasks.isEmpty()) {
-    page.add("<h2>Tasks</h2>\n<table class=\"counters\"><tr><td>stage<td>total<td>run<td>reused<td>retried\n");
-    tasks.forEach(stage -> page.add("<tr><td>{}<td>{}<td>{}<td>{}<td>{}\n", stage.stage(), stage.total(), stage.total() - stage.reused(), stage.reused(), stage.retried()));
-    page.add("</table>\n");
-}
-if (!profile.exchanges().isEmpty()) {
+            page.add("<h2>Tasks</h2>\n<table class=\"counters\"><tr><td>stage<td>total<td>run<td>reused<td>retried\n");
+            tasks.forEach(stage -> page.add(
+                    "<tr><td>{}<td>{}<td>{}<td>{}<td>{}\n",
+                    stage.stage(),
+                    stage.total(),
+                    stage.total() - stage.reused(),
+                    stage.reused(),
+                    stage.retried()));
+            page.add("</table>\n");
+        }
+        if (!profile.exchanges().isEmpty()) {
             page.add("<h2>Exchanges</h2>\n");
             ExchangeHeatMap.drawLegend(page);
             page.add("<div class=\"cards\">\n");

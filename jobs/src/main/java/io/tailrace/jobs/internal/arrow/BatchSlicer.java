@@ -3,7 +3,6 @@ package io.tailrace.jobs.internal.arrow;
 import io.tailrace.data.Batch;
 import io.tailrace.internal.column.SmallDictionaries;
 import io.tailrace.internal.gather.RowCopier;
-
 import java.util.Iterator;
 import java.util.List;
 import org.apache.arrow.memory.BufferAllocator;

@@ -1,15 +1,15 @@
 package io.tailrace.jobs.internal.arrow;
 
-import org.apache.arrow.vector.ipc.ArrowReader;
 import io.tailrace.data.Batch;
-import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.vector.dictionary.Dictionary;
-import java.io.IOException;
-import org.jspecify.annotations.Nullable;
 import io.tailrace.internal.gather.RowCopier;
-import org.apache.arrow.vector.types.pojo.Schema;
+import java.io.IOException;
 import java.util.function.Supplier;
+import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.Dictionary;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** Cuts a stream into consecutive runs of rows. Only the batches that cross a cut are copied. One thread at a time may use it. */
 public final class ReaderSlicer {
@@ -26,7 +26,8 @@ public final class ReaderSlicer {
      * @param schema in which a dictionary-encoded field has the type of its values
      * @param tooShort what to throw if the stream ends within a run
      */
-    public ReaderSlicer(ArrowReader source, Schema schema, BufferAllocator allocator, Supplier<RuntimeException> tooShort) {
+    public ReaderSlicer(
+            ArrowReader source, Schema schema, BufferAllocator allocator, Supplier<RuntimeException> tooShort) {
         this.source = source;
         this.copier = new RowCopier(schema, null);
         this.allocator = allocator;

@@ -1,13 +1,13 @@
 package io.tailrace.jobs.internal.checkpoint;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.io.IOException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.tailrace.jobs.internal.output.OutputFolder;
 import io.tailrace.jobs.internal.output.PieceAssembler;
 import io.tailrace.jobs.internal.output.PieceWriter;
 import io.tailrace.jobs.internal.worker.Worker;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Puts the result's files where they wait for the commit, by copying and joining the pieces that the stage before has
@@ -32,8 +32,12 @@ final class AssembleStage implements TaskStage {
     /** The files that a stage's pieces make. */
     record Pieces(StoredStage stage, List<PieceAssembler.Layout> files, String header) {
         static Pieces of(StoredStage stage, OutputFolder destination) {
-            List<PieceWriter.Manifest> manifests = stage.records().stream().map(TaskRecord::manifest).toList();
-            return new Pieces(stage, PieceAssembler.layOut(destination, manifests), manifests.get(0).header());
+            List<PieceWriter.Manifest> manifests =
+                    stage.records().stream().map(TaskRecord::manifest).toList();
+            return new Pieces(
+                    stage,
+                    PieceAssembler.layOut(destination, manifests),
+                    manifests.get(0).header());
         }
     }
 
@@ -44,10 +48,14 @@ final class AssembleStage implements TaskStage {
     }
 
     @Override
-    public String name() { return "assemble the files"; }
+    public String name() {
+        return "assemble the files";
+    }
 
     @Override
-    public List<Integer> inputs() { return List.of(input); }
+    public List<Integer> inputs() {
+        return List.of(input);
+    }
 
     private synchronized Pieces piecesOf(StoredStage stage) {
         if (latest == null || !latest.stage().outputs().equals(stage.outputs())) {
@@ -81,11 +89,21 @@ final class AssembleStage implements TaskStage {
     public void run(TaskAttempt attempt) throws IOException {
         StoredStage stage = attempt.inputs().get(0);
         Pieces pieces = piecesOf(stage);
-        List<PieceAssembler.Layout> files = pieces.files().subList(attempt.range().from(), attempt.range().to());
-        int[] tasks = files.stream().flatMap(file -> file.pieces().stream()).mapToInt(PieceAssembler.Piece::task).distinct().sorted().toArray();
-        try (PieceAssembler assembler = PieceAssembler.joining(worker, destination, attempt.staging(), files, pieces.header())) {
+        List<PieceAssembler.Layout> files =
+                pieces.files().subList(attempt.range().from(), attempt.range().to());
+        int[] tasks = files.stream()
+                .flatMap(file -> file.pieces().stream())
+                .mapToInt(PieceAssembler.Piece::task)
+                .distinct()
+                .sorted()
+                .toArray();
+        try (PieceAssembler assembler =
+                PieceAssembler.joining(worker, destination, attempt.staging(), files, pieces.header())) {
             for (int task : tasks) {
-                PieceRows.copy(attempt.read(stage, List.of(stage.outputs().get(task)), 0, 1), assembler.from(task), worker.context()::keepAlive);
+                PieceRows.copy(
+                        attempt.read(stage, List.of(stage.outputs().get(task)), 0, 1),
+                        assembler.from(task),
+                        worker.context()::keepAlive);
             }
             attempt.assembled(assembler.finish());
         }

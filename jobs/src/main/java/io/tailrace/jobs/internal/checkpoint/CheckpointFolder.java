@@ -1,31 +1,32 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import io.tailrace.internal.storage.ObjectStore;
-import java.util.stream.Stream;
-import java.nio.file.Files;
-import java.nio.file.LinkOption;
-import io.tailrace.jobs.internal.storage.CommitLease;
-import io.tailrace.stored.ExchangeStore;
-import java.io.IOException;
-import java.io.InputStream;
-import io.tailrace.jobs.internal.error.JobErrors;
-import io.tailrace.jobs.JobException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import io.tailrace.jobs.Output;
-import io.tailrace.jobs.internal.output.OutputFolder;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import io.tailrace.jobs.internal.worker.PlanJournal;
-import java.util.function.Predicate;
+import io.tailrace.internal.storage.ObjectStore;
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.storage.CommitLease;
+import io.tailrace.jobs.internal.worker.PlanJournal;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.Objects.requireNonNull;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import io.tailrace.stored.ExchangeStore;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Tailrace's own files in a checkpoint. It deletes nothing that has another name.
@@ -57,32 +58,48 @@ final class CheckpointFolder implements AutoCloseable {
     CheckpointFolder(TaskJob job, WorkerContext context) throws IOException {
         location = context.options().checkpoint().orElseThrow();
         try {
-root = resolve(location) + "/" + ROOT + "/";
-} catch (IOException e) { throw unusable(e); }
-Output output = job.output().filter(to -> to.stream().isEmpty()).orElse(null);
-if (output != null) {
-String out;
-try { out = resolve(output.location()) + "/"; } catch (IOException e) { throw OutputFolder.unwritable(output.location(), e); }
-if (root.startsWith(out) || out.startsWith(root)) {
-throw JobException.refused("The output " + output.location() + " would hold the checkpoint " + location + ": choose a --checkpoint outside it.");
-}
-}
+            root = resolve(location) + "/" + ROOT + "/";
+        } catch (IOException e) {
+            throw unusable(e);
+        }
+        Output output = job.output().filter(to -> to.stream().isEmpty()).orElse(null);
+        if (output != null) {
+            String out;
+            try {
+                out = resolve(output.location()) + "/";
+            } catch (IOException e) {
+                throw OutputFolder.unwritable(output.location(), e);
+            }
+            if (root.startsWith(out) || out.startsWith(root)) {
+                throw JobException.refused("The output " + output.location() + " would hold the checkpoint " + location
+                        + ": choose a --checkpoint outside it.");
+            }
+        }
         this.job = job.id(context.options());
         storage = Storage.open(root);
         store = ExchangeStore.open(root, context.temp());
     }
 
     private static String resolve(String location) throws IOException {
-return Storage.isS3(location) ? location.replaceFirst("/+\\z", "") : OutputFolder.resolveLinks(Path.of(location).toAbsolutePath()).toString();
-}
+        return Storage.isS3(location)
+                ? location.replaceFirst("/+\\z", "")
+                : OutputFolder.resolveLinks(Path.of(location).toAbsolutePath()).toString();
+    }
 
-private JobException unusable(IOException cause) {
-return JobException.refused("Cannot keep a checkpoint in " + location + " (" + JobErrors.reason(cause) + "): choose another --checkpoint.", cause);
-}
+    private JobException unusable(IOException cause) {
+        return JobException.refused(
+                "Cannot keep a checkpoint in " + location + " (" + JobErrors.reason(cause)
+                        + "): choose another --checkpoint.",
+                cause);
+    }
 
-String location() { return location; }
+    String location() {
+        return location;
+    }
 
-    ExchangeStore store() { return store; }
+    ExchangeStore store() {
+        return store;
+    }
 
     /** The name of a stage's exchange, which is another whenever its lineage is. */
     String exchangeName(int stage, String lineage) {
@@ -93,11 +110,14 @@ String location() { return location; }
     void lock(Runnable keepAlive) throws InterruptedException {
         try {
             String prefix = root + LEASE + "/";
-lease = CommitLease.acquire(storage, prefix, keepAlive);
-lease.confirm(CommitLease.leases(storage, prefix));
+            lease = CommitLease.acquire(storage, prefix, keepAlive);
+            lease.confirm(CommitLease.leases(storage, prefix));
             lease.deleteAbandoned();
         } catch (CommitLease.HeldException e) {
-            throw JobException.failed("Another run is using the checkpoint " + location + ": wait for it to end, or choose another --checkpoint.", e);
+            throw JobException.failed(
+                    "Another run is using the checkpoint " + location
+                            + ": wait for it to end, or choose another --checkpoint.",
+                    e);
         } catch (StorageException e) {
             throw JobErrors.explain(e);
         } catch (IOException e) {
@@ -107,8 +127,15 @@ lease.confirm(CommitLease.leases(storage, prefix));
 
     /** Throws if another run may have taken the checkpoint over. */
     void checkLocked() {
-try { requireNonNull(lease).checkHeld(); } catch (IOException e) {
-throw JobException.failed("Another run may have taken over the checkpoint " + location + " (" + JobErrors.reason(e) + "): run the job again.", e); } }
+        try {
+            requireNonNull(lease).checkHeld();
+        } catch (IOException e) {
+            throw JobException.failed(
+                    "Another run may have taken over the checkpoint " + location + " (" + JobErrors.reason(e)
+                            + "): run the job again.",
+                    e);
+        }
+    }
 
     boolean has(String name) throws IOException {
         return storage.find(root + job + "/" + name).isPresent();
@@ -122,26 +149,38 @@ throw JobException.failed("Another run may have taken over the checkpoint " + lo
         }
         try (InputStream in = storage.read(object.get(), 0, object.get().bytes())) {
             String[] lines = new String(in.readAllBytes(), UTF_8).split("\n", 2);
-            return lines.length == 2 && lines[0].equals(PlanJournal.digest(lines[1])) ? Optional.of(CheckpointJson.read(lines[1], type)) : Optional.empty();
+            return lines.length == 2 && lines[0].equals(PlanJournal.digest(lines[1]))
+                    ? Optional.of(CheckpointJson.read(lines[1], type))
+                    : Optional.empty();
         } catch (JsonProcessingException anotherForm) {
             return Optional.empty();
         }
     }
 
-    void write(String name, Object record) { checkLocked(); try {
+    void write(String name, Object record) {
+        checkLocked();
+        try {
             String json = CheckpointJson.write(record);
-            requireNonNull(lease).put(root + job + "/" + name, (PlanJournal.digest(json) + "\n" + json).getBytes(UTF_8));
+            requireNonNull(lease)
+                    .put(root + job + "/" + name, (PlanJournal.digest(json) + "\n" + json).getBytes(UTF_8));
         } catch (IOException e) {
             throw cannotStore(e);
         }
     }
 
     JobException cannotStore(IOException cause) {
-        return cause instanceof StorageException ? JobErrors.explain(cause) : JobException.failed("Cannot write to the checkpoint " + location + " (" + JobErrors.reason(cause) + "): make room there, and run the job again.", cause);
+        return cause instanceof StorageException
+                ? JobErrors.explain(cause)
+                : JobException.failed(
+                        "Cannot write to the checkpoint " + location + " (" + JobErrors.reason(cause)
+                                + "): make room there, and run the job again.",
+                        cause);
     }
 
     boolean holdsAnotherJob() throws IOException {
-        return storage.list(root).stream().map(object -> subfolderOf(object.location())).anyMatch(name -> JOB.matcher(name).matches() && !name.equals(job));
+        return storage.list(root).stream()
+                .map(object -> subfolderOf(object.location()))
+                .anyMatch(name -> JOB.matcher(name).matches() && !name.equals(job));
     }
 
     private String subfolderOf(String object) {
@@ -151,10 +190,17 @@ throw JobException.failed("Another run may have taken over the checkpoint " + lo
     /** Also those that hold only what a killed writer left unfinished, which no listing of objects shows. */
     private List<String> subfolders() throws IOException {
         if (storage instanceof ObjectStore objects) {
-            return Stream.concat(objects.list(root).stream().map(StoredObject::location), objects.listUploads(root).stream().map(ObjectStore.Upload::location)).map(this::subfolderOf).distinct().toList();
+            return Stream.concat(
+                            objects.list(root).stream().map(StoredObject::location),
+                            objects.listUploads(root).stream().map(ObjectStore.Upload::location))
+                    .map(this::subfolderOf)
+                    .distinct()
+                    .toList();
         }
         try (Stream<Path> entries = Files.list(Path.of(root))) {
-            return entries.filter(entry -> Files.isDirectory(entry, LinkOption.NOFOLLOW_LINKS)).map(entry -> entry.getFileName().toString()).toList();
+            return entries.filter(entry -> Files.isDirectory(entry, LinkOption.NOFOLLOW_LINKS))
+                    .map(entry -> entry.getFileName().toString())
+                    .toList();
         }
     }
 
@@ -175,7 +221,7 @@ throw JobException.failed("Another run may have taken over the checkpoint " + lo
                 requireNonNull(lease).whileHeld(() -> store.delete(name));
             }
         }
-        
+
         for (String name : names) {
             if (JOB.matcher(name).matches()) {
                 requireNonNull(lease).delete(root + name + "/" + PLAN);
@@ -189,7 +235,9 @@ throw JobException.failed("Another run may have taken over the checkpoint " + lo
 
     @Override
     public void close() {
-        try (storage; store; CommitLease held = lease) {
+        try (storage;
+                store;
+                CommitLease held = lease) {
             if (held != null) {
                 held.release();
                 if (!Storage.isS3(root)) {

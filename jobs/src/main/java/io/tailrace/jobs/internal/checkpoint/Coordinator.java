@@ -1,35 +1,35 @@
 package io.tailrace.jobs.internal.checkpoint;
 
 import io.tailrace.internal.storage.Storage;
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import java.util.stream.Collectors;
-import java.util.Comparator;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import java.io.IOException;
-import io.tailrace.jobs.internal.input.InputListing;
-import java.util.function.IntFunction;
-import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.InputListing;
+import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.output.PieceAssembler;
+import io.tailrace.jobs.internal.output.PieceWriter;
+import io.tailrace.jobs.internal.output.WrittenFile;
+import io.tailrace.jobs.internal.worker.PlanJournal;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.stored.TaskOutput;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import io.tailrace.jobs.Output;
-import io.tailrace.jobs.internal.output.OutputCommitter;
-import io.tailrace.jobs.internal.output.OutputFolder;
-import java.nio.file.Path;
-import io.tailrace.jobs.internal.output.PieceAssembler;
-import io.tailrace.jobs.internal.output.PieceWriter;
-import io.tailrace.jobs.internal.worker.PlanJournal;
 import java.util.Set;
-import java.nio.file.StandardOpenOption;
-import io.tailrace.stored.TaskOutput;
-import io.tailrace.jobs.internal.worker.Worker;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.jobs.internal.output.WrittenFile;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
 
 /** The one process of a run that plans the job or resumes it, orders its stages, commits, and empties the checkpoint. */
 final class Coordinator {
@@ -77,7 +77,12 @@ final class Coordinator {
         });
         context.checkInputs();
         StoredStage last = stages.get(stages.size() - 1);
-        List<WrittenFile> files = destination.filter(OutputFolder::isStream).isPresent() ? stream(last, destination.get()) : last.records().stream().flatMap(record -> record.files().stream()).sorted(Comparator.comparing(WrittenFile::name)).toList();
+        List<WrittenFile> files = destination.filter(OutputFolder::isStream).isPresent()
+                ? stream(last, destination.get())
+                : last.records().stream()
+                        .flatMap(record -> record.files().stream())
+                        .sorted(Comparator.comparing(WrittenFile::name))
+                        .toList();
         StoredResult result = describe(executor, stages, files, loop.tally());
         if (destination.isEmpty()) {
             executor.plan().deliver(delivered);
@@ -96,21 +101,26 @@ final class Coordinator {
     /** The result of a run that was killed after its commit. One that may be overwritten is simply committed again. */
     private Optional<StoredResult> findCommitted() throws IOException, InterruptedException {
         Optional<Output> place = job.output().filter(to -> to.stream().isEmpty() && !to.overwrites());
-        Optional<StoredResult> result = place.isEmpty() ? Optional.empty() : folder.read(CheckpointFolder.RESULT, StoredResult.class);
+        Optional<StoredResult> result =
+                place.isEmpty() ? Optional.empty() : folder.read(CheckpointFolder.RESULT, StoredResult.class);
         if (result.isEmpty() || !areUnchanged(result.get().listings())) {
             return Optional.empty();
         }
-        Map<String, Long> sizes = result.get().files().stream().collect(Collectors.toMap(WrittenFile::name, WrittenFile::bytes));
+        Map<String, Long> sizes =
+                result.get().files().stream().collect(Collectors.toMap(WrittenFile::name, WrittenFile::bytes));
         return OutputFolder.holdsResult(place.get(), sizes, context) ? result : Optional.empty();
     }
 
     /** Listing objects also has them checked again before the commit. */
     private boolean areUnchanged(List<PlanJournal.Listing> listings) {
-        return listings.stream().allMatch(listing -> InputListing.of(listing.inputs(), context).version().equals(listing.version()));
+        return listings.stream()
+                .allMatch(listing ->
+                        InputListing.of(listing.inputs(), context).version().equals(listing.version()));
     }
 
     private TaskExecutor resumeOrPlan() throws Exception {
-        Optional<StoredPlan> stored = folder.read(CheckpointFolder.PLAN, StoredPlan.class).filter(plan -> StoredPlan.RELEASE.equals(plan.release()));
+        Optional<StoredPlan> stored = folder.read(CheckpointFolder.PLAN, StoredPlan.class)
+                .filter(plan -> StoredPlan.RELEASE.equals(plan.release()));
         String unusable;
         if (stored.isEmpty()) {
             unusable = folder.has(CheckpointFolder.PLAN) ? "its plan is damaged, or from another release" : "";
@@ -132,15 +142,20 @@ final class Coordinator {
         try {
             TaskExecutor executor = TaskExecutor.replay(job, worker, folder, stored);
             // From here on the files are watched, but one may have changed just before it was opened.
-if (!areUnchanged(stored.listings().stream().filter(listing -> !listing.inputs().stream().allMatch(Storage::isS3)).toList())) {
-throw new PlanJournal.MismatchException("the input");
-}
-// This refuses an output that has been filled meanwhile, before any task runs.
+            if (!areUnchanged(stored.listings().stream()
+                    .filter(listing -> !listing.inputs().stream().allMatch(Storage::isS3))
+                    .toList())) {
+                throw new PlanJournal.MismatchException("the input");
+            }
+            // This refuses an output that has been filled meanwhile, before any task runs.
             var unused = executor.destination().map(output::stage);
             return executor;
         } catch (PlanJournal.MismatchException e) {
             folder.deleteThisJob();
-            throw JobException.failed("The checkpoint in " + folder.location() + " differs from this job in " + e.getMessage() + ", so it has been discarded: run the job again.", e);
+            throw JobException.failed(
+                    "The checkpoint in " + folder.location() + " differs from this job in " + e.getMessage()
+                            + ", so it has been discarded: run the job again.",
+                    e);
         }
     }
 
@@ -164,7 +179,8 @@ throw new PlanJournal.MismatchException("the input");
     private List<WrittenFile> stream(StoredStage stage, OutputFolder destination) throws IOException {
         var unused = output.stage(destination);
         AssembleStage.Pieces pieces = AssembleStage.Pieces.of(stage, destination);
-        try (PieceAssembler assembler = PieceAssembler.within(output, context, destination, pieces.files(), pieces.header())) {
+        try (PieceAssembler assembler =
+                PieceAssembler.within(output, context, destination, pieces.files(), pieces.header())) {
             readPieces(stage, assembler::from);
             return assembler.finish();
         }
@@ -172,11 +188,17 @@ throw new PlanJournal.MismatchException("the input");
 
     private void readPieces(StoredStage stage, IntFunction<PieceWriter.Bytes> out) throws IOException {
         for (TaskOutput task : stage.outputs()) {
-            PieceRows.copy(stage.store().openReader(stage.exchange(), List.of(task), 0, 1, context.allocator()).asReader(), out.apply(task.task()), context::keepAlive);
+            PieceRows.copy(
+                    stage.store()
+                            .openReader(stage.exchange(), List.of(task), 0, 1, context.allocator())
+                            .asReader(),
+                    out.apply(task.task()),
+                    context::keepAlive);
         }
     }
 
-    private StoredResult describe(TaskExecutor executor, List<StoredStage> stages, List<WrittenFile> files, TaskTally tally) {
+    private StoredResult describe(
+            TaskExecutor executor, List<StoredStage> stages, List<WrittenFile> files, TaskTally tally) {
         Set<String> all = new LinkedHashSet<>(executor.stored().notes());
         List<JobResult.Column> columns = List.of();
         for (StoredStage stage : stages) {
@@ -186,7 +208,15 @@ throw new PlanJournal.MismatchException("the input");
             }
         }
         boolean printed = executor.destination().isEmpty();
-        return new StoredResult(executor.stored().listings(), printed ? List.of() : files, printed ? files.get(0).rows() : 0, columns, List.copyOf(all), tally.tasks(), tally.profiles(), tally.rowsReadByWorker());
+        return new StoredResult(
+                executor.stored().listings(),
+                printed ? List.of() : files,
+                printed ? files.get(0).rows() : 0,
+                columns,
+                List.copyOf(all),
+                tally.tasks(),
+                tally.profiles(),
+                tally.rowsReadByWorker());
     }
 
     /** The result stands whether or not this succeeds. */
@@ -195,7 +225,8 @@ throw new PlanJournal.MismatchException("the input");
         try (Heartbeat alive = new Heartbeat(context)) {
             folder.deleteAll();
         } catch (IOException | RuntimeException e) {
-            notes.add("The checkpoint in " + folder.location() + " could not be emptied (" + JobErrors.reason(e) + ").");
+            notes.add(
+                    "The checkpoint in " + folder.location() + " could not be emptied (" + JobErrors.reason(e) + ").");
         }
     }
 }

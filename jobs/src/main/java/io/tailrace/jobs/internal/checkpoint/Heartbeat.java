@@ -1,9 +1,9 @@
 package io.tailrace.jobs.internal.checkpoint;
 
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.util.Timer;
 import java.util.TimerTask;
-import io.tailrace.jobs.internal.worker.WorkerContext;
 
 /** Reports progress while a worker waits for something that has a time limit of its own. */
 final class Heartbeat implements AutoCloseable {
@@ -12,16 +12,19 @@ final class Heartbeat implements AutoCloseable {
     private final Timer timer = new Timer("tailrace-heartbeat", true);
 
     Heartbeat(WorkerContext context) {
-        timer.schedule(new TimerTask() {
-            @Override
-            public void run() {
-                try {
-                    context.keepAlive();
-                } catch (JobException cancelled) {
-                    cancel();
-                }
-            }
-        }, 0, INTERVAL_MILLIS);
+        timer.schedule(
+                new TimerTask() {
+                    @Override
+                    public void run() {
+                        try {
+                            context.keepAlive();
+                        } catch (JobException cancelled) {
+                            cancel();
+                        }
+                    }
+                },
+                0,
+                INTERVAL_MILLIS);
     }
 
     @Override

@@ -1,24 +1,30 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import org.apache.arrow.memory.BufferAllocator;
-import java.nio.ByteBuffer;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.FieldVector;
-import java.io.IOException;
-import org.apache.arrow.vector.IntVector;
-import java.util.List;
-import io.tailrace.spec.Partitioning;
 import io.tailrace.jobs.internal.output.PieceWriter;
-import org.apache.arrow.vector.types.pojo.Schema;
+import io.tailrace.spec.Partitioning;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.IntVector;
 import org.apache.arrow.vector.VarBinaryVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Pieces of files as rows of a stored exchange: a piece's number and some of its bytes, or none at its end. */
 final class PieceRows implements PieceWriter.Bytes, AutoCloseable {
-    static final TaskStage.Rows ROWS = new TaskStage.Rows(new Schema(List.of(Field.notNullable("piece", new ArrowType.Int(Integer.SIZE, true)), Field.notNullable("bytes", ArrowType.Binary.INSTANCE))), Partitioning.gather(), 1, List.of());
+    static final TaskStage.Rows ROWS = new TaskStage.Rows(
+            new Schema(List.of(
+                    Field.notNullable("piece", new ArrowType.Int(Integer.SIZE, true)),
+                    Field.notNullable("bytes", ArrowType.Binary.INSTANCE))),
+            Partitioning.gather(),
+            1,
+            List.of());
 
     private static final int ROW_BYTES = 32 << 10;
     private static final int BATCH_ROWS = 64;
@@ -72,7 +78,8 @@ final class PieceRows implements PieceWriter.Bytes, AutoCloseable {
             while (rows.loadNextBatch()) {
                 keepAlive.run();
                 IntVector pieces = (IntVector) rows.getVectorSchemaRoot().getVector(0);
-                VarBinaryVector bytes = (VarBinaryVector) rows.getVectorSchemaRoot().getVector(1);
+                VarBinaryVector bytes =
+                        (VarBinaryVector) rows.getVectorSchemaRoot().getVector(1);
                 for (int row = 0; row < pieces.getValueCount(); row++) {
                     int count = bytes.getValueLength(row);
                     if (count == 0) {

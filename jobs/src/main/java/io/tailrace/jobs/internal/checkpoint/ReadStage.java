@@ -1,11 +1,11 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.ArrayList;
-import java.util.List;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.SplitQueue;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Reads a table into a stored exchange. Each task has some neighbouring splits. */
 public class ReadStage implements TaskStage {
@@ -27,22 +27,31 @@ public class ReadStage implements TaskStage {
     }
 
     @Override
-    public String name() { return "read"; }
+    public String name() {
+        return "read";
+    }
 
     @Override
-    public List<Integer> inputs() { return List.of(); }
+    public List<Integer> inputs() {
+        return List.of();
+    }
 
     @Override
-    public Rows rows() { return rows; }
+    public Rows rows() {
+        return rows;
+    }
 
     /** A split whose rows are not known counts as one row. */
     @Override
     public List<Range> tasks(List<StoredStage> inputs) {
         List<Range> tasks = new ArrayList<>();
         long firstRow = 0;
-        for (Range run : TaskSizes.runs(splits.size(), split -> splits.get(split).uncompressedBytes(), taskBytes)) {
+        for (Range run :
+                TaskSizes.runs(splits.size(), split -> splits.get(split).uncompressedBytes(), taskBytes)) {
             tasks.add(new Range(run.from(), run.to(), 0, 0, firstRow));
-            firstRow += splitsOf(run).stream().mapToLong(split -> Math.max(1, split.rows())).sum();
+            firstRow += splitsOf(run).stream()
+                    .mapToLong(split -> Math.max(1, split.rows()))
+                    .sum();
         }
         return tasks;
     }
@@ -53,7 +62,9 @@ public class ReadStage implements TaskStage {
 
     @Override
     public int slots() {
-        return Math.min(context.resources().threads(), scan.footprint().maxReaders(context.resources().duckDbBytes()));
+        return Math.min(
+                context.resources().threads(),
+                scan.footprint().maxReaders(context.resources().duckDbBytes()));
     }
 
     @Override
@@ -69,7 +80,10 @@ public class ReadStage implements TaskStage {
     /** Gives the task's rows to the consumer. */
     protected final void read(TaskAttempt attempt, SplitQueue.BatchConsumer consumer) throws Exception {
         List<Split> own = splitsOf(attempt.range());
-        long yielded = new SplitQueue(scan, Split.joined(own, MAX_JOINED_BYTES), context).read(consumer).rowsScanned();
-        attempt.addRowsRead(Math.max(yielded, own.stream().mapToLong(Split::rows).sum()));
+        long yielded = new SplitQueue(scan, Split.joined(own, MAX_JOINED_BYTES), context)
+                .read(consumer)
+                .rowsScanned();
+        attempt.addRowsRead(
+                Math.max(yielded, own.stream().mapToLong(Split::rows).sum()));
     }
 }

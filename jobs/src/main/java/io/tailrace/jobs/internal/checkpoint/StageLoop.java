@@ -1,21 +1,22 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.ArrayList;
-import io.tailrace.jobs.internal.input.fetch.Concurrently;
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import io.tailrace.jobs.internal.error.JobErrors;
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.error.TaskOutputException;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import io.tailrace.jobs.internal.output.OutputCommitter;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import io.tailrace.jobs.internal.output.OutputCommitter;
 import java.util.Set;
-import io.tailrace.error.TaskOutputException;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Brings each stage in turn to have an output of every task, and goes back when one is lost.
@@ -59,7 +60,9 @@ final class StageLoop {
         this.runner = runner;
     }
 
-    TaskTally tally() { return tally; }
+    TaskTally tally() {
+        return tally;
+    }
 
     /** Returns every stage's output, once the check has found nothing lost. */
     List<StoredStage> run(Check check) throws Exception {
@@ -83,18 +86,28 @@ final class StageLoop {
         StageOrder order = order(number, stage);
         int total = order.tasks().size();
         List<Integer> committed = executor.store().committedTasks(order.exchange());
-        List<String> inputs = stage.inputs().stream().map(input -> executor.stages().get(input).name()).toList();
+        List<String> inputs = stage.inputs().stream()
+                .map(input -> executor.stages().get(input).name())
+                .toList();
         tally.found(stage.name(), inputs, order.exchange(), total, committed);
         Set<Integer> done = Set.copyOf(committed);
-        List<Integer> pending = IntStream.range(0, total).filter(task -> !done.contains(task)).boxed().toList();
+        List<Integer> pending = IntStream.range(0, total)
+                .filter(task -> !done.contains(task))
+                .boxed()
+                .toList();
         if (!pending.isEmpty()) {
-            executor.context().progress().enter(stage.name() + ", stage " + (number + 1) + " of " + executor.stages().size());
-            List<TaskScheduler.Outcome> outcomes = runner.run(executor, new TaskScheduler.Stage(stage.name(), total, pending, CheckpointJson.write(order)));
+            executor.context()
+                    .progress()
+                    .enter(stage.name() + ", stage " + (number + 1) + " of "
+                            + executor.stages().size());
+            List<TaskScheduler.Outcome> outcomes = runner.run(
+                    executor, new TaskScheduler.Stage(stage.name(), total, pending, CheckpointJson.write(order)));
             tally.ran(stage.name(), pending, outcomes);
             List<TaskOutputException> lost = new ArrayList<>();
             for (TaskScheduler.Outcome outcome : outcomes) {
                 if (outcome instanceof TaskScheduler.InputLost loss) {
-                    lost.add(new TaskOutputException(loss.exchange(), loss.lostTask(), loss.attemptId(), loss.reason(), null));
+                    lost.add(new TaskOutputException(
+                            loss.exchange(), loss.lostTask(), loss.attemptId(), loss.reason(), null));
                 }
             }
             if (!lost.isEmpty()) {
@@ -115,7 +128,8 @@ final class StageLoop {
 
     private StageOrder order(int number, TaskStage stage) throws IOException {
         List<StoredStage> inputs = stage.inputs().stream().map(complete::get).toList();
-        List<StoredStage.Reference> references = inputs.stream().map(StoredStage::reference).toList();
+        List<StoredStage.Reference> references =
+                inputs.stream().map(StoredStage::reference).toList();
         boolean assembles = stage instanceof AssembleStage;
         if (assembles && !references.equals(stagedFrom)) {
             // Files that were made from other pieces must not be mixed with these.
@@ -145,7 +159,11 @@ final class StageLoop {
             int number = entry.getKey().get(0);
             TaskOutputException loss = entry.getValue();
             if (losses.merge(entry.getKey(), 1, Integer::sum) > MAX_LOSSES) {
-                throw JobException.failed("The output of task " + loss.task() + " of stage '" + executor.stages().get(number).name() + "' was lost " + (MAX_LOSSES + 1) + " times (" + JobErrors.reason(loss) + "): check the storage of " + folder.location() + ".", loss);
+                throw JobException.failed(
+                        "The output of task " + loss.task() + " of stage '"
+                                + executor.stages().get(number).name() + "' was lost " + (MAX_LOSSES + 1) + " times ("
+                                + JobErrors.reason(loss) + "): check the storage of " + folder.location() + ".",
+                        loss);
             }
             folder.checkLocked();
             executor.store().discard(loss);
@@ -164,12 +182,15 @@ final class StageLoop {
         }
         StoredStage stage = complete.get(number);
         return Concurrently.map(stage.outputs(), Concurrently.REQUESTS, task -> {
-            try {
-                var unused = stage.store().sizes(stage.exchange(), List.of(task), 0, 1);
-                return Optional.<TaskOutputException>empty();
-            } catch (IOException | TaskOutputException e) {
-                return TaskOutputException.find(e);
-            }
-        }).stream().flatMap(Optional::stream).toList();
+                    try {
+                        var unused = stage.store().sizes(stage.exchange(), List.of(task), 0, 1);
+                        return Optional.<TaskOutputException>empty();
+                    } catch (IOException | TaskOutputException e) {
+                        return TaskOutputException.find(e);
+                    }
+                })
+                .stream()
+                .flatMap(Optional::stream)
+                .toList();
     }
 }

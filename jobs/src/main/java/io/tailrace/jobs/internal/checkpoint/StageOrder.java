@@ -1,8 +1,8 @@
 package io.tailrace.jobs.internal.checkpoint;
 
+import io.tailrace.jobs.internal.output.OutputCommitter;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import io.tailrace.jobs.internal.output.OutputCommitter;
 
 /**
  * What an executor needs to run any task of a stage: a {@link TaskScheduler.Stage}'s token, as JSON.
@@ -11,4 +11,11 @@ import io.tailrace.jobs.internal.output.OutputCommitter;
  * @param exchange where the stage's tasks write. Its name is a digest of everything that they are computed from
  * @param staging for the stage that assembles the result's files, where it puts them
  */
-record StageOrder(String plan, int revision, int number, String exchange, List<StoredStage.Reference> inputs, List<TaskStage.Range> tasks, OutputCommitter.@Nullable Staging staging) {}
+record StageOrder(
+        String plan,
+        int revision,
+        int number,
+        String exchange,
+        List<StoredStage.Reference> inputs,
+        List<TaskStage.Range> tasks,
+        OutputCommitter.@Nullable Staging staging) {}

@@ -1,8 +1,8 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.Objects;
-import java.util.List;
 import io.tailrace.jobs.internal.worker.PlanJournal;
+import java.util.List;
+import java.util.Objects;
 
 /**
  * A job's plan in its checkpoint, as JSON.
@@ -12,7 +12,15 @@ import io.tailrace.jobs.internal.worker.PlanJournal;
  * @param givenUp for each revision, the stage that proved too large
  * @param notes those of planning, some of whose steps no other process repeats
  */
-record StoredPlan(String release, String id, boolean resumable, List<PlanJournal.Listing> listings, List<PlanJournal.Decision> decisions, List<Integer> givenUp, List<String> notes) {
+record StoredPlan(
+        String release,
+        String id,
+        boolean resumable,
+        List<PlanJournal.Listing> listings,
+        List<PlanJournal.Decision> decisions,
+        List<Integer> givenUp,
+        List<String> notes) {
     /** Classes that are in no jar have none. */
-static final String RELEASE = Objects.requireNonNullElse(StoredPlan.class.getPackage().getImplementationVersion(), "");
+    static final String RELEASE =
+            Objects.requireNonNullElse(StoredPlan.class.getPackage().getImplementationVersion(), "");
 }

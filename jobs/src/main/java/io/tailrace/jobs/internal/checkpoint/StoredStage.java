@@ -1,16 +1,17 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import io.tailrace.jobs.internal.input.fetch.Concurrently;
-import io.tailrace.stored.ExchangeStore;
-import java.util.function.Function;
-import java.io.IOException;
+import static java.util.stream.Collectors.joining;
+
 import io.tailrace.jobs.internal.error.JobErrors;
-import java.util.List;
-import io.tailrace.stored.PartitionSizes;
+import io.tailrace.jobs.internal.input.fetch.Concurrently;
 import io.tailrace.jobs.internal.worker.PlanJournal;
+import io.tailrace.stored.ExchangeStore;
+import io.tailrace.stored.PartitionSizes;
 import io.tailrace.stored.StoredExchange;
 import io.tailrace.stored.TaskOutput;
-import static java.util.stream.Collectors.joining;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.Function;
 
 /** A stage all of whose tasks have committed, pinned to those attempts. */
 public record StoredStage(int number, ExchangeStore store, StoredExchange exchange, List<TaskOutput> outputs) {
@@ -18,7 +19,11 @@ public record StoredStage(int number, ExchangeStore store, StoredExchange exchan
     record Reference(int number, String exchange, int tasks, String attempts) {}
 
     Reference reference() {
-        return new Reference(number, exchange.name(), outputs.size(), PlanJournal.digest(outputs.stream().map(TaskOutput::attemptId).collect(joining())));
+        return new Reference(
+                number,
+                exchange.name(),
+                outputs.size(),
+                PlanJournal.digest(outputs.stream().map(TaskOutput::attemptId).collect(joining())));
     }
 
     public long rows() {
@@ -47,6 +52,8 @@ public record StoredStage(int number, ExchangeStore store, StoredExchange exchan
     }
 
     List<TaskRecord> records() {
-        return outputs.stream().map(output -> TaskRecord.decode(output.payload())).toList();
+        return outputs.stream()
+                .map(output -> TaskRecord.decode(output.payload()))
+                .toList();
     }
 }

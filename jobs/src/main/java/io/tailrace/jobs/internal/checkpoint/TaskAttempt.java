@@ -1,28 +1,29 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import io.tailrace.stored.PartitionReader;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import java.util.concurrent.atomic.AtomicReference;
-import java.nio.ByteBuffer;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
-import java.nio.file.Files;
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.error.TaskOutputException;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
+import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.output.PieceWriter;
+import io.tailrace.jobs.internal.output.WrittenFile;
+import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.stored.PartitionReader;
+import io.tailrace.stored.TaskOutput;
+import io.tailrace.stored.TaskWriter;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import io.tailrace.jobs.internal.output.OutputCommitter;
-import io.tailrace.spec.Partitioning;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import io.tailrace.jobs.internal.output.PieceWriter;
-import io.tailrace.stored.TaskOutput;
-import io.tailrace.error.TaskOutputException;
-import io.tailrace.stored.TaskWriter;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.arrow.vector.VectorSchemaRoot;
-import io.tailrace.jobs.internal.worker.WorkerContext;
-import io.tailrace.jobs.internal.output.WrittenFile;
-import static java.util.Objects.requireNonNull;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.jspecify.annotations.Nullable;
 
 /** One run of one task: what it reads, and where it writes. Nothing that it writes is seen unless it commits. */
 public final class TaskAttempt implements AutoCloseable {
@@ -49,29 +50,40 @@ public final class TaskAttempt implements AutoCloseable {
         rows = executor.stages().get(order.number()).rows();
     }
 
-    public int task() { return task; }
+    public int task() {
+        return task;
+    }
 
     /** How many tasks the stage has. */
-    public int tasks() { return order.tasks().size(); }
+    public int tasks() {
+        return order.tasks().size();
+    }
 
-    public TaskStage.Range range() { return order.tasks().get(task); }
+    public TaskStage.Range range() {
+        return order.tasks().get(task);
+    }
 
     /** In the order of {@link TaskStage#inputs}. */
-    public List<StoredStage> inputs() { return inputs; }
+    public List<StoredStage> inputs() {
+        return inputs;
+    }
 
-    OutputCommitter.Staging staging() { return requireNonNull(order.staging()); }
+    OutputCommitter.Staging staging() {
+        return requireNonNull(order.staging());
+    }
 
     /** Some partitions of some of an input's outputs. The caller closes the reader. */
     public ArrowReader read(StoredStage input, List<TaskOutput> outputs, int from, int to) throws IOException {
         return watched(input.store().openReader(input.exchange(), outputs, from, to, context.allocator()));
-}
+    }
 
-/** Like {@link #read}, and gives all the rows of one partition before those of the next. */
-public ArrowReader readByPartition(StoredStage input, List<TaskOutput> outputs, int from, int to) throws IOException {
-return watched(input.store().openReaderByPartition(input.exchange(), outputs, from, to, context.allocator()));
-}
+    /** Like {@link #read}, and gives all the rows of one partition before those of the next. */
+    public ArrowReader readByPartition(StoredStage input, List<TaskOutput> outputs, int from, int to)
+            throws IOException {
+        return watched(input.store().openReaderByPartition(input.exchange(), outputs, from, to, context.allocator()));
+    }
 
-private ArrowReader watched(PartitionReader stored) {
+    private ArrowReader watched(PartitionReader stored) {
         return new ForwardingReader(stored.asReader(), context.allocator()) {
             @Override
             public boolean loadNextBatch() throws IOException {
@@ -111,7 +123,8 @@ private ArrowReader watched(PartitionReader stored) {
 
     private TaskWriter writer() {
         if (writer == null) {
-            writer = executor.store().openWriter(executor.describe(order.number(), order.exchange(), rows), task, context.allocator());
+            writer = executor.store()
+                    .openWriter(executor.describe(order.number(), order.exchange(), rows), task, context.allocator());
         }
         return writer;
     }
@@ -152,7 +165,9 @@ private ArrowReader watched(PartitionReader stored) {
         rowsRead += count;
     }
 
-    long rowsRead() { return rowsRead; }
+    long rowsRead() {
+        return rowsRead;
+    }
 
     Optional<TaskOutputException> lostInput() {
         return Optional.ofNullable(lostInput.get());
@@ -180,7 +195,8 @@ private ArrowReader watched(PartitionReader stored) {
 
     @Override
     public void close() throws IOException {
-        try (TaskWriter abandoned = writer; PieceRows buffered = pieceRows) {
+        try (TaskWriter abandoned = writer;
+                PieceRows buffered = pieceRows) {
             writer = null;
         }
     }

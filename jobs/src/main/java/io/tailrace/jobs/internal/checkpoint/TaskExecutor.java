@@ -1,28 +1,29 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.ArrayList;
-import io.tailrace.spec.Compression;
-import io.tailrace.stored.ExchangeStore;
+import static java.util.stream.Collectors.joining;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.util.HashMap;
-import java.io.IOException;
-import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.error.TaskOutputException;
 import io.tailrace.jobs.JobException;
-import java.util.List;
-import io.tailrace.jobs.internal.storage.LockedFolder;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
+import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.PlanJournal;
-import java.util.function.Predicate;
-import io.tailrace.stored.StoredExchange;
-import java.util.stream.Stream;
-import io.tailrace.error.TaskOutputException;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.stream.Collectors.joining;
+import io.tailrace.spec.Compression;
+import io.tailrace.stored.ExchangeStore;
+import io.tailrace.stored.StoredExchange;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One process's copy of a job's plan, from which it runs any task. Tasks of one stage may run at once. */
 final class TaskExecutor {
@@ -45,15 +46,18 @@ final class TaskExecutor {
     private final Map<StoredStage.Reference, StoredStage> resolved = new HashMap<>();
 
     /** Plans the job, and stores the plan. It refuses an output that cannot be written. */
-    static TaskExecutor plan(TaskJob job, Worker worker, CheckpointFolder folder, OutputCommitter output) throws Exception {
+    static TaskExecutor plan(TaskJob job, Worker worker, CheckpointFolder folder, OutputCommitter output)
+            throws Exception {
         worker.context().journal().record();
-        TaskExecutor executor = new TaskExecutor(job, worker, folder, destination -> output.stage(destination).foldsCase(), null);
+        TaskExecutor executor = new TaskExecutor(
+                job, worker, folder, destination -> output.stage(destination).foldsCase(), null);
         folder.write(CheckpointFolder.PLAN, executor.stored);
         return executor;
     }
 
     /** Reaches a plan that was stored. It throws a {@link PlanJournal.MismatchException} if it reaches another. */
-    static TaskExecutor replay(TaskJob job, Worker worker, CheckpointFolder folder, StoredPlan stored) throws Exception {
+    static TaskExecutor replay(TaskJob job, Worker worker, CheckpointFolder folder, StoredPlan stored)
+            throws Exception {
         worker.context().journal().replay(stored.decisions());
         return new TaskExecutor(job, worker, folder, destination -> false, stored);
     }
@@ -63,15 +67,27 @@ final class TaskExecutor {
         try {
             return replay(job, worker, folder, planOf(order, folder));
         } catch (PlanJournal.MismatchException e) {
-            throw JobException.failed("This worker differs from the job's plan in " + e.getMessage() + ": give all the same command and release, on files that nothing is changing.", e);
+            throw JobException.failed(
+                    "This worker differs from the job's plan in " + e.getMessage()
+                            + ": give all the same command and release, on files that nothing is changing.",
+                    e);
         }
     }
 
     private static StoredPlan planOf(StageOrder order, CheckpointFolder folder) throws IOException {
-        return folder.read(CheckpointFolder.PLAN, StoredPlan.class).filter(plan -> plan.id().equals(order.plan()) && plan.givenUp().size() == order.revision()).orElseThrow(() -> JobException.failed("This worker does not find the job's plan in " + folder.location() + ": give all the same command, with a --checkpoint that they share."));
+        return folder.read(CheckpointFolder.PLAN, StoredPlan.class)
+                .filter(plan -> plan.id().equals(order.plan()) && plan.givenUp().size() == order.revision())
+                .orElseThrow(() -> JobException.failed("This worker does not find the job's plan in "
+                        + folder.location() + ": give all the same command, with a --checkpoint that they share."));
     }
 
-    private TaskExecutor(TaskJob job, Worker worker, CheckpointFolder folder, Predicate<OutputFolder> probeCase, @Nullable StoredPlan replayed) throws Exception {
+    private TaskExecutor(
+            TaskJob job,
+            Worker worker,
+            CheckpointFolder folder,
+            Predicate<OutputFolder> probeCase,
+            @Nullable StoredPlan replayed)
+            throws Exception {
         this.worker = worker;
         this.context = worker.context();
         this.folder = folder;
@@ -80,7 +96,10 @@ final class TaskExecutor {
         for (Map.Entry<String, String> entry : program.identity().entrySet()) {
             journal.expect(entry.getKey(), entry.getValue());
         }
-        foldsCase = journal.settle("folds case", Boolean.class, () -> program.destination().filter(probeCase).isPresent());
+        foldsCase = journal.settle(
+                "folds case",
+                Boolean.class,
+                () -> program.destination().filter(probeCase).isPresent());
         plan = program.plan(worker);
         listStages();
         if (replayed != null) {
@@ -91,14 +110,28 @@ final class TaskExecutor {
     }
 
     private StoredPlan recorded(String id, List<PlanJournal.Listing> listings, List<Integer> givenUp) {
-        return new StoredPlan(StoredPlan.RELEASE, id, plan.isResumable(), listings, context.journal().decisions(), givenUp, List.of(context.notes()));
+        return new StoredPlan(
+                StoredPlan.RELEASE,
+                id,
+                plan.isResumable(),
+                listings,
+                context.journal().decisions(),
+                givenUp,
+                List.of(context.notes()));
     }
 
     private void listStages() throws Exception {
         List<TaskStage> all = new ArrayList<>(plan.stages());
-        program.destination().filter(destination -> !destination.isStream()).ifPresent(destination -> all.add(new AssembleStage(worker, destination, all.size() - 1)));
+        program.destination()
+                .filter(destination -> !destination.isStream())
+                .ifPresent(destination -> all.add(new AssembleStage(worker, destination, all.size() - 1)));
         stages = all;
-        context.journal().expect("the stages", all.stream().map(stage -> stage.name() + stage.inputs() + stage.rows()).collect(joining()));
+        context.journal()
+                .expect(
+                        "the stages",
+                        all.stream()
+                                .map(stage -> stage.name() + stage.inputs() + stage.rows())
+                                .collect(joining()));
     }
 
     private void revise(List<Integer> givenUp) throws Exception {
@@ -114,18 +147,23 @@ final class TaskExecutor {
         revise(List.of(stage));
         context.journal().stop();
         stored.notes().forEach(context::note);
-        stored = recorded(stored.id(), stored.listings(), Stream.concat(stored.givenUp().stream(), Stream.of(stage)).toList());
+        stored = recorded(
+                stored.id(),
+                stored.listings(),
+                Stream.concat(stored.givenUp().stream(), Stream.of(stage)).toList());
         folder.write(CheckpointFolder.PLAN, stored);
     }
 
     /** Follows the revisions that another process has made. No task may be running. */
     void catchUp(StageOrder order) throws Exception {
-        if (!order.plan().equals(stored.id()) || order.revision() < stored.givenUp().size()) {
+        if (!order.plan().equals(stored.id())
+                || order.revision() < stored.givenUp().size()) {
             throw JobException.failed("An executor was given a task of another run's plan: open one for each run.");
         } else if (order.revision() > stored.givenUp().size()) {
             StoredPlan later = planOf(order, folder);
             context.journal().replay(later.decisions());
-            revise(later.givenUp().subList(stored.givenUp().size(), later.givenUp().size()));
+            revise(later.givenUp()
+                    .subList(stored.givenUp().size(), later.givenUp().size()));
             context.journal().stop();
             stored = later;
         }
@@ -153,7 +191,8 @@ final class TaskExecutor {
             }
         }
         TaskOutputException cause = lost.get();
-        return new TaskScheduler.InputLost(task, cause.exchange(), cause.task(), cause.attemptId().orElse(""), JobErrors.reason(cause) + ".");
+        return new TaskScheduler.InputLost(
+                task, cause.exchange(), cause.task(), cause.attemptId().orElse(""), JobErrors.reason(cause) + ".");
     }
 
     private synchronized List<StoredStage> inputsOf(StageOrder order) throws IOException {
@@ -165,7 +204,12 @@ final class TaskExecutor {
                 input = resolve(wanted.number(), wanted.exchange(), wanted.tasks());
                 if (!input.reference().equals(wanted)) {
                     // To go on would store, under the old lineage's name, rows that come from the new.
-                    throw new TaskOutputException(wanted.exchange(), 0, "", "An output of stage '" + stages.get(wanted.number()).name() + "' has been replaced.", null);
+                    throw new TaskOutputException(
+                            wanted.exchange(),
+                            0,
+                            "",
+                            "An output of stage '" + stages.get(wanted.number()).name() + "' has been replaced.",
+                            null);
                 }
                 resolved.put(wanted, input);
             }
@@ -183,36 +227,63 @@ final class TaskExecutor {
     /** The node's memory is free for the tasks' buffers: half of it for their writers, and a quarter for their readers. */
     StoredExchange describe(int number, String name, TaskStage.Rows rows) {
         long bytes = context.resources().exchangeBytes() / context.resources().threads();
-        int readers = stages.stream().filter(stage -> stage.inputs().contains(number)).mapToInt(stage -> stage.inputs().size()).max().orElse(1);
+        int readers = stages.stream()
+                .filter(stage -> stage.inputs().contains(number))
+                .mapToInt(stage -> stage.inputs().size())
+                .max()
+                .orElse(1);
         StoredExchange.Builder builder = StoredExchange.builder(name, rows.schema())
                 .partitioning(rows.partitioning(), rows.partitions())
                 .batchRows(BATCH_ROWS)
-                .compression(rows.equals(PieceRows.ROWS) ? Compression.NONE : context.options().wireCompression())
+                .compression(
+                        rows.equals(PieceRows.ROWS)
+                                ? Compression.NONE
+                                : context.options().wireCompression())
                 .writerBufferBytes(Math.max(MIN_BUFFER_BYTES, Math.min(MAX_WRITER_BYTES, bytes / 2)))
                 .readerBufferBytes(Math.max(MIN_BUFFER_BYTES, Math.min(MAX_READER_BYTES, bytes / 4 / readers)));
         return JobErrors.refuseIfInvalid((rows.order().isEmpty() ? builder : builder.mergeBy(rows.order()))::build);
     }
 
     List<String> notesOfTasks() {
-        return Stream.of(context.notes()).filter(note -> !stored.notes().contains(note)).toList();
+        return Stream.of(context.notes())
+                .filter(note -> !stored.notes().contains(note))
+                .toList();
     }
 
-    JobException cannotStore(IOException cause) { return folder.cannotStore(cause); }
+    JobException cannotStore(IOException cause) {
+        return folder.cannotStore(cause);
+    }
 
-    StoredPlan stored() { return stored; }
+    StoredPlan stored() {
+        return stored;
+    }
 
-    TaskProgram.Plan plan() { return plan; }
+    TaskProgram.Plan plan() {
+        return plan;
+    }
 
-    Optional<OutputFolder> destination() { return program.destination(); }
+    Optional<OutputFolder> destination() {
+        return program.destination();
+    }
 
     /** Those of the plan, and then the one that assembles the files unless the result is a stream. */
-    List<TaskStage> stages() { return stages; }
+    List<TaskStage> stages() {
+        return stages;
+    }
 
-    boolean foldsCase() { return foldsCase; }
+    boolean foldsCase() {
+        return foldsCase;
+    }
 
-    ExchangeStore store() { return folder.store(); }
+    ExchangeStore store() {
+        return folder.store();
+    }
 
-    Worker worker() { return worker; }
+    Worker worker() {
+        return worker;
+    }
 
-    WorkerContext context() { return context; }
+    WorkerContext context() {
+        return context;
+    }
 }

@@ -1,11 +1,11 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.function.Function;
 import io.tailrace.jobs.JobOptions;
-import java.util.Optional;
 import io.tailrace.jobs.Output;
 import io.tailrace.jobs.internal.worker.PlanJournal;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * A job that can run as tasks, before any of its files is opened.
@@ -17,6 +17,11 @@ import io.tailrace.jobs.internal.worker.WorkerContext;
 public record TaskJob(String command, Optional<Output> output, Function<WorkerContext, TaskProgram> program) {
     /** Names the job in a checkpoint. It does not depend on workers, memory or the inputs' content. */
     String id(JobOptions options) {
-        return PlanJournal.digest(String.join("\0", command, options.csv().toString(), options.csvByTable().toString(), String.valueOf(options.unionByName())));
+        return PlanJournal.digest(String.join(
+                "\0",
+                command,
+                options.csv().toString(),
+                options.csvByTable().toString(),
+                String.valueOf(options.unionByName())));
     }
 }

@@ -1,12 +1,12 @@
 package io.tailrace.jobs.internal.checkpoint;
 
+import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.worker.Worker;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import io.tailrace.jobs.internal.output.OutputFolder;
-import java.nio.file.Path;
-import io.tailrace.jobs.internal.worker.Worker;
 
 /**
  * Cuts a job into stages of tasks. Every process plans for itself, so whatever depends on the rows, the clock or the
@@ -28,7 +28,9 @@ public interface TaskProgram {
         List<TaskStage> stages();
 
         /** Whether a later run may use this run's tasks, which it may if it can tell that their input is the same. */
-        default boolean isResumable() { return true; }
+        default boolean isResumable() {
+            return true;
+        }
 
         /** Another plan, without this stage that {@linkplain TaskStage#isOversized proved too large}. */
         default Plan without(int stage) throws Exception {

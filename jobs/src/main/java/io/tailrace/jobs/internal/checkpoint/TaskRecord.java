@@ -1,18 +1,19 @@
 package io.tailrace.jobs.internal.checkpoint;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.output.PieceWriter;
+import io.tailrace.jobs.internal.output.WrittenFile;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
-import java.util.zip.GZIPInputStream;
-import java.util.zip.GZIPOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import io.tailrace.jobs.JobException;
-import java.util.List;
 import java.io.OutputStream;
-import io.tailrace.jobs.internal.output.PieceWriter;
 import java.io.UncheckedIOException;
-import io.tailrace.jobs.internal.output.WrittenFile;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.List;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
 
 /**
  * What a task commits beside its rows.
@@ -31,7 +32,8 @@ record TaskRecord(List<String> notes, PieceWriter.Manifest manifest, List<Writte
             out.write(CheckpointJson.write(this).getBytes(UTF_8));
         }
         if (bytes.size() > MAX_BYTES) {
-            throw JobException.refused("A task would write more files than a checkpoint can record: give --partition-by columns with fewer values, or a larger --max-file-size.");
+            throw JobException.refused(
+                    "A task would write more files than a checkpoint can record: give --partition-by columns with fewer values, or a larger --max-file-size.");
         }
         return bytes.toByteArray();
     }

@@ -1,13 +1,14 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.ArrayList;
+import static java.util.stream.Collectors.joining;
+
 import io.tailrace.jobs.internal.input.InputTable;
-import java.util.function.IntToLongFunction;
-import java.util.List;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.worker.WorkerContext;
-import static java.util.stream.Collectors.joining;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntToLongFunction;
 
 /** How much a task takes on: enough to be worth its start, and little enough that its loss costs seconds. */
 public final class TaskSizes {
@@ -25,21 +26,28 @@ public final class TaskSizes {
     private static final long MIN_READ_BYTES = 16 << 10;
 
     /** With fewer outputs than this to read, a task has the size that was chosen, however small. */
-private static final int MIN_READS_PER_TASK = 16;
+    private static final int MIN_READS_PER_TASK = 16;
 
-private TaskSizes() {}
+    private TaskSizes() {}
 
     /** The size in memory of one task's rows, in a job with so much input. It is part of the plan. */
     public static long taskBytes(long inputBytes, WorkerContext context) throws Exception {
         long chosen = Math.max(MIN_TASK_BYTES, Math.min(MAX_TASK_BYTES, inputBytes / WANTED_TASKS));
-        return context.journal().settle("task size", Long.class, () -> Math.max(1 + inputBytes / MAX_TASKS, Long.getLong(TASK_BYTES_PROPERTY, chosen)));
+        return context.journal()
+                .settle(
+                        "task size",
+                        Long.class,
+                        () -> Math.max(1 + inputBytes / MAX_TASKS, Long.getLong(TASK_BYTES_PROPERTY, chosen)));
     }
 
     /** The size of a task that reads these outputs. */
     public static long readerBytes(long taskBytes, List<StoredStage> inputs) {
         long bytes = inputs.stream().mapToLong(StoredStage::bytes).sum();
-        long outputs = inputs.stream().mapToLong(input -> input.outputs().size()).sum();
-        return Math.max(taskBytes, Math.max(bytes / MAX_TASKS, outputs * Math.min(MIN_READ_BYTES, taskBytes / MIN_READS_PER_TASK)));
+        long outputs =
+                inputs.stream().mapToLong(input -> input.outputs().size()).sum();
+        return Math.max(
+                taskBytes,
+                Math.max(bytes / MAX_TASKS, outputs * Math.min(MIN_READ_BYTES, taskBytes / MIN_READS_PER_TASK)));
     }
 
     /** How many tasks so many bytes make. */
@@ -73,6 +81,17 @@ private TaskSizes() {}
     /** Makes sure that this process has cut the table as the one that planned the job did. */
     public static void expectSplits(InputTable table, TableScan scan, WorkerContext context) throws Exception {
         context.journal().expect("the input", table.identity());
-        context.journal().expect("the input's splits", scan.splits().stream().map(split -> List.of(split.firstRow(), split.rows(), split.offset(), split.bytes(), split.uncompressedBytes()).toString()).collect(joining()));
+        context.journal()
+                .expect(
+                        "the input's splits",
+                        scan.splits().stream()
+                                .map(split -> List.of(
+                                                split.firstRow(),
+                                                split.rows(),
+                                                split.offset(),
+                                                split.bytes(),
+                                                split.uncompressedBytes())
+                                        .toString())
+                                .collect(joining()));
     }
 }

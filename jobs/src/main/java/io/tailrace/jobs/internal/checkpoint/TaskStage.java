@@ -1,10 +1,10 @@
 package io.tailrace.jobs.internal.checkpoint;
 
+import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.SortKey;
 import java.io.IOException;
 import java.util.List;
-import io.tailrace.spec.Partitioning;
 import org.apache.arrow.vector.types.pojo.Schema;
-import io.tailrace.spec.SortKey;
 
 /** Tasks that do the same work on different rows. Several may run at once in one process. */
 public interface TaskStage {
@@ -15,7 +15,9 @@ public interface TaskStage {
     List<Integer> inputs();
 
     /** How its rows are stored. By default they are the pieces of files. */
-    default Rows rows() { return PieceRows.ROWS; }
+    default Rows rows() {
+        return PieceRows.ROWS;
+    }
 
     /** At least one task. They may depend on the plan and on these outputs, and on nothing else. */
     List<Range> tasks(List<StoredStage> inputs) throws IOException;
@@ -24,13 +26,17 @@ public interface TaskStage {
     int slots();
 
     /** How many bytes of input files the task will report as read, unless it announces them itself. */
-    default long inputBytes(Range task) { return 0; }
+    default long inputBytes(Range task) {
+        return 0;
+    }
 
     /** Writes the task's rows or pieces. The caller commits them. */
     void run(TaskAttempt attempt) throws Exception;
 
     /** Whether the plan must be given up, now that this stage's size is known. */
-    default boolean isOversized(StoredStage output) { return false; }
+    default boolean isOversized(StoredStage output) {
+        return false;
+    }
 
     /** @param order empty unless each task writes in this order and readers merge */
     record Rows(Schema schema, Partitioning partitioning, int partitions, List<SortKey> order) {}

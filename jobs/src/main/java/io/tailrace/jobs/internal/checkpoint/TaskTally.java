@@ -1,14 +1,15 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.TreeMap;
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.jobs.JobResult;
+import io.tailrace.profile.StageProfile;
 import java.util.ArrayList;
 import java.util.BitSet;
-import io.tailrace.jobs.JobResult;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.tailrace.profile.StageProfile;
-import static java.util.Objects.requireNonNull;
+import java.util.TreeMap;
 
 /** Counts what one run did with each stage's tasks, for its summary and its profile. Not thread-safe. */
 final class TaskTally {
@@ -30,11 +31,14 @@ final class TaskTally {
         int retried;
 
         StageTally(List<String> inputs) {
-            this.inputs = inputs; }
+            this.inputs = inputs;
+        }
 
-List<StageProfile.DriverProfile> drivers() {
-return nanosByWorker.entrySet().stream().map(worker -> new StageProfile.DriverProfile(worker.getKey(), 0, worker.getValue(), 0, 0, 0)).toList();
-}
+        List<StageProfile.DriverProfile> drivers() {
+            return nanosByWorker.entrySet().stream()
+                    .map(worker -> new StageProfile.DriverProfile(worker.getKey(), 0, worker.getValue(), 0, 0, 0))
+                    .toList();
+        }
     }
 
     /** Records the tasks that have an output before any more are run. */
@@ -72,7 +76,8 @@ return nanosByWorker.entrySet().stream().map(worker -> new StageProfile.DriverPr
 
     List<JobResult.StageTasks> tasks() {
         List<JobResult.StageTasks> tasks = new ArrayList<>();
-        stages.forEach((name, tally) -> tasks.add(new JobResult.StageTasks(name, tally.total, tally.total - tally.fresh.cardinality(), tally.retried)));
+        stages.forEach((name, tally) -> tasks.add(
+                new JobResult.StageTasks(name, tally.total, tally.total - tally.fresh.cardinality(), tally.retried)));
         return tasks;
     }
 

@@ -1,26 +1,26 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.ArrayList;
-import java.util.concurrent.Callable;
-import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
-import java.util.Collections;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.CopyOnWriteArrayList;
+import static java.util.Objects.requireNonNull;
+
 import io.tailrace.error.ExchangeException;
-import java.util.stream.IntStream;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.internal.input.fetch.ChunkedGather;
 import io.tailrace.jobs.internal.launch.JobRunner;
+import io.tailrace.jobs.internal.launch.SoloProgram;
+import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.worker.Worker;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import io.tailrace.jobs.internal.output.OutputCommitter;
 import java.util.Queue;
-import io.tailrace.jobs.internal.launch.SoloProgram;
-import io.tailrace.jobs.internal.sql.plan.Stage;
-import io.tailrace.jobs.internal.worker.Worker;
-import static java.util.Objects.requireNonNull;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a job's tasks on its own workers. Worker 0 coordinates, and tells the others of each stage. All take their turns
@@ -31,7 +31,8 @@ public final class WorkerLoop implements SoloProgram {
     private final JobOptions options;
 
     /** From worker 0: a stage to run, or else the result. */
-    record Announcement(TaskScheduler.@Nullable Stage stage, @Nullable StoredResult result) {}
+    record Announcement(
+            TaskScheduler.@Nullable Stage stage, @Nullable StoredResult result) {}
 
     /** From each worker. */
     record Outcomes(List<TaskScheduler.Committed> committed, List<TaskScheduler.InputLost> lost) {}
@@ -45,7 +46,6 @@ public final class WorkerLoop implements SoloProgram {
         return JobRunner.runAlone(options, new WorkerLoop(job, options));
     }
 
-    
     @Override
     public Map<String, String> identity() {
         return Map.of("the command", job.command(), "the use of --checkpoint", "a checkpoint");
@@ -62,7 +62,8 @@ public final class WorkerLoop implements SoloProgram {
         return result.toResult(job.output(), options.workers().count(), startNanos);
     }
 
-    private StoredResult lead(Worker team, Worker alone, CheckpointFolder folder, OutputCommitter output) throws Exception {
+    private StoredResult lead(Worker team, Worker alone, CheckpointFolder folder, OutputCommitter output)
+            throws Exception {
         StoredResult result;
         try {
             result = new Coordinator(job, alone, folder, output).run((executor, stage) -> {
@@ -72,7 +73,9 @@ public final class WorkerLoop implements SoloProgram {
         } catch (JobException e) {
             if (e.isRefusal() && !team.query().outcome().isDone()) {
                 // The others are waiting for an announcement, and end with the same refusal.
-                var unused = announce(team, () -> { throw e; });
+                var unused = announce(team, () -> {
+                    throw e;
+                });
             }
             throw e;
         }
@@ -103,7 +106,8 @@ public final class WorkerLoop implements SoloProgram {
     }
 
     private static Announcement announce(Worker team, Callable<List<Announcement>> own) throws Exception {
-        return ChunkedGather.concat(team, "announcement", Announcement.class, own).get(0);
+        return ChunkedGather.concat(team, "announcement", Announcement.class, own)
+                .get(0);
     }
 
     @FunctionalInterface
@@ -112,16 +116,22 @@ public final class WorkerLoop implements SoloProgram {
     }
 
     /** A collective step, which returns every worker's outcomes. */
-    private static List<TaskScheduler.Outcome> runShare(Worker team, TaskScheduler.Stage stage, ExecutorSource source) throws Exception {
+    private static List<TaskScheduler.Outcome> runShare(Worker team, TaskScheduler.Stage stage, ExecutorSource source)
+            throws Exception {
         int workers = team.query().members().size();
         int rank = team.query().rank();
-        List<Integer> own = IntStream.range(0, stage.pending().size()).filter(turn -> turn % workers == rank).mapToObj(stage.pending()::get).toList();
+        List<Integer> own = IntStream.range(0, stage.pending().size())
+                .filter(turn -> turn % workers == rank)
+                .mapToObj(stage.pending()::get)
+                .toList();
         Outcomes outcomes = new Outcomes(new CopyOnWriteArrayList<>(), new CopyOnWriteArrayList<>());
         if (!own.isEmpty()) {
             StageOrder order = CheckpointJson.read(stage.token(), StageOrder.class);
             TaskExecutor executor = source.executorFor(order);
             TaskStage work = executor.stages().get(order.number());
-            own.forEach(task -> team.context().progress().expect(work.inputBytes(order.tasks().get(task))));
+            own.forEach(task -> team.context()
+                    .progress()
+                    .expect(work.inputBytes(order.tasks().get(task))));
             Queue<Integer> waiting = new ConcurrentLinkedQueue<>(own);
             team.tasks().runAll(Collections.nCopies(Math.min(own.size(), work.slots()), () -> {
                 for (Integer task; outcomes.lost().isEmpty() && (task = waiting.poll()) != null; ) {

@@ -1,9 +1,8 @@
 package io.tailrace.jobs.internal.duckdb;
 
-import java.util.concurrent.ExecutionException;
 import io.tailrace.jobs.internal.error.JobErrors;
-
 import java.util.List;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -82,13 +81,20 @@ public record RowSchema(
             return this;
         }
         var once = new FutureTask<>(given.categories()::get);
-        return new RowSchema(schema, names, sqlTypes, new DeclaredSchema(given.fields(), () -> {
-            once.run();
-            try {
-                return once.get();
-            } catch (InterruptedException | ExecutionException e) {
-                throw JobErrors.explain(e);
-            }
-        }, given.notes()));
+        return new RowSchema(
+                schema,
+                names,
+                sqlTypes,
+                new DeclaredSchema(
+                        given.fields(),
+                        () -> {
+                            once.run();
+                            try {
+                                return once.get();
+                            } catch (InterruptedException | ExecutionException e) {
+                                throw JobErrors.explain(e);
+                            }
+                        },
+                        given.notes()));
     }
 }

@@ -1,23 +1,22 @@
 package io.tailrace.jobs.internal.input;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import io.tailrace.jobs.internal.worker.PlanJournal;
-import java.util.TreeMap;
-
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StoredObject;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.input.fetch.StandardInput;
+import io.tailrace.jobs.internal.worker.PlanJournal;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The files that a table's inputs name, none of which has been opened. They are in the same order on every worker. */
@@ -47,9 +46,10 @@ public record InputListing(List<Entry> entries) {
             throw JobException.refused("A job needs at least one input.");
         }
         if (context.runsTasks() && inputs.contains(StandardInput.INPUT)) {
-    throw JobException.refused("Standard input cannot be read again, so --checkpoint cannot take it: save it as a file.");
-}
-Map<String, InputFileFinder.Found> local = new HashMap<>();
+            throw JobException.refused(
+                    "Standard input cannot be read again, so --checkpoint cannot take it: save it as a file.");
+        }
+        Map<String, InputFileFinder.Found> local = new HashMap<>();
         inputs.stream()
                 .filter(input -> !Storage.isS3(input) && !input.equals(StandardInput.INPUT))
                 .forEach(input -> local.put(input, InputFileFinder.find(input)));
@@ -79,23 +79,29 @@ Map<String, InputFileFinder.Found> local = new HashMap<>();
             }
         }
         InputListing listing = new InputListing(entries);
-context.journal().addListing(inputs, listing::version);
-return listing;
-}
-
-/** A digest that changes when a file is added, removed or written. Hosts that share the files agree on it. */
-public String version() {
-    StringBuilder text = new StringBuilder();
-    for (Entry entry : entries) {
-        Path path = entry.path();
-        try {
-            text.append(entry.location()).append('\0').append(path == null ? entry.object() : new TreeMap<>(Files.readAttributes(path, "unix:size,lastModifiedTime,ctime,ino")));
-        } catch (IOException e) {
-            throw InputFile.unreadable(entry.location(), e);
-        }
+        context.journal().addListing(inputs, listing::version);
+        return listing;
     }
-    return PlanJournal.digest(text.toString());
-}
+
+    /** A digest that changes when a file is added, removed or written. Hosts that share the files agree on it. */
+    public String version() {
+        StringBuilder text = new StringBuilder();
+        for (Entry entry : entries) {
+            Path path = entry.path();
+            try {
+                text.append(entry.location())
+                        .append('\0')
+                        .append(
+                                path == null
+                                        ? entry.object()
+                                        : new TreeMap<>(
+                                                Files.readAttributes(path, "unix:size,lastModifiedTime,ctime,ino")));
+            } catch (IOException e) {
+                throw InputFile.unreadable(entry.location(), e);
+            }
+        }
+        return PlanJournal.digest(text.toString());
+    }
 
     /** The deepest folder that is or holds them all, with a slash at its end. */
     private static String commonFolder(List<String> folders) {

@@ -34,14 +34,16 @@ public final class SplitQueue {
     }
 
     /** The worker's share. */
-public SplitQueue(TableScan scan, WorkerContext context) {
-    this(scan, scan.share(context.rank(), context.workers()), context);
-    context.progress().expect(splits.stream().mapToLong(Split::bytes).sum());
-}
+    public SplitQueue(TableScan scan, WorkerContext context) {
+        this(scan, scan.share(context.rank(), context.workers()), context);
+        context.progress().expect(splits.stream().mapToLong(Split::bytes).sum());
+    }
 
-/** These splits, which the caller has added to the progress that is expected. */
-public SplitQueue(TableScan scan, List<Split> chosen, WorkerContext context) {
-this.scan = scan; this.context = context; this.splits = chosen.stream()
+    /** These splits, which the caller has added to the progress that is expected. */
+    public SplitQueue(TableScan scan, List<Split> chosen, WorkerContext context) {
+        this.scan = scan;
+        this.context = context;
+        this.splits = chosen.stream()
                 .flatMap(split -> split.fittedTo(context.resources().duckDbBytes()).stream())
                 .collect(Collectors.toCollection(ConcurrentLinkedQueue::new));
     }

@@ -59,15 +59,15 @@ public final class JobRunner {
     }
 
     /** Like {@link #run}. The workers of this process share the program. */
-public static JobResult runAlone(JobOptions options, SoloProgram program) throws InterruptedException {
-    return new JobRunner(options, STOP_TIMEOUT).runEach(worker -> worker.runAlone(program));
-}
+    public static JobResult runAlone(JobOptions options, SoloProgram program) throws InterruptedException {
+        return new JobRunner(options, STOP_TIMEOUT).runEach(worker -> worker.runAlone(program));
+    }
 
-JobResult run(WorkerProgram.Factory program) throws InterruptedException {
-    return runEach(worker -> worker.runTogether(program));
-}
+    JobResult run(WorkerProgram.Factory program) throws InterruptedException {
+        return runEach(worker -> worker.runTogether(program));
+    }
 
-private JobResult runEach(WorkerThread.Body program) throws InterruptedException {
+    private JobResult runEach(WorkerThread.Body program) throws InterruptedException {
         List<WorkerSlot> slots = WorkerSlot.of(options.workers());
         checkFileDescriptors(slots.size(), options.workers().count());
         TempFolder temp = new TempFolder(options.temp());

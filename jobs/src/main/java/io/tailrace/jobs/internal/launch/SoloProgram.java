@@ -1,9 +1,9 @@
 package io.tailrace.jobs.internal.launch;
 
 import io.tailrace.jobs.JobResult;
-import java.util.Map;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.worker.Worker;
+import java.util.Map;
 
 /** One worker's part in a job whose workers exchange no rows, because each runs whole tasks. */
 public interface SoloProgram {

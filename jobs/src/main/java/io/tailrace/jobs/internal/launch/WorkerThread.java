@@ -1,9 +1,6 @@
 package io.tailrace.jobs.internal.launch;
 
-import io.tailrace.jobs.internal.storage.LockedFolder;
-import io.tailrace.spec.QueryOptions;
 import static java.util.Objects.requireNonNull;
-
 import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -12,12 +9,14 @@ import io.tailrace.Query;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.jobs.internal.worker.WorkerResources;
 import io.tailrace.profile.Profile;
 import io.tailrace.spec.Address;
+import io.tailrace.spec.QueryOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -55,12 +54,12 @@ final class WorkerThread {
     private int planningSteps;
 
     /** What the thread does between its start and the release of its resources. */
-@FunctionalInterface
-interface Body {
-    void run(WorkerThread worker) throws Exception;
-}
+    @FunctionalInterface
+    interface Body {
+        void run(WorkerThread worker) throws Exception;
+    }
 
-/** What each worker adds to the job's result. */
+    /** What each worker adds to the job's result. */
     private record Report(List<String> notes, List<JobResult.Column> columns, long rowsRead) {}
 
     WorkerThread(WorkerSlot slot, WorkerContext context, Body body, JobFailures failures) {
@@ -131,36 +130,36 @@ interface Body {
     }
 
     void runTogether(WorkerProgram.Factory factory) throws Exception {
-    long startNanos = System.nanoTime();
-    context.setPeers(this::withPeers);
-    WorkerProgram program = reportingFailure(() -> factory.plan(context));
-    try (Query joined = reportingFailure(() -> join("job", program.identity()))) {
-        run(Worker.of(context, joined, failures::add), program, startNanos);
-    }
-}
-
-void runAlone(SoloProgram program) throws Exception {
-    // Progress is reported to the team's query, whose failure ends the other.
-    QueryOptions untimed = QueryOptions.builder().noStallTimeout().build();
-    try (Query team = reportingFailure(() -> join("job", program.identity()));
-            Query own = requireNonNull(node).openQuery(LockedFolder.newId(), List.of(node.address()), untimed)) {
-        context.duckDb().watch(team);
-        context.duckDb().onCancel(own::fail);
-        Worker alone = Worker.of(context, own, failures::add);
-        context.setPeers(new WorkerContext.Peers() {
-            @Override
-            public <T> T run(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
-                return step.run(alone);
-            }
-        });
-        try (OutputCommitter output = new OutputCommitter(alone)) {
-            committer = output;
-            result = reportingFailure(() -> program.run(Worker.of(context, team, failures::add), alone, output));
+        long startNanos = System.nanoTime();
+        context.setPeers(this::withPeers);
+        WorkerProgram program = reportingFailure(() -> factory.plan(context));
+        try (Query joined = reportingFailure(() -> join("job", program.identity()))) {
+            run(Worker.of(context, joined, failures::add), program, startNanos);
         }
     }
-}
 
-private <T> T withPeers(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
+    void runAlone(SoloProgram program) throws Exception {
+        // Progress is reported to the team's query, whose failure ends the other.
+        QueryOptions untimed = QueryOptions.builder().noStallTimeout().build();
+        try (Query team = reportingFailure(() -> join("job", program.identity()));
+                Query own = requireNonNull(node).openQuery(LockedFolder.newId(), List.of(node.address()), untimed)) {
+            context.duckDb().watch(team);
+            context.duckDb().onCancel(own::fail);
+            Worker alone = Worker.of(context, own, failures::add);
+            context.setPeers(new WorkerContext.Peers() {
+                @Override
+                public <T> T run(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
+                    return step.run(alone);
+                }
+            });
+            try (OutputCommitter output = new OutputCommitter(alone)) {
+                committer = output;
+                result = reportingFailure(() -> program.run(Worker.of(context, team, failures::add), alone, output));
+            }
+        }
+    }
+
+    private <T> T withPeers(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
         try (Query early = reportingFailure(() -> join("planning-" + planningSteps++, identity))) {
             context.duckDb().watch(early);
             return reportingFailure(() -> {
@@ -256,9 +255,11 @@ private <T> T withPeers(Map<String, String> identity, WorkerContext.PeerStep<T> 
             if (members == null) {
                 members = slot.discovery().peers(node.address());
             }
-            if (members.size() != context.options().workers().count() || members.indexOf(node.address()) != slot.rank()) {
-                throw JobException.refused("Worker " + slot.rank() + " of " + context.options().workers().count() + " is at "
-                        + node.address() + ", which is not its place among the peers " + members + ".");
+            if (members.size() != context.options().workers().count()
+                    || members.indexOf(node.address()) != slot.rank()) {
+                throw JobException.refused("Worker " + slot.rank() + " of "
+                        + context.options().workers().count() + " is at " + node.address()
+                        + ", which is not its place among the peers " + members + ".");
             }
             Map<String, String> identity = new LinkedHashMap<>(agreed);
             identity.put("the CSV options", context.options().csv().toString());

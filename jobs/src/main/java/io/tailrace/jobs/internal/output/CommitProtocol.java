@@ -1,7 +1,6 @@
 package io.tailrace.jobs.internal.output;
 
 import java.io.IOException;
-import java.nio.channels.WritableByteChannel;
 import java.util.List;
 
 /**

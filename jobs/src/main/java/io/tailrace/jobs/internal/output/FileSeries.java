@@ -22,9 +22,11 @@ interface FileSeries extends AutoCloseable {
         WritableByteChannel next() throws IOException;
 
         /** Whether a CSV file starts with its header. A piece of one does not. */
-default boolean hasHeader() { return true; }
+        default boolean hasHeader() {
+            return true;
+        }
 
-/** Says that this file is complete. */
+        /** Says that this file is complete. */
         void finished(long rows, long bytes) throws IOException;
     }
 }

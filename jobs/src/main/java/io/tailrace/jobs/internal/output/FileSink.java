@@ -6,10 +6,14 @@ import java.nio.channels.WritableByteChannel;
 /** Takes the bytes of a result's files. */
 interface FileSink {
     /** Whether names that differ only in case are taken for one. */
-    default boolean foldsCase() { return false; }
+    default boolean foldsCase() {
+        return false;
+    }
 
     /** Whether the files are pieces that will be joined, and get their CSV header then. */
-    default boolean takesPieces() { return false; }
+    default boolean takesPieces() {
+        return false;
+    }
 
     /** Starts a file, from any thread. Closing the channel only releases its descriptor until the next write. */
     WritableByteChannel create(String name) throws IOException;

@@ -1,8 +1,5 @@
 package io.tailrace.jobs.internal.output;
 
-import java.util.Map;
-import java.nio.file.StandardCopyOption;
-
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.internal.storage.FileSync;
@@ -16,9 +13,11 @@ import java.nio.channels.WritableByteChannel;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -34,17 +33,17 @@ final class FolderCommit implements CommitProtocol {
 
     private final Worker worker;
     private final OutputFolder destination;
-private final String id;
+    private final String id;
 
-/** Attempts of a task may write one file at once, with the same bytes. So each writes it aside, and then moves it. */
-private final Map<String, Path> writtenAside = new ConcurrentHashMap<>();
+    /** Attempts of a task may write one file at once, with the same bytes. So each writes it aside, and then moves it. */
+    private final Map<String, Path> writtenAside = new ConcurrentHashMap<>();
 
     private final Set<Path> subfolders = ConcurrentHashMap.newKeySet();
     private volatile @Nullable StagingFolder staging;
     private volatile @Nullable LockedFolder lock;
 
     FolderCommit(Worker worker, OutputFolder destination, String id) {
-this.id = id;
+        this.id = id;
         this.worker = worker;
         this.destination = destination;
     }
@@ -63,8 +62,7 @@ this.id = id;
 
     @Override
     public void join(String inside) {
-        staging = StagingFolder.of(
-                destination, Boolean.parseBoolean(inside), id);
+        staging = StagingFolder.of(destination, Boolean.parseBoolean(inside), id);
         if (!Files.isDirectory(parts())) {
             throw JobException.refused(
                     "Worker " + worker.context().rank() + " would write to " + destination.path()
@@ -99,12 +97,12 @@ this.id = id;
             }
         }
         if (!worker.context().runsTasks()) {
-    return new ReopeningFileChannel(parts().resolve(relative));
-}
-Path aside = parts().resolveSibling("attempt-" + LockedFolder.newId());
-writtenAside.put(name, aside);
-return new ReopeningFileChannel(aside);
-}
+            return new ReopeningFileChannel(parts().resolve(relative));
+        }
+        Path aside = parts().resolveSibling("attempt-" + LockedFolder.newId());
+        writtenAside.put(name, aside);
+        return new ReopeningFileChannel(aside);
+    }
 
     /** Also checks that each file then has the size that it was written with. */
     @Override
@@ -113,19 +111,22 @@ return new ReopeningFileChannel(aside);
         for (WrittenFile file : own) {
             syncs.add(() -> {
                 Path path = parts().resolve(file.name());
-Path written = writtenAside.getOrDefault(file.name(), path);
-if (FileSync.syncFile(written) != file.bytes()) { throw PartFileVerifier.incomplete(path); }
-if (!written.equals(path)) {
-    Files.move(written, path, StandardCopyOption.ATOMIC_MOVE);
-}
-}); }
-runConcurrently(syncs);
-subfolders.forEach(folder -> syncs.add(() -> FileSync.syncFolder(folder)));
-runConcurrently(syncs);
-return own;
-}
+                Path written = writtenAside.getOrDefault(file.name(), path);
+                if (FileSync.syncFile(written) != file.bytes()) {
+                    throw PartFileVerifier.incomplete(path);
+                }
+                if (!written.equals(path)) {
+                    Files.move(written, path, StandardCopyOption.ATOMIC_MOVE);
+                }
+            });
+        }
+        runConcurrently(syncs);
+        subfolders.forEach(folder -> syncs.add(() -> FileSync.syncFolder(folder)));
+        runConcurrently(syncs);
+        return own;
+    }
 
-private void runConcurrently(Queue<Task> syncs) {
+    private void runConcurrently(Queue<Task> syncs) {
         worker.tasks().runAll(Collections.nCopies(Math.min(syncs.size(), MAX_CONCURRENT_SYNCS), () -> {
             for (Task sync = syncs.poll(); sync != null; sync = syncs.poll()) {
                 worker.context().keepAlive();
@@ -136,7 +137,7 @@ private void runConcurrently(Queue<Task> syncs) {
                 }
             }
         }));
-}
+    }
 
     @Override
     public void publish(List<WrittenFile> all) throws IOException {

@@ -1,7 +1,7 @@
 package io.tailrace.jobs.internal.output;
 
-import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.data.Batch;
+import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
 import java.io.IOException;
 import java.nio.channels.WritableByteChannel;

@@ -1,11 +1,11 @@
 package io.tailrace.jobs.internal.output;
 
-import io.tailrace.jobs.internal.storage.CommitLease;
 import io.tailrace.internal.storage.ObjectStore;
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.storage.CommitLease;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.Worker;
@@ -41,20 +41,19 @@ final class ObjectStoreCommit implements CommitProtocol {
     private final OutputFolder destination;
     private final ObjectStore store;
     private final String id;
-private final String prefix;
+    private final String prefix;
     private final String marker;
     private final PartUploader uploader;
     private volatile boolean published;
 
     ObjectStoreCommit(Worker worker, OutputFolder destination, String id) throws StorageException {
-this.id = id;
+        this.id = id;
         this.worker = worker;
         this.destination = destination;
         store = worker.context().s3();
         prefix = destination.location() + "/";
         marker = prefix + OutputFolder.SUCCESS_MARKER;
-        uploader =
-                new PartUploader(worker.context(), store, prefix, id);
+        uploader = new PartUploader(worker.context(), store, prefix, id);
     }
 
     @Override
@@ -155,8 +154,7 @@ this.id = id;
         Set<String> completed = ConcurrentHashMap.newKeySet();
         try {
             forEach(all, file -> {
-                lease.whileHeld(
-                        () -> store.complete(uploadOf(file), id, file.partTags()));
+                lease.whileHeld(() -> store.complete(uploadOf(file), id, file.partTags()));
                 completed.add(prefix + file.name());
             });
             forEach(obsolete, lease::delete);

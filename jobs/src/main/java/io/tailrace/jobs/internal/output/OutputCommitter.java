@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.output;
 
-import io.tailrace.jobs.internal.storage.LockedFolder;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -12,6 +10,7 @@ import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.Worker;
 import java.io.IOException;
@@ -48,10 +47,10 @@ public final class OutputCommitter implements ResultFiles, AutoCloseable {
     private volatile int partitions;
     private volatile List<JobResult.Column> columns = List.of();
     private volatile List<WrittenFile> voted = List.of();
-private volatile List<WrittenFile> adopted = List.of();
+    private volatile List<WrittenFile> adopted = List.of();
 
-/** A place in which tasks put files for one commit. It travels as JSON. */
-public record Staging(String id, String prepared, boolean foldsCase) {}
+    /** A place in which tasks put files for one commit. It travels as JSON. */
+    public record Staging(String id, String prepared, boolean foldsCase) {}
 
     /** Some of a worker's files. They are gathered in pages, since a gathered value has a limit. */
     private record Page(List<WrittenFile> files, boolean more, int partitions) {}
@@ -63,7 +62,7 @@ public record Staging(String id, String prepared, boolean foldsCase) {}
 
     /** A collective step, which starts a result of {@code files} partitions, each written by some worker. */
     @Override
-public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, int files) throws Exception {
+    public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, int files) throws Exception {
         return begin(destination, rowSchema, column -> column, files);
     }
 
@@ -78,14 +77,14 @@ public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, int f
      * collective step: rows move between the workers if a folder or a stream needs them together.
      */
     @Override
-public PartFileWriter beginShares(OutputFolder destination, RowSchema rowSchema) throws Exception {
+    public PartFileWriter beginShares(OutputFolder destination, RowSchema rowSchema) throws Exception {
         int files = destination.isStream() ? 1 : worker.context().workers();
         return beginWriting(destination, rowSchema, column -> column, files, true);
     }
 
     /** Takes the place of {@link #begin} on a worker that writes no partition. */
     @Override
-public void beginWithoutRows(OutputFolder destination, int files) throws Exception {
+    public void beginWithoutRows(OutputFolder destination, int files) throws Exception {
         start(destination, files, () -> {});
     }
 
@@ -108,7 +107,8 @@ public void beginWithoutRows(OutputFolder destination, int files) throws Excepti
                 .allGather("stage", String.class, () -> {
                     output.checkTakes(files);
                     try {
-                        CommitProtocol chosen = protocolOf(worker, output, worker.query().id());
+                        CommitProtocol chosen =
+                                protocolOf(worker, output, worker.query().id());
                         protocol = chosen;
                         return coordinator ? chosen.prepare() : "";
                     } catch (IOException e) {
@@ -127,49 +127,51 @@ public void beginWithoutRows(OutputFolder destination, int files) throws Excepti
     }
 
     /** For a worker that is alone: starts a result whose files tasks write, and discards any that was started before. */
-public Staging stage(OutputFolder output) {
-    cleanUp();
-    destination = output;
-    String id = LockedFolder.newId();
-    try {
-        CommitProtocol chosen = protocolOf(worker, output, id);
-        protocol = chosen;
-        String prepared = chosen.prepare();
-        return new Staging(id, prepared, chosen.foldsCase());
-    } catch (IOException e) {
-        throw OutputFolder.unwritable(output.location(), e);
+    public Staging stage(OutputFolder output) {
+        cleanUp();
+        destination = output;
+        String id = LockedFolder.newId();
+        try {
+            CommitProtocol chosen = protocolOf(worker, output, id);
+            protocol = chosen;
+            String prepared = chosen.prepare();
+            return new Staging(id, prepared, chosen.foldsCase());
+        } catch (IOException e) {
+            throw OutputFolder.unwritable(output.location(), e);
+        }
     }
-}
 
-/** Makes these the files to {@link #commit}. Tasks have made them durable, in the latest {@link #stage}. */
-public void adopt(List<WrittenFile> files) {
-    adopted = List.copyOf(files);
-}
+    /** Makes these the files to {@link #commit}. Tasks have made them durable, in the latest {@link #stage}. */
+    public void adopt(List<WrittenFile> files) {
+        adopted = List.copyOf(files);
+    }
 
-CommitProtocol protocol() {
-    return requireNonNull(protocol);
-}
+    CommitProtocol protocol() {
+        return requireNonNull(protocol);
+    }
 
-@Override
-public int ownFile() {
-    return worker.context().rank();
-}
+    @Override
+    public int ownFile() {
+        return worker.context().rank();
+    }
 
-static CommitProtocol protocolOf(Worker worker, OutputFolder output, String id) throws IOException {
+    static CommitProtocol protocolOf(Worker worker, OutputFolder output, String id) throws IOException {
         if (output.isStream()) {
             return new StreamCommit(output.output().stream().orElseThrow(), output);
         }
-        return output.output().isFolder() ? new FolderCommit(worker, output, id) : new ObjectStoreCommit(worker, output, id);
+        return output.output().isFolder()
+                ? new FolderCommit(worker, output, id)
+                : new ObjectStoreCommit(worker, output, id);
     }
 
     /** Records the columns of a result, which {@link #begin} also does. */
     @Override
-public void describe(RowSchema rowSchema) {
+    public void describe(RowSchema rowSchema) {
         columns = columnsOf(rowSchema);
-}
+    }
 
-static List<JobResult.Column> columnsOf(RowSchema rowSchema) {
-return IntStream.range(0, rowSchema.names().size())
+    static List<JobResult.Column> columnsOf(RowSchema rowSchema) {
+        return IntStream.range(0, rowSchema.names().size())
                 .mapToObj(i -> new JobResult.Column(rowSchema.names().get(i), rowSchema.typeOf(i)))
                 .toList();
     }
@@ -196,13 +198,14 @@ return IntStream.range(0, rowSchema.names().size())
         List<WrittenFile> own;
         try {
             own = new ArrayList<>(requireNonNull(protocol).sync(writer == null ? List.of() : writer.written()));
-own.addAll(adopted);
+            own.addAll(adopted);
         } catch (IOException e) {
             throw output.cannotWrite(e);
         }
         // The vote is a round of its own, so that a worker which finishes early is not in doubt while it waits.
         List<WrittenFile> all = gather(own, writer == null ? 0 : writer.partitionsWritten());
-        List<JobResult.Part> result = all.stream().map(file -> file.partOf(output.output())).toList();
+        List<JobResult.Part> result =
+                all.stream().map(file -> file.partOf(output.output())).toList();
         worker.context().progress().enter("committing");
         if (!state.compareAndSet(State.WRITING, State.VOTED)) {
             throw JobException.failed("The job was abandoned before its commit.");

@@ -1,22 +1,18 @@
 package io.tailrace.jobs.internal.output;
 
-import io.tailrace.jobs.internal.storage.CommitLease;
-import java.util.HashMap;
-import java.util.Map;
-import io.tailrace.internal.storage.Storage;
-import io.tailrace.internal.storage.StoredObject;
-
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
+import io.tailrace.internal.storage.StoredObject;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Output;
 import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.storage.CommitLease;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
@@ -24,8 +20,10 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -95,39 +93,40 @@ public record OutputFolder(Output output, Path path, Format format, String codec
     }
 
     /**
- * Whether a complete result of exactly these files is there. It first clears what a run that was killed during or
- * after its commit has left.
- *
- * @param sizes the bytes of each file, by its path below the output
- */
-public static boolean holdsResult(Output output, Map<String, Long> sizes, WorkerContext context) throws IOException, InterruptedException {
-    String prefix = output.location() + "/";
-    if (output.isFolder()) {
-        Path folder = resolveLinks(output.folder().toAbsolutePath());
-        StagingFolder.clearAbandoned(new OutputFolder(output, folder, Format.PARQUET, ""));
-        prefix = folder + "/";
-    }
-    try (Storage storage = Storage.open(prefix)) {
-        Map<String, Long> found = new HashMap<>();
-        for (StoredObject object : storage.list(prefix)) {
-            found.put(object.location().substring(prefix.length()), object.bytes());
+     * Whether a complete result of exactly these files is there. It first clears what a run that was killed during or
+     * after its commit has left.
+     *
+     * @param sizes the bytes of each file, by its path below the output
+     */
+    public static boolean holdsResult(Output output, Map<String, Long> sizes, WorkerContext context)
+            throws IOException, InterruptedException {
+        String prefix = output.location() + "/";
+        if (output.isFolder()) {
+            Path folder = resolveLinks(output.folder().toAbsolutePath());
+            StagingFolder.clearAbandoned(new OutputFolder(output, folder, Format.PARQUET, ""));
+            prefix = folder + "/";
         }
-        boolean leased = found.keySet().removeIf(CommitLease::isLease);
-        boolean marked = found.containsKey(SUCCESS_MARKER);
-found.keySet().removeIf(name -> !isPartPath(name));
-boolean holds = marked && found.equals(sizes);
-        if (holds && leased) {
-            try (CommitLease lease = CommitLease.acquire(storage, prefix, context::keepAlive)) {
-                lease.deleteAbandoned();
-                lease.release();
+        try (Storage storage = Storage.open(prefix)) {
+            Map<String, Long> found = new HashMap<>();
+            for (StoredObject object : storage.list(prefix)) {
+                found.put(object.location().substring(prefix.length()), object.bytes());
             }
+            boolean leased = found.keySet().removeIf(CommitLease::isLease);
+            boolean marked = found.containsKey(SUCCESS_MARKER);
+            found.keySet().removeIf(name -> !isPartPath(name));
+            boolean holds = marked && found.equals(sizes);
+            if (holds && leased) {
+                try (CommitLease lease = CommitLease.acquire(storage, prefix, context::keepAlive)) {
+                    lease.deleteAbandoned();
+                    lease.release();
+                }
+            }
+            return holds;
         }
-        return holds;
     }
-}
 
-/** The path with the links in its existing part followed. */
-public static Path resolveLinks(Path path) throws IOException {
+    /** The path with the links in its existing part followed. */
+    public static Path resolveLinks(Path path) throws IOException {
         if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
             return path.toRealPath();
         }
@@ -264,16 +263,16 @@ public static Path resolveLinks(Path path) throws IOException {
     String fileName(int file, int files, int sequence) {
         int digits = Math.max(5, String.valueOf(files - 1).length());
         return fileName("part-" + padded(file, digits), sequence);
-}
+    }
 
-/** The path of another file of the same partition and folder. */
-String sibling(String path, int sequence) {
-    int number = path.lastIndexOf("part-") + "part-".length();
-    return fileName(path.substring(0, number) + path.substring(number).replaceFirst("\\D.*", ""), sequence);
-}
+    /** The path of another file of the same partition and folder. */
+    String sibling(String path, int sequence) {
+        int number = path.lastIndexOf("part-") + "part-".length();
+        return fileName(path.substring(0, number) + path.substring(number).replaceFirst("\\D.*", ""), sequence);
+    }
 
-private String fileName(String partition, int sequence) {
-StringBuilder name = new StringBuilder(partition);
+    private String fileName(String partition, int sequence) {
+        StringBuilder name = new StringBuilder(partition);
         if (output.maxFileBytes().isPresent()) {
             name.append('-').append(padded(Math.min(sequence, LAST_SHORT_SEQUENCE), 4));
         }

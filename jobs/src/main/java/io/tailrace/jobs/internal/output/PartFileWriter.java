@@ -1,14 +1,12 @@
 package io.tailrace.jobs.internal.output;
 
-import io.tailrace.jobs.internal.arrow.BatchSlicer;
-import io.tailrace.jobs.internal.arrow.BatchReader;
-import java.nio.file.Files;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Sink;
 import io.tailrace.Source;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.arrow.BatchReader;
+import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
 import io.tailrace.jobs.internal.arrow.ProjectedReader;
@@ -32,6 +30,7 @@ import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
 import java.nio.channels.WritableByteChannel;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -70,7 +69,7 @@ public final class PartFileWriter {
     private final WorkerContext context;
     private final OutputFolder destination;
     private final FileSink protocol;
-private final boolean inPlace;
+    private final boolean inPlace;
     private final RowSchema rowSchema;
     private final PartitionColumns columns;
     private final FolderNames folders;
@@ -87,7 +86,8 @@ private final boolean inPlace;
     PartFileWriter(
             Worker worker,
             OutputFolder destination,
-            FileSink protocol, RowSchema rowSchema,
+            FileSink protocol,
+            RowSchema rowSchema,
             IntUnaryOperator valueField,
             int files,
             boolean takesShares)
@@ -96,7 +96,7 @@ private final boolean inPlace;
         this.context = worker.context();
         this.destination = destination;
         this.protocol = protocol;
-this.inPlace = destination.isPlain() && protocol instanceof FolderCommit;
+        this.inPlace = destination.isPlain() && protocol instanceof FolderCommit;
         this.rowSchema = rowSchema;
         this.columns = new PartitionColumns(destination.partitionBy(), rowSchema, valueField);
         this.folders = new FolderNames(!columns.isEmpty() && protocol.foldsCase(), context::note);
@@ -109,10 +109,7 @@ this.inPlace = destination.isPlain() && protocol instanceof FolderCommit;
         this.copy = destination.format().isArrow()
                 ? null
                 : new CopyStatement(
-                        destination,
-                        columns.stored(),
-                        context,
-                        inPlace && LockedFolder.supportsLocks(stagingFolder()));
+                        destination, columns.stored(), context, inPlace && LockedFolder.supportsLocks(stagingFolder()));
     }
 
     public static void checkCount(int files) {
@@ -349,10 +346,13 @@ this.inPlace = destination.isPlain() && protocol instanceof FolderCommit;
         }
 
         @Override
-public boolean hasHeader() { return !protocol.takesPieces(); }
+        public boolean hasHeader() {
+            return !protocol.takesPieces();
+        }
 
-@Override
-public void finished(long rows, long bytes) throws IOException { protocol.finish(name());
+        @Override
+        public void finished(long rows, long bytes) throws IOException {
+            protocol.finish(name());
             written.add(new WrittenFile(name(), rows, bytes));
             sequence++;
             if (bytes > 1.2 * destination.maxFileBytes()) {
@@ -420,18 +420,19 @@ public void finished(long rows, long bytes) throws IOException { protocol.finish
     }
 
     /** What a file has before the pieces that it is joined from. */
-byte[] header() throws IOException {
-    if (copy == null || destination.format() != Format.CSV || !protocol.takesPieces()) {
-        return new byte[0];
+    byte[] header() throws IOException {
+        if (copy == null || destination.format() != Format.CSV || !protocol.takesPieces()) {
+            return new byte[0];
+        }
+        Path file = context.temp().resolve("header-" + context.nextTempId());
+        var unused = copy.writeSegment(
+                new BatchReader(columns.stored().schema(), context.allocator(), () -> null), 0, file, true);
+        byte[] header = Files.readAllBytes(file);
+        Files.delete(file);
+        return header;
     }
-    Path file = context.temp().resolve("header-" + context.nextTempId());
-    var unused = copy.writeSegment(new BatchReader(columns.stored().schema(), context.allocator(), () -> null), 0, file, true);
-    byte[] header = Files.readAllBytes(file);
-    Files.delete(file);
-    return header;
-}
 
-List<WrittenFile> written() {
+    List<WrittenFile> written() {
         return List.copyOf(written);
     }
 

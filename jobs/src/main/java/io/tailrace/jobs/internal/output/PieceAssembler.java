@@ -1,26 +1,25 @@
 package io.tailrace.jobs.internal.output;
 
-import java.util.ArrayList;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import java.util.Base64;
-import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import io.tailrace.jobs.Format;
-import java.util.HashMap;
-import java.io.IOException;
-import java.nio.file.InvalidPathException;
 import io.tailrace.jobs.internal.arrow.IpcFile;
 import io.tailrace.jobs.internal.arrow.IpcReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import io.tailrace.jobs.internal.arrow.ReopeningFileChannel;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
-import static java.util.stream.Collectors.joining;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes some of a result's files from the pieces that tasks wrote, in the place where they wait for the commit. Only
@@ -56,7 +55,10 @@ public final class PieceAssembler implements AutoCloseable {
             for (int number = 0; number < pieces.size(); number++) {
                 WrittenFile piece = pieces.get(number);
                 Series series = byPartition.computeIfAbsent(destination.sibling(piece.name(), 0), name -> new Series());
-                if (series.files == 0 || limit < PieceWriter.MIN_JOINED_FILE_BYTES || series.bytes >= SegmentedFileSeries.FULL * limit || series.bytes + piece.bytes() > SegmentedFileSeries.OVERFULL * limit) {
+                if (series.files == 0
+                        || limit < PieceWriter.MIN_JOINED_FILE_BYTES
+                        || series.bytes >= SegmentedFileSeries.FULL * limit
+                        || series.bytes + piece.bytes() > SegmentedFileSeries.OVERFULL * limit) {
                     series.pieces = new ArrayList<>();
                     series.bytes = 0;
                     files.add(new Layout(destination.sibling(piece.name(), series.files++), series.pieces));
@@ -76,18 +78,31 @@ public final class PieceAssembler implements AutoCloseable {
     }
 
     /** For a task, in any process. */
-    public static PieceAssembler joining(Worker worker, OutputFolder destination, OutputCommitter.Staging staging, List<Layout> files, String header) throws IOException {
+    public static PieceAssembler joining(
+            Worker worker, OutputFolder destination, OutputCommitter.Staging staging, List<Layout> files, String header)
+            throws IOException {
         CommitProtocol protocol = OutputCommitter.protocolOf(worker, destination, staging.id());
         protocol.join(staging.prepared());
         return new PieceAssembler(worker.context(), destination, protocol, true, files, header);
     }
 
     /** For the process that commits, which alone has a result's stream. */
-    public static PieceAssembler within(OutputCommitter output, WorkerContext context, OutputFolder destination, List<Layout> files, String header) {
+    public static PieceAssembler within(
+            OutputCommitter output,
+            WorkerContext context,
+            OutputFolder destination,
+            List<Layout> files,
+            String header) {
         return new PieceAssembler(context, destination, output.protocol(), false, files, header);
     }
 
-    private PieceAssembler(WorkerContext context, OutputFolder destination, CommitProtocol protocol, boolean ownsProtocol, List<Layout> files, String header) {
+    private PieceAssembler(
+            WorkerContext context,
+            OutputFolder destination,
+            CommitProtocol protocol,
+            boolean ownsProtocol,
+            List<Layout> files,
+            String header) {
         this.context = context;
         this.destination = destination;
         this.protocol = protocol;
@@ -227,7 +242,13 @@ public final class PieceAssembler implements AutoCloseable {
             IpcFile ipc = new IpcFile(file, destination.format());
             try (ArrowReader rows = new IpcReader(ipc, ipc.schema(), context.allocator())) {
                 if (arrow == null) {
-                    arrow = new IpcWriter(out(), destination.format(), destination.codec(), ipc.schema(), context.allocator(), destination::cannotWrite);
+                    arrow = new IpcWriter(
+                            out(),
+                            destination.format(),
+                            destination.codec(),
+                            ipc.schema(),
+                            context.allocator(),
+                            destination::cannotWrite);
                 }
                 while (rows.loadNextBatch()) {
                     context.keepAlive();
@@ -245,11 +266,16 @@ public final class PieceAssembler implements AutoCloseable {
             }
             release();
             protocol.finish(layout.name());
-            written.add(new WrittenFile(layout.name(), layout.pieces().stream().mapToLong(Piece::rows).sum(), bytes));
+            written.add(new WrittenFile(
+                    layout.name(),
+                    layout.pieces().stream().mapToLong(Piece::rows).sum(),
+                    bytes));
         }
 
         void release() {
-            try (IpcWriter writer = arrow; WritableByteChannel file = out; WritableByteChannel piece = spool) {
+            try (IpcWriter writer = arrow;
+                    WritableByteChannel file = out;
+                    WritableByteChannel piece = spool) {
                 arrow = null;
                 parquet = null;
             } catch (IOException e) {

@@ -1,21 +1,22 @@
 package io.tailrace.jobs.internal.output;
 
-import java.util.Base64;
-import java.nio.ByteBuffer;
-import java.util.stream.Collectors;
+import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.io.IOException;
-import java.util.function.IntUnaryOperator;
 import io.tailrace.jobs.JobResult;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import io.tailrace.jobs.Output;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.worker.Worker;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
-import static java.util.Objects.requireNonNull;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Takes one task's part of a result as pieces: small files in the result's format, which go into the task's output and
@@ -41,13 +42,13 @@ public final class PieceWriter implements ResultFiles, FileSink {
 
     /** Takes the pieces' bytes, those of different ones in any order. */
     public interface Bytes {
-Bytes DISCARDED = new Bytes() {
-    @Override
-    public void append(int piece, ByteBuffer bytes) {}
+        Bytes DISCARDED = new Bytes() {
+            @Override
+            public void append(int piece, ByteBuffer bytes) {}
 
-    @Override
-    public void end(int piece) {}
-};
+            @Override
+            public void end(int piece) {}
+        };
 
         /** Takes all that remain, which may be none. */
         void append(int piece, ByteBuffer bytes) throws IOException;
@@ -72,12 +73,22 @@ Bytes DISCARDED = new Bytes() {
     }
 
     /** Like {@link #begin(OutputFolder, RowSchema, int)}, where a column's typed values may be in a hidden field. */
-    public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, IntUnaryOperator valueField, int files) throws IOException {
+    public PartFileWriter begin(OutputFolder destination, RowSchema rowSchema, IntUnaryOperator valueField, int files)
+            throws IOException {
         describe(rowSchema);
         joined = destination.maxFileBytes() >= MIN_JOINED_FILE_BYTES;
         Output output = destination.output();
-        Output inPieces = joined && output.maxFileBytes().isPresent() ? output.withMaxFileBytes(destination.maxFileBytes() / PIECES_PER_FILE) : output;
-        PartFileWriter writer = new PartFileWriter(worker, new OutputFolder(inPieces, destination.path(), destination.format(), destination.codec()), this, rowSchema, valueField, files, false);
+        Output inPieces = joined && output.maxFileBytes().isPresent()
+                ? output.withMaxFileBytes(destination.maxFileBytes() / PIECES_PER_FILE)
+                : output;
+        PartFileWriter writer = new PartFileWriter(
+                worker,
+                new OutputFolder(inPieces, destination.path(), destination.format(), destination.codec()),
+                this,
+                rowSchema,
+                valueField,
+                files,
+                false);
         parts = writer;
         return writer;
     }
@@ -96,7 +107,9 @@ Bytes DISCARDED = new Bytes() {
     public void beginWithoutRows(OutputFolder destination, int files) {}
 
     @Override
-    public int ownFile() { return task; }
+    public int ownFile() {
+        return task;
+    }
 
     @Override
     public void describe(RowSchema rowSchema) {
@@ -104,10 +117,14 @@ Bytes DISCARDED = new Bytes() {
     }
 
     @Override
-    public boolean foldsCase() { return foldsCase; }
+    public boolean foldsCase() {
+        return foldsCase;
+    }
 
     @Override
-    public boolean takesPieces() { return joined; }
+    public boolean takesPieces() {
+        return joined;
+    }
 
     @Override
     public synchronized WritableByteChannel create(String name) {
@@ -126,7 +143,9 @@ Bytes DISCARDED = new Bytes() {
             }
 
             @Override
-            public boolean isOpen() { return true; }
+            public boolean isOpen() {
+                return true;
+            }
 
             @Override
             public void close() {}
@@ -144,7 +163,13 @@ Bytes DISCARDED = new Bytes() {
         if (writer == null) {
             return new Manifest(List.of(), "", columns);
         }
-        Map<String, WrittenFile> written = writer.written().stream().collect(Collectors.toMap(WrittenFile::name, file -> file));
-        return new Manifest(numbers.keySet().stream().map(name -> requireNonNull(written.get(name))).toList(), Base64.getEncoder().encodeToString(writer.header()), columns);
+        Map<String, WrittenFile> written =
+                writer.written().stream().collect(Collectors.toMap(WrittenFile::name, file -> file));
+        return new Manifest(
+                numbers.keySet().stream()
+                        .map(name -> requireNonNull(written.get(name)))
+                        .toList(),
+                Base64.getEncoder().encodeToString(writer.header()),
+                columns);
     }
 }

@@ -1,8 +1,8 @@
 package io.tailrace.jobs.internal.output;
 
-import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.data.Batch;
 import io.tailrace.jobs.Format;
+import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -135,7 +135,8 @@ final class SegmentedFileSeries implements FileSeries {
                 batches.add(batch);
                 left -= batch.rowCount();
             }
-            return shared.copy.writeSegment(shared.slicer.read(batches), rows, segment, file == null && target.hasHeader());
+            return shared.copy.writeSegment(
+                    shared.slicer.read(batches), rows, segment, file == null && target.hasHeader());
         } finally {
             if (part != null) {
                 part.close();

@@ -3,7 +3,6 @@ package io.tailrace.jobs.internal.output;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Output;
 import java.nio.file.Path;
-
 import java.util.List;
 
 /**
@@ -29,6 +28,8 @@ public record WrittenFile(String name, long rows, long bytes, String upload, Lis
     /** The file, once it has been committed there. */
     public JobResult.Part partOf(Output output) {
         String remote = output.stream().isPresent() ? output.location() : output.location() + "/" + name;
-        return output.isFolder() ? new JobResult.Part(output.folder().resolve(name), rows, bytes) : new JobResult.Part(Path.of(remote), rows, bytes, remote);
+        return output.isFolder()
+                ? new JobResult.Part(output.folder().resolve(name), rows, bytes)
+                : new JobResult.Part(Path.of(remote), rows, bytes, remote);
     }
 }

@@ -1,17 +1,15 @@
 package io.tailrace.jobs.internal.shuffle;
 
-import java.util.Optional;
+import io.tailrace.Receiver;
+import io.tailrace.Source;
+import io.tailrace.jobs.Output;
+import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.checkpoint.ReadStage;
 import io.tailrace.jobs.internal.checkpoint.ResultPieces;
 import io.tailrace.jobs.internal.checkpoint.TaskAttempt;
 import io.tailrace.jobs.internal.checkpoint.TaskProgram;
 import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.checkpoint.TaskStage;
-
-import io.tailrace.Receiver;
-import io.tailrace.Source;
-import io.tailrace.jobs.Output;
-import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.ScanFootprint;
@@ -25,7 +23,6 @@ import io.tailrace.jobs.internal.launch.WorkerProgram;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
 import io.tailrace.jobs.internal.output.PartFileWriter;
-import io.tailrace.jobs.internal.output.partition.ValueRouter;
 import io.tailrace.jobs.internal.spill.ExternalSorter;
 import io.tailrace.jobs.internal.worker.JobExchanges;
 import io.tailrace.jobs.internal.worker.StageTimer;
@@ -39,14 +36,13 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.arrow.vector.types.pojo.Schema;
 
 /** One exchange with a lane for each file. File {@code f} is written by worker {@code f % workers}, as its rows arrive. */
 public final class ShuffleProgram implements WorkerProgram, TaskProgram {
@@ -60,8 +56,6 @@ public final class ShuffleProgram implements WorkerProgram, TaskProgram {
 
     /** A segment, and a part of an upload. */
     private static final long DISK_BYTES_PER_WRITER = 12 << 20;
-
-    
 
     private final Request job;
     private final WorkerContext context;
@@ -223,14 +217,21 @@ public final class ShuffleProgram implements WorkerProgram, TaskProgram {
         });
     }
 
-
     private Partitioning partitioning(Worker worker, TableScan scan, RowSchema written) {
-        List<Integer> laneOfFile = IntStream.range(0, partitions).mapToObj(file -> file % context.workers() * lanes + file / context.workers()).toList();
-        return new ShuffleRouting(job, keys, folderKeys, scan, written, laneOfFile).partitioning(worker, scan.share(context.rank(), context.workers()), (long) context.rank() * partitions / context.workers());
+        List<Integer> laneOfFile = IntStream.range(0, partitions)
+                .mapToObj(file -> file % context.workers() * lanes + file / context.workers())
+                .toList();
+        return new ShuffleRouting(job, keys, folderKeys, scan, written, laneOfFile)
+                .partitioning(
+                        worker,
+                        scan.share(context.rank(), context.workers()),
+                        (long) context.rank() * partitions / context.workers());
     }
 
     @Override
-    public Optional<OutputFolder> destination() { return Optional.of(destination); }
+    public Optional<OutputFolder> destination() {
+        return Optional.of(destination);
+    }
 
     @Override
     public Plan plan(Worker worker) throws Exception {
@@ -243,17 +244,29 @@ public final class ShuffleProgram implements WorkerProgram, TaskProgram {
         boolean numbered = job.partitions().isPresent() || !byFolder;
         int count = job.partitions().orElse(byFolder ? TaskSizes.count(bytes, taskBytes) : 1);
         RowSchema written = table.forOutput(scan).withCategoriesReadOnce();
-        ShuffleRouting routing = new ShuffleRouting(job, keys, folderKeys, scan, written, IntStream.range(0, count).boxed().toList());
+        ShuffleRouting routing = new ShuffleRouting(
+                job,
+                keys,
+                folderKeys,
+                scan,
+                written,
+                IntStream.range(0, count).boxed().toList());
         Partitioning shared = numbered ? routing.partitioning(worker, List.of(), 0) : routing.wholeFolders();
-        TaskStage read = new ReadStage(scan, new TaskStage.Rows(scan.rowSchema().schema(), shared, count, List.of()), taskBytes, context) {
-            @Override
-            public void run(TaskAttempt attempt) throws Exception {
-                if (numbered && job.keys().isEmpty()) {
-                    attempt.partitionBy(routing.partitioning(worker, scan.splits(), attempt.range().firstRow()));
-                }
-                super.run(attempt);
-            }
-        };
+        TaskStage read =
+                new ReadStage(
+                        scan,
+                        new TaskStage.Rows(scan.rowSchema().schema(), shared, count, List.of()),
+                        taskBytes,
+                        context) {
+                    @Override
+                    public void run(TaskAttempt attempt) throws Exception {
+                        if (numbered && job.keys().isEmpty()) {
+                            attempt.partitionBy(routing.partitioning(
+                                    worker, scan.splits(), attempt.range().firstRow()));
+                        }
+                        super.run(attempt);
+                    }
+                };
         int slots = Math.min(context.resources().threads(), maxWriters());
         ResultPieces pieces = new ResultPieces(worker, destination, written, scan, numbered ? count : 1);
         List<TaskStage> stages = List.of(read, new ShuffleWriteStage(context, scan, pieces, taskBytes, slots));
@@ -261,7 +274,8 @@ public final class ShuffleProgram implements WorkerProgram, TaskProgram {
     }
 
     private TableScan scan(Worker worker) throws Exception {
-        List<Integer> typed = Stream.concat(keys.columns().stream(), folderKeys.columns().stream()).toList();
+        List<Integer> typed = Stream.concat(keys.columns().stream(), folderKeys.columns().stream())
+                .toList();
         return new TableKeys(table, typed).stream(worker, destination.format());
     }
 }

@@ -1,17 +1,17 @@
 package io.tailrace.jobs.internal.shuffle;
 
-import java.util.concurrent.atomic.AtomicLong;
-import io.tailrace.spec.HashFunction;
-import io.tailrace.jobs.internal.worker.JobExchanges;
-import java.util.List;
-import io.tailrace.spec.Partitioning;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
-import org.apache.arrow.vector.types.pojo.Schema;
 import io.tailrace.jobs.internal.input.Split;
 import io.tailrace.jobs.internal.input.TableKeys;
 import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.output.partition.ValueRouter;
+import io.tailrace.jobs.internal.worker.JobExchanges;
 import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.spec.HashFunction;
+import io.tailrace.spec.Partitioning;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * Which of a shuffle's files each row goes to.
@@ -19,7 +19,13 @@ import io.tailrace.jobs.internal.worker.Worker;
  * @param written the schema in which the rows are written
  * @param laneOfFile each file's partition in the exchange
  */
-record ShuffleRouting(ShuffleProgram.Request job, TableKeys keys, TableKeys folderKeys, TableScan scan, RowSchema written, List<Integer> laneOfFile) {
+record ShuffleRouting(
+        ShuffleProgram.Request job,
+        TableKeys keys,
+        TableKeys folderKeys,
+        TableScan scan,
+        RowSchema written,
+        List<Integer> laneOfFile) {
     private static final long ASSUMED_ROW_BYTES = 100;
 
     /**
@@ -58,7 +64,9 @@ record ShuffleRouting(ShuffleProgram.Request job, TableKeys keys, TableKeys fold
         var unused =
                 JobExchanges.build(worker.exchanges().allToAll("keys", schema).partitioning(hash));
         return Partitioning.custom(
-                hash.toString(), new NormalizedKeyPartitioner(values, laneOfFile, worker.context().allocator()));
+                hash.toString(),
+                new NormalizedKeyPartitioner(
+                        values, laneOfFile, worker.context().allocator()));
     }
 
     /** Assigns single rows, not batches, so that a small input is spread evenly too. */

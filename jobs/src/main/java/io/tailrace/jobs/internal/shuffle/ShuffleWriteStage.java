@@ -1,34 +1,22 @@
 package io.tailrace.jobs.internal.shuffle;
 
-import java.util.ArrayList;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import java.util.Collections;
-import io.tailrace.jobs.internal.spill.ExternalSorter;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.FieldVector;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import org.apache.arrow.vector.IntVector;
-import java.util.List;
-import io.tailrace.jobs.internal.storage.LockedFolder;
-import io.tailrace.jobs.internal.output.PartFileWriter;
-import io.tailrace.stored.PartitionSizes;
 import io.tailrace.jobs.internal.arrow.ReaderSlicer;
 import io.tailrace.jobs.internal.checkpoint.ResultPieces;
-import io.tailrace.jobs.internal.input.ScanFootprint;
-import org.apache.arrow.vector.types.pojo.Schema;
-import io.tailrace.spec.SortKey;
 import io.tailrace.jobs.internal.checkpoint.StoredStage;
-import java.util.stream.Stream;
-import io.tailrace.jobs.internal.input.TableScan;
 import io.tailrace.jobs.internal.checkpoint.TaskAttempt;
-import io.tailrace.stored.TaskOutput;
 import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.checkpoint.TaskStage;
-import org.apache.arrow.vector.VectorSchemaRoot;
-import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.input.TableScan;
+import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.stored.PartitionSizes;
+import io.tailrace.stored.TaskOutput;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * Encodes a shuffle's stored partitions as pieces of its files. Small partitions share a task. A large one is split by
@@ -41,10 +29,9 @@ final class ShuffleWriteStage implements TaskStage {
     /** If an output has less of each partition, one read for all the partitions is cheaper than one for each. */
     private static final long MIN_SEPARATE_READ_BYTES = 256 << 10;
 
-    
     private final WorkerContext context;
     private final Schema schema;
-    
+
     private final ResultPieces pieces;
     private final long taskBytes;
     private final int slots;
@@ -52,21 +39,31 @@ final class ShuffleWriteStage implements TaskStage {
     ShuffleWriteStage(WorkerContext context, TableScan scan, ResultPieces pieces, long taskBytes, int maxSlots) {
         this.context = context;
         this.schema = scan.rowSchema().schema();
-        
+
         this.pieces = pieces;
         this.taskBytes = taskBytes;
-        slots = (int) Math.max(1, Math.min(maxSlots, context.resources().duckDbBytes() / 2 / scan.footprint().writerBytes()));
+        slots = (int) Math.max(
+                1,
+                Math.min(
+                        maxSlots,
+                        context.resources().duckDbBytes() / 2 / scan.footprint().writerBytes()));
         context.duckDb().useThreads(1);
     }
 
     @Override
-    public String name() { return "write"; }
+    public String name() {
+        return "write";
+    }
 
     @Override
-    public List<Integer> inputs() { return List.of(0); }
+    public List<Integer> inputs() {
+        return List.of(0);
+    }
 
     @Override
-    public int slots() { return slots; }
+    public int slots() {
+        return slots;
+    }
 
     @Override
     public List<Range> tasks(List<StoredStage> inputs) throws IOException {
@@ -74,14 +71,31 @@ final class ShuffleWriteStage implements TaskStage {
         PartitionSizes sizes = input.sizes();
         long bytes = TaskSizes.readerBytes(taskBytes, inputs);
         int outputs = input.outputs().size();
-        List<Range> runs = TaskSizes.runs(input.exchange().partitions(), file -> Math.max(1 + bytes / MAX_FILES_PER_TASK, sizes.bytes(file, file + 1)), bytes);
+        List<Range> runs = TaskSizes.runs(
+                input.exchange().partitions(),
+                file -> Math.max(1 + bytes / MAX_FILES_PER_TASK, sizes.bytes(file, file + 1)),
+                bytes);
         // No run joins such a partition to another.
-        List<Integer> large = runs.stream().filter(run -> run.to() == run.from() + 1 && sizes.bytes(run.from(), run.to()) > 2 * bytes).map(Range::from).toList();
-        List<long[]> byOutput = large.isEmpty() ? List.of() : input.sizesByOutput(input.outputs(), large.get(0), large.get(large.size() - 1) + 1, own -> large.stream().mapToLong(file -> own.rows(file, file + 1) == 0 ? 0 : Math.max(1, own.bytes(file, file + 1))).toArray());
+        List<Integer> large = runs.stream()
+                .filter(run -> run.to() == run.from() + 1 && sizes.bytes(run.from(), run.to()) > 2 * bytes)
+                .map(Range::from)
+                .toList();
+        List<long[]> byOutput = large.isEmpty()
+                ? List.of()
+                : input.sizesByOutput(
+                        input.outputs(),
+                        large.get(0),
+                        large.get(large.size() - 1) + 1,
+                        own -> large.stream()
+                                .mapToLong(file ->
+                                        own.rows(file, file + 1) == 0 ? 0 : Math.max(1, own.bytes(file, file + 1)))
+                                .toArray());
         List<Range> tasks = new ArrayList<>();
         for (Range run : runs) {
             int place = Collections.binarySearch(large, run.from());
-            List<Range> shares = place < 0 ? List.of(Range.of(0, outputs)) : TaskSizes.runs(outputs, output -> byOutput.get(output)[place], bytes);
+            List<Range> shares = place < 0
+                    ? List.of(Range.of(0, outputs))
+                    : TaskSizes.runs(outputs, output -> byOutput.get(output)[place], bytes);
             shares.forEach(share -> tasks.add(new Range(run.from(), run.to(), share.from(), share.to(), 0)));
         }
         return tasks;
@@ -107,7 +121,8 @@ final class ShuffleWriteStage implements TaskStage {
         parts.write(pieces.files() == 1 ? 0 : partition, rows);
     }
 
-    private void writeFromOneReader(TaskAttempt attempt, StoredStage input, List<TaskOutput> outputs, PartFileWriter parts) throws IOException {
+    private void writeFromOneReader(
+            TaskAttempt attempt, StoredStage input, List<TaskOutput> outputs, PartFileWriter parts) throws IOException {
         int from = attempt.range().from();
         int to = attempt.range().to();
         PartitionSizes sizes = input.store().sizes(input.exchange(), outputs, from, to);

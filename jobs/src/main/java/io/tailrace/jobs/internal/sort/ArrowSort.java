@@ -17,7 +17,7 @@ final class ArrowSort implements LocalSort {
     private final ExternalSorter.Budget budget;
 
     /** @param concurrent how many such sorts share the worker */
-ArrowSort(Worker worker, TableScan scan, List<SortKey> keys, int concurrent) {
+    ArrowSort(Worker worker, TableScan scan, List<SortKey> keys, int concurrent) {
         this.worker = worker;
         this.scan = scan;
         this.keys = keys;
@@ -25,7 +25,8 @@ ArrowSort(Worker worker, TableScan scan, List<SortKey> keys, int concurrent) {
         long memory = worker.context().resources().duckDbBytes() / concurrent;
         ScanFootprint footprint = scan.footprint();
         long others = Math.max(footprint.readerBytes(), footprint.writerBytes());
-        budget = new ExternalSorter.Budget(Math.max(memory / 8, Math.min(memory / 2, memory - others)), footprint, concurrent);
+        budget = new ExternalSorter.Budget(
+                Math.max(memory / 8, Math.min(memory / 2, memory - others)), footprint, concurrent);
     }
 
     @Override

@@ -1,10 +1,5 @@
 package io.tailrace.jobs.internal.sort;
 
-import java.util.Optional;
-import io.tailrace.jobs.internal.checkpoint.ResultPieces;
-import io.tailrace.jobs.internal.checkpoint.TaskProgram;
-import io.tailrace.jobs.internal.checkpoint.TaskSizes;
-
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.Query;
@@ -12,6 +7,9 @@ import io.tailrace.RangeSampler;
 import io.tailrace.Sink;
 import io.tailrace.Source;
 import io.tailrace.jobs.Output;
+import io.tailrace.jobs.internal.checkpoint.ResultPieces;
+import io.tailrace.jobs.internal.checkpoint.TaskProgram;
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.InputTable;
@@ -42,6 +40,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
@@ -158,20 +157,26 @@ public final class SortProgram implements WorkerProgram, TaskProgram {
     }
 
     @Override
-public Optional<OutputFolder> destination() { return Optional.of(destination); }
+    public Optional<OutputFolder> destination() {
+        return Optional.of(destination);
+    }
 
-@Override
-public Plan plan(Worker worker) throws Exception {
-    TableScan scan = keys.stream(worker, destination.format());
-    TaskSizes.expectSplits(table, scan, context);
-    List<SortKey> order = order(keys.fields(scan));
-    // This refuses a column that cannot be a key.
-    var unused = JobExchanges.build(worker.exchanges().allToAll("sort", scan.rowSchema().schema()).partitioning(Partitioning.gather()).mergeBy(order));
-    ResultPieces pieces = new ResultPieces(worker, destination, table.forOutput(scan).withCategoriesReadOnce(), scan, partitions);
-    return new SortTasks(worker, job, scan, order, pieces, table.format().isArrow(), sortsByFolder);
-}
+    @Override
+    public Plan plan(Worker worker) throws Exception {
+        TableScan scan = keys.stream(worker, destination.format());
+        TaskSizes.expectSplits(table, scan, context);
+        List<SortKey> order = order(keys.fields(scan));
+        // This refuses a column that cannot be a key.
+        var unused = JobExchanges.build(worker.exchanges()
+                .allToAll("sort", scan.rowSchema().schema())
+                .partitioning(Partitioning.gather())
+                .mergeBy(order));
+        ResultPieces pieces =
+                new ResultPieces(worker, destination, table.forOutput(scan).withCategoriesReadOnce(), scan, partitions);
+        return new SortTasks(worker, job, scan, order, pieces, table.format().isArrow(), sortsByFolder);
+    }
 
-/** Every worker must give a receiver the same buffer, so the one with the least memory decides. */
+    /** Every worker must give a receiver the same buffer, so the one with the least memory decides. */
     private long bufferBytes(Worker worker) throws Exception {
         long memory = Collections.min(
                 worker.collectives().allGather("memory", Long.class, context.resources()::exchangeBytes));

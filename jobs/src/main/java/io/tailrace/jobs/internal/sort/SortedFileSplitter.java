@@ -1,24 +1,17 @@
 package io.tailrace.jobs.internal.sort;
 
-import io.tailrace.jobs.internal.arrow.ReaderSlicer;
-
-import io.tailrace.data.Batch;
-import io.tailrace.internal.gather.RowCopier;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.arrow.ReaderSlicer;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.util.function.LongSupplier;
-import org.apache.arrow.vector.VectorSchemaRoot;
-import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
-import org.jspecify.annotations.Nullable;
 
 /** Splits a sorted stream into consecutive files of equal length. One thread at a time may use it. */
 final class SortedFileSplitter {
     private final ReaderSlicer slicer;
     private final WorkerContext context;
-    
 
     /** Writes one partition, and closes the reader. */
     @FunctionalInterface
@@ -51,5 +44,4 @@ final class SortedFileSplitter {
         return JobException.failed(
                 "The input does not have the rows that were counted: run the job again when nothing is changing it.");
     }
-
 }

@@ -1,25 +1,20 @@
 package io.tailrace.jobs.internal.sql;
 
-import java.io.IOException;
-import java.util.Optional;
-import io.tailrace.jobs.Output;
-import java.util.regex.Pattern;
-import io.tailrace.jobs.internal.output.ResultFiles;
-import io.tailrace.jobs.internal.sql.run.SqlTasks;
-import io.tailrace.jobs.internal.checkpoint.TaskJob;
-import io.tailrace.jobs.internal.checkpoint.TaskProgram;
-import io.tailrace.jobs.internal.checkpoint.TaskSizes;
-
 import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.Output;
 import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.TaskProgram;
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.launch.WorkerProgram;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
+import io.tailrace.jobs.internal.output.ResultFiles;
 import io.tailrace.jobs.internal.sql.distribute.NamedFiles;
 import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
 import io.tailrace.jobs.internal.sql.distribute.QueryPlanner;
@@ -33,23 +28,28 @@ import io.tailrace.jobs.internal.sql.run.ResultTarget;
 import io.tailrace.jobs.internal.sql.run.ResultVerifier;
 import io.tailrace.jobs.internal.sql.run.ResultWriter;
 import io.tailrace.jobs.internal.sql.run.SqlExecution;
+import io.tailrace.jobs.internal.sql.run.SqlTasks;
 import io.tailrace.jobs.internal.sql.script.SqlScript;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's part in a SQL job. The statements are checked once the workers have resolved the tables' types. */
 public final class SqlProgram implements WorkerProgram, TaskProgram {
-/** Finds a way in which DuckDB may open a file for itself, and sometimes finds one where there is none. */
-private static final Pattern MAY_OPEN_FILES = Pattern.compile("(?i)\\b(read_\\w+|\\w+_scan|parquet_\\w+|sniff_csv|glob|query|query_table)\"?\\s*\\(|\\.(parquet|[ct]sv|(nd)?jsonl?|gz|zst|(duck|d)?db)\\b");
+    /** Finds a way in which DuckDB may open a file for itself, and sometimes finds one where there is none. */
+    private static final Pattern MAY_OPEN_FILES = Pattern.compile(
+            "(?i)\\b(read_\\w+|\\w+_scan|parquet_\\w+|sniff_csv|glob|query|query_table)\"?\\s*\\(|\\.(parquet|[ct]sv|(nd)?jsonl?|gz|zst|(duck|d)?db)\\b");
 
-private static final Pattern QUOTED_ALIAS = Pattern.compile(" AS \"[^\"]*\"");
+    private static final Pattern QUOTED_ALIAS = Pattern.compile(" AS \"[^\"]*\"");
 
-private final SqlScript script;
+    private final SqlScript script;
     private final TableCatalog tables;
     private final NamedFiles namedFiles;
     private final ResultTarget target;
@@ -84,20 +84,26 @@ private final SqlScript script;
     }
 
     /** The job, for a run with a checkpoint. */
-public static TaskJob tasks(SqlScript script, Map<String, List<String>> inputs, ResultTarget target, boolean check) {
-    if (check && target instanceof ResultTarget.Folder) {
-        throw JobException.refused("--check cannot read back the files of a job with --checkpoint: leave out one of the two, or --out.");
+    public static TaskJob tasks(
+            SqlScript script, Map<String, List<String>> inputs, ResultTarget target, boolean check) {
+        if (check && target instanceof ResultTarget.Folder) {
+            throw JobException.refused(
+                    "--check cannot read back the files of a job with --checkpoint: leave out one of the two, or --out.");
+        }
+        Optional<Output> output =
+                target instanceof ResultTarget.Folder folder ? Optional.of(folder.output()) : Optional.empty();
+        String result = output.isPresent() ? target.toString() : target instanceof ResultTarget.Csv ? "CSV" : "Arrow";
+        return new TaskJob(
+                "sql " + (check ? "--check " : "") + textOf(script) + " on " + inputs + " to " + result,
+                output,
+                context -> new SqlProgram(script, inputs, target, check, context));
     }
-    Optional<Output> output = target instanceof ResultTarget.Folder folder ? Optional.of(folder.output()) : Optional.empty();
-    String result = output.isPresent() ? target.toString() : target instanceof ResultTarget.Csv ? "CSV" : "Arrow";
-    return new TaskJob("sql " + (check ? "--check " : "") + textOf(script) + " on " + inputs + " to " + result, output, context -> new SqlProgram(script, inputs, target, check, context));
-}
 
-private static String textOf(SqlScript script) {
-    return script.statements().stream().map(SqlStatement::identity).collect(joining("; "));
-}
+    private static String textOf(SqlScript script) {
+        return script.statements().stream().map(SqlStatement::identity).collect(joining("; "));
+    }
 
-/** Plans the job on a worker of its own, and runs nothing. {@code files} is 0 for a result that is streamed. */
+    /** Plans the job on a worker of its own, and runs nothing. {@code files} is 0 for a result that is streamed. */
     public static String explain(SqlScript script, Map<String, List<String>> inputs, int files, JobOptions options)
             throws InterruptedException {
         StringBuilder text = new StringBuilder();
@@ -133,8 +139,7 @@ private static String textOf(SqlScript script) {
     public Map<String, String> identity() {
         Map<String, String> identity = new LinkedHashMap<>();
         identity.put("the command", check ? "sql --check" : "sql");
-        identity.put(
-                "the job file", textOf(script));
+        identity.put("the job file", textOf(script));
         identity.putAll(tables.identity());
         identity.put("the output", destination == null ? "no folder" : destination.identity());
         identity.put("the number of files", String.valueOf(target.files()));
@@ -166,32 +171,57 @@ private static String textOf(SqlScript script) {
 
     /** Returns the broadcasts that proved too large, in which case nothing was delivered. */
     private List<Stage> run(StageGraph graph, Worker worker, OutputCommitter output) throws Exception {
-return new SqlExecution(worker, graph, tables, writer(graph, worker, output, target)).run();
-}
-
-@Override
-public Optional<OutputFolder> destination() { return Optional.ofNullable(destination); }
-
-@Override
-public Plan plan(Worker worker) throws Exception {
-    SqlScript resolved = namedFiles.resolve(worker);
-    WorkerContext context = worker.context();
-    tables.expectSplits();
-    long bytes = tables.names().stream().mapToLong(tables::uncompressedBytes).sum();
-    long taskBytes = TaskSizes.taskBytes(bytes, context);
-    int partitions = Math.max(2, TaskSizes.count(bytes, taskBytes));
-    PlannerLimits limits = context.journal().settle("limits", PlannerLimits.class, () -> PlannerLimits.of(SqlTasks.workersFor(partitions), context.resources().duckDbBytes()));
-    // One task gets all of a closing SELECT, however many files it then writes, and all that goes into a stream.
-    QueryPlanner planner = new QueryPlanner(resolved, tables, worker, limits, destination == null || destination.isStream() ? 0 : 1);
-    boolean resumable = resolved.isDeclarative() && resolved.statements().stream().map(statement -> QUOTED_ALIAS.matcher(statement.text()).replaceAll("")).noneMatch(MAY_OPEN_FILES.asPredicate());
-    if (destination != null) {
-        destination.checkTakes(target.files());
+        return new SqlExecution(worker, graph, tables, writer(graph, worker, output, target)).run();
     }
-    return new SqlTasks(new SqlTasks.Settings(worker, tables, planner, target, (graph, output, to) -> writer(graph, worker, output, to), taskBytes, partitions, resumable), planner.plan());
-}
 
-private ResultWriter writer(StageGraph graph, Worker worker, ResultFiles output, ResultTarget to) throws IOException {
-WorkerContext context = worker.context(); ResultLineage lineage = graph.result().runsOn(context.rank())
+    @Override
+    public Optional<OutputFolder> destination() {
+        return Optional.ofNullable(destination);
+    }
+
+    @Override
+    public Plan plan(Worker worker) throws Exception {
+        SqlScript resolved = namedFiles.resolve(worker);
+        WorkerContext context = worker.context();
+        tables.expectSplits();
+        long bytes =
+                tables.names().stream().mapToLong(tables::uncompressedBytes).sum();
+        long taskBytes = TaskSizes.taskBytes(bytes, context);
+        int partitions = Math.max(2, TaskSizes.count(bytes, taskBytes));
+        PlannerLimits limits = context.journal()
+                .settle(
+                        "limits",
+                        PlannerLimits.class,
+                        () -> PlannerLimits.of(
+                                SqlTasks.workersFor(partitions),
+                                context.resources().duckDbBytes()));
+        // One task gets all of a closing SELECT, however many files it then writes, and all that goes into a stream.
+        QueryPlanner planner = new QueryPlanner(
+                resolved, tables, worker, limits, destination == null || destination.isStream() ? 0 : 1);
+        boolean resumable = resolved.isDeclarative()
+                && resolved.statements().stream()
+                        .map(statement -> QUOTED_ALIAS.matcher(statement.text()).replaceAll(""))
+                        .noneMatch(MAY_OPEN_FILES.asPredicate());
+        if (destination != null) {
+            destination.checkTakes(target.files());
+        }
+        return new SqlTasks(
+                new SqlTasks.Settings(
+                        worker,
+                        tables,
+                        planner,
+                        target,
+                        (graph, output, to) -> writer(graph, worker, output, to),
+                        taskBytes,
+                        partitions,
+                        resumable),
+                planner.plan());
+    }
+
+    private ResultWriter writer(StageGraph graph, Worker worker, ResultFiles output, ResultTarget to)
+            throws IOException {
+        WorkerContext context = worker.context();
+        ResultLineage lineage = graph.result().runsOn(context.rank())
                 ? ResultLineage.trace(graph.script(), tables, context)
                 : ResultLineage.none();
         if (destination != null && destination.format() != Format.CSV) {

@@ -7,7 +7,6 @@ import io.tailrace.internal.storage.ObjectWriter;
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;
-
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -97,7 +96,7 @@ public final class CommitLease implements AutoCloseable {
     }
 
     /** The leases under the prefix. */
-public static List<StoredObject> leases(Storage store, String prefix) throws IOException {
+    public static List<StoredObject> leases(Storage store, String prefix) throws IOException {
         return store.list(prefix + NAME).stream()
                 .filter(object -> isLease(object.location().substring(prefix.length())))
                 .toList();
@@ -131,13 +130,13 @@ public static List<StoredObject> leases(Storage store, String prefix) throws IOE
     }
 
     /** Another run holds the lease. */
-public static final class HeldException extends IOException {
-    private static final long serialVersionUID = 1L;
+    public static final class HeldException extends IOException {
+        private static final long serialVersionUID = 1L;
 
-    HeldException() {
-        super("another run is committing to it");
+        HeldException() {
+            super("another run is committing to it");
+        }
     }
-}
 
     private synchronized boolean start() throws IOException {
         boolean created = false;
@@ -255,7 +254,7 @@ public static final class HeldException extends IOException {
     }
 
     /** Throws if another run may have taken the lease over. */
-public void checkHeld() throws IOException {
+    public void checkHeld() throws IOException {
         if (hasLapsed()) {
             throw new IOException("this run could not renew " + location + " for " + VALIDITY.toSeconds() + " seconds");
         }

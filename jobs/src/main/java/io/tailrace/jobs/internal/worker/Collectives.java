@@ -19,20 +19,22 @@ public final class Collectives {
 
     private final Query query;
     private final PlanJournal journal;
-private int steps;
+    private int steps;
 
-public Collectives(Query query) { this(query, new PlanJournal()); }
+    public Collectives(Query query) {
+        this(query, new PlanJournal());
+    }
 
-/** The journal settles the steps of a worker that is alone. */
-Collectives(Query query, PlanJournal journal) {
-    this.query = query;
-    this.journal = journal;
-}
+    /** The journal settles the steps of a worker that is alone. */
+    Collectives(Query query, PlanJournal journal) {
+        this.query = query;
+        this.journal = journal;
+    }
 
-/** For a step that a worker must run even when it replays a plan, because it has effects beside its result. */
-public Collectives unrecorded() {
-    return query.members().size() == 1 ? new Collectives(query) : this;
-}
+    /** For a step that a worker must run even when it replays a plan, because it has effects beside its result. */
+    public Collectives unrecorded() {
+        return query.members().size() == 1 ? new Collectives(query) : this;
+    }
 
     /** Runs the step on each worker, and returns when it has succeeded on all. */
     public void runOnAll(String name, Task step) throws Exception {

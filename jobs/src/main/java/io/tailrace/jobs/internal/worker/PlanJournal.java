@@ -1,14 +1,15 @@
 package io.tailrace.jobs.internal.worker;
 
-import java.util.ArrayList;
-import java.util.concurrent.Callable;
-import java.util.HexFormat;
-import java.util.List;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
-import com.fasterxml.jackson.databind.ObjectMapper;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.function.Supplier;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * The decisions that went into the plan of a job with a checkpoint, in order: listings, types, samples, the clock. One
@@ -17,7 +18,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
  * with no checkpoint, each step simply runs. For the thread that plans.
  */
 public final class PlanJournal {
-    private enum Mode { OFF, RECORDING, REPLAYING }
+    private enum Mode {
+        OFF,
+        RECORDING,
+        REPLAYING
+    }
 
     private static final class JsonHolder {
         static final ObjectMapper MAPPER = new ObjectMapper();
@@ -74,7 +79,9 @@ public final class PlanJournal {
 
     /** Like {@link #settle}, for a list. */
     public <T> List<T> settleList(String name, Class<T> type, Callable<List<T>> step) throws Exception {
-        return mode == Mode.OFF ? step.call() : JsonHolder.MAPPER.readerForListOf(type).readValue(json(name, step));
+        return mode == Mode.OFF
+                ? step.call()
+                : JsonHolder.MAPPER.readerForListOf(type).readValue(json(name, step));
     }
 
     /** Throws a {@link MismatchException} with this label unless the text is what it was when the plan was made. */

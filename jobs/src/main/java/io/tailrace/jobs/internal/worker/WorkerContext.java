@@ -26,10 +26,10 @@ import org.jspecify.annotations.Nullable;
 /** The state that one worker has before it joins the others: memory, a folder for temporary files, and DuckDB. Thread-safe. */
 public final class WorkerContext implements AutoCloseable {
     /** How finely the input of a job with a checkpoint is split, whatever its number of workers. */
-private static final int TASK_SHARERS = 8;
+    private static final int TASK_SHARERS = 8;
 
-private final JobOptions options;
-private final PlanJournal journal = new PlanJournal();
+    private final JobOptions options;
+    private final PlanJournal journal = new PlanJournal();
     private final int rank;
     private final WorkerResources resources;
     private final Path temp;
@@ -76,18 +76,28 @@ private final PlanJournal journal = new PlanJournal();
     }
 
     /** Whether the job has a checkpoint. The worker then plans and runs each task as if it were the only one. */
-public boolean runsTasks() { return options.checkpoint().isPresent(); }
+    public boolean runsTasks() {
+        return options.checkpoint().isPresent();
+    }
 
-/** Its place among the {@link #workers}. */
-public int rank() { return runsTasks() ? 0 : rank; }
+    /** Its place among the {@link #workers}. */
+    public int rank() {
+        return runsTasks() ? 0 : rank;
+    }
 
-/** How many workers exchange rows with each other. */
-public int workers() { return runsTasks() ? 1 : options.workers().count(); }
+    /** How many workers exchange rows with each other. */
+    public int workers() {
+        return runsTasks() ? 1 : options.workers().count();
+    }
 
-/** For how many workers to split the input. */
-public int sharers() { return runsTasks() ? TASK_SHARERS : workers(); }
+    /** For how many workers to split the input. */
+    public int sharers() {
+        return runsTasks() ? TASK_SHARERS : workers();
+    }
 
-public PlanJournal journal() { return journal; }
+    public PlanJournal journal() {
+        return journal;
+    }
 
     public WorkerResources resources() {
         return resources;

@@ -219,7 +219,10 @@ public final class ParquetTable implements InputTable {
                         splits.add(Split.of(file, fileOf(file).rowGroups()));
                     } else {
                         splits.addAll(Split.joined(
-                                groups, file.isRemote() || context.runsTasks() ? Math.min(fairBytes, MAX_REMOTE_SPLIT_BYTES) : fairBytes));
+                                groups,
+                                file.isRemote() || context.runsTasks()
+                                        ? Math.min(fairBytes, MAX_REMOTE_SPLIT_BYTES)
+                                        : fairBytes));
                     }
                 });
         return splits;

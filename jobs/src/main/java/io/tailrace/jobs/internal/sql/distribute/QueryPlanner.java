@@ -69,7 +69,9 @@ public final class QueryPlanner {
         if (script.hasStages()) {
             installClock();
             StageGraph[] graph = new StageGraph[1];
-            worker.collectives().unrecorded().runOnAll("plan", () -> graph[0] = StagePlanner.plan(script, tables, context, files > 0));
+            worker.collectives()
+                    .unrecorded()
+                    .runOnAll("plan", () -> graph[0] = StagePlanner.plan(script, tables, context, files > 0));
             return graph[0];
         }
         Optional<String> obstacle = obstacle();

@@ -1,12 +1,11 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.checkpoint.TaskSizes;
-
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.Split;
@@ -38,13 +37,13 @@ public final class TableCatalog {
     }
 
     /** Which of the workers, or of a stage's tasks, reads a table. */
-public record Share(int index, int count) {
-    public static Share of(WorkerContext context) {
-        return new Share(context.rank(), context.workers());
+    public record Share(int index, int count) {
+        public static Share of(WorkerContext context) {
+            return new Share(context.rank(), context.workers());
+        }
     }
-}
 
-private final WorkerContext context;
+    private final WorkerContext context;
     private final Set<String> given;
     private final Map<String, InputTable> tables = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final Map<String, TableScan> scans = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -197,20 +196,21 @@ private final WorkerContext context;
     }
 
     /** The approximate size in the files of that extent of the table. */
-    public long bytes(String name, Extent extent, Share share) { return splits(name, actual(name, extent, share), share).stream()
+    public long bytes(String name, Extent extent, Share share) {
+        return splits(name, actual(name, extent, share), share).stream()
                 .mapToLong(Split::bytes)
                 .sum();
     }
 
     /** A SELECT that any session can run any number of times. Thread-safe. */
     public String select(String name, Extent extent) throws IOException {
-    return select(name, extent, Share.of(context));
-}
+        return select(name, extent, Share.of(context));
+    }
 
-/** Like {@link #select(String, Extent)}, for any share. */
-public synchronized String select(String name, Extent extent, Share share) throws IOException {
-Extent actual = actual(name, extent, share);
-String view = viewOf(name, actual, share);
+    /** Like {@link #select(String, Extent)}, for any share. */
+    public synchronized String select(String name, Extent extent, Share share) throws IOException {
+        Extent actual = actual(name, extent, share);
+        String view = viewOf(name, actual, share);
         String select = selects.get(view);
         if (select == null) {
             select = scan(name).select(view, splits(name, actual, share));
@@ -220,33 +220,34 @@ String view = viewOf(name, actual, share);
     }
 
     private String viewOf(String name, Extent actual, Share share) {
-    String part = actual == Extent.SHARE ? actual + " " + share.index() + "/" + share.count() : actual.toString();
-    return ("tailrace " + part + " of " + table(name).orElseThrow()).toLowerCase(Locale.ROOT);
-}
+        String part = actual == Extent.SHARE ? actual + " " + share.index() + "/" + share.count() : actual.toString();
+        return ("tailrace " + part + " of " + table(name).orElseThrow()).toLowerCase(Locale.ROOT);
+    }
 
-/** Frees the copy that DuckDB has of a share of Arrow files, once the task that reads it has ended. */
-public synchronized void release(String name, Share share) {
-    String view = viewOf(name, Extent.SHARE, share);
-    if (requireNonNull(tables.get(table(name).orElseThrow())).format().isArrow() && selects.remove(view) != null) {
-        try (DuckDbSession session = context.duckDb().session()) {
-            session.execute("DROP TABLE " + SqlText.identifier(view));
+    /** Frees the copy that DuckDB has of a share of Arrow files, once the task that reads it has ended. */
+    public synchronized void release(String name, Share share) {
+        String view = viewOf(name, Extent.SHARE, share);
+        if (requireNonNull(tables.get(table(name).orElseThrow())).format().isArrow() && selects.remove(view) != null) {
+            try (DuckDbSession session = context.duckDb().session()) {
+                session.execute("DROP TABLE " + SqlText.identifier(view));
+            }
         }
     }
-}
 
-/** All of a table's splits. */
-public List<Split> splits(String name) {
-    return scan(name).splits();
-}
-
-/** Makes sure that this process has cut the tables as the one that planned the job did. */
-public void expectSplits() throws Exception {
-    for (String name : names()) {
-        TaskSizes.expectSplits(requireNonNull(tables.get(name)), scan(name), context);
+    /** All of a table's splits. */
+    public List<Split> splits(String name) {
+        return scan(name).splits();
     }
-}
 
-private Extent actual(String name, Extent wanted, Share share) { return wanted == Extent.SHARE && (share.count() == 1 || isReadWhole(name)) ? Extent.WHOLE : wanted;
+    /** Makes sure that this process has cut the tables as the one that planned the job did. */
+    public void expectSplits() throws Exception {
+        for (String name : names()) {
+            TaskSizes.expectSplits(requireNonNull(tables.get(name)), scan(name), context);
+        }
+    }
+
+    private Extent actual(String name, Extent wanted, Share share) {
+        return wanted == Extent.SHARE && (share.count() == 1 || isReadWhole(name)) ? Extent.WHOLE : wanted;
     }
 
     private List<Split> splits(String name, Extent extent, Share share) {

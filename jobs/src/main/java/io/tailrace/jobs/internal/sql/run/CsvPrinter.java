@@ -1,9 +1,5 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.io.Reader;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import de.siegmar.fastcsv.writer.CsvWriter;
@@ -14,7 +10,10 @@ import io.tailrace.jobs.internal.worker.ProgressTracker;
 import java.io.CharArrayWriter;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.io.Reader;
 import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -52,17 +51,17 @@ final class CsvPrinter {
     }
 
     /** Passes on what another printer has written to a file in UTF-8. */
-void printFile(Path file, Runnable keepAlive) throws IOException {
-    char[] buffer = new char[1 << 16];
-    try (Reader in = Files.newBufferedReader(file)) {
-        for (int count; (count = in.read(buffer)) >= 0; keepAlive.run()) {
-            lines.write(buffer, 0, count);
-            flush();
+    void printFile(Path file, Runnable keepAlive) throws IOException {
+        char[] buffer = new char[1 << 16];
+        try (Reader in = Files.newBufferedReader(file)) {
+            for (int count; (count = in.read(buffer)) >= 0; keepAlive.run()) {
+                lines.write(buffer, 0, count);
+                flush();
+            }
         }
     }
-}
 
-private void flush() {
+    private void flush() {
         try {
             csv.flush();
             lines.writeTo(out);

@@ -46,7 +46,7 @@ final class FragmentExecution {
     private final SqlFragment fragment;
     private final StageGraph graph;
     private final TableCatalog tables;
-private final TableCatalog.Share share;
+    private final TableCatalog.Share share;
     private final WorkerContext context;
     private final Map<String, FragmentInput> stageInputs = new HashMap<>();
     private final Map<String, ReplayBuffer> replayBuffers = new HashMap<>();
@@ -62,8 +62,10 @@ private final TableCatalog.Share share;
             SqlFragment fragment,
             StageGraph graph,
             TableCatalog tables,
-            List<? extends FragmentInput> inputs, TableCatalog.Share share, WorkerContext context) {
-this.share = share;
+            List<? extends FragmentInput> inputs,
+            TableCatalog.Share share,
+            WorkerContext context) {
+        this.share = share;
         this.fragment = fragment;
         this.graph = graph;
         this.tables = tables;
@@ -109,10 +111,7 @@ this.share = share;
                 define(
                         session,
                         stage -> requireNonNull(replayBuffers.get(stage))
-                                .record(
-                                        requireNonNull(stageInputs.get(stage))
-                                                .open(),
-                                        starvedNanos::add));
+                                .record(requireNonNull(stageInputs.get(stage)).open(), starvedNanos::add));
                 work.run(session);
             } finally {
                 running = null;

@@ -1,8 +1,8 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import org.apache.arrow.vector.ipc.ArrowReader;
-import java.util.concurrent.CompletableFuture;
 import io.tailrace.jobs.internal.sql.plan.StageExchange;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.ipc.ArrowReader;
 
 /** The rows of one stage that a run of a fragment reads: as a stream, or from a table if it needs them twice. */
 interface FragmentInput {

@@ -102,9 +102,9 @@ public final class ResultVerifier {
         }
         context.note("One DuckDB gives the same " + (rows == 1 ? "row." : rows + " rows."));
         if (!context.runsTasks()) {
-noteUnsplitData();
-}
-}
+            noteUnsplitData();
+        }
+    }
 
     /** An agreement says little of a job whose rows were all on one worker. */
     private void noteUnsplitData() {

@@ -1,14 +1,12 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import io.tailrace.jobs.internal.output.ResultFiles;
-
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
-import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.output.OutputFolder;
 import io.tailrace.jobs.internal.output.PartFileWriter;
+import io.tailrace.jobs.internal.output.ResultFiles;
 import io.tailrace.jobs.internal.sql.plan.ResultLineage;
 import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.worker.Task;

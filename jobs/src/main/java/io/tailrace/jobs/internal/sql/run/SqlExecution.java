@@ -106,11 +106,15 @@ public final class SqlExecution {
     }
 
     /** Sets DuckDB up to run the graph's fragments. */
-static void configure(StageGraph graph, WorkerContext context) {
-if (!graph.isUnspread()) { context.duckDb().disableOptimizers(DISABLED_OPTIMIZERS); context.duckDb().set("delim_join_as_cte", true); context.duckDb().set("scheduler_process_partial", true); }
-}
+    static void configure(StageGraph graph, WorkerContext context) {
+        if (!graph.isUnspread()) {
+            context.duckDb().disableOptimizers(DISABLED_OPTIMIZERS);
+            context.duckDb().set("delim_join_as_cte", true);
+            context.duckDb().set("scheduler_process_partial", true);
+        }
+    }
 
-private void openReceiver(StageExchange exchange) {
+    private void openReceiver(StageExchange exchange) {
         Exchange coreExchange = exchange.build(graph.exchanges().size(), worker);
         coreExchanges.put(exchange.name(), coreExchange);
         if (exchange.reaches(query.rank())) {
@@ -217,8 +221,8 @@ private void openReceiver(StageExchange exchange) {
     }
 
     /** Binds the graph's result. */
-static ResultQuery describe(DuckDbSession session, StageGraph graph) {
-SqlFragment fragment = graph.result();
+    static ResultQuery describe(DuckDbSession session, StageGraph graph) {
+        SqlFragment fragment = graph.result();
         try {
             return ResultQuery.of(session, fragment.select());
         } catch (JobException e) {
@@ -230,7 +234,8 @@ SqlFragment fragment = graph.result();
         List<StageInput> inputs = stageInputs.stream()
                 .filter(input -> input.exchange().readers().contains(fragment))
                 .toList();
-        FragmentExecution execution = new FragmentExecution(fragment, graph, tables, inputs, TableCatalog.Share.of(context), context);
+        FragmentExecution execution =
+                new FragmentExecution(fragment, graph, tables, inputs, TableCatalog.Share.of(context), context);
         executions.add(execution);
         return execution;
     }

@@ -1,42 +1,43 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import java.util.ArrayList;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.util.DictionaryUtility;
-import io.tailrace.jobs.internal.sql.script.ExchangeClause;
-import org.apache.arrow.vector.types.pojo.Field;
-import java.nio.file.Files;
+import static java.util.Objects.requireNonNull;
+
 import io.tailrace.jobs.Format;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.io.IOException;
 import io.tailrace.jobs.internal.arrow.IpcFile;
 import io.tailrace.jobs.internal.arrow.IpcReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
-import io.tailrace.jobs.internal.error.JobErrors;
-import java.util.List;
-import java.util.Map;
-import io.tailrace.spec.Partitioning;
-import java.nio.file.Path;
-import io.tailrace.jobs.internal.sql.distribute.QueryPlanner;
-import io.tailrace.jobs.internal.output.ResultFiles;
-import org.apache.arrow.vector.types.pojo.Schema;
-import java.util.Set;
-import io.tailrace.jobs.internal.sql.script.SourceLocation;
-import io.tailrace.jobs.internal.sql.plan.Stage;
-import io.tailrace.jobs.internal.sql.plan.StageExchange;
-import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.checkpoint.StoredStage;
-import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import io.tailrace.jobs.internal.checkpoint.TaskAttempt;
-import io.tailrace.stored.TaskOutput;
 import io.tailrace.jobs.internal.checkpoint.TaskProgram;
 import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.checkpoint.TaskStage;
+import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.output.ResultFiles;
+import io.tailrace.jobs.internal.sql.distribute.QueryPlanner;
+import io.tailrace.jobs.internal.sql.plan.Stage;
+import io.tailrace.jobs.internal.sql.plan.StageExchange;
+import io.tailrace.jobs.internal.sql.plan.StageGraph;
+import io.tailrace.jobs.internal.sql.plan.TableCatalog;
+import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import io.tailrace.jobs.internal.sql.script.SourceLocation;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import io.tailrace.spec.Partitioning;
+import io.tailrace.stored.TaskOutput;
+import java.io.IOException;
 import java.io.Writer;
-import static java.util.Objects.requireNonNull;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.arrow.vector.util.DictionaryUtility;
 
 /**
  * A checked SQL job as tasks: a stored exchange for each of its exchanges, and a last stage that encodes the result.
@@ -57,7 +58,15 @@ public final class SqlTasks implements TaskProgram.Plan {
      * @param writers makes the writer of a graph's result
      * @param resumable see {@link TaskProgram.Plan#isResumable}
      */
-    public record Settings(Worker worker, TableCatalog tables, QueryPlanner planner, ResultTarget target, Writers writers, long taskBytes, int partitions, boolean resumable) {}
+    public record Settings(
+            Worker worker,
+            TableCatalog tables,
+            QueryPlanner planner,
+            ResultTarget target,
+            Writers writers,
+            long taskBytes,
+            int partitions,
+            boolean resumable) {}
 
     /** Makes the writer of a graph's result. */
     @FunctionalInterface
@@ -90,7 +99,9 @@ public final class SqlTasks implements TaskProgram.Plan {
         measured.put(stages.size(), stage);
         stages.add(new FragmentStage(stage.fragment(), this) {
             @Override
-            public Rows rows() { return rows; }
+            public Rows rows() {
+                return rows;
+            }
 
             @Override
             public void run(TaskAttempt attempt) throws Exception {
@@ -108,7 +119,12 @@ public final class SqlTasks implements TaskProgram.Plan {
         });
         if (outputs.size() > 1) {
             numberOfExchange.put(outputs.get(0).name(), stages.size());
-            stages.add(new RepartitionStage(stage.name() + " (partitioned)", List.of(stages.size() - 1), rowsOf(outputs.get(0)), job.taskBytes(), context.resources().threads()));
+            stages.add(new RepartitionStage(
+                    stage.name() + " (partitioned)",
+                    List.of(stages.size() - 1),
+                    rowsOf(outputs.get(0)),
+                    job.taskBytes(),
+                    context.resources().threads()));
         }
     }
 
@@ -117,19 +133,27 @@ public final class SqlTasks implements TaskProgram.Plan {
         var unused = exchange.build(graph.exchanges().size(), job.worker());
         Stage stage = exchange.stage();
         boolean merges = stage.clause().routing() != ExchangeClause.Routing.BY_RANK;
-        return exchange.isWhole() ? new TaskStage.Rows(stage.rowSchema().schema(), Partitioning.gather(), 1, merges ? stage.order() : List.of()) : new TaskStage.Rows(stage.rowSchema().schema(), exchange.partitioning(), job.partitions(), List.of());
+        return exchange.isWhole()
+                ? new TaskStage.Rows(
+                        stage.rowSchema().schema(), Partitioning.gather(), 1, merges ? stage.order() : List.of())
+                : new TaskStage.Rows(stage.rowSchema().schema(), exchange.partitioning(), job.partitions(), List.of());
     }
 
     @Override
-    public List<TaskStage> stages() { return stages; }
+    public List<TaskStage> stages() {
+        return stages;
+    }
 
     @Override
-    public boolean isResumable() { return job.resumable(); }
+    public boolean isResumable() {
+        return job.resumable();
+    }
 
     @Override
     public TaskProgram.Plan without(int number) throws Exception {
         Stage stage = requireNonNull(measured.get(number));
-        context.note("Stage " + stage.name() + " proved too large to broadcast, so the query ran again with that join's sides hashed.");
+        context.note("Stage " + stage.name()
+                + " proved too large to broadcast, so the query ran again with that join's sides hashed.");
         return new SqlTasks(job, job.planner().replan(List.of(stage)));
     }
 
@@ -145,13 +169,21 @@ public final class SqlTasks implements TaskProgram.Plan {
         }
     }
 
-    StageGraph graph() { return graph; }
+    StageGraph graph() {
+        return graph;
+    }
 
-    TableCatalog tables() { return job.tables(); }
+    TableCatalog tables() {
+        return job.tables();
+    }
 
-    WorkerContext context() { return context; }
+    WorkerContext context() {
+        return context;
+    }
 
-    long taskBytes() { return job.taskBytes(); }
+    long taskBytes() {
+        return job.taskBytes();
+    }
 
     int numberOf(StageExchange exchange) {
         return requireNonNull(numberOfExchange.get(exchange.name()));
@@ -162,7 +194,8 @@ public final class SqlTasks implements TaskProgram.Plan {
         return scannedTables.add(tables().table(name).orElseThrow());
     }
 
-    private record RepartitionStage(String name, List<Integer> inputs, Rows rows, long taskBytes, int slots) implements TaskStage {
+    private record RepartitionStage(String name, List<Integer> inputs, Rows rows, long taskBytes, int slots)
+            implements TaskStage {
         @Override
         public List<Range> tasks(List<StoredStage> stored) {
             List<TaskOutput> outputs = stored.get(0).outputs();
@@ -172,7 +205,12 @@ public final class SqlTasks implements TaskProgram.Plan {
         @Override
         public void run(TaskAttempt attempt) throws IOException {
             StoredStage input = attempt.inputs().get(0);
-            try (ArrowReader batches = attempt.read(input, input.outputs().subList(attempt.range().from(), attempt.range().to()), 0, 1)) {
+            try (ArrowReader batches = attempt.read(
+                    input,
+                    input.outputs()
+                            .subList(attempt.range().from(), attempt.range().to()),
+                    0,
+                    1)) {
                 attempt.writeAll(batches);
             }
         }
@@ -181,7 +219,9 @@ public final class SqlTasks implements TaskProgram.Plan {
     private final class ResultStage extends FragmentStage {
         ResultStage() {
             super(graph.result(), SqlTasks.this);
-            graph.generated().ifPresent(plan -> plan.notes().forEach(note -> context.note(note.replace("on worker 0", "in one task"))));
+            graph.generated()
+                    .ifPresent(plan ->
+                            plan.notes().forEach(note -> context.note(note.replace("on worker 0", "in one task"))));
             if (graph.provenance() instanceof StageGraph.Provenance.Unspread unspread) {
                 context.note("The query ran as one task, because " + unspread.reason() + ".");
             }
@@ -222,7 +262,8 @@ public final class SqlTasks implements TaskProgram.Plan {
             for (Field field : rows.getVectorSchemaRoot().getSchema().getFields()) {
                 fields.add(DictionaryUtility.toMessageFormat(field, rows, new HashSet<>()));
             }
-            try (IpcWriter out = new IpcWriter(file, Format.ARROWS, "none", new Schema(fields), context.allocator(), JobErrors::explain)) {
+            try (IpcWriter out = new IpcWriter(
+                    file, Format.ARROWS, "none", new Schema(fields), context.allocator(), JobErrors::explain)) {
                 while (rows.loadNextBatch()) {
                     out.write(rows.getVectorSchemaRoot(), rows);
                 }

@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import org.apache.arrow.vector.ipc.ArrowReader;
-
 import io.tailrace.Source;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
@@ -9,6 +7,7 @@ import io.tailrace.jobs.internal.sql.plan.StageExchange;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import org.apache.arrow.vector.ipc.ArrowReader;
 
 /** What a worker receives through one exchange: a stream for its only reader, or a table if it needs the rows twice. */
 final class StageInput implements FragmentInput {
@@ -29,28 +28,32 @@ final class StageInput implements FragmentInput {
     }
 
     @Override
-public StageExchange exchange() {
+    public StageExchange exchange() {
         return exchange;
     }
 
     @Override
-public ArrowReader open() { return source.asReader(); }
-
-@Override
-public void closeStream() { source.close(); }
+    public ArrowReader open() {
+        return source.asReader();
+    }
 
     @Override
-public boolean isMaterialized() {
+    public void closeStream() {
+        source.close();
+    }
+
+    @Override
+    public boolean isMaterialized() {
         return exchange.isMaterializedOn(context.rank());
     }
 
     @Override
-public CompletableFuture<Void> readable() {
+    public CompletableFuture<Void> readable() {
         return readable;
     }
 
     @Override
-public String table() {
+    public String table() {
         return SqlText.identifier("tailrace rows of " + exchange.name());
     }
 
@@ -71,7 +74,7 @@ public String table() {
 
     /** The last reader stops the senders. */
     @Override
-public void release() {
+    public void release() {
         readers.countDown();
         if (readers.getCount() == 0) {
             source.close();

@@ -1,14 +1,14 @@
 package io.tailrace.jobs.internal.sql.run;
 
-import org.apache.arrow.vector.ipc.ArrowReader;
-import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.sql.plan.SqlFragment;
-import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.sql.plan.StageExchange;
 import io.tailrace.jobs.internal.worker.WorkerContext;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.ipc.ArrowReader;
 
 /** The partitions of a stored stage that one task of a fragment reads. */
 final class StoredInput implements FragmentInput, AutoCloseable {
@@ -31,22 +31,31 @@ final class StoredInput implements FragmentInput, AutoCloseable {
         if (materialized) {
             try (DuckDbSession session = context.duckDb().session()) {
                 session.execute("SET SESSION preserve_insertion_order = " + exchange.isWhole());
-                session.execute("CREATE TABLE " + table + " AS " + session.register(open(), exchange.stage().rowSchema()));
+                session.execute("CREATE TABLE " + table + " AS "
+                        + session.register(open(), exchange.stage().rowSchema()));
             }
         }
     }
 
     @Override
-    public StageExchange exchange() { return exchange; }
+    public StageExchange exchange() {
+        return exchange;
+    }
 
     @Override
-    public CompletableFuture<Void> readable() { return CompletableFuture.completedFuture(null); }
+    public CompletableFuture<Void> readable() {
+        return CompletableFuture.completedFuture(null);
+    }
 
     @Override
-    public boolean isMaterialized() { return materialized; }
+    public boolean isMaterialized() {
+        return materialized;
+    }
 
     @Override
-    public String table() { return table; }
+    public String table() {
+        return table;
+    }
 
     @Override
     public ArrowReader open() {
