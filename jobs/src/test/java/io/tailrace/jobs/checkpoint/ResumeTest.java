@@ -61,9 +61,9 @@ class ResumeTest {
 
     private void assertSortedBy(String key) throws SQLException {
         assertThat(query("SELECT " + key + " FROM '" + fixture.out + "/*.parquet'"))
-                .isEqualTo(query("SELECT " + key + " FROM '" + fixture.input + "/*' ORDER BY 1"));
-        assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id"))
-                .isEqualTo(query("FROM '" + fixture.input + "/*' ORDER BY id"));
+                .isEqualTo(query("SELECT " + key + " FROM '" + fixture.input + "/*.parquet' ORDER BY 1"));
+        String digest = "SELECT count(*), sum(hash(id, k, g, s)) FROM '%s/*.parquet'";
+assertThat(query(digest.formatted(fixture.out))).isEqualTo(query(digest.formatted(fixture.input)));
     }
 
     @Test
@@ -159,7 +159,7 @@ class ResumeTest {
         });
         assertThat(result.tasks()).hasSize(4).allMatch(stage -> stage.retried() > 0);
         assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id"))
-                .isEqualTo(query("SELECT id, s FROM '" + fixture.input + "/*' ORDER BY id"));
+                .isEqualTo(query("SELECT id, s FROM '" + fixture.input + "/*.parquet' ORDER BY id"));
     }
 
     /** Each attempt of the first stage puts a row into another partition. */
@@ -176,7 +176,7 @@ class ResumeTest {
             if (task == 0) {
                 stages.add(stage.name());
             } else if (stages.size() == 2
-                    && task == stage.tasks() / 2
+                    && task == stage.pending().size() / 2
                     && fixture.dataOf(1).size() == task) {
                 Files.delete(fixture.dataOf(0).get(1));
             }

@@ -110,7 +110,7 @@ class SameResultTest {
                         .withWhere("g > 0"),
                 "jsonl",
                 false);
-        compare(out -> new ShuffleJob(fixture.inputs(), List.of(), 7, out), "parquet", false);
+        
         compare(
                 out -> new ShuffleJob(
                         fixture.inputs(),
@@ -122,7 +122,14 @@ class SameResultTest {
     }
 
     @Test
-    void aSortHasManyTasksHoweverFewItsFiles() throws Exception {
+void rowsWithNoKeyAreDealtEvenlyAcrossTasks() throws Exception {
+JobResult result = new ShuffleJob(fixture.inputs(), List.of(), 7, Output.to(fixture.out)).run(fixture.stored(2));
+assertThat(result.parts()).hasSize(7).allMatch(part -> Math.abs(part.rows() - ROWS / 7) <= 1);
+assertThat(query("SELECT count(*), count(DISTINCT id) FROM '" + fixture.out + "/*.parquet'")).containsExactly(ROWS + "," + ROWS);
+}
+
+@Test
+void aSortHasManyTasksHoweverFewItsFiles() throws Exception {
         JobResult one = compare(out -> new SortJob(fixture.inputs(), BY_K, out), "parquet", true);
         assertThat(one.tasks().get(1).total()).isGreaterThan(5);
         compare(out -> new SortJob(fixture.inputs(), BY_K, 7, out.withFormat(Format.CSV)), "csv", true);
@@ -154,7 +161,7 @@ class SameResultTest {
                 .hasSizeGreaterThan(2)
                 .allMatch(part -> part.bytes() > 0.8 * limit && part.bytes() < 1.2 * limit);
         assertThat(query("SELECT id FROM '" + fixture.out + "/*.csv'"))
-                .isEqualTo(query("SELECT id FROM '" + fixture.input + "/*' ORDER BY k, id"));
+                .isEqualTo(query("SELECT id FROM '" + fixture.input + "/*.parquet' ORDER BY k, id"));
     }
 
     @Test
@@ -171,7 +178,7 @@ class SameResultTest {
                         .forEach(row -> ids.add(column.getObject(row).toString()));
             }
         }
-        assertThat(ids).isEqualTo(query("SELECT id FROM '" + fixture.input + "/*' ORDER BY k, id"));
+        assertThat(ids).isEqualTo(query("SELECT id FROM '" + fixture.input + "/*.parquet' ORDER BY k, id"));
     }
 
     private SqlJob.Builder sql(String text) {

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.error;
 
+import io.tailrace.error.TaskOutputException;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.error.InvalidColumnException;
 import io.tailrace.internal.error.PortInUseException;
@@ -38,7 +39,9 @@ public final class JobErrors {
             if (cause instanceof JobException known && !(lacksResources && known.isRefusal())) {
                 return known;
             }
-            if (cause instanceof StorageException storage) {
+            // Its own cause may be the storage's, and the job recovers only if it finds this one.
+if (cause instanceof TaskOutputException lost) { return explainExchange(lost); }
+if (cause instanceof StorageException storage) {
                 return storage.kind() == StorageException.Kind.REFUSED
                         ? JobException.refused(reason(storage) + ".", storage)
                         : JobException.failed(reason(storage) + ".", storage);
