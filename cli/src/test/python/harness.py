@@ -42,7 +42,7 @@ class Server:
             java = Path(os.environ["JAVA_HOME"], "bin/java") if "JAVA_HOME" in os.environ else "java"
             self.process = subprocess.Popen(
                 [java, "--add-opens=java.base/java.nio=ALL-UNNAMED", "--enable-native-access=ALL-UNNAMED",
-                 "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{HOME}/lib/*",
+                 "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dtailrace.checkpoint.taskBytes=2000", "-cp", f"{HOME}/lib/*",
                  ROOT / "cli/src/test/java/io/tailrace/cli/CommandServer.java"],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**self.environment, "LC_ALL": "C.UTF-8"})
         words = [str(argument) for argument in arguments]

@@ -1,6 +1,7 @@
 """Shuffles and sorts random tables that pyarrow wrote, and checks the results with pyarrow alone.
 
-SEEDS=FIRST:END chooses the seeds, as in SEEDS=0:2000, or SEEDS=17:18 to replay one.
+SEEDS=FIRST:END chooses the seeds, as in SEEDS=0:2000, or SEEDS=17:18 to replay one. Every fifth runs with --checkpoint, and
+with CHECKPOINT_EVERY=1 all do.
 """
 import math
 import os
@@ -87,9 +88,9 @@ class DifferentialTest(JobTest):
     def test_random_jobs_keep_values_and_schema(self) -> None:
         for seed in range(*map(int, os.environ.get("SEEDS", "0:150").split(":"))):
             with self.subTest(seed=seed):
-                self.check(random.Random(seed))
+                self.check(random.Random(seed), seed % int(os.environ.get("CHECKPOINT_EVERY", "5")) == 0)
 
-    def check(self, rng: random.Random) -> None:
+    def check(self, rng: random.Random, checkpoint: bool) -> None:
         source = rng.choice(["parquet", "parquet", "parquet", "arrow", "arrows"])
         target = source if rng.random() < 0.75 else rng.choice(["parquet", "arrow", "arrows"])
         given = self.make_input(rng, source, target)
@@ -98,6 +99,7 @@ class DifferentialTest(JobTest):
         keys = rng.sample(candidates, rng.randint(1, min(3, len(candidates))))
         flags = [self.folder / "in", "--format", target, "--workers", workers, "--partitions", partitions,
                  "--threads", rng.choice([1, 2, 4]), "--memory", f"{workers * rng.choice([64, 200, 450, 1000])}M"]
+        flags += ["--checkpoint", self.folder / "checkpoint"] if checkpoint else []
         try:
             summary = (self.check_shuffle if rng.random() < 0.4 else self.check_sort)(rng, given, keys, flags)
             parts = read_parts(self.out)
