@@ -5,10 +5,15 @@ import static java.util.Objects.requireNonNull;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.Node;
 import io.tailrace.Query;
+import io.tailrace.jobs.Job;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.JobResult;
 import io.tailrace.pipeline.DriverExecutor;
 import io.tailrace.profile.Profile;
 import io.tailrace.spark.internal.BarrierStage;
+import io.tailrace.spark.internal.CheckpointedRun;
+import io.tailrace.spark.internal.JobRecipe;
 import io.tailrace.spark.internal.ProgramTaskBody;
 import io.tailrace.spark.internal.SerializableProfile;
 import io.tailrace.spark.internal.SlotAvailabilityCheck;
@@ -21,7 +26,8 @@ import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 
 /**
- * Runs the caller's own program as one query, with a member in each task of a barrier stage. Immutable.
+ * Runs the caller's own program as one query, with a member in each task of a barrier stage, or {@linkplain #runJob a
+ * job with a checkpoint} as ordinary tasks. Immutable.
  *
  * <pre>{@code
  * Profile profile = SparkRunner.builder(spark).workers(4).build()
@@ -55,6 +61,19 @@ public final class SparkRunner {
         void apply(Node.Builder node, QueryOptions.Builder query);
     }
 
+    /** Describes a job, which cannot itself be serialized. It is called on the driver and on the executors. */
+    @FunctionalInterface
+    public interface JobFactory extends Serializable {
+        /**
+         * Returns the same job each time, with absolute paths.
+         *
+         * @param options must be given a {@linkplain JobOptions.Builder#checkpoint checkpoint}. Their memory is for each
+         *     executor, their threads are for each task, their listener is called only on the driver, and their workers
+         *     are ignored
+         */
+        Job create(JobOptions.Builder options);
+    }
+
     /** The result of the attempt that succeeded. */
     public static final class Result<T> {
         private final List<T> values;
@@ -84,13 +103,14 @@ public final class SparkRunner {
         progress = builder.progress;
     }
 
-    /** The context must not use dynamic allocation. The caller still owns it. */
+    /** The caller still owns the context. */
     public static Builder builder(SparkContext spark) {
         return new Builder(spark);
     }
 
     /**
-     * Returns when every worker has succeeded. An interrupt cancels the stage.
+     * Returns when every worker has succeeded. An interrupt cancels the stage. The context must not use dynamic
+     * allocation.
      *
      * @throws JobException if the cluster has too few slots or too little memory, or with a worker's failure
      */
@@ -101,6 +121,23 @@ public final class SparkRunner {
         return new Result<>(
                 results.stream().map(ProgramTaskBody.TaskResult::value).toList(),
                 requireNonNull(results.get(0).profile()).decode());
+    }
+
+    /**
+     * Runs a job as ordinary tasks, of which Spark retries only those that were lost, or resumes it. It needs one slot,
+     * and works with speculation and dynamic allocation. The driver plans, commits, and gets any result that is printed or
+     * read. Of the runner's settings, only the slot timeout applies. An interrupt cancels the job.
+     *
+     * @throws IllegalArgumentException if the job has no checkpoint
+     * @throws JobException as {@link Job#run} does, or if the cluster has no slot or too little memory
+     */
+    public JobResult runJob(JobFactory factory) throws InterruptedException {
+        JobRecipe recipe = temp -> {
+            JobOptions.Builder options = JobOptions.builder().temp(temp);
+            Job job = factory.create(options);
+            return new JobRecipe.ConfiguredJob(job, options.build());
+        };
+        return new CheckpointedRun(spark, recipe, slotTimeout).run(recipe::make);
     }
 
     private static Profile merge(List<SerializableProfile> profiles) {

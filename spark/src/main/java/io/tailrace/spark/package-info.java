@@ -1,4 +1,4 @@
-/** Runs a job, or the caller's own plan, as one barrier stage on a Spark cluster. */
+/** Runs a job, or the caller's own plan, on a Spark cluster: as one barrier stage or, with a checkpoint, as tasks. */
 @NullMarked
 package io.tailrace.spark;
 

@@ -20,9 +20,6 @@ import picocli.CommandLine.Model.CommandSpec;
 
 /** A worker that runs a command. */
 record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<CommandTaskBody.TaskResult, JobProgress> {
-    /** The flags whose files the driver writes. */
-    private static final List<String> DRIVERS_REPORTS = List.of("--profile", "--summary");
-
     /** @param summary the whole job's, from rank 0 alone */
     record TaskResult(@Nullable Summary summary, String stdout) implements Serializable {}
 
@@ -60,23 +57,14 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
 
     @Override
     public TaskResult run(SparkWorkerContext<JobProgress> worker) throws InterruptedException, IOException {
-        // Arrow otherwise keeps only the last of a struct's fields that share a name.
-        System.getProperties().putIfAbsent("arrow.struct.conflict.policy", "CONFLICT_APPEND");
         StdoutBuffer stdout = new StdoutBuffer();
         CommandSpec parsed = arguments.parse(new PrintWriter(stdout));
-        parsed.options().stream()
-                .filter(option -> DRIVERS_REPORTS.contains(option.longestName()))
-                .forEach(option -> option.setValue(null));
         if (worker.attempt() > 0) {
             checkNoResultHasAppeared(parsed);
         }
-        JobCommand command = SparkArguments.command(parsed);
+        JobRecipe.ConfiguredJob made = SparkArguments.configure(parsed, worker.temp());
         List<String> notes = new ArrayList<>();
-        JobOptions.Builder options = options(command.options(), worker, notes);
-        if (parsed.findOption("--temp").getValue() == null) {
-            options.temp(worker.temp());
-        }
-        JobResult result = command.job().run(options.build());
+        JobResult result = made.job().run(options(made.options(), worker, notes));
         if (worker.attempt() > 0) {
             notes.add("Spark ran the job " + (worker.attempt() + 1) + " times, because a worker was lost.");
         }
@@ -100,23 +88,16 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
         }
     }
 
-    private static JobOptions.Builder options(
-            JobOptions.Builder options, SparkWorkerContext<JobProgress> worker, List<String> notes) {
-        JobOptions requested = options.build();
-        long grantedBytes = worker.memoryBytes();
-        long requestedBytes =
-                requested.memoryBytes().orElse(grantedBytes * worker.workersOnExecutor()) / worker.workersOnExecutor();
-        if (requestedBytes > grantedBytes) {
-            notes.add("Spark granted " + ((grantedBytes * worker.workersOnExecutor()) >> 20)
-                    + "M outside an executor's heap, which is less than --memory: raise " + ExecutorMemoryGrant.OVERHEAD
-                    + ".");
-        }
-        return options.workers(Workers.discovered(
+    private static JobOptions options(
+            JobOptions requested, SparkWorkerContext<JobProgress> worker, List<String> notes) {
+        MemoryShare share = worker.acquireMemory();
+        share.shortfall(requested).ifPresent(notes::add);
+        return requested.toBuilder().workers(Workers.discovered(
                         worker.workers(), worker.rank(), worker.listenAddress(), worker::exchangeAddresses))
                 .node(node -> node.secret(worker.secret()))
-                .memoryBytes(Math.max(1, Math.min(requestedBytes, grantedBytes)))
+                .memoryBytes(share.budgetBytes(requested))
                 .threads(requested.threads().orElse(worker.threads()))
-                .progress(worker::report);
+                .progress(worker::report).build();
     }
 
     private static Summary summary(JobResult result, List<String> ownNotes) {

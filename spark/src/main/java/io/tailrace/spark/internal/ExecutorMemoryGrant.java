@@ -10,14 +10,14 @@ import org.apache.spark.memory.TaskMemoryManager;
  * A worker's memory outside the heap. It is the sum of two shares: of the executor's overhead, less what the JVM needs,
  * and of Spark's off-heap pool. The second is acquired from Spark's memory manager, so that no other task is given it.
  */
-final class ExecutorMemoryGrant extends MemoryConsumer {
+final class ExecutorMemoryGrant extends MemoryConsumer implements AutoCloseable {
     static final String OVERHEAD = "spark.executor.memoryOverhead";
     static final String OVERHEAD_FACTOR = "spark.executor.memoryOverheadFactor";
 
     /** Classes, compiled code, stacks and Spark's own network buffers. */
     static final long JVM_BYTES = 256 << 20;
 
-    private static final long MIN_BYTES = 64 << 20;
+    static final long MIN_BYTES = 64 << 20;
 
     private final SparkConf conf;
     private final int workersOnExecutor;
@@ -28,8 +28,8 @@ final class ExecutorMemoryGrant extends MemoryConsumer {
         this.workersOnExecutor = workersOnExecutor;
     }
 
-    /** Returns the bytes that the worker may use. Call it once. */
-    long acquire() {
+    /** Call it once. */
+    MemoryShare acquire() {
         long bytes = Math.max(0, overheadBytes() - JVM_BYTES) / workersOnExecutor;
         if (conf.getBoolean("spark.memory.offHeap.enabled", false)) {
             bytes += acquireMemory(conf.getSizeAsBytes("spark.memory.offHeap.size", "0") / workersOnExecutor);
@@ -40,7 +40,7 @@ final class ExecutorMemoryGrant extends MemoryConsumer {
                     + "M outside the heap, but a worker needs " + (MIN_BYTES >> 20) + "M: set " + OVERHEAD + " to "
                     + ((JVM_BYTES + workersOnExecutor * MIN_BYTES) >> 20) + "m or more.");
         }
-        return bytes;
+        return new MemoryShare(bytes, workersOnExecutor);
     }
 
     /** Computed as Spark's cluster managers compute it. */
@@ -50,7 +50,8 @@ final class ExecutorMemoryGrant extends MemoryConsumer {
         return conf.getSizeAsMb(OVERHEAD, String.valueOf(Math.max(byFactor, minimum))) << 20;
     }
 
-    void release() {
+    @Override
+    public void close() {
         if (getUsed() > 0) {
             freeMemory(getUsed());
         }

@@ -12,8 +12,14 @@ final class IsolatedTask extends AbstractFunction1<Iterator<Integer>, Iterator<b
 
     private final byte[] serialized;
 
-    IsolatedTask(Function1<Iterator<Integer>, Iterator<byte[]>> task) {
+    private IsolatedTask(Function1<Iterator<Integer>, Iterator<byte[]>> task) {
         serialized = Utils.serialize(task);
+    }
+
+    /** The task itself in a program, whose classes Spark loads. */
+    static Function1<Iterator<Integer>, Iterator<byte[]>> ifIsolated(
+            Function1<Iterator<Integer>, Iterator<byte[]>> task) {
+        return IsolatedTask.class.getClassLoader() instanceof IsolatedClassLoader ? new IsolatedTask(task) : task;
     }
 
     @Override

@@ -28,7 +28,7 @@ public record ProgramTaskBody<T>(SparkRunner.Program<T> program, SparkRunner.Set
         Node.Builder builder = Node.builder()
                 .listen(worker.listenAddress())
                 .secret(worker.secret())
-                .memoryLimitBytes(worker.memoryBytes())
+                .memoryLimitBytes(worker.acquireMemory().grantedBytes())
                 .spill(Files.createDirectories(worker.temp()), Long.MAX_VALUE);
         QueryOptions.Builder options = QueryOptions.builder();
         settings.apply(builder, options);

@@ -31,7 +31,7 @@ public final class SlotAvailabilityCheck {
     static void check(SparkConf conf, OptionalInt workers) {
         if (conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
             throw JobException.refused("Spark cannot run a barrier stage under dynamic allocation: "
-                    + "set spark.dynamicAllocation.enabled=false.");
+                    + "set spark.dynamicAllocation.enabled=false, or run a job with --checkpoint.");
         }
         int maxSlots = configuredSlots(conf).orElse(Integer.MAX_VALUE);
         if (workers.orElse(1) > maxSlots) {

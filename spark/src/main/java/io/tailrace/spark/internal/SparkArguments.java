@@ -3,8 +3,9 @@ package io.tailrace.spark.internal;
 import io.tailrace.cli.internal.Commands;
 import io.tailrace.cli.internal.JobCommand;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.JobOptions;
 import java.io.PrintWriter;
-import java.io.Serializable;
+import java.io.Writer;
 import java.nio.file.Path;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -17,8 +18,17 @@ import picocli.CommandLine.ParseResult;
  *
  * @param workingFolder the driver's working folder, since an executor has another
  */
-record SparkArguments(List<String> args, String workingFolder) implements Serializable {
+record SparkArguments(List<String> args, String workingFolder) implements JobRecipe {
     private static final String STANDARD_STREAM = "-";
+
+    /** The flags whose files the driver writes. */
+    private static final List<String> DRIVERS_REPORTS = List.of("--profile", "--summary");
+
+    /** For a task, which prints nothing. */
+    @Override
+    public ConfiguredJob make(Path temp) {
+        return configure(parse(new PrintWriter(Writer.nullWriter())), temp);
+    }
 
     /** The command with every path made absolute. It prints to {@code out}. */
     CommandSpec parse(PrintWriter out) {
@@ -31,7 +41,9 @@ record SparkArguments(List<String> args, String workingFolder) implements Serial
             if (value instanceof Path path) {
                 argument.setValue(Path.of(absolute(path.toString())));
             } else if (value instanceof String location && argument.paramLabel().equals("DIR")) {
-                argument.setValue(location.equals(STANDARD_STREAM) ? location : absolute(location));
+                boolean isStandardOutput = location.equals(STANDARD_STREAM)
+                        && argument.equals(parsed.commandSpec().findOption("--out"));
+                argument.setValue(isStandardOutput ? location : absolute(location));
             } else if (value instanceof List<?> items && argument.paramLabel().endsWith("INPUT")) {
                 boolean named = argument.paramLabel().contains("=");
                 argument.setValue(items.stream()
@@ -50,8 +62,17 @@ record SparkArguments(List<String> args, String workingFolder) implements Serial
         return parsed.commandSpec();
     }
 
-    static JobCommand command(CommandSpec parsed) {
-        return (JobCommand) parsed.userObject();
+    /** The job of a parsed command, which writes no reports. */
+    static ConfiguredJob configure(CommandSpec parsed, Path temp) {
+        // Arrow otherwise keeps only the last of a struct's fields that share a name.
+        System.getProperties().putIfAbsent("arrow.struct.conflict.policy", "CONFLICT_APPEND");
+        DRIVERS_REPORTS.forEach(flag -> parsed.findOption(flag).setValue(null));
+        JobCommand command = (JobCommand) parsed.userObject();
+        JobOptions.Builder options = command.options();
+        if (parsed.findOption("--temp").getValue() == null) {
+            options.temp(temp);
+        }
+        return new ConfiguredJob(command.job(), options.build());
     }
 
     /** An empty text or a URL is left as it is, for the job to read or refuse. */

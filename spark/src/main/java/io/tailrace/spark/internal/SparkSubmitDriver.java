@@ -8,6 +8,7 @@ import io.tailrace.cli.internal.ProgressLine;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobProgress;
+import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -19,6 +20,7 @@ import java.util.OptionalInt;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParseResult;
 
 /** A command as Spark's driver runs it: it checks the flags, starts the cluster, and reports what the workers did. */
@@ -91,7 +93,6 @@ public final class SparkSubmitDriver {
 
     private void runOn(SparkConf conf) throws InterruptedException {
         conf.setIfMissing("spark.app.name", "tailrace")
-                .setIfMissing("spark.dynamicAllocation.enabled", "false")
                 // Progress comes with the heartbeats.
                 .setIfMissing("spark.executor.heartbeatInterval", "1s")
                 .setIfMissing("spark.ui.showConsoleProgress", "false");
@@ -99,12 +100,33 @@ public final class SparkSubmitDriver {
             long bytes = options.memoryBytes().orElse(DEFAULT_MEMORY_BYTES) + ExecutorMemoryGrant.JVM_BYTES;
             conf.setIfMissing(ExecutorMemoryGrant.OVERHEAD, -Math.floorDiv(-bytes, 1L << 20) + "m");
         }
+        Duration timeout = options.query().startTimeout();
+        if (options.checkpoint().isPresent()) {
+            try (JavaSparkContext spark = new JavaSparkContext(conf)) {
+                CheckpointedRun run = new CheckpointedRun(spark.sc(), arguments, timeout);
+                command.report(IsolatedClassLoader.call(() -> runTasks(run)));
+            }
+            return;
+        }
         SlotAvailabilityCheck.check(conf, workers);
         try (JavaSparkContext spark = new JavaSparkContext(conf)) {
-            Duration timeout = options.query().startTimeout();
             BarrierStage stage = new BarrierStage(
                     spark.sc(), new SlotAvailabilityCheck(spark.sc(), timeout).await(workers), timeout);
             runStage(stage, new CommandTaskBody(arguments));
+        }
+    }
+
+    private JobResult runTasks(CheckpointedRun run) {
+        CommandSpec own = arguments.parse(parsed.commandSpec().commandLine().getOut());
+        try (ProgressLine line = command.progressLine()) {
+            return run.run(temp -> {
+                JobRecipe.ConfiguredJob made = SparkArguments.configure(own, temp);
+                return new JobRecipe.ConfiguredJob(
+                        made.job(), made.options().toBuilder().progress(line).build());
+            });
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw JobErrors.explain(e);
         }
     }
 

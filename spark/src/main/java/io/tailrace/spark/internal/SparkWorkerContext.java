@@ -40,7 +40,7 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
     }
 
     /** How many workers share this executor, this one included. */
-    int workersOnExecutor() {
+    private int workersOnExecutor() {
         return (int) Arrays.stream(task.getTaskInfos())
                 .filter(other -> other.address().equals(executor()))
                 .count();
@@ -73,28 +73,17 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
                 .array();
     }
 
-    @SuppressWarnings("deprecation") // Its replacement is not in Spark 4.1.
     int threads() {
-        return Math.max(1, task.cpus());
+        return ExecutorResources.threads(task);
     }
 
-    long memoryBytes() {
+    /** Call it once. */
+    MemoryShare acquireMemory() {
         return grant.acquire();
     }
 
-    /** One of the folders that the cluster has set aside for this executor's spills. */
     Path temp() {
-        String[] folders = Stream.of(
-                        System.getenv("LOCAL_DIRS"),
-                        System.getenv("SPARK_EXECUTOR_DIRS"),
-                        System.getenv("SPARK_LOCAL_DIRS"),
-                        SparkEnv.get().conf().get("spark.local.dir", ""))
-                .filter(Objects::nonNull)
-                .filter(list -> !list.isBlank())
-                .findFirst()
-                .orElse(System.getProperty("java.io.tmpdir"))
-                .split("[,:]", -1);
-        return Path.of(folders[rank() % folders.length]);
+        return ExecutorResources.temp(rank());
     }
 
     /** Exchanges addresses with the other workers. Any thread may call it, once. */
@@ -126,6 +115,6 @@ public final class SparkWorkerContext<P> implements AutoCloseable {
 
     @Override
     public void close() {
-        grant.release();
+        grant.close();
     }
 }

@@ -7,7 +7,7 @@ import java.util.List;
 import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
 
-/** How one worker ended. */
+/** How one task ended. Its rank is its partition. */
 sealed interface TaskOutcome<R> extends Serializable {
     int rank();
 
@@ -17,12 +17,13 @@ sealed interface TaskOutcome<R> extends Serializable {
     record Failed<R>(int rank, JobException failure, boolean secondary) implements TaskOutcome<R> {}
 
     static <R> TaskOutcome<R> failed(int rank, JobException failure, boolean secondary) {
+        return new Failed<>(rank, serializable(failure), secondary);
+    }
+
+    static JobException serializable(JobException failure) {
         String message = String.valueOf(failure.getMessage());
         Throwable cause = serializableCopy(failure.getCause());
-        return new Failed<>(
-                rank,
-                failure.isRefusal() ? JobException.refused(message, cause) : JobException.failed(message, cause),
-                secondary);
+        return failure.isRefusal() ? JobException.refused(message, cause) : JobException.failed(message, cause);
     }
 
     /** The messages and stack traces of a chain of causes, which may hold objects that cannot be serialized. */
@@ -45,6 +46,11 @@ sealed interface TaskOutcome<R> extends Serializable {
                     JobException.failed("A worker's result cannot be serialized (" + e + ").", e),
                     false));
         }
+    }
+
+    static <R> TaskOutcome<R> decode(byte[] bytes) {
+        ClassLoader own = TaskOutcome.class.getClassLoader();
+        return Utils.deserialize(bytes, own instanceof IsolatedClassLoader ? own : Utils.getContextOrSparkClassLoader());
     }
 
     /** Every worker's value, or else throws a failure: a primary one first, and among those a refusal. */
