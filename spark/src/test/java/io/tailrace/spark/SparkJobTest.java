@@ -49,6 +49,7 @@ class SparkJobTest {
     private static final Queue<TaskContext> ATTEMPTS = new ConcurrentLinkedQueue<>();
 
     private static volatile Consumer<TaskContext> beforeTask;
+    private static volatile Path temp;
     private static SparkContext spark;
 
     @TempDir
@@ -93,6 +94,7 @@ class SparkJobTest {
     @BeforeEach
     void writeInput() throws IOException {
         beforeTask = task -> {};
+        temp = folder.resolve("temp");
         ATTEMPTS.clear();
         PRINTED.getBuffer().setLength(0);
         Path input = Files.createDirectory(folder.resolve("in"));
@@ -108,7 +110,7 @@ class SparkJobTest {
     private JobResult sum(String expression) throws InterruptedException {
         String root = folder.toString();
         return SparkRunner.builder(spark).build().runJob(options -> {
-            options.checkpoint(root + "/checkpoint").temp(Path.of(root, "temp"));
+            options.checkpoint(root + "/checkpoint").temp(temp);
             return SqlJob.builder("sum.sql", SUM.formatted(expression))
                     .table("t", root + "/in")
                     .printTo(PRINTED)
@@ -144,7 +146,7 @@ class SparkJobTest {
         assertThat(scans()).containsExactlyInAnyOrder(0, 1, 1, 2);
         assertThat(result.tasks().get(0)).isEqualTo(new StageTasks("numbers", FILES, 0, 1));
         assertThat(folder.resolve("checkpoint")).isEmptyDirectory();
-        assertThat(folder.resolve("temp")).isEmptyDirectory();
+        assertThat(temp).isEmptyDirectory();
     }
 
     @Test
@@ -195,12 +197,25 @@ class SparkJobTest {
     }
 
     @Test
-    void aTasksRefusalIsReportedAndNotRetried() {
+    void aTaskThatAlwaysFailsGivesItsOwnMessage() {
         assertThatThrownBy(() -> sum("(id * 2)::TINYINT"))
+                .hasMessageStartingWith("Spark gave up on the job. sum.sql")
+                .hasMessageContaining("out of range");
+    }
+
+    @Test
+    void aTasksRefusalIsReportedAndNotRetried() {
+        beforeTask = task -> {
+            if (stageOf(task).equals("numbers")) {
+                temp = folder.resolve("in/0.csv");
+            }
+        };
+
+        assertThatThrownBy(() -> sum("id"))
                 .isInstanceOfSatisfying(
                         JobException.class,
                         failure -> assertThat(failure.isRefusal()).isTrue())
-                .hasMessageContaining("out of range");
+                .hasMessageStartingWith("Cannot keep temporary files");
         assertThat(scans()).isNotEmpty().doesNotHaveDuplicates();
     }
 
