@@ -223,8 +223,9 @@ class SparkJobTest {
     void aJobWithoutACheckpointIsRefusedBeforeAnyTask() {
         assertThatThrownBy(() -> SparkRunner.builder(spark)
                         .build()
-                        .runJob(options ->
-                                SqlJob.builder("one.sql", "SELECT 1").printTo(PRINTED).build()))
+                        .runJob(options -> SqlJob.builder("one.sql", "SELECT 1")
+                                .printTo(PRINTED)
+                                .build()))
                 .isInstanceOf(IllegalArgumentException.class)
                 .hasMessageContaining("needs a checkpoint");
         assertThat(ATTEMPTS).isEmpty();

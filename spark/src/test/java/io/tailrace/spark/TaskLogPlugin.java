@@ -46,7 +46,8 @@ public final class TaskLogPlugin implements SparkPlugin, ExecutorPlugin {
     public void onTaskStart() {
         TaskContext task = TaskContext.get();
         Path hold = log.resolveSibling("hold-" + task.stageId());
-        boolean held = task.attemptNumber() == 0 && task.partitionId() == task.numPartitions() - 1 && Files.exists(hold);
+        boolean held =
+                task.attemptNumber() == 0 && task.partitionId() == task.numPartitions() - 1 && Files.exists(hold);
         append("start", task);
         if (held) {
             append("hold", task);

@@ -1,6 +1,5 @@
 package io.tailrace.spark.internal;
 
-import io.tailrace.cli.internal.JobCommand;
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
@@ -92,12 +91,14 @@ record CommandTaskBody(SparkArguments arguments) implements BarrierTaskBody<Comm
             JobOptions requested, SparkWorkerContext<JobProgress> worker, List<String> notes) {
         MemoryShare share = worker.acquireMemory();
         share.shortfall(requested).ifPresent(notes::add);
-        return requested.toBuilder().workers(Workers.discovered(
+        return requested.toBuilder()
+                .workers(Workers.discovered(
                         worker.workers(), worker.rank(), worker.listenAddress(), worker::exchangeAddresses))
                 .node(node -> node.secret(worker.secret()))
                 .memoryBytes(share.budgetBytes(requested))
                 .threads(requested.threads().orElse(worker.threads()))
-                .progress(worker::report).build();
+                .progress(worker::report)
+                .build();
     }
 
     private static Summary summary(JobResult result, List<String> ownNotes) {

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 /** Makes the same job in each process, since a job and its options cannot be serialized. */
 @FunctionalInterface
 public interface JobRecipe extends Serializable {
-    /** @param temp where to spill, unless the job names a folder */
+    /** The job spills to {@code temp}, unless it names a folder. */
     ConfiguredJob make(Path temp);
 
     /** A job, and the options that its user asked for. */

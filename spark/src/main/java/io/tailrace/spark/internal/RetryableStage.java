@@ -44,15 +44,18 @@ final class RetryableStage {
     <R> List<R> run(String name, int tasks, Body<R> body, Predicate<List<R>> isEnough) throws InterruptedException {
         CollectionAccumulator<byte[]> outcomes = spark.collectionAccumulator();
         List<R> values = new ArrayList<>();
-        try (RunningJob<Long> job = new RunningJob<>(spark, name, () -> JavaSparkContext.fromSparkContext(spark)
-                .parallelize(List.<Integer>of(), tasks)
-                .rdd()
-                .mapPartitions(
-                        IsolatedTask.ifIsolated(new RetryableTask<>(body, outcomes)),
-                        false,
-                        ClassTag$.MODULE$.<byte[]>apply(byte[].class))
-                .toJavaRDD()
-                .countAsync())) {
+        try (RunningJob<Long> job = new RunningJob<>(
+                spark,
+                name,
+                () -> JavaSparkContext.fromSparkContext(spark)
+                        .parallelize(List.<Integer>of(), tasks)
+                        .rdd()
+                        .mapPartitions(
+                                IsolatedTask.ifIsolated(new RetryableTask<>(body, outcomes)),
+                                false,
+                                ClassTag$.MODULE$.<byte[]>apply(byte[].class))
+                        .toJavaRDD()
+                        .countAsync())) {
             while (true) {
                 boolean ended = job.poll().isPresent();
                 List<byte[]> all = outcomes.value();

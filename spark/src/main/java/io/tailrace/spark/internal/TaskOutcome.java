@@ -50,7 +50,8 @@ sealed interface TaskOutcome<R> extends Serializable {
 
     static <R> TaskOutcome<R> decode(byte[] bytes) {
         ClassLoader own = TaskOutcome.class.getClassLoader();
-        return Utils.deserialize(bytes, own instanceof IsolatedClassLoader ? own : Utils.getContextOrSparkClassLoader());
+        return Utils.deserialize(
+                bytes, own instanceof IsolatedClassLoader ? own : Utils.getContextOrSparkClassLoader());
     }
 
     /** Every worker's value, or else throws a failure: a primary one first, and among those a refusal. */

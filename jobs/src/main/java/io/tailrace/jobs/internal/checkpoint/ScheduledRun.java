@@ -4,13 +4,13 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.launch.JobRunner;
+import io.tailrace.jobs.internal.launch.SoloProgram;
+import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import io.tailrace.jobs.internal.output.OutputCommitter;
-import io.tailrace.jobs.internal.launch.SoloProgram;
-import io.tailrace.jobs.internal.worker.Worker;
-import io.tailrace.jobs.internal.worker.WorkerContext;
 
 /** Coordinates a job whose tasks a {@link TaskScheduler} has run elsewhere. */
 public final class ScheduledRun implements SoloProgram {
@@ -31,7 +31,9 @@ public final class ScheduledRun implements SoloProgram {
     }
 
     @Override
-    public Map<String, String> identity() { return Map.of(); }
+    public Map<String, String> identity() {
+        return Map.of();
+    }
 
     @Override
     public JobResult run(Worker team, Worker alone, OutputCommitter output) throws Exception {
@@ -42,11 +44,15 @@ public final class ScheduledRun implements SoloProgram {
         try (CheckpointFolder folder = new CheckpointFolder(job, context)) {
             result = new Coordinator(job, alone, folder, output).run((executor, stage) -> schedule(stage, context));
         }
-        team.query().finishAsync().exceptionally(cancelledAfterTheCommit -> null).join();
+        team.query()
+                .finishAsync()
+                .exceptionally(cancelledAfterTheCommit -> null)
+                .join();
         return result.toResult(job.output(), 1, startNanos);
     }
 
-    private List<TaskScheduler.Outcome> schedule(TaskScheduler.Stage stage, WorkerContext context) throws InterruptedException {
+    private List<TaskScheduler.Outcome> schedule(TaskScheduler.Stage stage, WorkerContext context)
+            throws InterruptedException {
         synchronized (this) {
             scheduling = Thread.currentThread();
         }

@@ -1,28 +1,29 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
-import io.tailrace.jobs.internal.error.JobErrors;
+import static java.util.Objects.requireNonNull;
+
+import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.launch.JobRunner;
-import java.util.concurrent.LinkedBlockingQueue;
+import io.tailrace.jobs.internal.launch.SoloProgram;
+import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.worker.TaskRunner;
+import io.tailrace.jobs.internal.worker.Worker;
+import io.tailrace.profile.Profile;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
-import io.tailrace.jobs.internal.output.OutputCommitter;
-import io.tailrace.profile.Profile;
-import io.tailrace.jobs.internal.launch.SoloProgram;
-import io.tailrace.jobs.internal.worker.TaskRunner;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
-import io.tailrace.internal.concurrent.Waits;
-import io.tailrace.jobs.internal.worker.Worker;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 /** A worker with no peers, on a thread of its own, that runs the tasks it is given one after another. */
 public final class TaskServer implements AutoCloseable {
@@ -53,7 +54,9 @@ public final class TaskServer implements AutoCloseable {
         try {
             var unused = JobRunner.runAlone(options, new SoloProgram() {
                 @Override
-                public Map<String, String> identity() { return Map.of(); }
+                public Map<String, String> identity() {
+                    return Map.of();
+                }
 
                 @Override
                 public JobResult run(Worker team, Worker alone, OutputCommitter output) throws Exception {
@@ -93,7 +96,8 @@ public final class TaskServer implements AutoCloseable {
 
     /** An interrupt stops the worker. */
     public synchronized TaskScheduler.Outcome run(TaskScheduler.Stage stage, int task) throws InterruptedException {
-        TaskRequest request = new TaskRequest(stage.token(), Objects.checkIndex(task, stage.tasks()), new CompletableFuture<>());
+        TaskRequest request =
+                new TaskRequest(stage.token(), Objects.checkIndex(task, stage.tasks()), new CompletableFuture<>());
         running = request;
         requests.add(Optional.of(request));
         try {
