@@ -1,5 +1,7 @@
 package io.tailrace.cli;
 
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.AfterAll;
 import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -31,11 +33,13 @@ class CheckpointCommandTest {
         out = folder.resolve("out");
         checkpoint = folder.resolve("checkpoint");
         Duck.rows("COPY (SELECT i AS k, i %% 5 AS v FROM range(16384) t(i)) TO %s (ROW_GROUP_SIZE 2048)", input);
-        System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "30000");
-    }
+        } 
 
-    @AfterEach
-    void restoreTaskSize() {
+@BeforeAll
+static void lowerTaskSize() { System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "30000"); }
+
+@AfterAll
+static void restoreTaskSize() {
         System.clearProperty(TaskSizes.TASK_BYTES_PROPERTY);
     }
 
