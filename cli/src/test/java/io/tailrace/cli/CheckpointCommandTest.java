@@ -1,7 +1,5 @@
 package io.tailrace.cli;
 
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
 import static io.tailrace.cli.Outcome.tailrace;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,7 +11,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -33,13 +32,15 @@ class CheckpointCommandTest {
         out = folder.resolve("out");
         checkpoint = folder.resolve("checkpoint");
         Duck.rows("COPY (SELECT i AS k, i %% 5 AS v FROM range(16384) t(i)) TO %s (ROW_GROUP_SIZE 2048)", input);
-        } 
+    }
 
-@BeforeAll
-static void lowerTaskSize() { System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "30000"); }
+    @BeforeAll
+    static void lowerTaskSize() {
+        System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "30000");
+    }
 
-@AfterAll
-static void restoreTaskSize() {
+    @AfterAll
+    static void restoreTaskSize() {
         System.clearProperty(TaskSizes.TASK_BYTES_PROPERTY);
     }
 

@@ -63,7 +63,7 @@ class ResumeTest {
         assertThat(query("SELECT " + key + " FROM '" + fixture.out + "/*.parquet'"))
                 .isEqualTo(query("SELECT " + key + " FROM '" + fixture.input + "/*.parquet' ORDER BY 1"));
         String digest = "SELECT count(*), sum(hash(id, k, g, s)) FROM '%s/*.parquet'";
-assertThat(query(digest.formatted(fixture.out))).isEqualTo(query(digest.formatted(fixture.input)));
+        assertThat(query(digest.formatted(fixture.out))).isEqualTo(query(digest.formatted(fixture.input)));
     }
 
     @Test

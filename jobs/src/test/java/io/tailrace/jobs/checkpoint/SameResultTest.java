@@ -110,7 +110,7 @@ class SameResultTest {
                         .withWhere("g > 0"),
                 "jsonl",
                 false);
-        
+
         compare(
                 out -> new ShuffleJob(
                         fixture.inputs(),
@@ -122,14 +122,16 @@ class SameResultTest {
     }
 
     @Test
-void rowsWithNoKeyAreDealtEvenlyAcrossTasks() throws Exception {
-JobResult result = new ShuffleJob(fixture.inputs(), List.of(), 7, Output.to(fixture.out)).run(fixture.stored(2));
-assertThat(result.parts()).hasSize(7).allMatch(part -> Math.abs(part.rows() - ROWS / 7) <= 1);
-assertThat(query("SELECT count(*), count(DISTINCT id) FROM '" + fixture.out + "/*.parquet'")).containsExactly(ROWS + "," + ROWS);
-}
+    void rowsWithNoKeyAreDealtEvenlyAcrossTasks() throws Exception {
+        JobResult result =
+                new ShuffleJob(fixture.inputs(), List.of(), 7, Output.to(fixture.out)).run(fixture.stored(2));
+        assertThat(result.parts()).hasSize(7).allMatch(part -> Math.abs(part.rows() - ROWS / 7) <= 1);
+        assertThat(query("SELECT count(*), count(DISTINCT id) FROM '" + fixture.out + "/*.parquet'"))
+                .containsExactly(ROWS + "," + ROWS);
+    }
 
-@Test
-void aSortHasManyTasksHoweverFewItsFiles() throws Exception {
+    @Test
+    void aSortHasManyTasksHoweverFewItsFiles() throws Exception {
         JobResult one = compare(out -> new SortJob(fixture.inputs(), BY_K, out), "parquet", true);
         assertThat(one.tasks().get(1).total()).isGreaterThan(5);
         compare(out -> new SortJob(fixture.inputs(), BY_K, 7, out.withFormat(Format.CSV)), "csv", true);

@@ -38,7 +38,7 @@ public interface TaskStage {
         return false;
     }
 
-    /** @param order empty unless each task writes in this order and readers merge */
+    /** What a stage's exchange holds. The order is empty unless each task writes in it and readers merge. */
     record Rows(Schema schema, Partitioning partitioning, int partitions, List<SortKey> order) {}
 
     /**

@@ -1,7 +1,7 @@
 package io.tailrace.jobs.internal.error;
 
-import io.tailrace.error.TaskOutputException;
 import io.tailrace.error.ExchangeException;
+import io.tailrace.error.TaskOutputException;
 import io.tailrace.internal.error.InvalidColumnException;
 import io.tailrace.internal.error.PortInUseException;
 import io.tailrace.internal.storage.StorageException;
@@ -40,8 +40,10 @@ public final class JobErrors {
                 return known;
             }
             // Its own cause may be the storage's, and the job recovers only if it finds this one.
-if (cause instanceof TaskOutputException lost) { return explainExchange(lost); }
-if (cause instanceof StorageException storage) {
+            if (cause instanceof TaskOutputException lost) {
+                return explainExchange(lost);
+            }
+            if (cause instanceof StorageException storage) {
                 return storage.kind() == StorageException.Kind.REFUSED
                         ? JobException.refused(reason(storage) + ".", storage)
                         : JobException.failed(reason(storage) + ".", storage);
