@@ -22,7 +22,11 @@ final class IdleExecutors {
 
     static {
         // An application's executors exit as soon as its last job ends, and would leave their temporary folders.
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> close(any -> true), "tailrace-close-executors"));
+        try {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> close(any -> true), "tailrace-close-executors"));
+        } catch (IllegalStateException alreadyExiting) {
+            // As in a driver that a signal has stopped, which then only calls closeRun.
+        }
     }
 
     /** Tasks with equal keys can use each other's executors. */
