@@ -126,7 +126,8 @@ public final class SparkRunner {
     /**
      * Runs a job as ordinary tasks, of which Spark retries only those that were lost, or resumes it. It needs one slot,
      * and works with speculation and dynamic allocation. The driver plans, commits, and gets any result that is printed or
-     * read. Of the runner's settings, only the slot timeout applies. An interrupt cancels the job.
+     * read. Of the runner's settings, only the slot timeout applies. An interrupt cancels the job. The application must
+     * bring Tailrace's dependencies, and put them before Spark's with {@code userClassPathFirst}.
      *
      * @throws IllegalArgumentException if the job has no checkpoint
      * @throws JobException as {@link Job#run} does, or if the cluster has no slot or too little memory
@@ -137,7 +138,18 @@ public final class SparkRunner {
             Job job = factory.create(options);
             return new JobRecipe.ConfiguredJob(job, options.build());
         };
-        return new CheckpointedRun(spark, recipe, slotTimeout).run(recipe::make);
+        try {
+            return new CheckpointedRun(spark, recipe, slotTimeout).run(recipe::make);
+        } catch (JobException e) {
+            if (e.getCause() instanceof LinkageError clash) {
+                throw JobException.failed(
+                        "A library is missing, or is Spark's version and not Tailrace's (" + clash
+                                + "): bundle Tailrace's dependencies, and set spark.driver.userClassPathFirst and "
+                                + "spark.executor.userClassPathFirst.",
+                        e);
+            }
+            throw e;
+        }
     }
 
     private static Profile merge(List<SerializableProfile> profiles) {

@@ -220,6 +220,20 @@ class SparkJobTest {
     }
 
     @Test
+    void aClashOfLibrariesSaysHowToSubmit() {
+        String checkpoint = folder.resolve("checkpoint").toString();
+        SparkRunner.JobFactory factory = options -> {
+            options.checkpoint(checkpoint).node(node -> {
+                throw new NoSuchMethodError("isSetVARIANT");
+            });
+            return SqlJob.builder("one.sql", "SELECT 1").printTo(PRINTED).build();
+        };
+
+        assertThatThrownBy(() -> SparkRunner.builder(spark).build().runJob(factory))
+                .hasMessageContainingAll("isSetVARIANT", "spark.executor.userClassPathFirst");
+    }
+
+    @Test
     void aJobWithoutACheckpointIsRefusedBeforeAnyTask() {
         assertThatThrownBy(() -> SparkRunner.builder(spark)
                         .build()
