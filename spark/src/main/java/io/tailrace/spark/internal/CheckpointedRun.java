@@ -36,7 +36,7 @@ public final class CheckpointedRun {
         tasks = new CheckpointedTasks(UUID.randomUUID().toString(), recipe, localSlots);
     }
 
-    /** @param ownRecipe makes the same job as the executors' recipe, with the driver's output and listener */
+    /** The driver's own recipe makes the same job as the executors', but with its output and listener. */
     public JobResult run(Function<Path, JobRecipe.ConfiguredJob> ownRecipe) throws InterruptedException {
         JobRecipe.ConfiguredJob own = ownRecipe.apply(ExecutorResources.temp(0));
         JobOptions requested = own.options();

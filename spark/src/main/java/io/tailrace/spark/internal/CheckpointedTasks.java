@@ -13,7 +13,7 @@ import org.apache.spark.TaskContext;
  * @param localSlots the slots of Spark's local mode, or 0 on a cluster
  */
 record CheckpointedTasks(String runId, JobRecipe recipe, int localSlots) implements Serializable {
-    /** @param attempt counted from 0 */
+    /** How a task ended, where, and in which of its attempts, counted from 0. */
     record TaskReport(CheckpointedJob.Outcome outcome, String executorId, int attempt) implements Serializable {}
 
     /** What a task of this run is granted. */
