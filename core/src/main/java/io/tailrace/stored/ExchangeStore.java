@@ -11,6 +11,7 @@ import io.tailrace.internal.stored.IndexEntry;
 import io.tailrace.internal.stored.IoThreads;
 import io.tailrace.internal.stored.RangeReader;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashSet;
@@ -58,6 +59,9 @@ public final class ExchangeStore implements AutoCloseable {
         if (location.isEmpty() || (!Storage.isS3(location) && location.matches("[A-Za-z][A-Za-z0-9+.-]*://.*"))) {
             throw new IllegalArgumentException(
                     "A store's location must be a folder or s3://bucket/prefix, not '" + location + "'.");
+        }
+        if (!Storage.isS3(location) && Files.isRegularFile(Path.of(location))) {
+            throw new IOException("Cannot keep stored exchanges in " + location + ": it is a file, not a folder.");
         }
         SpillFolder spill = new SpillFolder(spillFolder, Long.MAX_VALUE, Duration.ZERO);
         return new ExchangeStore(Storage.open(location), location, spill);

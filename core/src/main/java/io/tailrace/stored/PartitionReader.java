@@ -94,9 +94,21 @@ public final class PartitionReader implements AutoCloseable {
      */
     public ArrowReader asReader() {
         return new BlockArrowReader(allocator, layout) {
+            private boolean ended;
+
+            @Override
+            public boolean loadNextBatch() throws IOException {
+                boolean loaded = super.loadNextBatch();
+                if (!loaded && !ended) {
+                    throw new IOException("The reader has been closed.");
+                }
+                return loaded;
+            }
+
             @Override
             protected boolean loadInto(Batch vectors) throws IOException {
-                return PartitionReader.this.load(vectors);
+                ended = !PartitionReader.this.load(vectors);
+                return !ended;
             }
 
             @Override

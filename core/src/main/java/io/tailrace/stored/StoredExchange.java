@@ -22,9 +22,7 @@ import org.jspecify.annotations.Nullable;
  * {@link Builder} explains the settings that the accessors return.
  */
 public final class StoredExchange {
-    /** The most partitions. */
-    public static final int MAX_PARTITIONS = 1 << 20;
-
+    private static final int MAX_PARTITIONS = 1 << 20;
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}");
 
     /** The same settings as a pipelined exchange with a receiver for each partition, which checks them. */
@@ -116,6 +114,8 @@ public final class StoredExchange {
         /**
          * Required. Any partitioning will do but {@link Partitioning#followCredit}. A row that goes to every partition
          * is stored once, and a reader gets it once, however many partitions it reads.
+         *
+         * @param partitions from 1 to 1,048,576
          */
         @CanIgnoreReturnValue
         public Builder partitioning(Partitioning partitioning, int partitions) {
@@ -158,7 +158,7 @@ public final class StoredExchange {
             return this;
         }
 
-        /** The most that a reader fetches ahead, unless a merge's tasks need more at 16 KiB each. Default 32 MiB. */
+        /** The most that a reader fetches ahead, unless the tasks that it reads side by side need more. Default 32 MiB. */
         @CanIgnoreReturnValue
         public Builder readerBufferBytes(long bytes) {
             settings.receiverBufferBytes(bytes);

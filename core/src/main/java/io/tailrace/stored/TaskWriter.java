@@ -18,9 +18,6 @@ import org.jspecify.annotations.Nullable;
  * since it may have taken part of a batch.
  */
 public final class TaskWriter implements AutoCloseable {
-    /** The largest payload of a commit. */
-    public static final int MAX_PAYLOAD_BYTES = CommitRecord.MAX_PAYLOAD_BYTES;
-
     private static final DictionaryProvider NO_DICTIONARIES = new DictionaryProvider.MapDictionaryProvider();
 
     private final StoredExchange exchange;
@@ -77,14 +74,14 @@ public final class TaskWriter implements AutoCloseable {
      * Makes the rows durable, and commits them unless another attempt of the task is committed. An attempt that loses
      * deletes its data. After an {@link IOException} it may have won or not: {@link ExchangeStore#output} tells.
      *
-     * @param payload up to {@link #MAX_PAYLOAD_BYTES} of the caller's, such as the ids of the attempts that were read
+     * @param payload up to 1 MiB of the caller's, such as the ids of the attempts that were read
      * @throws io.tailrace.error.TaskOutputException if the task has a damaged commit record, which must be discarded first
      */
     public synchronized TaskCommit commit(byte[] payload) throws IOException {
         CommitRecord record;
         try (AttemptWriter open = take()) {
-            if (payload.length > MAX_PAYLOAD_BYTES) {
-                throw new IllegalArgumentException("A commit takes a payload of up to " + MAX_PAYLOAD_BYTES
+            if (payload.length > CommitRecord.MAX_PAYLOAD_BYTES) {
+                throw new IllegalArgumentException("A commit takes a payload of up to " + CommitRecord.MAX_PAYLOAD_BYTES
                         + " bytes, not " + payload.length + ".");
             }
             record = open.finish(exchange.description, payload.clone());

@@ -14,6 +14,9 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.LongStream;
+import io.tailrace.data.Batch;
+import io.tailrace.testing.Rows;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
@@ -142,6 +145,20 @@ class ExchangeStoreTest extends StoreFixture {
     }
 
     @Test
+    void aBatchOutlivesItsReader() throws IOException {
+        StoredExchange merging = keys(modulo(), 4).mergeBy(List.of(SortKey.ascending("k"))).build();
+        for (StoredExchange each : List.of(exchange, merging)) {
+            TaskOutput output = commit(each, 0, LongStream.range(0, 20_000).toArray()).output();
+            PartitionReader reader = store.openReader(each, List.of(output), 1, 2, allocator);
+            try (Batch batch = reader.take()) {
+                reader.close();
+                assertThat(Rows.of(batch)).startsWith(List.of(1L), List.of(5L));
+            }
+            store.delete("x");
+        }
+    }
+
+    @Test
     void aWriteThatFailsEndsTheAttempt() throws IOException {
         try (TaskWriter writer = store.openWriter(exchange, 0, allocator)) {
             assertThatThrownBy(() -> writer.write(batch(1, -1))).hasMessageContaining("'modulo' gave row 1");
@@ -185,6 +202,7 @@ class ExchangeStoreTest extends StoreFixture {
                 .hasMessageContaining("cannot merge");
         assertThatThrownBy(() -> store.delete("..")).hasMessageContaining("cannot name");
         assertThatThrownBy(() -> ExchangeStore.open("hdfs://a/b")).hasMessageContaining("a folder or s3://");
+        assertThatThrownBy(() -> ExchangeStore.open(data(output).toString())).hasMessageContaining("not a folder");
         assertThatThrownBy(() -> read(exchange, List.of(output, output), 0, 1)).hasMessageContaining("listed twice");
         assertThatThrownBy(() -> read(exchange, List.of(output), 2, 5)).hasMessageContaining("has 4 partitions");
         assertThatThrownBy(() -> TaskOutput.fromBytes(new byte[200])).hasMessageContaining("damaged");

@@ -16,21 +16,21 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Predicate;
 
 /** Objects in a map. A hook runs before and after each step, where a test can fail it or let another actor in. */
-final class MemoryStorage implements Storage {
+class MemoryStorage implements Storage {
     /** The time between two steps. */
     interface Hook {
-        void run() throws IOException;
+        void run(String step) throws IOException;
     }
 
     @SuppressWarnings("ArrayRecordComponent")
     private record Version(byte[] bytes, long id) {}
 
-    private final NavigableMap<String, Version> objects = new TreeMap<>();
-    Hook hook = () -> {};
+    private final NavigableMap<String, Version> objects = new ConcurrentSkipListMap<>();
+    volatile Hook hook = step -> {};
     private long versions;
 
     List<String> locations() {
@@ -57,13 +57,13 @@ final class MemoryStorage implements Storage {
     /** As on a file system, a listing is no snapshot. */
     @Override
     public List<StoredObject> list(String prefix, int limit) throws IOException {
-        hook.run();
+        hook.run("before list");
         List<StoredObject> found = new ArrayList<>();
         for (String next = objects.ceilingKey(prefix);
                 next != null && next.startsWith(prefix) && found.size() < limit;
                 next = objects.higherKey(next)) {
             found.add(describe(next).orElseThrow());
-            hook.run();
+            hook.run("within list");
         }
         return found;
     }
@@ -75,14 +75,14 @@ final class MemoryStorage implements Storage {
 
     @Override
     public Optional<StoredObject> find(String location) throws IOException {
-        hook.run();
+        hook.run("before find");
         return describe(location);
     }
 
     @Override
     public InputStream read(StoredObject object, long offset, long length) throws IOException {
         Objects.checkFromIndexSize(offset, length, object.bytes());
-        hook.run();
+        hook.run("before read");
         if (!describe(object.location()).equals(Optional.of(object))) {
             throw StorageException.changed(object.location());
         }
@@ -95,7 +95,7 @@ final class MemoryStorage implements Storage {
         return new ObjectWriter() {
             @Override
             public int write(ByteBuffer bytes) throws IOException {
-                hook.run();
+                hook.run("before write");
                 byte[] copy = new byte[bytes.remaining()];
                 bytes.get(copy);
                 content.write(copy);
@@ -104,9 +104,9 @@ final class MemoryStorage implements Storage {
 
             @Override
             public void finish() throws IOException {
-                hook.run();
+                hook.run("before finish");
                 put(location, content.toByteArray());
-                hook.run();
+                hook.run("after finish");
             }
 
             @Override
@@ -121,20 +121,20 @@ final class MemoryStorage implements Storage {
 
     @Override
     public boolean createIfAbsent(String location, byte[] content) throws IOException {
-        hook.run();
+        hook.run("before createIfAbsent");
         if (!objects.containsKey(location)) {
             put(location, content.clone());
         }
         boolean created = Arrays.equals(bytes(location), content);
-        hook.run();
+        hook.run("after createIfAbsent");
         return created;
     }
 
     @Override
     public void delete(String location) throws IOException {
-        hook.run();
+        hook.run("before delete");
         remove(location);
-        hook.run();
+        hook.run("after delete");
     }
 
     @Override

@@ -9,6 +9,8 @@ import io.tailrace.testing.Rows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import io.tailrace.internal.spill.SpillFolder;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -42,6 +44,11 @@ abstract class StoreFixture {
         store.close();
         assertThat(allocator.getChildAllocators()).isEmpty();
         allocator.close();
+    }
+
+    /** A store that overlaps its requests, as on S3. */
+    ExchangeStore remote(MemoryStorage storage) {
+        return new ExchangeStore(storage, "s3://bucket", new SpillFolder(folder, Long.MAX_VALUE, Duration.ZERO));
     }
 
     static StoredExchange.Builder keys(Partitioning partitioning, int partitions) {

@@ -42,6 +42,10 @@ import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
 /**
  * Holds the stored format to {@code docs/format.md}. Version 1 wrote the files in {@code stored-v1}, and every later
  * release must read them, so they never change.
@@ -109,6 +113,26 @@ class StoredFormatTest extends StoreFixture {
                 }
             }
             assertThat(store.sizes(exchange, outputs, 0, 4).rows(3, 4)).isEqualTo(4 * 201);
+        }
+    }
+
+    /** Each has an Arrow stream of its rows beside it. Between them they have every layout, raw and encoded. */
+    @ParameterizedTest
+    @ValueSource(strings = {"flat", "nested"})
+    void everyTypeOfVersion1IsRead(String name) throws IOException {
+        store.close();
+        store = ExchangeStore.open(GOLDEN.toString());
+        try (ArrowReader written = new ArrowStreamReader(Files.newInputStream(GOLDEN.resolve(name + ".arrows")), allocator)) {
+            assertThat(written.loadNextBatch()).isTrue();
+            VectorSchemaRoot root = written.getVectorSchemaRoot();
+            StoredExchange exchange = StoredExchange.builder(name, root.getSchema())
+                    .dictionaries(written)
+                    .partitioning(Partitioning.gather(), 1)
+                    .build();
+
+            for (TaskOutput output : store.outputs(exchange, 2)) {
+                assertThat(rows(exchange, List.of(output), 0, 1)).isEqualTo(Rows.of(root, written));
+            }
         }
     }
 

@@ -33,7 +33,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 class StoredRowsTest extends StoreFixture {
     private static final int[] PARTITIONS = {1, 3, 20, 700, 5000};
 
-    private static StoredExchange.Builder withRandomSettings(Random random, StoredExchange.Builder exchange) {
+    /** It also chooses the store. */
+    private StoredExchange.Builder withRandomSettings(Random random, StoredExchange.Builder exchange) throws IOException {
+        store.close();
+        store = random.nextBoolean() ? ExchangeStore.open(folder.toString()) : remote(new MemoryStorage());
         return exchange.batchRows(1 << random.nextInt(13))
                 .writerBufferBytes(4096L << random.nextInt(12))
                 .readerBufferBytes(4096L << random.nextInt(12))

@@ -10,6 +10,7 @@ import io.tailrace.testing.Columns;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -48,8 +49,8 @@ final class StoredSimulation {
     private final Random random;
     private final BufferAllocator allocator;
     private final Map<String, Integer> events;
-    private final MemoryStorage storage = new MemoryStorage();
-    private final ExchangeStore store = new ExchangeStore(storage, "store", SPILL);
+    private final MemoryStorage storage;
+    private final ExchangeStore store;
     private final StoredExchange exchange;
     private final int tasks;
     private final int partitions;
@@ -71,13 +72,18 @@ final class StoredSimulation {
     private final Set<Integer> damagedLogs = new HashSet<>();
     private final List<TaskOutput> handles = new ArrayList<>();
     private final List<TaskOutputException> failures = new ArrayList<>();
-    private int nesting;
+
+    /** The roles of the actors that are running, the innermost first. */
+    private final ArrayDeque<String> running = new ArrayDeque<>();
+
     private int actorsLeft = 25;
     private boolean killed;
     private long nextKey;
 
     /** It counts in {@code events} what has happened. */
-    StoredSimulation(Random random, BufferAllocator allocator, Map<String, Integer> events) {
+    StoredSimulation(Random random, MemoryStorage storage, BufferAllocator allocator, Map<String, Integer> events) {
+        this.storage = storage;
+        store = new ExchangeStore(storage, "store", SPILL);
         this.random = random;
         this.allocator = allocator;
         this.events = events;
@@ -87,7 +93,7 @@ final class StoredSimulation {
         killRate = random.nextInt(3) * 0.03;
         damageRate = random.nextBoolean() ? 0 : 0.02;
         StoredExchange.Builder builder = StoreFixture.keys(StoreFixture.modulo(), partitions)
-                .batchRows(random.nextBoolean() ? 3 : 64)
+                .batchRows(random.nextBoolean() ? 3 : 512)
                 .writerBufferBytes(random.nextInt(20) == 0 ? 4096 : 1 << 16);
         exchange = (merges ? builder.mergeBy(List.of(SortKey.ascending("k"))) : builder).build();
     }
@@ -96,31 +102,31 @@ final class StoredSimulation {
         storage.hook = this::betweenSteps;
         for (int task = 0; task < tasks; task++) {
             int first = task;
-            act(() -> write(first));
+            act("writer", () -> write(first));
         }
         while (actorsLeft > 0) {
             actAtRandom();
         }
-        storage.hook = () -> {};
+        storage.hook = step -> {};
         recover();
         store.delete("x");
         assertThat(storage.locations()).isEmpty();
         assertThat(allocator.getAllocatedMemory()).isZero();
     }
 
-    private void betweenSteps() throws IOException {
+    private void betweenSteps(String step) throws IOException {
         if (!killed) {
             if (random.nextDouble() < damageRate) {
                 damage();
             }
-            while (nesting < MAX_NESTING && actorsLeft > 0 && random.nextInt(12) == 0) {
+            while (running.size() < MAX_NESTING && actorsLeft > 0 && random.nextInt(12) == 0) {
                 actAtRandom();
             }
             if (random.nextDouble() >= killRate) {
                 return;
             }
             killed = random.nextInt(4) > 0;
-            count(killed ? "killed" : "request failed");
+            count(killed ? running.element() + " killed " + step : "request failed");
         }
         throw new InjectedFailure();
     }
@@ -129,38 +135,42 @@ final class StoredSimulation {
         int task = random.nextInt(tasks);
         int from = random.nextInt(partitions);
         switch (random.nextInt(8)) {
-            case 0, 1, 2 -> act(() -> write(task));
-            case 3, 4 -> act(() -> read(resolve(), from, from + 1 + random.nextInt(partitions - from)));
-            case 5 -> act(() -> store.output(exchange, task).ifPresent(this::sawCommitted));
-            default -> act(this::discard);
+            case 0, 1, 2 -> act("writer", () -> write(task));
+            case 3, 4 -> act("reader", () -> read(resolve(), from, from + 1 + random.nextInt(partitions - from)));
+            case 5 -> act("reader", () -> store.output(exchange, task).ifPresent(this::sawCommitted));
+            default -> act("discard", this::discard);
         }
     }
 
-    private void act(Actor actor) throws IOException {
+    private void act(String role, Actor actor) throws IOException {
         actorsLeft--;
-        nesting++;
+        running.push(role);
+        List<TaskOutput> before = List.copyOf(handles);
         try {
             actor.run();
         } catch (InjectedFailure e) {
-            killed = false;
+            // The actor has ended.
         } catch (TaskOutputException e) {
-            checkBlame(e);
+            checkBlame(e, before);
             failures.add(e);
         } finally {
-            nesting--;
+            killed = false;
+            running.pop();
         }
     }
 
     private void write(int task) throws IOException {
         try (TaskWriter writer = store.openWriter(exchange, task, allocator)) {
-            long[] keys = new long[random.nextInt(9)];
+            // Now and then, enough rows to be encoded and spilled.
+            long[] keys = new long[random.nextInt(random.nextInt(100) == 0 ? 1000 : 9)];
             Arrays.setAll(keys, i -> nextKey += 1 + random.nextInt(3));
             keysOfAttempt.put(writer.attemptId(), keys);
+            Set<String> earlier = Set.copyOf(keysOfAttempt.keySet());
             writer.write(Columns.batch(Columns.longs(allocator, "k", keys)));
             TaskCommit commit = writer.commit(writer.attemptId().getBytes(UTF_8));
             sawCommitted(commit.output());
             assertThat(commit.won()).isEqualTo(commit.output().attemptId().equals(writer.attemptId()));
-            count(commit.won() ? "won" : "lost");
+            count(commit.won() ? "won" : earlier.contains(commit.output().attemptId()) ? "lost" : "overtaken");
             if (!commit.won()) {
                 losers.add(writer.attemptId());
                 assertThat(storage.locations().stream().noneMatch(name -> name.endsWith(writer.attemptId())))
@@ -227,12 +237,16 @@ final class StoredSimulation {
         count("read whole");
     }
 
-    /** Only an attempt that was harmed or discarded may be blamed. */
-    private void checkBlame(TaskOutputException failure) {
+    /** Only an attempt that was harmed or discarded may be blamed, and no task that was committed all along. */
+    private void checkBlame(TaskOutputException failure, List<TaskOutput> committedBefore) {
         count(failure.attemptId().isPresent() ? "attempt blamed" : "task blamed");
         if (failure.attemptId().isPresent() && !damagedTasks.contains(failure.task())
                 && !condemned.contains(failure.attemptId().get())) {
             throw new AssertionError("An intact attempt was blamed", failure);
+        }
+        if (failure.attemptId().isEmpty() && !damagedLogs.contains(failure.task())
+                && committedBefore.stream().anyMatch(output -> output.task() == failure.task() && !condemned.contains(output.attemptId()))) {
+            throw new AssertionError("A committed task was blamed", failure);
         }
     }
 
@@ -265,9 +279,10 @@ final class StoredSimulation {
         if (!location.contains("/data-")) {
             damagedLogs.add(task);
         }
-        count("damaged");
         byte[] bytes = storage.bytes(location);
-        switch (bytes.length == 0 ? 0 : random.nextInt(6)) {
+        int harm = bytes.length == 0 ? 0 : random.nextInt(6);
+        count(location.replaceAll(".*/|-[^-]*$", "") + (harm == 0 ? " deleted" : " damaged"));
+        switch (harm) {
             case 0 -> storage.remove(location);
             case 1 -> storage.put(location, Arrays.copyOf(bytes, random.nextInt(bytes.length)));
             case 2 -> {
@@ -297,7 +312,7 @@ final class StoredSimulation {
                 read(outputs, 0, partitions);
                 return;
             } catch (TaskOutputException e) {
-                checkBlame(e);
+                checkBlame(e, handles);
                 assertThat(reruns).as("reruns").isLessThan(tasks);
                 e.attemptId().ifPresent(condemned::add);
                 store.discard(e);

@@ -6,6 +6,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.arrow.memory.ArrowBuf;
 import org.jspecify.annotations.Nullable;
 
@@ -21,19 +22,24 @@ final class ChunkQueue implements AutoCloseable {
     private final int depth;
     private final IoThreads threads;
     private final BlockAllocator memory;
+    private final AtomicBoolean closed;
     private final ArrayDeque<Chunk> chunks = new ArrayDeque<>();
     private int requestedSpans;
     private long requestedBytes;
     private int position;
-    private volatile boolean closed;
 
-    /** It holds at most {@code depth} chunks. */
-    ChunkQueue(List<DataObjectReader.Span> spans, int chunkBytes, int depth, IoThreads threads, BlockAllocator memory) {
+    /**
+     * It holds at most {@code depth} chunks.
+     *
+     * @param closed shared by a reader's queues, so that closing the first drops the requests that any has not sent
+     */
+    ChunkQueue(List<DataObjectReader.Span> spans, int chunkBytes, int depth, IoThreads threads, BlockAllocator memory, AtomicBoolean closed) {
         this.spans = spans;
         this.chunkBytes = chunkBytes;
         this.depth = depth;
         this.threads = threads;
         this.memory = memory;
+        this.closed = closed;
     }
 
     /** Starts as many requests as there is room for. */
@@ -45,7 +51,7 @@ final class ChunkQueue implements AutoCloseable {
             ArrowBuf buffer = memory.allocate(bytes);
             try {
                 chunks.add(new Chunk(buffer, bytes, threads.start(buffer.nioBuffer(0, bytes), into -> {
-                    if (!closed) {
+                    if (!closed.get()) {
                         span.object().read(offset, into);
                     }
                     return into;
@@ -96,7 +102,7 @@ final class ChunkQueue implements AutoCloseable {
 
     @Override
     public void close() {
-        closed = true;
+        closed.set(true);
         for (Chunk chunk : chunks) {
             IoThreads.awaitQuietly(chunk.filled);
             chunk.buffer.close();

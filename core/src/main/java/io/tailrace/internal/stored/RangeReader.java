@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
 import org.jspecify.annotations.Nullable;
@@ -71,25 +72,27 @@ public final class RangeReader implements AutoCloseable {
         // One stream of all tasks can fetch further ahead, and is in order of section if there is only one.
         boolean severalSections = to - from > 1 || attempts.stream().anyMatch(attempt -> attempt.record().replicated().rows() > 0);
         boolean streamPerTask = merges || all.isEmpty() || (bySection && severalSections);
-        int depth = streamPerTask ? 1 : threads.depth();
         List<List<DataObjectReader.Span>> streams = streamPerTask ? tasks : List.of(all);
+        // With one chunk each, the streams would wait for their requests one after another.
+        int depth = Math.min(threads.depth(), Math.max(2, threads.depth() / Math.max(1, streams.size())));
         String owner = (merges ? "A merge of " : "A reader of ") + tasks.size() + " tasks of stored exchange '"
                 + exchange.name() + "'";
-        long minimumBytes = fixedBytes + depth * chunkBytes(streams, MIN_CHUNK_BYTES);
+        long minimumBytes = fixedBytes + chunkBytes(streams, MIN_CHUNK_BYTES, depth);
         long spare = StoredMemory.share(owner, allocator, minimumBytes, fixedBytes + exchange.receiverBufferBytes())
                 - fixedBytes;
         int chunk = threads.depth() == 1 ? MAX_LOCAL_CHUNK_BYTES : MAX_REMOTE_CHUNK_BYTES;
-        while (chunk > MIN_CHUNK_BYTES && depth * chunkBytes(streams, chunk) > spare) {
+        while (chunk > MIN_CHUNK_BYTES && chunkBytes(streams, chunk, depth) > spare) {
             chunk /= 2;
         }
-        memory = new StoredMemory(owner, allocator, cursorBytes + depth * chunkBytes(streams, chunk), idleBytes);
+        memory = new StoredMemory(owner, allocator, cursorBytes + chunkBytes(streams, chunk, depth), idleBytes);
 
         BlockAllocator decoded = merges ? memory : memory::allocateForCaller;
         BlockDecoder decoder = new BlockDecoder(layout, decoded);
         List<SpanScanner> scanners = new ArrayList<>();
+        AtomicBoolean closed = new AtomicBoolean();
         try {
             for (List<DataObjectReader.Span> spans : streams) {
-                ChunkQueue queue = new ChunkQueue(spans, chunk, depth, threads, memory);
+                ChunkQueue queue = new ChunkQueue(spans, chunk, depth, threads, memory, closed);
                 scanners.add(new SpanScanner(spans, queue, decoder, decoded));
                 queue.request();
             }
@@ -117,13 +120,14 @@ public final class RangeReader implements AutoCloseable {
                 .orElse(0));
     }
 
-    /** The memory of one chunk of each stream. */
-    private static long chunkBytes(List<List<DataObjectReader.Span>> streams, int limit) {
+    /** The memory of up to {@code depth} chunks of each stream. */
+    private static long chunkBytes(List<List<DataObjectReader.Span>> streams, int limit, int depth) {
         long bytes = 0;
         for (List<DataObjectReader.Span> spans : streams) {
             long longest =
                     spans.stream().mapToLong(span -> span.size().offset()).max().orElse(0);
-            bytes += BufferPool.capacityFor((int) Math.min(limit, longest));
+            long chunks = spans.stream().mapToLong(span -> (span.size().offset() - 1) / limit + 1).sum();
+            bytes += Math.min(depth, chunks) * BufferPool.capacityFor((int) Math.min(limit, longest));
         }
         return bytes;
     }
