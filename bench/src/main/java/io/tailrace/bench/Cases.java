@@ -110,7 +110,8 @@ final class Cases {
             PartitionedWrite.asCase(),
             QueryCase.tpch(),
             QueryCase.tpcds(),
-            QueryCase.scaleOut());
+            QueryCase.scaleOut(),
+            QueryCase.stored());
 
     private Cases() {}
 

@@ -9,6 +9,7 @@ import io.tailrace.bench.harness.InputSize;
 import io.tailrace.bench.harness.JvmLauncher;
 import io.tailrace.bench.harness.LaunchSettings;
 import io.tailrace.bench.harness.Measurement;
+import io.tailrace.bench.stored.LineitemShuffle;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -25,7 +26,7 @@ import java.util.function.BinaryOperator;
 
 /**
  * One system's way through a suite of queries. It runs in processes of its own, each of which takes a request on each line
- * of its input, and answers with a line for each row and then an empty one. Every answer is compared with DuckDB's.
+ * of its input, and answers with a line for each row and then an empty one. Every answer is compared with the suite's.
  */
 public final class QueryCase implements Candidate {
     /** As a multiple of the time for which the cases in memory are measured. */
@@ -57,6 +58,10 @@ public final class QueryCase implements Candidate {
 
         static Engine tailrace(String system, int processes, BinaryOperator<String> request) {
             return new Engine(system, JvmLauncher.PLAIN, TailraceQueries.class.getName(), processes, request);
+        }
+
+        static Engine shuffle(String system, LineitemShuffle.Mode mode) {
+            return new Engine(system, JvmLauncher.PLAIN, LineitemShuffle.class.getName(), 0, (name, sql) -> mode.name());
         }
 
         static Engine spark(String system, JvmLauncher jvm) {
@@ -108,6 +113,18 @@ public final class QueryCase implements Candidate {
                 Engine.tailrace("tailrace-1", 1, (name, sql) -> sql));
     }
 
+    public static Case stored() {
+        return of(
+                "stored",
+                "lineitem at scale 1 through a stored shuffle of 200 partitions to a count and a checksum,",
+                QuerySuite.SHUFFLE,
+                "1",
+                Engine.shuffle("tailrace", LineitemShuffle.Mode.STORED),
+                Engine.shuffle("tailrace-pipelined", LineitemShuffle.Mode.PIPELINED),
+                Engine.spark("spark", JvmLauncher.SPARK),
+                Engine.spark("comet", COMET));
+    }
+
     private static Case of(String name, String work, QuerySuite suite, String scale, Engine... engines) {
         return new Case(
                 name,
@@ -139,7 +156,7 @@ public final class QueryCase implements Candidate {
                     .run("SELECT count(*) FROM " + suite.largestTable())
                     .get(0));
             for (Map.Entry<String, String> query : queries.entrySet()) {
-                expected.put(query.getKey(), new QueryResult(reference.run(query.getValue())));
+                expected.put(query.getKey(), new QueryResult(suite.answer(query.getValue(), data, reference)));
             }
         }
         List<Server> servers = new ArrayList<>();
@@ -216,7 +233,7 @@ public final class QueryCase implements Candidate {
             if (suite == QuerySuite.TPCDS
                     ? rows.size() != wanted.rows().size()
                     : !new QueryResult(rows).isCloseTo(wanted)) {
-                throw new IllegalStateException("The answer to " + query.getKey() + " is not DuckDB's.");
+                throw new IllegalStateException("The answer to " + query.getKey() + " is not the expected one.");
             }
         }
         return seconds;

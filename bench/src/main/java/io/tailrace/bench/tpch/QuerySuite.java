@@ -3,6 +3,7 @@ package io.tailrace.bench.tpch;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.bench.stored.LineitemShuffle;
 import io.trino.tpch.TpchTable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -16,7 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** A set of queries, and their data. Each text is read from a library, and is one line with no stages. */
+/** A set of queries, and their data. Each text is one line with no stages. */
 enum QuerySuite {
     TPCH("lineitem") {
         @Override
@@ -58,6 +59,31 @@ enum QuerySuite {
         void writeMissing(double scale, Path folder) throws IOException, SQLException {
             TpcdsData.writeMissing(scale, folder);
         }
+    },
+
+    /** One shuffle of TPC-H's largest table. Its checksum is Spark's hash, which DuckDB does not have. */
+    SHUFFLE("lineitem") {
+        @Override
+        Map<String, String> queries() {
+            return Map.of("shuffle", LineitemShuffle.SPARK_SQL);
+        }
+
+        @Override
+        void writeMissing(double scale, Path folder) throws IOException, SQLException {
+            TPCH.writeMissing(scale, folder);
+        }
+
+        @Override
+        Path data(Path root, String scale) throws IOException, SQLException {
+            return TPCH.data(root, scale);
+        }
+
+        @Override
+        List<String> answer(String sql, Path data, DuckDbQueries duckDb) throws Exception {
+            try (LineitemShuffle shuffle = new LineitemShuffle(data)) {
+                return List.of(shuffle.run(LineitemShuffle.Mode.DIRECT));
+            }
+        }
     };
 
     private final String largestTable;
@@ -70,6 +96,11 @@ enum QuerySuite {
     abstract Map<String, String> queries();
 
     abstract void writeMissing(double scale, Path folder) throws IOException, SQLException;
+
+    /** The rows that every system must give. */
+    List<String> answer(String sql, Path data, DuckDbQueries duckDb) throws Exception {
+        return duckDb.run(sql);
+    }
 
     /** The table whose rows stand for the size of the work. */
     String largestTable() {
