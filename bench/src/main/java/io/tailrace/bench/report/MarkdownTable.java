@@ -6,7 +6,7 @@ import java.util.Locale;
 
 /** Results as a Markdown table that also lines up in a terminal. */
 public final class MarkdownTable {
-    private static final String ROW = "| %-15s | %-13s | %21s | %7s | %8s | %6s | %14s |%n";
+    private static final String ROW = "| %-15s | %-18s | %21s | %7s | %8s | %6s | %14s |%n";
 
     private MarkdownTable() {}
 
