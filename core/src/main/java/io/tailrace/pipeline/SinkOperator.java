@@ -1,10 +1,10 @@
 package io.tailrace.pipeline;
 
+import io.tailrace.data.Batch;
 import io.tailrace.stored.TaskCommit;
 import io.tailrace.stored.TaskWriter;
-import java.util.function.Supplier;
-import io.tailrace.data.Batch;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** An operator that takes batches. */
 public interface SinkOperator extends Operator {

@@ -1,7 +1,7 @@
 package io.tailrace.pipeline;
 
-import io.tailrace.stored.PartitionReader;
 import io.tailrace.data.Batch;
+import io.tailrace.stored.PartitionReader;
 import org.jspecify.annotations.Nullable;
 
 /** An operator that yields batches. */

@@ -10,6 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+
 /** An attempt of a stored exchange's task, as an operator. See {@link SinkOperator#writing}. */
 final class StoredSinkOperator implements SinkOperator {
     private final TaskWriter writer;

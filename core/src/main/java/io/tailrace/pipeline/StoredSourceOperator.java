@@ -6,6 +6,7 @@ import io.tailrace.stored.PartitionReader;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+
 /** A reader of a stored exchange, as an operator. See {@link SourceOperator#reading}. */
 final class StoredSourceOperator implements SourceOperator {
     private final PartitionReader reader;

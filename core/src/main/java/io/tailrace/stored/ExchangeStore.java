@@ -149,11 +149,18 @@ public final class ExchangeStore implements AutoCloseable {
     }
 
     private PartitionReader open(
-            StoredExchange exchange, List<TaskOutput> outputs, int from, int to, boolean byPartition, BufferAllocator allocator)
+            StoredExchange exchange,
+            List<TaskOutput> outputs,
+            int from,
+            int to,
+            boolean byPartition,
+            BufferAllocator allocator)
             throws IOException {
         List<CommittedAttempt> attempts = attempts(exchange, outputs, from, to);
         return new PartitionReader(
-                new RangeReader(exchange.settings, log(exchange.name()), attempts, from, to, byPartition, allocator), byPartition, allocator);
+                new RangeReader(exchange.settings, log(exchange.name()), attempts, from, to, byPartition, allocator),
+                byPartition,
+                allocator);
     }
 
     /**

@@ -64,7 +64,10 @@ public final class PartitionReader implements AutoCloseable {
      */
     public synchronized int partition() {
         if (partition == null) {
-            throw new IllegalStateException(byPartition ? "The reader has no current batch." : "This reader mixes partitions: use openReaderByPartition.");
+            throw new IllegalStateException(
+                    byPartition
+                            ? "The reader has no current batch."
+                            : "This reader mixes partitions: use openReaderByPartition.");
         }
         return partition;
     }

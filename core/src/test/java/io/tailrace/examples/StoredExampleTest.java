@@ -1,11 +1,13 @@
 package io.tailrace.examples;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+
 class StoredExampleTest {
     @Test
     void everyRowIsReadAndNothingIsLeft(@TempDir Path folder) throws IOException {

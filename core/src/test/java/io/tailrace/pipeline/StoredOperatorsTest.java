@@ -1,7 +1,8 @@
 package io.tailrace.pipeline;
 
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
 import io.tailrace.Query;
 import io.tailrace.error.TaskOutputException;
 import io.tailrace.spec.Partitioning;
@@ -19,6 +20,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+
 class StoredOperatorsTest extends PlanFixture {
     private final StoredExchange exchange = StoredExchange.builder("x", Cluster.KEYS)
             .partitioning(Partitioning.hash("k"), 6)
@@ -34,19 +36,32 @@ class StoredOperatorsTest extends PlanFixture {
 
     private Plan.Builder writing(ExchangeStore store, Pipeline.Builder rows, Consumer<TaskCommit> onCommit) {
         return Plan.builder()
-                .fragment("write", all, rows.drivers(2).to(context -> SinkOperator.writing(
-                        store.openWriter(exchange, number(context), context.allocator()),
-                        () -> new byte[] {(byte) number(context)},
-                        onCommit)));
+                .fragment(
+                        "write",
+                        all,
+                        rows.drivers(2)
+                                .to(context -> SinkOperator.writing(
+                                        store.openWriter(exchange, number(context), context.allocator()),
+                                        () -> new byte[] {(byte) number(context)},
+                                        onCommit)));
     }
 
     private Plan.Builder reading(ExchangeStore store, List<TaskOutput> outputs, long limit) {
         return Plan.builder()
-                .fragment("read", all, Pipeline.from(Cluster.KEYS, context -> SourceOperator.reading(store.openReader(
-                                exchange, outputs, number(context), number(context) + 1, context.allocator())))
-                        .drivers(2)
-                        .limit(limit)
-                        .to(this::collect));
+                .fragment(
+                        "read",
+                        all,
+                        Pipeline.from(
+                                        Cluster.KEYS,
+                                        context -> SourceOperator.reading(store.openReader(
+                                                exchange,
+                                                outputs,
+                                                number(context),
+                                                number(context) + 1,
+                                                context.allocator())))
+                                .drivers(2)
+                                .limit(limit)
+                                .to(this::collect));
     }
 
     @Test
@@ -91,13 +106,19 @@ class StoredOperatorsTest extends PlanFixture {
             store.discard(outputs.get(4));
             Plan.Builder plan = Plan.builder()
                     .exchange("out", Cluster.KEYS, HASH)
-                    .fragment("read", first, Pipeline.from(Cluster.KEYS, context ->
-                                    SourceOperator.reading(store.openReader(exchange, outputs, 0, 6, context.allocator())))
-                            .toExchange("out"))
+                    .fragment(
+                            "read",
+                            first,
+                            Pipeline.from(
+                                            Cluster.KEYS,
+                                            context -> SourceOperator.reading(
+                                                    store.openReader(exchange, outputs, 0, 6, context.allocator())))
+                                    .toExchange("out"))
                     .fragment("use", all, read("out").to(this::collect));
 
             assertThat(failures(plan))
-                    .extracting(failure -> TaskOutputException.find(failure).orElseThrow().attemptId())
+                    .extracting(failure ->
+                            TaskOutputException.find(failure).orElseThrow().attemptId())
                     .containsOnly(Optional.of(outputs.get(4).attemptId()));
         }
     }

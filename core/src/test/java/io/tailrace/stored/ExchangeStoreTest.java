@@ -4,24 +4,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.error.TaskOutputException;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
+import io.tailrace.testing.Rows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.LongStream;
-import io.tailrace.data.Batch;
-import io.tailrace.testing.Rows;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.stream.LongStream;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -146,9 +146,11 @@ class ExchangeStoreTest extends StoreFixture {
 
     @Test
     void aBatchOutlivesItsReader() throws IOException {
-        StoredExchange merging = keys(modulo(), 4).mergeBy(List.of(SortKey.ascending("k"))).build();
+        StoredExchange merging =
+                keys(modulo(), 4).mergeBy(List.of(SortKey.ascending("k"))).build();
         for (StoredExchange each : List.of(exchange, merging)) {
-            TaskOutput output = commit(each, 0, LongStream.range(0, 20_000).toArray()).output();
+            TaskOutput output =
+                    commit(each, 0, LongStream.range(0, 20_000).toArray()).output();
             PartitionReader reader = store.openReader(each, List.of(output), 1, 2, allocator);
             try (Batch batch = reader.take()) {
                 reader.close();

@@ -1,6 +1,5 @@
 package io.tailrace.stored;
 
-import java.util.Comparator;
 import io.tailrace.internal.storage.ObjectWriter;
 import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
@@ -12,6 +11,7 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Objects;
@@ -38,7 +38,9 @@ class MemoryStorage implements Storage {
     }
 
     List<String> locationsByAge() {
-        return objects.keySet().stream().sorted(Comparator.comparing(location -> objects.get(location).id)).toList();
+        return objects.keySet().stream()
+                .sorted(Comparator.comparing(location -> objects.get(location).id))
+                .toList();
     }
 
     /** The stored array itself, so that a change to it keeps the version. */

@@ -34,7 +34,8 @@ class SlowStorageTest extends StoreFixture {
         store = remote(storage);
         List<TaskOutput> outputs = new ArrayList<>();
         for (int task = 0; task < tasks; task++) {
-            outputs.add(commit(merging, task, LongStream.range(0, rows).toArray()).output());
+            outputs.add(
+                    commit(merging, task, LongStream.range(0, rows).toArray()).output());
         }
         storage.hook = step -> {
             requests.release();
@@ -75,7 +76,8 @@ class SlowStorageTest extends StoreFixture {
     @Test
     void closingWaitsOnlyForTheRequestsThatHaveBeenSent() throws Exception {
         List<TaskOutput> outputs = commitTasks(100, 1);
-        FutureTask<Boolean> closing = new FutureTask<>(store.openReader(merging, outputs, 0, 1, allocator)::close, true);
+        FutureTask<Boolean> closing =
+                new FutureTask<>(store.openReader(merging, outputs, 0, 1, allocator)::close, true);
         requests.acquire(16);
 
         startUntil(Thread.State.WAITING, closing);
@@ -90,7 +92,9 @@ class SlowStorageTest extends StoreFixture {
         List<TaskOutput> outputs = commitTasks(3, 1);
         answer.complete(false);
 
-        assertThatThrownBy(() -> read(merging, outputs, 0, 1)).isInstanceOf(IOException.class).hasMessage("The storage is down.");
+        assertThatThrownBy(() -> read(merging, outputs, 0, 1))
+                .isInstanceOf(IOException.class)
+                .hasMessage("The storage is down.");
     }
 
     @Test

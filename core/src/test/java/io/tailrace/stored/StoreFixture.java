@@ -3,13 +3,13 @@ package io.tailrace.stored;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tailrace.data.Batch;
+import io.tailrace.internal.spill.SpillFolder;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Columns;
 import io.tailrace.testing.Rows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import io.tailrace.internal.spill.SpillFolder;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,8 +1,9 @@
 package io.tailrace.stored;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.tailrace.Partitioner;
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
@@ -26,7 +27,6 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.zip.CRC32C;
 import org.apache.arrow.vector.BigIntVector;
@@ -37,6 +37,8 @@ import org.apache.arrow.vector.complex.ListVector;
 import org.apache.arrow.vector.complex.impl.UnionListWriter;
 import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -44,8 +46,7 @@ import org.apache.arrow.vector.types.pojo.FieldType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.ipc.ArrowStreamReader;
+
 /**
  * Holds the stored format to {@code docs/format.md}. Version 1 wrote the files in {@code stored-v1}, and every later
  * release must read them, so they never change.
@@ -53,7 +54,8 @@ import org.apache.arrow.vector.ipc.ArrowStreamReader;
 class StoredFormatTest extends StoreFixture {
     private static final Path GOLDEN = Path.of("src/test/resources/stored-v1");
     private static final int ROWS = 400;
-    private static final List<Compression> TASKS = List.of(Compression.NONE, Compression.AUTO, Compression.LZ4, Compression.ZSTD);
+    private static final List<Compression> TASKS =
+            List.of(Compression.NONE, Compression.AUTO, Compression.LZ4, Compression.ZSTD);
     private static final DictionaryEncoding COLOURS = new DictionaryEncoding(7, false, new ArrowType.Int(32, true));
 
     /** Each column suits another encoding. */
@@ -61,7 +63,8 @@ class StoredFormatTest extends StoreFixture {
         BigIntVector keys = Columns.longs(allocator, "k", ROWS, row -> row % 2);
         keys.setNull(5);
         Float8Vector prices = new Float8Vector("price", allocator);
-        IntVector colours = new IntVector(new Field("colour", new FieldType(true, COLOURS.getIndexType(), COLOURS), null), allocator);
+        IntVector colours = new IntVector(
+                new Field("colour", new FieldType(true, COLOURS.getIndexType(), COLOURS), null), allocator);
         ListVector lists = ListVector.empty("list", allocator);
         UnionListWriter writer = lists.getWriter();
         for (int row = 0; row < ROWS; row++) {
@@ -81,8 +84,10 @@ class StoredFormatTest extends StoreFixture {
                 colours,
                 lists);
         root.setRowCount(ROWS);
-        return Batch.of(root, new DictionaryProvider.MapDictionaryProvider(
-                new Dictionary(Columns.strings(allocator, "colours", "red", "green", "blue"), COLOURS)));
+        return Batch.of(
+                root,
+                new DictionaryProvider.MapDictionaryProvider(
+                        new Dictionary(Columns.strings(allocator, "colours", "red", "green", "blue"), COLOURS)));
     }
 
     private static StoredExchange.Builder golden(Batch rows) {
@@ -100,7 +105,8 @@ class StoredFormatTest extends StoreFixture {
             List<List<Object>> all = Rows.of(written);
             List<TaskOutput> outputs = store.outputs(exchange, TASKS.size());
             for (TaskOutput output : outputs) {
-                assertThat(new String(output.payload(), UTF_8)).isEqualTo(TASKS.get(output.task()).name());
+                assertThat(new String(output.payload(), UTF_8))
+                        .isEqualTo(TASKS.get(output.task()).name());
                 // The keys 0 and 1 are in partitions 2 and 3. Row 0 is the first, and row 5 has a null key.
                 for (int partition = 0; partition < 4; partition++) {
                     List<List<Object>> expected = new ArrayList<>(List.of(all.get(0), all.get(5)));
@@ -109,7 +115,8 @@ class StoredFormatTest extends StoreFixture {
                             expected.add(all.get(row));
                         }
                     }
-                    assertThat(rows(exchange, List.of(output), partition, partition + 1)).isEqualTo(expected);
+                    assertThat(rows(exchange, List.of(output), partition, partition + 1))
+                            .isEqualTo(expected);
                 }
             }
             assertThat(store.sizes(exchange, outputs, 0, 4).rows(3, 4)).isEqualTo(4 * 201);
@@ -122,7 +129,8 @@ class StoredFormatTest extends StoreFixture {
     void everyTypeOfVersion1IsRead(String name) throws IOException {
         store.close();
         store = ExchangeStore.open(GOLDEN.toString());
-        try (ArrowReader written = new ArrowStreamReader(Files.newInputStream(GOLDEN.resolve(name + ".arrows")), allocator)) {
+        try (ArrowReader written =
+                new ArrowStreamReader(Files.newInputStream(GOLDEN.resolve(name + ".arrows")), allocator)) {
             assertThat(written.loadNextBatch()).isTrue();
             VectorSchemaRoot root = written.getVectorSchemaRoot();
             StoredExchange exchange = StoredExchange.builder(name, root.getSchema())
@@ -148,7 +156,8 @@ class StoredFormatTest extends StoreFixture {
             assertThat(commit.getInt(8)).isEqualTo(1);
             assertThat(commit.getInt(commit.limit() - 4)).isEqualTo(crc(commit.slice(0, commit.limit() - 4)));
             ByteBuffer id = commit.slice(16, 16);
-            ByteBuffer data = little(Files.readAllBytes(file.resolveSibling("data-" + HexFormat.of().formatHex(commit.array(), 16, 32))));
+            ByteBuffer data = little(Files.readAllBytes(
+                    file.resolveSibling("data-" + HexFormat.of().formatHex(commit.array(), 16, 32))));
             int end = (int) commit.getLong(80);
             assertThat(data.limit()).isEqualTo(end + 5 * 28);
             for (int at = 0; at < end; at += 24 + data.getInt(at + 8)) {
@@ -162,7 +171,8 @@ class StoredFormatTest extends StoreFixture {
             }
             for (int entry = 0; entry <= 4; entry++) {
                 assertThat(data.getInt(end + 28 * entry + 24)).isEqualTo(piece(id, data, end + 28 * entry, 24));
-                assertThat(data.getLong(end + 28 * entry + 8)).isEqualTo(List.of(2L, 2L, 2L, 201L, 400L).get(entry));
+                assertThat(data.getLong(end + 28 * entry + 8))
+                        .isEqualTo(List.of(2L, 2L, 2L, 201L, 400L).get(entry));
             }
         }
         assertThat(forms).containsExactlyInAnyOrder(0, 0x100, 1, 2);
@@ -197,7 +207,8 @@ class StoredFormatTest extends StoreFixture {
         }
 
         assertThat(partitionings)
-                .extracting(partitioning -> keys(partitioning, 2).build().description.text().split("\n", -1)[2])
+                .extracting(partitioning ->
+                        keys(partitioning, 2).build().description.text().split("\n", -1)[2])
                 .containsExactly(
                         "partitioning range(\"k\" desc nulls first) #a0149e3574b6ff3df447aa4f31a24d93",
                         "partitioning spark-bucket(\"k\") #c448af53139e455969303d65664182d6",
@@ -211,7 +222,10 @@ class StoredFormatTest extends StoreFixture {
         TaskOutput output = commit(exchange, 0, 1).output();
         Path file = data(output).resolveSibling("commit-0");
         ByteBuffer record = little(Files.readAllBytes(file)).putInt(8, 2);
-        Files.write(file, record.putInt(record.limit() - 4, crc(record.slice(0, record.limit() - 4))).array());
+        Files.write(
+                file,
+                record.putInt(record.limit() - 4, crc(record.slice(0, record.limit() - 4)))
+                        .array());
 
         assertThatThrownBy(() -> store.output(exchange, 0))
                 .hasFieldOrPropertyWithValue("kind", ExchangeException.Kind.REFUSED)
@@ -237,7 +251,9 @@ class StoredFormatTest extends StoreFixture {
                             store.sizes(exchange, outputs, 0, 3);
                             read(exchange, outputs, 0, 3);
                         })
-                        .isInstanceOfSatisfying(TaskOutputException.class, e -> assertThat(e.task()).isEqualTo(9));
+                        .isInstanceOfSatisfying(
+                                TaskOutputException.class,
+                                e -> assertThat(e.task()).isEqualTo(9));
                 bytes[i] ^= 1;
             }
         }

@@ -1,8 +1,9 @@
 package io.tailrace.stored;
 
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.spill.SpillFolder;
@@ -28,6 +29,7 @@ import org.apache.arrow.vector.BigIntVector;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+
 /** Memory, block sizes and requests. {@code -Dtasks=1000} runs the full size of docs/stored-exchanges.md. */
 class StoredLimitsTest extends StoreFixture {
     private static final int TASKS = Integer.getInteger("tasks", 5);
@@ -37,8 +39,8 @@ class StoredLimitsTest extends StoreFixture {
         try (TaskWriter writer = store.openWriter(exchange, task, memory)) {
             for (int done = 0; done < rows; done += 4096) {
                 int first = done;
-                writer.write(Columns.batch(
-                        Columns.longs(allocator, "k", Math.min(4096, rows - done), row -> key.applyAsLong(first + row))));
+                writer.write(Columns.batch(Columns.longs(
+                        allocator, "k", Math.min(4096, rows - done), row -> key.applyAsLong(first + row))));
             }
             return writer.commit().output();
         }
@@ -61,7 +63,8 @@ class StoredLimitsTest extends StoreFixture {
     @ValueSource(ints = {8, 10_000})
     void aTaskFarLargerThanMemoryKeepsItsOrderAndFillsItsBlocks(int partitions) throws IOException {
         int rows = 2_000_000;
-        StoredExchange exchange = keys(modulo(), partitions).compression(Compression.NONE).build();
+        StoredExchange exchange =
+                keys(modulo(), partitions).compression(Compression.NONE).build();
         try (BufferAllocator small = allocator.newChildAllocator("small", 0, 2 << 20)) {
             TaskOutput output = write(exchange, 0, rows, row -> row, small);
             // It took half of the limit, and never went beyond that.
@@ -71,7 +74,8 @@ class StoredLimitsTest extends StoreFixture {
 
             long[] count = {0};
             int each = rows / partitions;
-            StoredExchange reading = keys(modulo(), partitions).readerBufferBytes(1 << 18).build();
+            StoredExchange reading =
+                    keys(modulo(), partitions).readerBufferBytes(1 << 18).build();
             forEachKey(store.openReader(reading, List.of(output), 0, partitions, small), key -> {
                 if (key != count[0] / each + count[0] % each * partitions) {
                     throw new AssertionError("Row " + count[0] + " is " + key);
@@ -103,7 +107,8 @@ class StoredLimitsTest extends StoreFixture {
             write(exchange, (int) task, 10_000, row -> first + row, allocator);
         }
         assertThat(files()).hasSize(2 * TASKS);
-        assertThat(calls).isEqualTo(Map.of("create", (long) TASKS, "list", (long) TASKS, "createIfAbsent", (long) TASKS));
+        assertThat(calls)
+                .isEqualTo(Map.of("create", (long) TASKS, "list", (long) TASKS, "createIfAbsent", (long) TASKS));
 
         calls.clear();
         List<TaskOutput> outputs = store.outputs(exchange, TASKS);
@@ -128,15 +133,17 @@ class StoredLimitsTest extends StoreFixture {
 
     @Test
     void aMergeKeepsToTheMemoryThatItsRefusalAsksFor() throws IOException {
-        StoredExchange exchange = keys(Partitioning.gather(), 1).mergeBy(List.of(SortKey.ascending("k"))).build();
+        StoredExchange exchange = keys(Partitioning.gather(), 1)
+                .mergeBy(List.of(SortKey.ascending("k")))
+                .build();
         List<TaskOutput> outputs = new ArrayList<>();
         for (int task = 0; task < TASKS; task++) {
             long first = task;
             outputs.add(write(exchange, task, 10_000, row -> first + (long) row * TASKS, allocator));
         }
         try (BufferAllocator small = allocator.newChildAllocator("small", 0, 1 << 16)) {
-            ExchangeException refusal =
-                    catchThrowableOfType(ExchangeException.class, () -> store.openReader(exchange, outputs, 0, 1, small));
+            ExchangeException refusal = catchThrowableOfType(
+                    ExchangeException.class, () -> store.openReader(exchange, outputs, 0, 1, small));
             assertThat(refusal.kind()).isEqualTo(ExchangeException.Kind.MEMORY);
             long needed = Long.parseLong(refusal.getMessage().replaceAll(".* needs at least (\\d+) bytes.*", "$1"));
             assertThat(needed).isLessThan((3 << 20) + TASKS * (80L << 10));

@@ -1,7 +1,8 @@
 package io.tailrace.stored;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.tailrace.Partitioner;
 import io.tailrace.data.Batch;
 import io.tailrace.error.ExchangeException;
@@ -29,12 +30,14 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+
 /** Every type and partitioning, against plain models. */
 class StoredRowsTest extends StoreFixture {
     private static final int[] PARTITIONS = {1, 3, 20, 700, 5000};
 
     /** It also chooses the store. */
-    private StoredExchange.Builder withRandomSettings(Random random, StoredExchange.Builder exchange) throws IOException {
+    private StoredExchange.Builder withRandomSettings(Random random, StoredExchange.Builder exchange)
+            throws IOException {
         store.close();
         store = random.nextBoolean() ? ExchangeStore.open(folder.toString()) : remote(new MemoryStorage());
         return exchange.batchRows(1 << random.nextInt(13))
@@ -49,7 +52,9 @@ class StoredRowsTest extends StoreFixture {
             RandomSchemas schemas = new RandomSchemas(random);
             int partitions = PARTITIONS[random.nextInt(PARTITIONS.length)];
             StoredExchange exchange = withRandomSettings(
-                            random, StoredExchange.builder("x", schemas.schema(4, schemas.field("k", RandomSchemas.Use.HASH_KEY))))
+                            random,
+                            StoredExchange.builder(
+                                    "x", schemas.schema(4, schemas.field("k", RandomSchemas.Use.HASH_KEY))))
                     .partitioning(Partitioning.hash("k"), partitions)
                     .build();
             int from = random.nextBoolean() ? 0 : random.nextInt(partitions);
@@ -61,14 +66,18 @@ class StoredRowsTest extends StoreFixture {
                 Map<Integer, List<List<Object>>> own = new TreeMap<>();
                 try (TaskWriter writer = store.openWriter(exchange, task, allocator)) {
                     for (int i = random.nextInt(4); i > 0; i--) {
-                        Batch batch = new RandomBatches(random, allocator).batch(exchange.settings, random.nextInt(300));
-                        int[] places =
-                                Partitioner.hash(List.of("k"), partitions).partition(batch.root(), batch.dictionaries());
+                        Batch batch =
+                                new RandomBatches(random, allocator).batch(exchange.settings, random.nextInt(300));
+                        int[] places = Partitioner.hash(List.of("k"), partitions)
+                                .partition(batch.root(), batch.dictionaries());
                         List<List<Object>> rows = Rows.of(batch);
                         for (int row = 0; row < rows.size(); row++) {
                             if (places[row] >= from && places[row] < to) {
-                                own.computeIfAbsent(places[row], key -> new ArrayList<>()).add(rows.get(row));
-                                byPartition.computeIfAbsent(places[row], key -> new ArrayList<>()).add(rows.get(row));
+                                own.computeIfAbsent(places[row], key -> new ArrayList<>())
+                                        .add(rows.get(row));
+                                byPartition
+                                        .computeIfAbsent(places[row], key -> new ArrayList<>())
+                                        .add(rows.get(row));
                             }
                         }
                         writer.write(batch);
@@ -82,13 +91,14 @@ class StoredRowsTest extends StoreFixture {
             assertThat(byPartition(exchange, outputs, from, to)).containsExactlyEntriesOf(byPartition);
             PartitionSizes sizes = store.sizes(exchange, outputs, from, to);
             assertThat(sizes.rows(from, to)).isEqualTo(byTask.size());
-            byPartition.forEach((partition, rows) -> assertThat(sizes.rows(partition, partition + 1)).isEqualTo(rows.size()));
+            byPartition.forEach((partition, rows) ->
+                    assertThat(sizes.rows(partition, partition + 1)).isEqualTo(rows.size()));
             store.delete("x");
         });
     }
 
-    private Map<Integer, List<List<Object>>> byPartition(StoredExchange exchange, List<TaskOutput> outputs, int from, int to)
-            throws IOException {
+    private Map<Integer, List<List<Object>>> byPartition(
+            StoredExchange exchange, List<TaskOutput> outputs, int from, int to) throws IOException {
         Map<Integer, List<List<Object>>> found = new LinkedHashMap<>();
         try (PartitionReader reader = store.openReaderByPartition(exchange, outputs, from, to, allocator);
                 ArrowReader arrow = reader.asReader()) {
@@ -96,7 +106,8 @@ class StoredRowsTest extends StoreFixture {
             while (arrow.loadNextBatch()) {
                 assertThat(reader.partition()).isGreaterThanOrEqualTo(last);
                 last = reader.partition();
-                found.computeIfAbsent(last, key -> new ArrayList<>()).addAll(Rows.of(arrow.getVectorSchemaRoot(), arrow));
+                found.computeIfAbsent(last, key -> new ArrayList<>())
+                        .addAll(Rows.of(arrow.getVectorSchemaRoot(), arrow));
             }
         }
         return found;
@@ -106,7 +117,8 @@ class StoredRowsTest extends StoreFixture {
     void sortedTasksOfAnyTypeMergeWithTiesToTheEarlierOne() {
         Seeds.forEach(25, random -> {
             List<SortKey> keys = SortedBatches.keys(random);
-            StoredExchange exchange = withRandomSettings(random, StoredExchange.builder("x", SortedBatches.schema(random, keys, 2)))
+            StoredExchange exchange = withRandomSettings(
+                            random, StoredExchange.builder("x", SortedBatches.schema(random, keys, 2)))
                     .partitioning(random.nextBoolean() ? Partitioning.gather() : Partitioning.broadcast(), 1)
                     .mergeBy(keys)
                     .build();
@@ -114,7 +126,8 @@ class StoredRowsTest extends StoreFixture {
             int tasks = 1 + random.nextInt(4);
             for (int task = 0; task < tasks; task++) {
                 try (TaskWriter writer = store.openWriter(exchange, task, allocator)) {
-                    for (Batch batch : SortedBatches.batches(random, allocator, exchange.settings, keys, random.nextInt(200), 80)) {
+                    for (Batch batch : SortedBatches.batches(
+                            random, allocator, exchange.settings, keys, random.nextInt(200), 80)) {
                         expected.addAll(Rows.of(batch));
                         writer.write(batch);
                     }
@@ -133,9 +146,13 @@ class StoredRowsTest extends StoreFixture {
         List<SortKey> order = List.of(SortKey.ascending("k"));
         StoredExchange exchange;
         try (Batch points = batch(10, 20)) {
-            exchange = keys(Partitioning.range(Partitioner.splitAt(order, points.root())), 3).mergeBy(order).build();
+            exchange = keys(Partitioning.range(Partitioner.splitAt(order, points.root())), 3)
+                    .mergeBy(order)
+                    .build();
         }
-        List<TaskOutput> outputs = List.of(commit(exchange, 0, 1, 15, 25).output(), commit(exchange, 1, 0, 2, 21).output());
+        List<TaskOutput> outputs = List.of(
+                commit(exchange, 0, 1, 15, 25).output(),
+                commit(exchange, 1, 0, 2, 21).output());
         TaskOutput unsorted = commit(exchange, 7, 3, 2).output();
 
         assertThat(read(exchange, outputs, 0, 3)).containsExactly(0L, 1L, 2L, 15L, 21L, 25L);
@@ -159,7 +176,8 @@ class StoredRowsTest extends StoreFixture {
     @ParameterizedTest
     @ValueSource(ints = {4, 3000})
     void nullsAndTheFirstRowReachEveryRangeOnce(int partitions) throws IOException {
-        StoredExchange exchange = keys(Partitioning.replicateNullsAndAny(Partitioning.hash("k")), partitions).build();
+        StoredExchange exchange = keys(Partitioning.replicateNullsAndAny(Partitioning.hash("k")), partitions)
+                .build();
         try (TaskWriter writer = store.openWriter(exchange, 0, allocator)) {
             Batch batch = batch(0, 1, 2);
             batch.root().getVector(0).setNull(2);
@@ -177,11 +195,13 @@ class StoredRowsTest extends StoreFixture {
     @Test
     void aJoinOnHotKeysFindsEachPairOnceHoweverPartitionsAreJoined() throws IOException {
         HotKeys hot = new HotKeys(List.of(new HotKeys.HotKey(0xE5FDC025E13EEED5L, 0.5, "1")));
-        StoredExchange probe = keys(Partitioning.spreadHotKeys(List.of("k"), hot), 8).build();
+        StoredExchange probe =
+                keys(Partitioning.spreadHotKeys(List.of("k"), hot), 8).build();
         StoredExchange build = StoredExchange.builder("build", KEYS)
                 .partitioning(Partitioning.replicateHotKeys(List.of("k"), hot), 8)
                 .build();
-        List<TaskOutput> probes = List.of(commit(probe, 0, 1, 1, 1, 1, 1, 1, 1, 1, 0, 2, 3).output());
+        List<TaskOutput> probes =
+                List.of(commit(probe, 0, 1, 1, 1, 1, 1, 1, 1, 1, 0, 2, 3).output());
         List<TaskOutput> builds = List.of(commit(build, 0, 0, 1, 2).output());
 
         for (int width : new int[] {1, 2, 8}) {
@@ -190,7 +210,9 @@ class StoredRowsTest extends StoreFixture {
                 List<Long> table = read(build, builds, from, from + width);
                 List<Long> rows = read(probe, probes, from, from + width);
                 assertThat(Collections.frequency(rows, 1L)).isEqualTo(width);
-                pairs += rows.stream().mapToInt(key -> Collections.frequency(table, key)).sum();
+                pairs += rows.stream()
+                        .mapToInt(key -> Collections.frequency(table, key))
+                        .sum();
             }
             assertThat(pairs).isEqualTo(10);
         }
@@ -199,8 +221,10 @@ class StoredRowsTest extends StoreFixture {
     @Test
     void bucketsAreThoseOfSparkAndIceberg() throws IOException {
         List<Integer> buckets = IntStream.range(0, 16).boxed().toList();
-        StoredExchange spark = keys(Partitioning.bucket(HashFunction.SPARK, List.of("k"), buckets), 16).build();
-        StoredExchange iceberg = keys(Partitioning.bucket(HashFunction.ICEBERG, List.of("k"), buckets), 16).build();
+        StoredExchange spark = keys(Partitioning.bucket(HashFunction.SPARK, List.of("k"), buckets), 16)
+                .build();
+        StoredExchange iceberg = keys(Partitioning.bucket(HashFunction.ICEBERG, List.of("k"), buckets), 16)
+                .build();
 
         assertThat(byPartition(spark, List.of(commit(spark, 0, 1).output()), 0, 16))
                 .containsOnlyKeys(Math.floorMod(-1712319331, 16));
@@ -210,8 +234,11 @@ class StoredRowsTest extends StoreFixture {
 
     @Test
     void roundRobinDealsBlocksAndEachTaskStartsElsewhere() throws IOException {
-        StoredExchange exchange = keys(Partitioning.roundRobin(), 3).batchRows(2).build();
-        List<TaskOutput> outputs = List.of(commit(exchange, 0, 0, 1, 2, 3).output(), commit(exchange, 2, 4, 5, 6).output());
+        StoredExchange exchange =
+                keys(Partitioning.roundRobin(), 3).batchRows(2).build();
+        List<TaskOutput> outputs = List.of(
+                commit(exchange, 0, 0, 1, 2, 3).output(),
+                commit(exchange, 2, 4, 5, 6).output());
 
         assertThat(read(exchange, outputs, 0, 1)).containsExactly(0L, 1L, 6L);
         assertThat(read(exchange, outputs, 1, 2)).containsExactly(2L, 3L);
@@ -234,7 +261,8 @@ class StoredRowsTest extends StoreFixture {
             writer.commit();
         }
 
-        assertThat(Rows.counted(rows(exchange, store.outputs(exchange, 1), 0, partitions)).equals(Rows.counted(expected)))
+        assertThat(Rows.counted(rows(exchange, store.outputs(exchange, 1), 0, partitions))
+                        .equals(Rows.counted(expected)))
                 .isTrue();
     }
 }

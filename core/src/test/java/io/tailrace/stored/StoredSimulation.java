@@ -1,7 +1,8 @@
 package io.tailrace.stored;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.tailrace.data.Batch;
 import io.tailrace.error.TaskOutputException;
 import io.tailrace.internal.spill.SpillFolder;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import org.apache.arrow.memory.BufferAllocator;
+
 /**
  * One seed's history of a stored exchange. Between any two steps of the storage, the running actor may be killed or get
  * an error, other actors may run, and an object may be damaged or deleted. Every attempt writes other rows.
@@ -189,7 +191,8 @@ final class StoredSimulation {
         if (losers.contains(output.attemptId())) {
             throw new AssertionError(output + " was told that it had lost");
         }
-        if (!damagedLogs.contains(output.task()) && seen.stream().filter(id -> !condemned.contains(id)).count() > 1) {
+        if (!damagedLogs.contains(output.task())
+                && seen.stream().filter(id -> !condemned.contains(id)).count() > 1) {
             throw new AssertionError("Task " + output.task() + " has two winners");
         }
     }
@@ -240,12 +243,16 @@ final class StoredSimulation {
     /** Only an attempt that was harmed or discarded may be blamed, and no task that was committed all along. */
     private void checkBlame(TaskOutputException failure, List<TaskOutput> committedBefore) {
         count(failure.attemptId().isPresent() ? "attempt blamed" : "task blamed");
-        if (failure.attemptId().isPresent() && !damagedTasks.contains(failure.task())
+        if (failure.attemptId().isPresent()
+                && !damagedTasks.contains(failure.task())
                 && !condemned.contains(failure.attemptId().get())) {
             throw new AssertionError("An intact attempt was blamed", failure);
         }
-        if (failure.attemptId().isEmpty() && !damagedLogs.contains(failure.task())
-                && committedBefore.stream().anyMatch(output -> output.task() == failure.task() && !condemned.contains(output.attemptId()))) {
+        if (failure.attemptId().isEmpty()
+                && !damagedLogs.contains(failure.task())
+                && committedBefore.stream()
+                        .anyMatch(
+                                output -> output.task() == failure.task() && !condemned.contains(output.attemptId()))) {
             throw new AssertionError("A committed task was blamed", failure);
         }
     }

@@ -2,6 +2,7 @@ package io.tailrace.stored;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.tailrace.testing.Seeds;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -13,6 +14,7 @@ import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+
 class StoredSimulationTest {
     /** {@code -Dseeds=200} makes it 100,000. */
     @Test
@@ -26,12 +28,26 @@ class StoredSimulationTest {
             System.out.println(events);
         }
         if (Long.getLong("seed") == null) {
-            List<String> expected = new ArrayList<>(List.of("won", "lost", "overtaken", "discarded", "discarded late",
-                    "request failed", "read whole", "attempt blamed", "task blamed", "data damaged", "data deleted", "commit damaged", "commit deleted", "discard deleted"));
+            List<String> expected = new ArrayList<>(List.of(
+                    "won",
+                    "lost",
+                    "overtaken",
+                    "discarded",
+                    "discarded late",
+                    "request failed",
+                    "read whole",
+                    "attempt blamed",
+                    "task blamed",
+                    "data damaged",
+                    "data deleted",
+                    "commit damaged",
+                    "commit deleted",
+                    "discard deleted"));
             for (String step : List.of("before list", "within list", "before read")) {
                 expected.addAll(List.of("reader killed " + step, "writer killed " + step, "discard killed " + step));
             }
-            for (String step : List.of("before createIfAbsent", "after createIfAbsent", "before delete", "after delete")) {
+            for (String step :
+                    List.of("before createIfAbsent", "after createIfAbsent", "before delete", "after delete")) {
                 expected.addAll(List.of("writer killed " + step, "discard killed " + step));
             }
             for (String step : List.of("before write", "before finish", "after finish")) {

@@ -131,20 +131,32 @@ public final class LineitemShuffle implements AutoCloseable {
 
     /** On one node, so that no row crosses a socket. */
     private void pipelined(SparkChecksum checksum) throws Exception {
-        try (Node node = Node.builder().allocator(allocator).memoryLimitBytes(8 * THREADS * BUFFER_BYTES_PER_THREAD).start();
+        try (Node node = Node.builder()
+                        .allocator(allocator)
+                        .memoryLimitBytes(8 * THREADS * BUFFER_BYTES_PER_THREAD)
+                        .start();
                 DriverExecutor executor = new DriverExecutor(THREADS)) {
             List<Address> members = List.of(node.address());
             Plan plan = Plan.builder()
-                    .exchange("lineitem", schema, exchange -> exchange.partitioning(Partitioning.hash(KEY))
-                            .flushDelay(Duration.ofSeconds(1))
-.sinkBufferBytes(THREADS * BUFFER_BYTES_PER_THREAD)
-                            .receiverBufferBytes(THREADS * BUFFER_BYTES_PER_THREAD))
-                    .fragment("scan", members, Pipeline.from(schema, context -> scan.share(context.driver(), THREADS, context.allocator()))
-                            .drivers(THREADS)
-                            .toExchange("lineitem"))
-                    .fragment("checksum", members, Pipeline.fromExchange("lineitem", schema)
-                            .drivers(PARTITIONS)
-                            .to(context -> SinkOperator.of(batch -> checksum.add(batch.root()))))
+                    .exchange(
+                            "lineitem",
+                            schema,
+                            exchange -> exchange.partitioning(Partitioning.hash(KEY))
+                                    .flushDelay(Duration.ofSeconds(1))
+                                    .sinkBufferBytes(THREADS * BUFFER_BYTES_PER_THREAD)
+                                    .receiverBufferBytes(THREADS * BUFFER_BYTES_PER_THREAD))
+                    .fragment(
+                            "scan",
+                            members,
+                            Pipeline.from(schema, context -> scan.share(context.driver(), THREADS, context.allocator()))
+                                    .drivers(THREADS)
+                                    .toExchange("lineitem"))
+                    .fragment(
+                            "checksum",
+                            members,
+                            Pipeline.fromExchange("lineitem", schema)
+                                    .drivers(PARTITIONS)
+                                    .to(context -> SinkOperator.of(batch -> checksum.add(batch.root()))))
                     .build();
             try (Query query = node.openQuery(UUID.randomUUID().toString(), members)) {
                 plan.run(query, executor);

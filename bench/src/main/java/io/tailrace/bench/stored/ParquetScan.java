@@ -60,7 +60,8 @@ final class ParquetScan implements AutoCloseable {
         ResultSet result = connection
                 .createStatement()
                 .executeQuery("FROM read_parquet(%s) WHERE file_row_number >= %s AND file_row_number < %s"
-                        .formatted(file, starts.get(groups * share / shares), starts.get(groups * (share + 1) / shares)));
+                        .formatted(
+                                file, starts.get(groups * share / shares), starts.get(groups * (share + 1) / shares)));
         return new Share(connection, (ArrowReader) ((DuckDBResultSet) result).arrowExportStream(allocator, BATCH_ROWS));
     }
 

@@ -61,7 +61,8 @@ public final class QueryCase implements Candidate {
         }
 
         static Engine shuffle(String system, LineitemShuffle.Mode mode) {
-            return new Engine(system, JvmLauncher.PLAIN, LineitemShuffle.class.getName(), 0, (name, sql) -> mode.name());
+            return new Engine(
+                    system, JvmLauncher.PLAIN, LineitemShuffle.class.getName(), 0, (name, sql) -> mode.name());
         }
 
         static Engine spark(String system, JvmLauncher jvm) {

@@ -33,7 +33,13 @@ final class ChunkQueue implements AutoCloseable {
      *
      * @param closed shared by a reader's queues, so that closing the first drops the requests that any has not sent
      */
-    ChunkQueue(List<DataObjectReader.Span> spans, int chunkBytes, int depth, IoThreads threads, BlockAllocator memory, AtomicBoolean closed) {
+    ChunkQueue(
+            List<DataObjectReader.Span> spans,
+            int chunkBytes,
+            int depth,
+            IoThreads threads,
+            BlockAllocator memory,
+            AtomicBoolean closed) {
         this.spans = spans;
         this.chunkBytes = chunkBytes;
         this.depth = depth;

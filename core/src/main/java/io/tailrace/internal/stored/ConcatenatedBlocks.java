@@ -1,7 +1,7 @@
 package io.tailrace.internal.stored;
 
 import static java.util.Objects.requireNonNull;
-import java.util.List;
+
 import io.tailrace.error.ExchangeException;
 import io.tailrace.internal.block.Block;
 import io.tailrace.internal.block.BlockAllocator;
@@ -10,6 +10,7 @@ import io.tailrace.internal.block.BlockReader;
 import io.tailrace.internal.column.BlockLayout;
 import io.tailrace.internal.partition.BlockCoalescer;
 import java.io.IOException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One task's blocks after another's. Small ones are coalesced, since a task may have few rows for a partition. */
@@ -30,7 +31,12 @@ final class ConcatenatedBlocks implements StoredBlocks {
     private int current;
 
     /** Takes ownership of the scanners. By section, it goes through all of them for each, and no block mixes two. */
-    ConcatenatedBlocks(List<SpanScanner> scanners, boolean bySection, BlockLayout layout, BlockLimits limits, BlockAllocator memory) {
+    ConcatenatedBlocks(
+            List<SpanScanner> scanners,
+            boolean bySection,
+            BlockLayout layout,
+            BlockLimits limits,
+            BlockAllocator memory) {
         this.scanners = scanners;
         this.bySection = bySection;
         this.limits = limits;

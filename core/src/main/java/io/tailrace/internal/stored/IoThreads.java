@@ -1,18 +1,18 @@
 package io.tailrace.internal.stored;
 
-import java.util.concurrent.Callable;
-import java.util.concurrent.Executor;
-import java.util.concurrent.SynchronousQueue;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -25,7 +25,8 @@ public final class IoThreads implements AutoCloseable {
     private static final int IDLE_SECONDS = 10;
 
     /** Nothing closes it, so its threads end soon after their last work. */
-    private static final Executor OFFLOADED = new ThreadPoolExecutor(0, Integer.MAX_VALUE, 200, TimeUnit.MILLISECONDS, new SynchronousQueue<>(), IoThreads::newThread);
+    private static final Executor OFFLOADED = new ThreadPoolExecutor(
+            0, Integer.MAX_VALUE, 200, TimeUnit.MILLISECONDS, new SynchronousQueue<>(), IoThreads::newThread);
 
     /** A request about one item. */
     @FunctionalInterface

@@ -63,6 +63,7 @@ final class MergedBlocks implements StoredBlocks {
     public int section() {
         return section;
     }
+
     private void supply(BlockMerger wanting) throws IOException {
         SpanScanner task = inputs.get(wanting.wanted());
         if (task.peekSection() > section) {

@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
-import org.jspecify.annotations.Nullable;
 
 /** Plans and reserves the reading of a range of partitions, and loads its blocks into batches. One thread at a time. */
 public final class RangeReader implements AutoCloseable {
@@ -41,7 +40,9 @@ public final class RangeReader implements AutoCloseable {
             CommitLog log,
             List<CommittedAttempt> attempts,
             int from,
-            int to, boolean bySection, BufferAllocator allocator)
+            int to,
+            boolean bySection,
+            BufferAllocator allocator)
             throws IOException {
         layout = ExchangeKernels.layout(exchange);
         reader = new BlockReader(layout);
@@ -70,7 +71,9 @@ public final class RangeReader implements AutoCloseable {
         long fixedBytes = idleBytes + callersBytes + cursorBytes;
 
         // One stream of all tasks can fetch further ahead, and is in order of section if there is only one.
-        boolean severalSections = to - from > 1 || attempts.stream().anyMatch(attempt -> attempt.record().replicated().rows() > 0);
+        boolean severalSections = to - from > 1
+                || attempts.stream()
+                        .anyMatch(attempt -> attempt.record().replicated().rows() > 0);
         boolean streamPerTask = merges || all.isEmpty() || (bySection && severalSections);
         List<List<DataObjectReader.Span>> streams = streamPerTask ? tasks : List.of(all);
         // With one chunk each, the streams would wait for their requests one after another.
@@ -103,7 +106,8 @@ public final class RangeReader implements AutoCloseable {
                         inputs -> ExchangeKernels.merger(
                                 layout, exchange, inputs, batchBytes, memory::allocateForCaller));
             } else {
-                blocks = new ConcatenatedBlocks(scanners, bySection, layout, ExchangeKernels.limits(exchange, batchBytes), decoded);
+                blocks = new ConcatenatedBlocks(
+                        scanners, bySection, layout, ExchangeKernels.limits(exchange, batchBytes), decoded);
             }
         } catch (RuntimeException | Error e) {
             scanners.forEach(SpanScanner::close);
@@ -126,7 +130,9 @@ public final class RangeReader implements AutoCloseable {
         for (List<DataObjectReader.Span> spans : streams) {
             long longest =
                     spans.stream().mapToLong(span -> span.size().offset()).max().orElse(0);
-            long chunks = spans.stream().mapToLong(span -> (span.size().offset() - 1) / limit + 1).sum();
+            long chunks = spans.stream()
+                    .mapToLong(span -> (span.size().offset() - 1) / limit + 1)
+                    .sum();
             bytes += Math.min(depth, chunks) * BufferPool.capacityFor((int) Math.min(limit, longest));
         }
         return bytes;

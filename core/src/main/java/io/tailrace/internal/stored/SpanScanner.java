@@ -69,7 +69,9 @@ final class SpanScanner implements AutoCloseable {
             long room = span.end().offset() - position.offset() - header.capacity();
             require(room > 0, "its blocks do not match its index");
             bytes.copyTo(header.clear());
-            require(checksum.of(position.offset(), header.slice(0, 20)) == header.getInt(20), "a block's header fails its checksum");
+            require(
+                    checksum.of(position.offset(), header.slice(0, 20)) == header.getInt(20),
+                    "a block's header fails its checksum");
             int section = header.getInt(0);
             int stored = header.getInt(8);
             int raw = header.getInt(12);
