@@ -151,13 +151,14 @@ class StoredFormatTest extends StoreFixture {
         Set<Integer> tags = new HashSet<>();
         for (String name : List.of("0/commit-0", "1/commit-0", "2/commit-0", "3/commit-1")) {
             Path file = GOLDEN.resolve("golden/tailrace-task-" + name);
-            ByteBuffer commit = little(Files.readAllBytes(file));
-            assertThat(new String(commit.array(), 0, 8, UTF_8)).isEqualTo("TLRFTASK");
+            byte[] bytes = Files.readAllBytes(file);
+            ByteBuffer commit = little(bytes);
+            assertThat(new String(bytes, 0, 8, UTF_8)).isEqualTo("TLRFTASK");
             assertThat(commit.getInt(8)).isEqualTo(1);
             assertThat(commit.getInt(commit.limit() - 4)).isEqualTo(crc(commit.slice(0, commit.limit() - 4)));
             ByteBuffer id = commit.slice(16, 16);
             ByteBuffer data = little(Files.readAllBytes(
-                    file.resolveSibling("data-" + HexFormat.of().formatHex(commit.array(), 16, 32))));
+                    file.resolveSibling("data-" + HexFormat.of().formatHex(bytes, 16, 32))));
             int end = (int) commit.getLong(80);
             assertThat(data.limit()).isEqualTo(end + 5 * 28);
             for (int at = 0; at < end; at += 24 + data.getInt(at + 8)) {
@@ -221,11 +222,10 @@ class StoredFormatTest extends StoreFixture {
         StoredExchange exchange = keys(modulo(), 2).build();
         TaskOutput output = commit(exchange, 0, 1).output();
         Path file = data(output).resolveSibling("commit-0");
-        ByteBuffer record = little(Files.readAllBytes(file)).putInt(8, 2);
-        Files.write(
-                file,
-                record.putInt(record.limit() - 4, crc(record.slice(0, record.limit() - 4)))
-                        .array());
+        byte[] bytes = Files.readAllBytes(file);
+        ByteBuffer record = little(bytes).putInt(8, 2);
+        record.putInt(record.limit() - 4, crc(record.slice(0, record.limit() - 4)));
+        Files.write(file, bytes);
 
         assertThatThrownBy(() -> store.output(exchange, 0))
                 .hasFieldOrPropertyWithValue("kind", ExchangeException.Kind.REFUSED)

@@ -47,7 +47,7 @@ public final class LineitemShuffle implements AutoCloseable {
     private static final long BUFFER_BYTES_PER_THREAD = 64 << 20;
 
     /** How rows get from the scan to the checksum. */
-    public enum Mode {
+    public enum ShuffleMode {
         STORED,
         PIPELINED,
         /** With no shuffle, which gives the answer that is expected. */
@@ -68,18 +68,18 @@ public final class LineitemShuffle implements AutoCloseable {
         schema = scan.schema(allocator);
     }
 
-    /** Takes the folder of the tables. Each line of its input is a {@link Mode}, and is answered as the peers answer SQL. */
+    /** Takes the folder of the tables. Each line of its input is a {@link ShuffleMode}, and is answered as the peers answer SQL. */
     public static void main(String[] arguments) throws Exception {
         try (LineitemShuffle shuffle = new LineitemShuffle(Path.of(arguments[0]))) {
             BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
             for (String mode = requests.readLine(); mode != null; mode = requests.readLine()) {
-                System.out.println(shuffle.run(Mode.valueOf(mode)) + "\n");
+                System.out.println(shuffle.run(ShuffleMode.valueOf(mode)) + "\n");
             }
         }
     }
 
     /** Returns the result's only row. */
-    public String run(Mode mode) throws Exception {
+    public String run(ShuffleMode mode) throws Exception {
         SparkChecksum checksum = new SparkChecksum();
         switch (mode) {
             case STORED -> stored(checksum);
@@ -90,7 +90,7 @@ public final class LineitemShuffle implements AutoCloseable {
     }
 
     private void direct(int share, SparkChecksum checksum) throws IOException, SQLException {
-        try (ParquetScan.Share rows = scan.share(share, THREADS, allocator)) {
+        try (ParquetScan.RowGroups rows = scan.share(share, THREADS, allocator)) {
             for (Batch next = rows.poll(); next != null; next = rows.poll()) {
                 try (Batch batch = next) {
                     checksum.add(batch.root());
@@ -107,7 +107,7 @@ public final class LineitemShuffle implements AutoCloseable {
         Path folder = Files.createTempDirectory("tailrace-bench-");
         try (ExchangeStore store = ExchangeStore.open(folder.toString())) {
             forEach(TASKS, task -> {
-                try (ParquetScan.Share rows = scan.share(task, TASKS, allocator);
+                try (ParquetScan.RowGroups rows = scan.share(task, TASKS, allocator);
                         TaskWriter writer = store.openWriter(exchange, task, allocator)) {
                     for (Batch batch = rows.poll(); batch != null; batch = rows.poll()) {
                         writer.write(batch);
@@ -133,7 +133,7 @@ public final class LineitemShuffle implements AutoCloseable {
     private void pipelined(SparkChecksum checksum) throws Exception {
         try (Node node = Node.builder()
                         .allocator(allocator)
-                        .memoryLimitBytes(8 * THREADS * BUFFER_BYTES_PER_THREAD)
+                        .memoryLimitBytes(BUFFER_BYTES_PER_THREAD * THREADS * 8)
                         .start();
                 DriverExecutor executor = new DriverExecutor(THREADS)) {
             List<Address> members = List.of(node.address());

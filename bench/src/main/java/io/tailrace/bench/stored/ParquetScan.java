@@ -48,13 +48,13 @@ final class ParquetScan implements AutoCloseable {
     }
 
     Schema schema(BufferAllocator allocator) throws IOException, SQLException {
-        try (Share all = share(0, 1, allocator)) {
+        try (RowGroups all = share(0, 1, allocator)) {
             return all.rows.getVectorSchemaRoot().getSchema();
         }
     }
 
     /** One of so many runs of whole row groups. */
-    Share share(int share, int shares, BufferAllocator allocator) throws SQLException {
+    RowGroups share(int share, int shares, BufferAllocator allocator) throws SQLException {
         int groups = starts.size() - 1;
         Connection connection = duckDb.duplicate();
         ResultSet result = connection
@@ -62,7 +62,8 @@ final class ParquetScan implements AutoCloseable {
                 .executeQuery("FROM read_parquet(%s) WHERE file_row_number >= %s AND file_row_number < %s"
                         .formatted(
                                 file, starts.get(groups * share / shares), starts.get(groups * (share + 1) / shares)));
-        return new Share(connection, (ArrowReader) ((DuckDBResultSet) result).arrowExportStream(allocator, BATCH_ROWS));
+        return new RowGroups(
+                connection, (ArrowReader) ((DuckDBResultSet) result).arrowExportStream(allocator, BATCH_ROWS));
     }
 
     @Override
@@ -71,12 +72,12 @@ final class ParquetScan implements AutoCloseable {
     }
 
     /** Its {@link #poll} gives null only at the end. */
-    static final class Share implements SourceOperator {
+    static final class RowGroups implements SourceOperator {
         private final Connection connection;
         private final ArrowReader rows;
         private boolean finished;
 
-        private Share(Connection connection, ArrowReader rows) {
+        private RowGroups(Connection connection, ArrowReader rows) {
             this.connection = connection;
             this.rows = rows;
         }

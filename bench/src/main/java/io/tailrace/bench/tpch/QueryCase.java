@@ -60,7 +60,7 @@ public final class QueryCase implements Candidate {
             return new Engine(system, JvmLauncher.PLAIN, TailraceQueries.class.getName(), processes, request);
         }
 
-        static Engine shuffle(String system, LineitemShuffle.Mode mode) {
+        static Engine shuffle(String system, LineitemShuffle.ShuffleMode mode) {
             return new Engine(
                     system, JvmLauncher.PLAIN, LineitemShuffle.class.getName(), 0, (name, sql) -> mode.name());
         }
@@ -120,8 +120,8 @@ public final class QueryCase implements Candidate {
                 "lineitem at scale 1 through a stored shuffle of 200 partitions to a count and a checksum,",
                 QuerySuite.SHUFFLE,
                 "1",
-                Engine.shuffle("tailrace", LineitemShuffle.Mode.STORED),
-                Engine.shuffle("tailrace-pipelined", LineitemShuffle.Mode.PIPELINED),
+                Engine.shuffle("tailrace", LineitemShuffle.ShuffleMode.STORED),
+                Engine.shuffle("tailrace-pipelined", LineitemShuffle.ShuffleMode.PIPELINED),
                 Engine.spark("spark", JvmLauncher.SPARK),
                 Engine.spark("comet", COMET));
     }

@@ -81,7 +81,7 @@ enum QuerySuite {
         @Override
         List<String> answer(String sql, Path data, DuckDbQueries duckDb) throws Exception {
             try (LineitemShuffle shuffle = new LineitemShuffle(data)) {
-                return List.of(shuffle.run(LineitemShuffle.Mode.DIRECT));
+                return List.of(shuffle.run(LineitemShuffle.ShuffleMode.DIRECT));
             }
         }
     };

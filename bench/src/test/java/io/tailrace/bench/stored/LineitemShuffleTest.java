@@ -13,7 +13,7 @@ class LineitemShuffleTest {
         TpchData.main(new String[] {"0.001", data.toString(), "lineitem"});
 
         try (LineitemShuffle shuffle = new LineitemShuffle(data)) {
-            for (LineitemShuffle.Mode mode : LineitemShuffle.Mode.values()) {
+            for (LineitemShuffle.ShuffleMode mode : LineitemShuffle.ShuffleMode.values()) {
                 assertThat(shuffle.run(mode)).as(mode.name()).isEqualTo("6005|196540646");
             }
         }
