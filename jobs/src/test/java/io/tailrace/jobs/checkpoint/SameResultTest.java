@@ -131,6 +131,23 @@ class SameResultTest {
     }
 
     @Test
+    void theRowsOfArrowFilesAreCountedBeforeTheFilter() throws Exception {
+        Path arrow = folder.resolve("arrow");
+        var unused = new ShuffleJob(
+                        fixture.inputs(), List.of(), 2, Output.to(arrow).withFormat(Format.ARROW))
+                .run(fixture.pipelined(1).build());
+        Job shuffle =
+                new ShuffleJob(List.of(arrow.toString()), List.of(), 1, Output.to(fixture.out)).withWhere("g = 0");
+        Job query = SqlJob.builder("job.sql", "SELECT sum(id) FROM t WHERE g = 0")
+                .table("t", arrow.toString())
+                .printTo(new StringWriter())
+                .build();
+        for (Job job : List.of(shuffle, query)) {
+            assertThat(job.run(fixture.stored(1)).rowsReadByWorker()).containsExactly((long) ROWS);
+        }
+    }
+
+    @Test
     void aSortHasManyTasksHoweverFewItsFiles() throws Exception {
         JobResult one = compare(out -> new SortJob(fixture.inputs(), BY_K, out), "parquet", true);
         assertThat(one.tasks().get(1).total()).isGreaterThan(5);

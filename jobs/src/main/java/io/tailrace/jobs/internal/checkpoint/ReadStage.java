@@ -84,6 +84,6 @@ public class ReadStage implements TaskStage {
                 .read(consumer)
                 .rowsScanned();
         attempt.addRowsRead(
-                Math.max(yielded, own.stream().mapToLong(Split::rows).sum()));
+                Math.max(yielded, own.stream().mapToLong(scan::rowsIn).sum()));
     }
 }

@@ -17,6 +17,11 @@ public interface TableScan {
     /** All the splits, in the same order on every worker. */
     List<Split> splits();
 
+    /** The rows of one of the splits before any filter, once it has been read. */
+    default long rowsIn(Split split) {
+        return split.rows();
+    }
+
     /** Reads a split. The reader's {@code bytesRead} says how much of the split it has read. */
     ArrowReader open(Split split) throws IOException;
 

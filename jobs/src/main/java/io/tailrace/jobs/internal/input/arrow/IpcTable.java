@@ -221,6 +221,11 @@ public final class IpcTable implements InputTable, TableScan {
         }
     }
 
+    @Override
+    public synchronized long rowsIn(Split split) {
+        return rowsRead.getOrDefault(split, 0L);
+    }
+
     /** A split may be read more than once. */
     private synchronized void count(Split split, long rows) {
         long before = rowsRead.getOrDefault(split, 0L);

@@ -234,6 +234,11 @@ public final class TableCatalog {
         }
     }
 
+    /** The rows of these splits of a table before any filter, once they have been read. */
+    public long rowsIn(String name, List<Split> splits) {
+        return splits.stream().mapToLong(scan(name)::rowsIn).sum();
+    }
+
     /** All of a table's splits. */
     public List<Split> splits(String name) {
         return scan(name).splits();

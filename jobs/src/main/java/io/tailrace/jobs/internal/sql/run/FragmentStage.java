@@ -143,7 +143,7 @@ abstract class FragmentStage implements TaskStage {
             List<Split> splits = isShared(table)
                     ? Split.share(tables.splits(table), share.index(), share.count())
                     : attempt.task() == 0 ? tables.splits(table) : List.of();
-            attempt.addRowsRead(splits.stream().mapToLong(Split::rows).sum());
+            attempt.addRowsRead(tables.rowsIn(table, splits));
         }
     }
 
