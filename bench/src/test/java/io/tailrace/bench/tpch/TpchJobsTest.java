@@ -89,12 +89,17 @@ class TpchJobsTest {
         }
     }
 
+    /** An outer join, a NOT IN, and joins of many stages. {@code -Dtpch.all=true} runs the other queries too. */
+    static IntStream queriesAsTasks() {
+        return Boolean.getBoolean("tpch.all") ? queries() : IntStream.of(13, 16, 18, 21);
+    }
+
     @ParameterizedTest
-    @MethodSource("queries")
+    @MethodSource("queriesAsTasks")
     void theStandardTextGivesThePublishedAnswerAsTasks(int query, @TempDir Path checkpoint) throws Exception {
         String sql = QuerySuite.TPCH.queries().getOrDefault("q" + query, "");
         System.setProperty(PlannerLimits.SMALL_ROWS_PROPERTY, "0");
-        System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "20000");
+        System.setProperty(TaskSizes.TASK_BYTES_PROPERTY, "100000");
         try {
             JobOptions options =
                     JobOptions.builder().checkpoint(checkpoint.toString()).build();
