@@ -1,5 +1,6 @@
 """Checkpoints on a real S3 server. A job is killed at a request that the proxy holds back, and run again."""
 import json
+import random
 import threading
 import unittest
 from collections.abc import Callable
@@ -76,6 +77,35 @@ class S3CheckpointTest(S3Test):
     def test_a_kill_after_the_commit_leaves_only_the_checkpoint_to_empty(self) -> None:
         self.kill_at(lambda request: request.method == "DELETE" and "/data-" in request.path)
         self.assertIn("An earlier run had committed the result", " ".join(self.resume()["notes"]))
+
+    def test_a_failed_run_aborts_the_uploads_of_tasks_that_had_committed(self) -> None:
+        denied = threading.Event()
+
+        def deny_once_assembled(request: Request) -> Reply | None:
+            assembled = request.method == "GET" and "-2-" in request.path and request.path.endswith("commit-0")
+            if assembled and not denied.is_set():
+                denied.set()
+                return error(403, "AccessDenied")
+            return None
+
+        def deny_the_results_record(request: Request) -> Reply | None:
+            return error(403, "AccessDenied") if request.method == "PUT" and request.path.endswith("/result") else None
+
+        for self.proxy.intercept in deny_once_assembled, deny_the_results_record:
+            self.assertNotEqual(self.wait(self.start(*self.sort)).status, 0)
+            self.assertEqual(self.s3.uploads(self.root), [])
+
+    def test_sql_tasks_free_their_copies_of_an_object(self) -> None:
+        rows = 24_000
+        noise = random.Random(1)
+        table = pa.table({"b": [noise.randbytes(2000) for _ in range(rows)]})
+        pq.write_table(table, f"{self.root}/in.parquet", filesystem=self.s3.files, row_group_size=1000)
+        # The least quota has room for 40 MiB of copies.
+        outcome = self.wait(self.start(
+            "sql", "-c", "SELECT sum(octet_length(b)) AS n FROM t", "--table", f"t={self.url}/in.parquet", "--threads", 1,
+            "--spill-quota", "1M", "--checkpoint", f"{self.url}/checkpoint",
+            TAILRACE_JAVA_OPTS=f"-XX:TieredStopAtLevel=1 -Dtailrace.checkpoint.taskBytes=2000000 -Dtailrace.sql.smallRows=0"))
+        self.assertEqual(outcome.out.split(), ["n", str(2000 * rows)], outcome.err)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,10 @@ import java.util.OptionalInt;
  * Immutable.
  */
 public final class ShuffleJob implements Job {
+    static {
+        TaskJob.register(ShuffleJob.class, ShuffleJob::tasks);
+    }
+
     private final ShuffleProgram.Request request;
 
     /**
@@ -105,8 +109,18 @@ public final class ShuffleJob implements Job {
                 : JobRunner.run(options, context -> new ShuffleProgram(request, context));
     }
 
-    TaskJob tasks() {
+    private TaskJob tasks() {
+        ShuffleProgram.Request job = new ShuffleProgram.Request(
+                TaskJob.canonical(request.inputs()),
+                request.selection(),
+                request.keys(),
+                request.partitions(),
+                request.hash(),
+                request.output());
         return new TaskJob(
-                "shuffle " + request, Optional.of(request.output()), context -> new ShuffleProgram(request, context));
+                "shuffle " + List.of(job.inputs(), job.selection(), job.keys(), job.partitions(), job.hash()) + " to "
+                        + TaskJob.describe(job.output()),
+                Optional.of(job.output()),
+                context -> new ShuffleProgram(job, context));
     }
 }

@@ -17,6 +17,10 @@ import java.util.OptionalLong;
  * order, and may span neighbouring files. Immutable.
  */
 public final class SortJob implements Job {
+    static {
+        TaskJob.register(SortJob.class, SortJob::tasks);
+    }
+
     private final SortProgram.Request request;
 
     /**
@@ -79,9 +83,22 @@ public final class SortJob implements Job {
                 : JobRunner.run(options, context -> new SortProgram(request, context));
     }
 
-    TaskJob tasks() {
+    private TaskJob tasks() {
+        SortProgram.Request job = new SortProgram.Request(
+                TaskJob.canonical(request.inputs()),
+                request.selection(),
+                request.keys(),
+                request.partitions(),
+                request.offset(),
+                request.limit(),
+                request.output());
         return new TaskJob(
-                "sort " + request, Optional.of(request.output()), context -> new SortProgram(request, context));
+                "sort "
+                        + List.of(
+                                job.inputs(), job.selection(), job.keys(), job.partitions(), job.offset(), job.limit())
+                        + " to " + TaskJob.describe(job.output()),
+                Optional.of(job.output()),
+                context -> new SortProgram(job, context));
     }
 
     private SortJob with(Selection selection, long offset, OptionalLong limit) {

@@ -26,6 +26,10 @@ import org.jspecify.annotations.Nullable;
  * refused before any rows move if its answer could differ.
  */
 public final class SqlJob implements Job {
+    static {
+        TaskJob.register(SqlJob.class, SqlJob::tasks);
+    }
+
     private final Supplier<SqlScript> script;
     private final Map<String, List<String>> tables;
     private final @Nullable ResultTarget target;
@@ -68,7 +72,7 @@ public final class SqlJob implements Job {
         return JobRunner.run(options, context -> new SqlProgram(parsed, tables, chosen, check, context));
     }
 
-    TaskJob tasks() {
+    private TaskJob tasks() {
         return SqlProgram.tasks(script.get(), tables, requireTarget(), check);
     }
 

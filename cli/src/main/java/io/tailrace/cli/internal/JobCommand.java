@@ -32,6 +32,8 @@ public abstract class JobCommand implements Callable<Integer> {
     /** Known once the job has been described, if it has one. */
     private @Nullable Output output;
 
+    private @Nullable ProgressLine progressLine;
+
     @Spec
     private CommandSpec spec;
 
@@ -146,7 +148,9 @@ public abstract class JobCommand implements Callable<Integer> {
     /** Prints the summary, and writes the reports that the flags ask for. */
     public void report(JobResult result) {
         if (!quiet) {
-            JobSummary.of(result, output).forEach(err()::println);
+            JobSummary.of(result, output).stream()
+                    .filter(line -> progressLine == null || !progressLine.hasShown(line))
+                    .forEach(err()::println);
         }
         if (verbose) {
             err().println(result.profile());
@@ -170,10 +174,11 @@ public abstract class JobCommand implements Callable<Integer> {
     /** Shows progress on standard error, unless the command is quiet. The caller closes it. */
     public final ProgressLine progressLine() {
         // Java cannot tell whether standard error is a terminal, so the launcher says.
-        return new ProgressLine(
+        progressLine = new ProgressLine(
                 quiet ? new PrintWriter(Writer.nullWriter()) : err(),
                 Boolean.getBoolean("tailrace.terminal"),
                 System::nanoTime);
+        return progressLine;
     }
 
     @Override

@@ -2,12 +2,14 @@ package io.tailrace.cli.internal;
 
 import io.tailrace.jobs.JobProgress;
 import java.io.PrintWriter;
+import java.util.HashSet;
 import java.util.Locale;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
-/** Shows how far a job has come: as a bar on a terminal, and otherwise as a line now and then. */
+/** Shows how far a job has come: as a bar on a terminal, and otherwise as a line now and then. A note is shown at once. */
 public final class ProgressLine implements Consumer<JobProgress>, AutoCloseable {
     private static final int BAR_WIDTH = 20;
     private static final int TERMINAL_WIDTH = 79;
@@ -18,6 +20,7 @@ public final class ProgressLine implements Consumer<JobProgress>, AutoCloseable 
     private final PrintWriter err;
     private final boolean terminal;
     private final LongSupplier clockNanos;
+    private final Set<String> shownNotes = new HashSet<>();
     private long dueNanos;
     private boolean drawn;
 
@@ -30,6 +33,12 @@ public final class ProgressLine implements Consumer<JobProgress>, AutoCloseable 
 
     @Override
     public void accept(JobProgress progress) {
+        for (String note : progress.notes()) {
+            if (shownNotes.add(note)) {
+                err.println(drawn ? ERASE + note : note);
+                err.flush();
+            }
+        }
         long nowNanos = clockNanos.getAsLong();
         if (nowNanos - dueNanos < 0) {
             return;
@@ -52,6 +61,10 @@ public final class ProgressLine implements Consumer<JobProgress>, AutoCloseable 
             dueNanos = nowNanos + LINE_NANOS;
         }
         err.flush();
+    }
+
+    boolean hasShown(String note) {
+        return shownNotes.contains(note);
     }
 
     @Override

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.tailrace.jobs.JobProgress;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
@@ -26,6 +27,15 @@ class ProgressLineTest {
         run(false);
         assertThat(shown.toString().lines())
                 .containsExactly("sorting: 50% read, 5,000 rows written", "sorting: 100% read, 10,000 rows written");
+    }
+
+    @Test
+    void aNoteIsShownAtOnceAndOnlyOnce() {
+        try (ProgressLine line = new ProgressLine(new PrintWriter(shown), false, () -> 0)) {
+            line.accept(new JobProgress("planning", 0, 0, 0, List.of("First.")));
+            line.accept(new JobProgress("planning", 0, 0, 0, List.of("First.", "Second.")));
+        }
+        assertThat(shown.toString().lines()).containsExactly("First.", "Second.");
     }
 
     @Test

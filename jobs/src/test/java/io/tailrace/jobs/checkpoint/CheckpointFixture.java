@@ -3,12 +3,15 @@ package io.tailrace.jobs.checkpoint;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.tailrace.jobs.CheckpointedJob;
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Workers;
+import io.tailrace.jobs.internal.checkpoint.ScheduledRun;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.TaskScheduler;
+import io.tailrace.jobs.internal.checkpoint.TaskServer;
 import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.sql.distribute.PlannerLimits;
 import java.io.IOException;
@@ -70,15 +73,19 @@ final class CheckpointFixture implements AutoCloseable {
     /** Is told of each task before it runs. */
     @FunctionalInterface
     interface Hook {
-        void before(CheckpointedJob.Stage stage, int task) throws IOException;
+        void before(TaskScheduler.Stage stage, int task) throws IOException;
     }
 
     /** Runs the job as an engine would, on an executor that shares nothing with the coordinator. */
     JobResult schedule(Job job, Hook hook) throws InterruptedException {
-        CheckpointedJob tasks = new CheckpointedJob(job, stored(1));
-        try (CheckpointedJob.Executor executor = tasks.openExecutor()) {
-            return tasks.run(stage -> {
-                List<CheckpointedJob.Outcome> outcomes = new ArrayList<>();
+        return schedule(job, stored(1), hook);
+    }
+
+    JobResult schedule(Job job, JobOptions options, Hook hook) throws InterruptedException {
+        TaskJob tasks = TaskJob.of(job);
+        try (TaskServer executor = new TaskServer(tasks, options)) {
+            return ScheduledRun.run(tasks, options, stage -> {
+                List<TaskScheduler.Outcome> outcomes = new ArrayList<>();
                 for (int task : stage.pending()) {
                     try {
                         hook.before(stage, task);
@@ -86,7 +93,7 @@ final class CheckpointFixture implements AutoCloseable {
                         throw new UncheckedIOException(e);
                     }
                     outcomes.add(executor.run(stage, task));
-                    if (outcomes.get(outcomes.size() - 1).hasLostInput()) {
+                    if (outcomes.get(outcomes.size() - 1) instanceof TaskScheduler.InputLost) {
                         break;
                     }
                 }

@@ -8,7 +8,6 @@ import static io.tailrace.jobs.checkpoint.CheckpointFixture.sum;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.tailrace.jobs.CheckpointedJob;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.Job;
 import io.tailrace.jobs.JobException;
@@ -18,6 +17,10 @@ import io.tailrace.jobs.Output;
 import io.tailrace.jobs.ShuffleJob;
 import io.tailrace.jobs.SortJob;
 import io.tailrace.jobs.SqlJob;
+import io.tailrace.jobs.internal.checkpoint.ScheduledRun;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.TaskScheduler;
+import io.tailrace.jobs.internal.checkpoint.TaskServer;
 import io.tailrace.spec.SortKey;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,9 +29,11 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -205,6 +210,9 @@ class ResumeTest {
         flipByte(fixture.dataOf(1).get(2));
         JobResult result = sort("k").run(fixture.stored(1));
         assertThat(result.tasks().get(1).retried()).isOne();
+        assertThat(result.notes())
+                .anyMatch(note -> note.endsWith(
+                        "of stage 'sort and write' was missing or damaged, and had to be computed again."));
         assertThat(result.tasks().get(1).reused())
                 .isEqualTo(result.tasks().get(1).total() - 1);
         assertSortedBy("k");
@@ -235,12 +243,12 @@ class ResumeTest {
 
     @Test
     void aTaskMayRunTwiceAtOnce() throws Exception {
-        CheckpointedJob job = new CheckpointedJob(sort("k"), fixture.stored(1));
+        TaskJob job = TaskJob.of(sort("k"));
         ExecutorService other = Executors.newSingleThreadExecutor();
-        try (CheckpointedJob.Executor first = job.openExecutor();
-                CheckpointedJob.Executor second = job.openExecutor()) {
-            var unused = job.run(stage -> {
-                List<CheckpointedJob.Outcome> outcomes = new ArrayList<>();
+        try (TaskServer first = new TaskServer(job, fixture.stored(1));
+                TaskServer second = new TaskServer(job, fixture.stored(1))) {
+            var unused = ScheduledRun.run(job, fixture.stored(1), stage -> {
+                List<TaskScheduler.Outcome> outcomes = new ArrayList<>();
                 for (int task : stage.pending()) {
                     Future<?> speculative = other.submit(() -> second.run(stage, task));
                     outcomes.add(first.run(stage, task));
@@ -280,6 +288,73 @@ class ResumeTest {
         Files.writeString(side, "x\n2\n");
         assertThat(job.run(fixture.stored(1)).notes()).anyMatch(note -> note.contains("files that are not its tables"));
         assertThat(query("FROM '" + fixture.out + "/*.parquet'")).containsExactly("2");
+    }
+
+    @Test
+    void theResultOfSuchAQueryIsNotTakenForALaterRuns() throws Exception {
+        Path side = Files.writeString(folder.resolve("side.csv"), "x\n1\n");
+        Job job = SqlJob.builder("job.sql", "FROM read_csv('" + side + "')")
+                .output(Output.to(fixture.out))
+                .build();
+        commitAndLeaveTheCheckpoint(job);
+        Files.writeString(side, "x\n2\n");
+        assertThatThrownBy(() -> job.run(fixture.stored(1))).hasMessageContaining("is not empty");
+    }
+
+    @Test
+    void aCommittedResultIsFoundUnlessItMayBeAnEarlierOne() throws Exception {
+        commitAndLeaveTheCheckpoint(sort("k"));
+        assertThat(sort("k").run(fixture.stored(1)).notes())
+                .anyMatch(note -> note.startsWith("An earlier run had committed"));
+        commitAndLeaveTheCheckpoint(
+                sort(fixture.input.toString(), Output.to(fixture.out).withOverwrite()));
+        assertThatThrownBy(() -> sort("k").run(fixture.stored(1))).hasMessageContaining("is not empty");
+    }
+
+    /** A folder with files in the place of another job's plan cannot be deleted, and other jobs go first. */
+    private void commitAndLeaveTheCheckpoint(Job job) throws Exception {
+        Path obstacle = fixture.checkpoint.resolve("_tailrace-checkpoint/" + "a".repeat(32) + "/plan/x");
+        Files.createDirectories(obstacle);
+        assertThat(job.run(fixture.stored(1)).notes()).anyMatch(note -> note.contains("could not be emptied"));
+        Files.delete(obstacle);
+        Files.delete(obstacle.getParent());
+    }
+
+    private Job sort(String input, Output output) {
+        return new SortJob(List.of(input), List.of(SortKey.ascending("k")), 2, output);
+    }
+
+    @Test
+    void anOutputThatWasFilledIsRefusedAndOverwritingItLosesNoTask() throws Exception {
+        int ran = fixture.stopAt(sort("k"), SORTING, 3);
+        var unused = sort("s").run(fixture.pipelined(1).build());
+        assertThatThrownBy(() -> sort("k").run(fixture.stored(1)))
+                .isInstanceOfSatisfying(
+                        JobException.class, e -> assertThat(e.isRefusal()).isTrue())
+                .hasMessageContaining("is not empty");
+        Path relative = Path.of("").toAbsolutePath().relativize(folder);
+        Job respelled = sort(
+                "./" + relative + "/in/", Output.to(relative.resolve("./out")).withOverwrite());
+        assertThat(sum(respelled.run(fixture.stored(2)), JobResult.StageTasks::reused))
+                .isEqualTo(ran);
+        assertSortedBy("k");
+    }
+
+    @Test
+    void anotherJobsCheckpointIsNamedAtOnceUnlessThisJobHasOneToo() throws Exception {
+        int ran = fixture.stopAt(sort("k"), SORTING, 3);
+        CompletableFuture<String> shown = new CompletableFuture<>();
+        JobOptions listening = fixture.stored(1).toBuilder()
+                .progress(now -> now.notes().forEach(shown::complete))
+                .build();
+        assertThatThrownBy(() -> fixture.schedule(sort("s"), listening, (stage, task) -> {
+                    throw JobException.failed(
+                            shown.orTimeout(1, TimeUnit.MINUTES).join());
+                }))
+                .hasMessageEndingWith("was of another job, so it was not used.");
+        JobResult result = sort("k").run(fixture.stored(1));
+        assertThat(sum(result, JobResult.StageTasks::reused)).isEqualTo(ran);
+        assertThat(result.notes()).noneMatch(note -> note.contains("another job"));
     }
 
     @Test

@@ -1,9 +1,11 @@
 package io.tailrace.spark.internal;
 
-import io.tailrace.jobs.CheckpointedJob;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobProgress;
 import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.internal.checkpoint.ScheduledRun;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.TaskScheduler;
 import io.tailrace.spark.internal.CheckpointedTasks.TaskReport;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -40,7 +42,7 @@ public final class CheckpointedRun {
     public JobResult run(Function<Path, JobRecipe.ConfiguredJob> ownRecipe) throws InterruptedException {
         JobRecipe.ConfiguredJob own = ownRecipe.apply(ExecutorResources.temp(0));
         JobOptions requested = own.options();
-        var unused = new CheckpointedJob(own.job(), requested); // Refuses a wrong job before it waits for a slot.
+        TaskJob job = TaskJob.of(own.job()); // Refuses a wrong job before it waits for a slot.
         // The plan depends on a task's memory, which the settings do not always tell.
         MemoryShare share = stages.run("measure a slot", 1, tasks::measureMemory, soFar -> false)
                 .get(0);
@@ -53,22 +55,22 @@ public final class CheckpointedRun {
                 .progress(now -> requested.progress().accept(withTasksDone(now)))
                 .build();
         try {
-            return withNotes(new CheckpointedJob(own.job(), options).run(this::runStage), notes);
+            return withNotes(ScheduledRun.run(job, options, this::runStage), notes);
         } finally {
             IdleExecutors.closeRun(tasks.runId());
         }
     }
 
-    private List<CheckpointedJob.Outcome> runStage(CheckpointedJob.Stage stage) throws InterruptedException {
+    private List<TaskScheduler.Outcome> runStage(TaskScheduler.Stage stage) throws InterruptedException {
         int count = stage.pending().size();
         CheckpointedTasks serializable = tasks;
         try {
             List<TaskReport> reports = stages.run(stage.name(), count, task -> serializable.run(stage, task), soFar -> {
                 tasksDone = ", " + soFar.size() + " of " + count + " tasks done";
                 // Whatever the other tasks make of the lost output would be invalid.
-                return soFar.stream().anyMatch(report -> report.outcome().hasLostInput());
+                return soFar.stream().anyMatch(report -> report.outcome() instanceof TaskScheduler.InputLost);
             });
-            List<CheckpointedJob.Outcome> outcomes = new ArrayList<>();
+            List<TaskScheduler.Outcome> outcomes = new ArrayList<>();
             for (TaskReport report : reports) {
                 int worker = workerOfExecutor.computeIfAbsent(report.executorId(), id -> workerOfExecutor.size());
                 outcomes.add(report.outcome().by(worker, report.attempt()));
@@ -81,7 +83,7 @@ public final class CheckpointedRun {
 
     /** The rows that the driver has read are samples, and no measure of the job. */
     private JobProgress withTasksDone(JobProgress driver) {
-        return new JobProgress(driver.phase() + tasksDone, 0, 0, 0);
+        return new JobProgress(driver.phase() + tasksDone, 0, 0, 0, driver.notes());
     }
 
     private static JobResult withNotes(JobResult result, List<String> more) {

@@ -1,7 +1,9 @@
 package io.tailrace.spark.internal;
 
-import io.tailrace.jobs.CheckpointedJob;
 import io.tailrace.jobs.JobOptions;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.TaskScheduler;
+import io.tailrace.jobs.internal.checkpoint.TaskServer;
 import io.tailrace.jobs.internal.error.JobErrors;
 import java.io.Serializable;
 import org.apache.spark.SparkEnv;
@@ -14,7 +16,7 @@ import org.apache.spark.TaskContext;
  */
 record CheckpointedTasks(String runId, JobRecipe recipe, int localSlots) implements Serializable {
     /** How a task ended, where, and in which of its attempts, counted from 0. */
-    record TaskReport(CheckpointedJob.Outcome outcome, String executorId, int attempt) implements Serializable {}
+    record TaskReport(TaskScheduler.Outcome outcome, String executorId, int attempt) implements Serializable {}
 
     /** What a task of this run is granted. */
     MemoryShare measureMemory(TaskContext task) {
@@ -24,12 +26,12 @@ record CheckpointedTasks(String runId, JobRecipe recipe, int localSlots) impleme
     }
 
     /** Runs the stage's pending task whose place among them is the Spark task's partition. */
-    TaskReport run(CheckpointedJob.Stage stage, TaskContext task) throws InterruptedException {
+    TaskReport run(TaskScheduler.Stage stage, TaskContext task) throws InterruptedException {
         try (ExecutorMemoryGrant grant = grant(task)) {
             MemoryShare share = grant.acquire();
             IdleExecutors.Key key = new IdleExecutors.Key(runId, share.grantedBytes());
-            CheckpointedJob.Executor executor = IdleExecutors.takeOrOpen(key, () -> open(share, task));
-            CheckpointedJob.Outcome outcome;
+            TaskServer executor = IdleExecutors.takeOrOpen(key, () -> open(share, task));
+            TaskScheduler.Outcome outcome;
             try {
                 outcome = executor.run(stage, stage.pending().get(task.partitionId()));
             } catch (Throwable e) {
@@ -46,7 +48,7 @@ record CheckpointedTasks(String runId, JobRecipe recipe, int localSlots) impleme
         return new ExecutorMemoryGrant(task.taskMemoryManager(), SparkEnv.get().conf(), slots);
     }
 
-    private CheckpointedJob.Executor open(MemoryShare share, TaskContext task) {
+    private TaskServer open(MemoryShare share, TaskContext task) {
         JobRecipe.ConfiguredJob made =
                 JobErrors.refuseIfInvalid(() -> recipe.make(ExecutorResources.temp(task.partitionId())));
         JobOptions options = made.options().toBuilder()
@@ -54,6 +56,6 @@ record CheckpointedTasks(String runId, JobRecipe recipe, int localSlots) impleme
                 .threads(made.options().threads().orElse(ExecutorResources.threads(task)))
                 .progress(onlyTheDriverReports -> {})
                 .build();
-        return new CheckpointedJob(made.job(), options).openExecutor();
+        return new TaskServer(TaskJob.of(made.job()), options);
     }
 }

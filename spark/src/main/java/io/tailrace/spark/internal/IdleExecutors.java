@@ -1,6 +1,6 @@
 package io.tailrace.spark.internal;
 
-import io.tailrace.jobs.CheckpointedJob;
+import io.tailrace.jobs.internal.checkpoint.TaskServer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -32,19 +32,19 @@ final class IdleExecutors {
     /** Tasks with equal keys can use each other's executors. */
     record Key(String runId, long grantedBytes) {}
 
-    private record IdleExecutor(Key key, CheckpointedJob.Executor executor, long sinceNanos) {}
+    private record IdleExecutor(Key key, TaskServer executor, long sinceNanos) {}
 
     private IdleExecutors() {}
 
     /** The caller closes the executor, or gives it to {@link #keep}. */
-    static CheckpointedJob.Executor takeOrOpen(Key key, Supplier<CheckpointedJob.Executor> open) {
+    static TaskServer takeOrOpen(Key key, Supplier<TaskServer> open) {
         return remove(idle -> idle.key().equals(key)).orElseGet(() -> {
-            remove(any -> true).ifPresent(CheckpointedJob.Executor::close);
+            remove(any -> true).ifPresent(TaskServer::close);
             return open.get();
         });
     }
 
-    static void keep(Key key, CheckpointedJob.Executor executor) {
+    static void keep(Key key, TaskServer executor) {
         IdleExecutor idle = new IdleExecutor(key, executor, System.nanoTime());
         synchronized (IDLE) {
             IDLE.add(idle);
@@ -63,7 +63,7 @@ final class IdleExecutors {
         }
     }
 
-    private static Optional<CheckpointedJob.Executor> remove(Predicate<IdleExecutor> chosen) {
+    private static Optional<TaskServer> remove(Predicate<IdleExecutor> chosen) {
         synchronized (IDLE) {
             Optional<IdleExecutor> found = IDLE.stream().filter(chosen).findFirst();
             found.ifPresent(IDLE::remove);

@@ -48,6 +48,7 @@ final class CheckpointFolder implements AutoCloseable {
     private static final Pattern JOB = Pattern.compile("[0-9a-f]{32}");
     private static final Pattern EXCHANGE = Pattern.compile("[0-9a-f]{32}-\\d{1,9}-[0-9a-f]{32}");
 
+    private final WorkerContext context;
     private final String location;
     private final String root;
     private final String job;
@@ -56,6 +57,7 @@ final class CheckpointFolder implements AutoCloseable {
     private @Nullable CommitLease lease;
 
     CheckpointFolder(TaskJob job, WorkerContext context) throws IOException {
+        this.context = context;
         location = context.options().checkpoint().orElseThrow();
         try {
             root = resolve(location) + "/" + ROOT + "/";
@@ -177,10 +179,12 @@ final class CheckpointFolder implements AutoCloseable {
                         cause);
     }
 
-    boolean holdsAnotherJob() throws IOException {
-        return storage.list(root).stream()
+    boolean holdsOnlyOtherJobs() throws IOException {
+        List<String> jobs = storage.list(root).stream()
                 .map(object -> subfolderOf(object.location()))
-                .anyMatch(name -> JOB.matcher(name).matches() && !name.equals(job));
+                .filter(JOB.asMatchPredicate())
+                .toList();
+        return !jobs.isEmpty() && !jobs.contains(job);
     }
 
     private String subfolderOf(String object) {
@@ -213,12 +217,20 @@ final class CheckpointFolder implements AutoCloseable {
         deleteThisJob();
     }
 
-    /** A result's record goes last, since it tells a later run that nothing is left to compute. */
+    /** Each request to S3 has a time limit. A folder has none, so there only what has been deleted is progress. */
     private void delete(Predicate<String> chosen) throws IOException {
+        try (Heartbeat alive = Storage.isS3(root) ? new Heartbeat(context) : null) {
+            deleteInOrder(chosen);
+        }
+    }
+
+    /** A result's record goes last, since it tells a later run that nothing is left to compute. */
+    private void deleteInOrder(Predicate<String> chosen) throws IOException {
         List<String> names = subfolders().stream().filter(chosen).toList();
         for (String name : names) {
             if (EXCHANGE.matcher(name).matches()) {
                 requireNonNull(lease).whileHeld(() -> store.delete(name));
+                context.duckDb().reportProgress();
             }
         }
 

@@ -22,7 +22,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -53,8 +52,8 @@ final class Coordinator {
     StoredResult run(StageLoop.Runner runner) throws Exception {
         context.progress().enter("opening the checkpoint");
         folder.lock(context::keepAlive);
-        if (folder.holdsAnotherJob()) {
-            notes.add("The checkpoint in " + folder.location() + " was of another job, so it was not used.");
+        if (folder.holdsOnlyOtherJobs()) {
+            announce("The checkpoint in " + folder.location() + " was of another job, so it was not used.");
         }
         Optional<StoredResult> committed = findCommitted();
         if (committed.isPresent()) {
@@ -64,7 +63,7 @@ final class Coordinator {
         }
         context.progress().enter("planning");
         TaskExecutor executor = resumeOrPlan();
-        StageLoop loop = new StageLoop(executor, folder, output, runner);
+        StageLoop loop = new StageLoop(executor, folder, output, runner, this::announce);
         Optional<OutputFolder> destination = executor.destination();
         Path delivered = context.temp().resolve("result");
         List<StoredStage> stages = loop.run(last -> {
@@ -75,19 +74,28 @@ final class Coordinator {
                 readPieces(last, task -> PieceWriter.Bytes.DISCARDED);
             }
         });
-        context.checkInputs();
         StoredStage last = stages.get(stages.size() - 1);
+        if (destination.filter(place -> !place.isStream()).isPresent()) {
+            // From here on, a failure discards them.
+            output.adopt(last.files());
+        }
+        context.checkInputs();
         List<WrittenFile> files = destination.filter(OutputFolder::isStream).isPresent()
-                ? stream(last, destination.get())
-                : last.records().stream()
-                        .flatMap(record -> record.files().stream())
-                        .sorted(Comparator.comparing(WrittenFile::name))
-                        .toList();
+                ? context.duckDb().untimed(() -> stream(last, destination.get()))
+                : last.files();
         StoredResult result = describe(executor, stages, files, loop.tally());
         if (destination.isEmpty()) {
-            executor.plan().deliver(delivered);
+            var unused = context.duckDb().untimed(() -> {
+                executor.plan().deliver(delivered);
+                return true;
+            });
         } else {
-            folder.write(CheckpointFolder.RESULT, result);
+            // A later run must be able to tell that the input is the same, and that the files are not an earlier
+            // result's.
+            if (executor.stored().resumable() && !job.overwrites()) {
+                folder.write(CheckpointFolder.RESULT, result);
+            }
+            folder.checkLocked();
             output.adopt(files);
             // The commit reports its progress to the worker's own query, and each of its requests has a time limit.
             try (Heartbeat alive = job.output().orElseThrow().isFolder() ? null : new Heartbeat(context)) {
@@ -96,6 +104,14 @@ final class Coordinator {
         }
         empty();
         return result.withNotes(notes);
+    }
+
+    /** Shows a note at once, and again with the result. */
+    private void announce(String note) {
+        if (!notes.contains(note)) {
+            notes.add(note);
+            context.progress().note(note);
+        }
     }
 
     /** The result of a run that was killed after its commit. One that may be overwritten is simply committed again. */
@@ -132,7 +148,7 @@ final class Coordinator {
             return resume(stored.get());
         }
         if (!unusable.isEmpty()) {
-            notes.add("The checkpoint in " + folder.location() + " was not used, because " + unusable + ".");
+            announce("The checkpoint in " + folder.location() + " was not used, because " + unusable + ".");
         }
         folder.deleteThisJob();
         return TaskExecutor.plan(job, worker, folder, output);
@@ -222,7 +238,7 @@ final class Coordinator {
     /** The result stands whether or not this succeeds. */
     private void empty() {
         context.progress().enter("emptying the checkpoint");
-        try (Heartbeat alive = new Heartbeat(context)) {
+        try {
             folder.deleteAll();
         } catch (IOException | RuntimeException e) {
             notes.add(

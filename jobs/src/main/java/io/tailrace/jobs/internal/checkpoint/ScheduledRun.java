@@ -3,6 +3,7 @@ package io.tailrace.jobs.internal.checkpoint;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.launch.SoloProgram;
 import io.tailrace.jobs.internal.output.OutputCommitter;
@@ -25,9 +26,10 @@ public final class ScheduledRun implements SoloProgram {
         this.scheduler = scheduler;
     }
 
-    /** The options have one worker. */
+    /** It plans for executors that have as much memory as these options give. Their workers are ignored. */
     public static JobResult run(TaskJob job, JobOptions options, TaskScheduler scheduler) throws InterruptedException {
-        return JobRunner.runAlone(options, new ScheduledRun(job, scheduler));
+        return JobRunner.runAlone(
+                options.toBuilder().workers(Workers.inProcess(1)).build(), new ScheduledRun(job, scheduler));
     }
 
     @Override

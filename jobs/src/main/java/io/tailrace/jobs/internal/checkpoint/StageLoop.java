@@ -1,6 +1,8 @@
 package io.tailrace.jobs.internal.checkpoint;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
 
 import io.tailrace.error.TaskOutputException;
 import io.tailrace.jobs.JobException;
@@ -15,6 +17,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,12 +38,16 @@ final class StageLoop {
     private final CheckpointFolder folder;
     private final OutputCommitter output;
     private final Runner runner;
+    private final Consumer<String> notes;
     private final TaskTally tally = new TaskTally();
     private final List<StoredStage> complete = new ArrayList<>();
     private final Map<String, Integer> numberOfExchange = new HashMap<>();
     private final Map<List<Integer>, Integer> losses = new HashMap<>();
     private List<StoredStage.Reference> stagedFrom = List.of();
     private OutputCommitter.@Nullable Staging staging;
+
+    /** The latest order to assemble files in {@link #staging}. */
+    private @Nullable StageOrder assembly;
 
     /** Has some of a stage's tasks run. See {@link TaskScheduler#run}. */
     @FunctionalInterface
@@ -53,11 +61,17 @@ final class StageLoop {
         void read(StoredStage last) throws IOException;
     }
 
-    StageLoop(TaskExecutor executor, CheckpointFolder folder, OutputCommitter output, Runner runner) {
+    StageLoop(
+            TaskExecutor executor,
+            CheckpointFolder folder,
+            OutputCommitter output,
+            Runner runner,
+            Consumer<String> notes) {
         this.executor = executor;
         this.folder = folder;
         this.output = output;
         this.runner = runner;
+        this.notes = notes;
     }
 
     TaskTally tally() {
@@ -66,6 +80,29 @@ final class StageLoop {
 
     /** Returns every stage's output, once the check has found nothing lost. */
     List<StoredStage> run(Check check) throws Exception {
+        try {
+            return completeAll(check);
+        } catch (Exception e) {
+            adoptUploads();
+            throw e;
+        }
+    }
+
+    /** Has the committer abort the uploads of the tasks that have committed, which no other process would. */
+    private void adoptUploads() {
+        StageOrder order = assembly;
+        assembly = null;
+        if (order == null || executor.destination().orElseThrow().output().isFolder()) {
+            return;
+        }
+        try {
+            output.adopt(executor.committed(order).files());
+        } catch (IOException | RuntimeException unreadable) {
+            // The next run that commits there aborts them.
+        }
+    }
+
+    private List<StoredStage> completeAll(Check check) throws Exception {
         while (true) {
             executor.context().keepAlive();
             folder.checkLocked();
@@ -133,6 +170,7 @@ final class StageLoop {
         boolean assembles = stage instanceof AssembleStage;
         if (assembles && !references.equals(stagedFrom)) {
             // Files that were made from other pieces must not be mixed with these.
+            adoptUploads();
             staging = output.stage(executor.destination().orElseThrow());
             stagedFrom = references;
         }
@@ -143,7 +181,9 @@ final class StageLoop {
         String lineage = CheckpointJson.write(new StageOrder(plan, revision, number, "", references, tasks, place));
         String exchange = folder.exchangeName(number, lineage);
         numberOfExchange.put(exchange, number);
-        return new StageOrder(plan, revision, number, exchange, references, tasks, place);
+        StageOrder order = new StageOrder(plan, revision, number, exchange, references, tasks, place);
+        assembly = assembles ? order : assembly;
+        return order;
     }
 
     /** Discards the lost attempts, and goes back to the first stage that had one. */
@@ -169,6 +209,19 @@ final class StageLoop {
             executor.store().discard(loss);
             complete.subList(Math.min(number, complete.size()), complete.size()).clear();
         }
+        lost.values().stream()
+                .collect(groupingBy(this::numberOf, TreeMap::new, toList()))
+                .forEach(this::noteLosses);
+    }
+
+    private void noteLosses(int number, List<TaskOutputException> lost) {
+        String stage = " of stage '" + executor.stages().get(number).name() + "'";
+        notes.accept(
+                lost.size() == 1
+                        ? "The output of task " + lost.get(0).task() + stage
+                                + " was missing or damaged, and had to be computed again."
+                        : "The outputs of " + lost.size() + " tasks" + stage
+                                + " were missing or damaged, and had to be computed again.");
     }
 
     private int numberOf(TaskOutputException loss) {

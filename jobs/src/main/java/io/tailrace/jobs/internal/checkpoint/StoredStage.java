@@ -4,12 +4,14 @@ import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.fetch.Concurrently;
+import io.tailrace.jobs.internal.output.WrittenFile;
 import io.tailrace.jobs.internal.worker.PlanJournal;
 import io.tailrace.stored.ExchangeStore;
 import io.tailrace.stored.PartitionSizes;
 import io.tailrace.stored.StoredExchange;
 import io.tailrace.stored.TaskOutput;
 import java.io.IOException;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
 
@@ -49,6 +51,14 @@ public record StoredStage(int number, ExchangeStore store, StoredExchange exchan
                 throw JobErrors.explain(e);
             }
         });
+    }
+
+    /** The result's files that its tasks made, in order of name. */
+    List<WrittenFile> files() {
+        return records().stream()
+                .flatMap(record -> record.files().stream())
+                .sorted(Comparator.comparing(WrittenFile::name))
+                .toList();
     }
 
     List<TaskRecord> records() {

@@ -92,20 +92,24 @@ final class TaskExecutor {
         this.context = worker.context();
         this.folder = folder;
         PlanJournal journal = context.journal();
-        program = job.program().apply(context);
-        for (Map.Entry<String, String> entry : program.identity().entrySet()) {
-            journal.expect(entry.getKey(), entry.getValue());
+        try {
+            program = job.program().apply(context);
+            for (Map.Entry<String, String> entry : program.identity().entrySet()) {
+                journal.expect(entry.getKey(), entry.getValue());
+            }
+            foldsCase = journal.settle(
+                    "folds case",
+                    Boolean.class,
+                    () -> program.destination().filter(probeCase).isPresent());
+            plan = program.plan(worker);
+            listStages();
+            if (replayed != null) {
+                revise(replayed.givenUp());
+            }
+        } finally {
+            // The worker's later steps, such as announcing a refusal, are no part of the plan.
+            journal.stop();
         }
-        foldsCase = journal.settle(
-                "folds case",
-                Boolean.class,
-                () -> program.destination().filter(probeCase).isPresent());
-        plan = program.plan(worker);
-        listStages();
-        if (replayed != null) {
-            revise(replayed.givenUp());
-        }
-        journal.stop();
         stored = replayed != null ? replayed : recorded(LockedFolder.newId(), journal.listings(), List.of());
     }
 
@@ -144,8 +148,11 @@ final class TaskExecutor {
     /** Stores a revision of the plan, which does without this stage. */
     void giveUp(int stage) throws Exception {
         context.journal().record();
-        revise(List.of(stage));
-        context.journal().stop();
+        try {
+            revise(List.of(stage));
+        } finally {
+            context.journal().stop();
+        }
         stored.notes().forEach(context::note);
         stored = recorded(
                 stored.id(),
@@ -162,9 +169,12 @@ final class TaskExecutor {
         } else if (order.revision() > stored.givenUp().size()) {
             StoredPlan later = planOf(order, folder);
             context.journal().replay(later.decisions());
-            revise(later.givenUp()
-                    .subList(stored.givenUp().size(), later.givenUp().size()));
-            context.journal().stop();
+            try {
+                revise(later.givenUp()
+                        .subList(stored.givenUp().size(), later.givenUp().size()));
+            } finally {
+                context.journal().stop();
+            }
             stored = later;
         }
     }
@@ -222,6 +232,14 @@ final class TaskExecutor {
     StoredStage resolve(int number, String name, int tasks) throws IOException {
         StoredExchange exchange = describe(number, name, stages.get(number).rows());
         return new StoredStage(number, store(), exchange, store().outputs(exchange, tasks));
+    }
+
+    /** The outputs that a stage has so far. */
+    StoredStage committed(StageOrder order) throws IOException {
+        StoredExchange exchange = describe(
+                order.number(), order.exchange(), stages.get(order.number()).rows());
+        return new StoredStage(
+                order.number(), store(), exchange, store().outputs(exchange, store().committedTasks(order.exchange())));
     }
 
     /** The node's memory is free for the tasks' buffers: half of it for their writers, and a quarter for their readers. */

@@ -1,9 +1,9 @@
 package io.tailrace.jobs.internal.checkpoint;
 
-import java.util.List;
 import java.io.Serializable;
+import java.util.List;
 
-/** Has tasks run in other processes. {@code CheckpointedJob} is its public form, which hides what these records hold. */
+/** Has tasks run by {@link TaskServer}s. It may run one several times, also at once: the first attempt to commit wins. */
 @FunctionalInterface
 public interface TaskScheduler {
     /** Returns the outcomes in any order. Once one is an {@link InputLost}, it may leave the other tasks out. */
@@ -31,6 +31,11 @@ public interface TaskScheduler {
     /** How an attempt of a task ended, unless it threw. */
     sealed interface Outcome extends Serializable {
         int task();
+
+        /** The same outcome, with what only the scheduler knows. An executor gives 0 for both. */
+        default Outcome by(int worker, int retries) {
+            return this;
+        }
     }
 
     /**
@@ -42,7 +47,7 @@ public interface TaskScheduler {
      * @param rowsRead the rows of the job's input that it read, before any filter
      */
     record Committed(int task, int worker, int retries, long nanos, long rowsRead) implements Outcome {
-        /** The same outcome, with what only the scheduler knows. An executor gives 0 for both. */
+        @Override
         public Committed by(int worker, int retries) {
             return new Committed(task, worker, retries, nanos, rowsRead);
         }

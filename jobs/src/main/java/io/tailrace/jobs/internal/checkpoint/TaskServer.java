@@ -6,6 +6,7 @@ import io.tailrace.internal.concurrent.Waits;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobOptions;
 import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.launch.SoloProgram;
@@ -42,10 +43,12 @@ public final class TaskServer implements AutoCloseable {
 
     private record TaskRequest(String token, int task, CompletableFuture<TaskScheduler.Outcome> outcome) {}
 
-    /** The options have one worker. */
+    /** For one run of the job. The options' workers are ignored. */
     public TaskServer(TaskJob job, JobOptions options) {
         this.job = job;
-        thread = TaskRunner.newThread("tailrace-executor", () -> serve(options));
+        thread = TaskRunner.newThread(
+                "tailrace-executor",
+                () -> serve(options.toBuilder().workers(Workers.inProcess(1)).build()));
         thread.start();
     }
 
@@ -94,7 +97,7 @@ public final class TaskServer implements AutoCloseable {
         }
     }
 
-    /** An interrupt stops the worker. */
+    /** An interrupt stops the worker. After this has thrown, the server can only be closed. */
     public synchronized TaskScheduler.Outcome run(TaskScheduler.Stage stage, int task) throws InterruptedException {
         TaskRequest request =
                 new TaskRequest(stage.token(), Objects.checkIndex(task, stage.tasks()), new CompletableFuture<>());

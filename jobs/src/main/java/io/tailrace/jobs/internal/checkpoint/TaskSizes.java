@@ -18,6 +18,9 @@ public final class TaskSizes {
     /** Each task of a stage reads from each of the stage before, so requests grow with the square of this. */
     public static final int MAX_TASKS = 2048;
 
+    /** A SQL scan's task is so many times larger: it reads only some columns, and is much quicker than a join or a sort. */
+    public static final int SCAN_FACTOR = 4;
+
     private static final int WANTED_TASKS = 64;
     private static final long MIN_TASK_BYTES = 8 << 20;
     private static final long MAX_TASK_BYTES = 256 << 20;
@@ -32,12 +35,17 @@ public final class TaskSizes {
 
     /** The size in memory of one task's rows, in a job with so much input. It is part of the plan. */
     public static long taskBytes(long inputBytes, WorkerContext context) throws Exception {
+        return context.journal().settle("task size", Long.class, () -> choose(inputBytes));
+    }
+
+    private static long choose(long inputBytes) {
         long chosen = Math.max(MIN_TASK_BYTES, Math.min(MAX_TASK_BYTES, inputBytes / WANTED_TASKS));
-        return context.journal()
-                .settle(
-                        "task size",
-                        Long.class,
-                        () -> Math.max(1 + inputBytes / MAX_TASKS, Long.getLong(TASK_BYTES_PROPERTY, chosen)));
+        return Math.max(1 + inputBytes / MAX_TASKS, Long.getLong(TASK_BYTES_PROPERTY, chosen));
+    }
+
+    /** About how much of one table a worker's SQL tasks scan at once, in a job with so much input. */
+    public static long scannedAtOnce(long inputBytes, WorkerContext context) {
+        return SCAN_FACTOR * choose(inputBytes) * context.resources().threads();
     }
 
     /** The size of a task that reads these outputs. */

@@ -48,7 +48,11 @@ public final class WorkerLoop implements SoloProgram {
 
     @Override
     public Map<String, String> identity() {
-        return Map.of("the command", job.command(), "the use of --checkpoint", "a checkpoint");
+        return Map.of(
+                "the command",
+                job.command() + (job.overwrites() ? ", overwriting" : ""),
+                "the use of --checkpoint",
+                "a checkpoint");
     }
 
     @Override
@@ -106,8 +110,12 @@ public final class WorkerLoop implements SoloProgram {
     }
 
     private static Announcement announce(Worker team, Callable<List<Announcement>> own) throws Exception {
-        return ChunkedGather.concat(team, "announcement", Announcement.class, own)
-                .get(0);
+        return gather(team, "announcement", Announcement.class, own).get(0);
+    }
+
+    /** The team's query times this wait. */
+    private static <T> List<T> gather(Worker team, String name, Class<T> type, Callable<List<T>> own) throws Exception {
+        return team.context().duckDb().untimed(() -> ChunkedGather.concat(team, name, type, own));
     }
 
     @FunctionalInterface
@@ -145,7 +153,7 @@ public final class WorkerLoop implements SoloProgram {
             }));
         }
         List<TaskScheduler.Outcome> all = new ArrayList<>();
-        for (Outcomes reported : ChunkedGather.concat(team, "outcomes", Outcomes.class, () -> List.of(outcomes))) {
+        for (Outcomes reported : gather(team, "outcomes", Outcomes.class, () -> List.of(outcomes))) {
             all.addAll(reported.committed());
             all.addAll(reported.lost());
         }

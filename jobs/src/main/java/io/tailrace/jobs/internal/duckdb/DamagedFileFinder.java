@@ -18,8 +18,10 @@ final class DamagedFileFinder {
 
     private final Queue<Scan> scans = new ConcurrentLinkedQueue<>();
 
-    void add(Path file, Supplier<String> select) {
-        scans.add(new Scan(file, select));
+    Runnable add(Path file, Supplier<String> select) {
+        Scan scan = new Scan(file, select);
+        scans.add(scan);
+        return () -> scans.remove(scan);
     }
 
     /** Returns a refusal that names the file, or the failure itself if no file is to blame. */

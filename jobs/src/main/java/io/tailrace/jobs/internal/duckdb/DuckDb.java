@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
@@ -141,9 +142,10 @@ public final class DuckDb implements AutoCloseable {
      * Records that some view or statement reads a file, so that an error in decoding it can name it.
      *
      * @param select reads those rows of that file alone
+     * @return forgets the scan
      */
-    public void addScan(Path file, Supplier<String> select) {
-        damagedFiles.add(file, select);
+    public Runnable addScan(Path file, Supplier<String> select) {
+        return damagedFiles.add(file, select);
     }
 
     /** For a failure whose reason is lost: reads every recorded file again, and names one that is damaged. */
@@ -177,6 +179,21 @@ public final class DuckDb implements AutoCloseable {
     /** From now on, DuckDB is cancelled if its statements neither compute nor wait for rows for this long. */
     public void stallTimeout(Duration timeout) {
         watchdog.stallTimeout(timeout);
+    }
+
+    /** From now on, the worker is also cancelled if it reports no progress for that long, as when its checkpoint hangs. */
+    public void requireProgress(String checkpoint) {
+        watchdog.requireProgress(checkpoint);
+    }
+
+    /** Waits for other workers or for the caller, which {@link #requireProgress} does not time. */
+    public <T> T untimed(Callable<T> wait) throws Exception {
+        return watchdog.untimed(wait);
+    }
+
+    /** Like {@link #keepAlive}, for work that goes on after a cancellation. */
+    public void reportProgress() {
+        watchdog.reportProgress();
     }
 
     /** Makes every statement, running or later, throw the first cause given. It does not wait. */

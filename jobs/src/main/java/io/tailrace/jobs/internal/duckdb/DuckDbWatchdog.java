@@ -8,18 +8,21 @@ import io.tailrace.jobs.JobException;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Watches a worker's calls into DuckDB. It reports them as the query's progress until they stall, and interrupts them once
- * the job is cancelled. An interrupt may block, so only its own thread makes one. Thread-safe.
+ * the job is cancelled. It also times a worker that runs tasks, for which no other may be waiting. An interrupt may block, so only its own thread makes one. Thread-safe.
  */
 final class DuckDbWatchdog implements AutoCloseable {
     private static final long INTERRUPT_MILLIS = 5;
@@ -41,6 +44,14 @@ final class DuckDbWatchdog implements AutoCloseable {
         return thread;
     });
 
+    private final AtomicBoolean started = new AtomicBoolean();
+    private final AtomicInteger untimedWaits = new AtomicInteger();
+
+    /** The timer's own. */
+    private long silentTicks;
+
+    private volatile boolean advanced;
+    private volatile @Nullable String checkpoint;
     private volatile boolean hasBackgroundThreads;
     private volatile @Nullable Query query;
     private volatile @Nullable Duration stallTimeout;
@@ -65,7 +76,24 @@ final class DuckDbWatchdog implements AutoCloseable {
 
     void start() {
         long millis = StallDetector.TICK.toMillis();
-        var unused = timer.scheduleWithFixedDelay(this::tick, millis, millis, MILLISECONDS);
+        if (started.compareAndSet(false, true)) {
+            var unused = timer.scheduleWithFixedDelay(this::tick, millis, millis, MILLISECONDS);
+        }
+    }
+
+    void requireProgress(String checkpoint) {
+        this.checkpoint = checkpoint;
+        start();
+    }
+
+    <T> T untimed(Callable<T> wait) throws Exception {
+        untimedWaits.incrementAndGet();
+        try {
+            return wait.call();
+        } finally {
+            advanced = true;
+            untimedWaits.decrementAndGet();
+        }
     }
 
     /** @param waitsForRows whether DuckDB waits for a registered reader, which is for the exchange to time */
@@ -94,6 +122,9 @@ final class DuckDbWatchdog implements AutoCloseable {
     }
 
     void reportProgress() {
+        if (!advanced) {
+            advanced = true;
+        }
         Query watched = query;
         if (watched != null) {
             watched.reportProgress();
@@ -110,19 +141,36 @@ final class DuckDbWatchdog implements AutoCloseable {
         }
         Duration timeout = stallTimeout;
         if (timeout != null) {
-            check(allThreads.tick(callers, callEvents.get()), timeout);
+            String files = "the job's files and --temp";
+            check(allThreads.tick(callers, callEvents.get()), timeout, "DuckDB", files);
             check(
                     backgroundThreads.tick(hasBackgroundThreads ? callers : Set.of(), callEvents.get()),
-                    timeout.multipliedBy(BUSY_WAIT_TIMEOUTS));
+                    timeout.multipliedBy(BUSY_WAIT_TIMEOUTS),
+                    "DuckDB",
+                    files);
+            if (checkpoint != null) {
+                check(tickSilence(), timeout, "A worker", "the checkpoint " + checkpoint + ", " + files);
+            }
         }
     }
 
-    private void check(Duration idle, Duration limit) {
+    /** Returns how long the worker has reported nothing. */
+    private Duration tickSilence() {
+        if (untimedWaits.get() > 0 || advanced) {
+            advanced = false;
+            silentTicks = 0;
+        } else {
+            silentTicks++;
+        }
+        return StallDetector.TICK.multipliedBy(silentTicks);
+    }
+
+    private void check(Duration idle, Duration limit, String who, String places) {
         if (idle.compareTo(limit) >= 0) {
             String seconds =
                     BigDecimal.valueOf(limit.toMillis(), 3).stripTrailingZeros().toPlainString();
-            cancel(JobException.failed("DuckDB made no progress for " + seconds
-                    + " s: check that the job's files and --temp can be reached, or raise --stall-timeout."));
+            cancel(JobException.failed(who + " made no progress for " + seconds + " s: check that " + places
+                    + " can be reached, or raise --stall-timeout."));
         }
     }
 

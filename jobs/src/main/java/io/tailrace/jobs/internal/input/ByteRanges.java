@@ -86,7 +86,7 @@ public final class ByteRanges {
     public static List<Split> fitToDisk(List<Split> splits, TableScan.Needs needs, Worker worker, LocalCopies copies)
             throws Exception {
         List<Split> whole = rejoinLocal(splits);
-        if (!needs.keepsShare() || whole.size() == splits.size()) {
+        if (needs.keptBytes() == 0 || whole.size() == splits.size()) {
             return splits;
         }
         WorkerContext context = worker.context();
@@ -95,7 +95,7 @@ public final class ByteRanges {
                 .mapToLong(Split::bytes)
                 .sum();
         boolean fits = !worker.collectives()
-                .allGather("room", Boolean.class, () -> copies.mayKeep(shareBytes))
+                .allGather("room", Boolean.class, () -> copies.mayKeep(Math.min(shareBytes, needs.keptBytes())))
                 .contains(false);
         if (!fits) {
             context.note(

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
@@ -52,6 +53,9 @@ public final class DuckDbScan implements TableScan {
     /** The rows of each split that this worker has not yet read, by file and first row. */
     @GuardedBy("this")
     private final Map<InputFile, NavigableMap<Long, Long>> uncounted = new HashMap<>();
+
+    /** What to release for each {@link #select}, by its name. */
+    private final Map<String, List<Runnable>> releases = new ConcurrentHashMap<>();
 
     /**
      * The table's columns.
@@ -153,13 +157,21 @@ public final class DuckDbScan implements TableScan {
     public String select(String name, List<Split> chosen) {
         chosen.forEach(this::count);
         List<SplitReads.Read> kept = reads.keep(Split.joined(chosen, Long.MAX_VALUE));
+        List<Runnable> release = new ArrayList<>();
         for (SplitReads.Read read : kept) {
             // Reading all of an object again to find the damage would take as long as the job.
             if (!read.file().isRemote()) {
-                context.duckDb().addScan(read.file().path(), () -> select(List.of(read)));
+                release.add(context.duckDb().addScan(read.file().path(), () -> select(List.of(read))));
             }
+            release.add(read::close);
         }
+        releases.put(name, release);
         return select(kept);
+    }
+
+    @Override
+    public void release(String name) {
+        requireNonNull(releases.remove(name)).forEach(Runnable::run);
     }
 
     @Override

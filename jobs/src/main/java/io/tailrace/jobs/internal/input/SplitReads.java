@@ -39,7 +39,7 @@ public interface SplitReads {
     /** For one pass over the split. The caller closes it. */
     Read open(Split split);
 
-    /** For any statements until the job ends, which may filter, sort or aggregate. Together they yield these splits. */
+    /** For any statements until they are closed or the job ends, which may filter, sort or aggregate. Together they yield these splits. */
     List<Read> keep(List<Split> splits);
 
     /** Some rows of the split's file for any statements, or nothing if that would take a copy of them. */

@@ -34,7 +34,7 @@ public record TableKeys(InputTable table, List<Integer> columns) {
 
     private TableScan scan(Worker worker, Format output, boolean keepsShare) throws Exception {
         boolean keepText = table.format() == output && (output == Format.CSV || output == Format.JSONL);
-        TableScan scan = table.scan(worker, new TableScan.Needs(columns, keepText, keepsShare));
+        TableScan scan = table.scan(worker, new TableScan.Needs(columns, keepText, keepsShare ? Long.MAX_VALUE : 0));
         for (int column : columns) {
             worker.context()
                     .note("Key " + table.names().get(column) + " is "

@@ -37,6 +37,9 @@ public interface TableScan {
         return "SELECT * FROM " + SqlText.identifier(name);
     }
 
+    /** Frees what {@link #select} copied under this name. No statement may use that SELECT any more. */
+    void release(String name);
+
     /** Whether {@link #select} first copies all of the splits' columns, so that {@link #open} is the cheaper way to read them once. */
     default boolean selectCopiesRows() {
         return false;
@@ -70,12 +73,12 @@ public interface TableScan {
      *
      * @param keys the columns that it hashes or sorts by
      * @param keepText whether CSV fields and JSON strings keep their original text, beside hidden typed keys
-     * @param keepsShare whether it may {@link #select} its share, and does not only {@link #open} each split
+     * @param keptBytes the most of its share that it may {@link #select} at once, which is 0 if it only {@link #open}s each split
      */
-    record Needs(List<Integer> keys, boolean keepText, boolean keepsShare) {
+    record Needs(List<Integer> keys, boolean keepText, long keptBytes) {
         /** Every column, with its type. */
-        public static Needs typed() {
-            return new Needs(List.of(), false, true);
+        public static Needs typed(long keptBytes) {
+            return new Needs(List.of(), false, keptBytes);
         }
     }
 }

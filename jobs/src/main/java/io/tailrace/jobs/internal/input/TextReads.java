@@ -59,12 +59,7 @@ public abstract class TextReads implements SplitReads {
         return Concurrently.map(
                 ByteRanges.rejoinLocal(chosen),
                 threads,
-                split -> read(
-                        split,
-                        copy(split)
-                                .map(request ->
-                                        new LocalCopies.Lease(source.copies().keep(request), () -> {}))
-                                .orElse(null)));
+                split -> read(split, copy(split).map(source.copies()::keep).orElse(null)));
     }
 
     @Override

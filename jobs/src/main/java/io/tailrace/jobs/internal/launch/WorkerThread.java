@@ -145,6 +145,8 @@ final class WorkerThread {
                 Query own = requireNonNull(node).openQuery(LockedFolder.newId(), List.of(node.address()), untimed)) {
             context.duckDb().watch(team);
             context.duckDb().onCancel(own::fail);
+            // The team's query finds a stall only while a worker waits for another.
+            context.options().checkpoint().ifPresent(context.duckDb()::requireProgress);
             Worker alone = Worker.of(context, own, failures::add);
             context.setPeers(new WorkerContext.Peers() {
                 @Override

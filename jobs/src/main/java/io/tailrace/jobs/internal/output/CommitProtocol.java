@@ -23,7 +23,7 @@ interface CommitProtocol extends FileSink {
     /**
      * Removes what has not been published. Any thread may call this, at any point, and more than once.
      *
-     * @param voted on worker 0 after the vote, every worker's files, and otherwise none
+     * @param voted on worker 0 after the vote, every worker's files, and otherwise only those that tasks have made
      */
     void cleanUp(List<WrittenFile> voted);
 }

@@ -129,6 +129,7 @@ public final class OutputCommitter implements ResultFiles, AutoCloseable {
     /** For a worker that is alone: starts a result whose files tasks write, and discards any that was started before. */
     public Staging stage(OutputFolder output) {
         cleanUp();
+        adopted = List.of();
         destination = output;
         String id = LockedFolder.newId();
         try {
@@ -141,7 +142,7 @@ public final class OutputCommitter implements ResultFiles, AutoCloseable {
         }
     }
 
-    /** Makes these the files to {@link #commit}. Tasks have made them durable, in the latest {@link #stage}. */
+    /** Makes these the files to {@link #commit}, or else to discard. Tasks have made them durable, in the latest {@link #stage}. */
     public void adopt(List<WrittenFile> files) {
         adopted = List.copyOf(files);
     }
@@ -324,7 +325,7 @@ public final class OutputCommitter implements ResultFiles, AutoCloseable {
     private void cleanUp() {
         CommitProtocol chosen = protocol;
         if (chosen != null) {
-            chosen.cleanUp(voted);
+            chosen.cleanUp(voted.isEmpty() ? adopted : voted);
         }
     }
 }

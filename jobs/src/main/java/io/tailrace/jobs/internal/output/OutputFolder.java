@@ -214,10 +214,10 @@ public record OutputFolder(Output output, Path path, Format format, String codec
         }
     }
 
-    /** The same on workers that write the same result, wherever each mounts it. */
-    public String identity() {
+    /** The same on workers that write the same result, wherever each mounts it. Tasks write the same whatever they replace. */
+    public String identity(WorkerContext context) {
         return (output.isFolder() ? path.getFileName() : location()) + " as " + format + " with codec " + codec
-                + (output.overwrites() ? ", overwriting" : "")
+                + (output.overwrites() && !context.runsTasks() ? ", overwriting" : "")
                 + (partitionBy().isEmpty() ? "" : ", in folders by " + partitionBy())
                 + (output.maxFileBytes().isEmpty() ? "" : ", in files of " + maxFileBytes() + " bytes");
     }

@@ -95,7 +95,7 @@ public final class ShuffleProgram implements WorkerProgram, TaskProgram {
                                 ? " into " + job.partitions().getAsInt()
                                 : "")
                         + (job.hash() == HashFunction.TAILRACE ? "" : " with the hash of " + job.hash()),
-                destination.identity());
+                destination.identity(context));
     }
 
     @Override

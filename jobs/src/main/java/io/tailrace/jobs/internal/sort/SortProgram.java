@@ -112,7 +112,7 @@ public final class SortProgram implements WorkerProgram, TaskProgram {
                 "sort by " + job.keys() + " into " + partitions + (sortsByFolder ? " by folder" : "")
                         + (job.offset() > 0 ? ", offset " + job.offset() : "")
                         + (job.limit().isPresent() ? ", limit " + job.limit().getAsLong() : ""),
-                destination.identity());
+                destination.identity(context));
     }
 
     @Override

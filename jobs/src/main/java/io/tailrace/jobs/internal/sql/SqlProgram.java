@@ -38,6 +38,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,7 @@ public final class SqlProgram implements WorkerProgram, TaskProgram {
 
     private static final Pattern QUOTED_ALIAS = Pattern.compile(" AS \"[^\"]*\"");
 
+    private final WorkerContext context;
     private final SqlScript script;
     private final TableCatalog tables;
     private final NamedFiles namedFiles;
@@ -62,6 +64,7 @@ public final class SqlProgram implements WorkerProgram, TaskProgram {
             ResultTarget target,
             boolean check,
             WorkerContext context) {
+        this.context = context;
         this.script = script;
         // Other statements may leave anything in DuckDB. Settings and the clock's macros would stay too.
         if (script.isDeclarative() && !script.hasSettings() && !JobClock.isUsedBy(script)) {
@@ -92,11 +95,15 @@ public final class SqlProgram implements WorkerProgram, TaskProgram {
         }
         Optional<Output> output =
                 target instanceof ResultTarget.Folder folder ? Optional.of(folder.output()) : Optional.empty();
-        String result = output.isPresent() ? target.toString() : target instanceof ResultTarget.Csv ? "CSV" : "Arrow";
+        String result = output.isPresent()
+                ? target.files() + " files in " + TaskJob.describe(output.get())
+                : target instanceof ResultTarget.Csv ? "CSV" : "Arrow";
+        Map<String, List<String>> tables = new TreeMap<>(inputs);
+        tables.replaceAll((name, paths) -> TaskJob.canonical(paths));
         return new TaskJob(
-                "sql " + (check ? "--check " : "") + textOf(script) + " on " + inputs + " to " + result,
+                "sql " + (check ? "--check " : "") + textOf(script) + " on " + tables + " to " + result,
                 output,
-                context -> new SqlProgram(script, inputs, target, check, context));
+                context -> new SqlProgram(script, tables, target, check, context));
     }
 
     private static String textOf(SqlScript script) {
@@ -141,7 +148,7 @@ public final class SqlProgram implements WorkerProgram, TaskProgram {
         identity.put("the command", check ? "sql --check" : "sql");
         identity.put("the job file", textOf(script));
         identity.putAll(tables.identity());
-        identity.put("the output", destination == null ? "no folder" : destination.identity());
+        identity.put("the output", destination == null ? "no folder" : destination.identity(context));
         identity.put("the number of files", String.valueOf(target.files()));
         return identity;
     }
@@ -149,7 +156,6 @@ public final class SqlProgram implements WorkerProgram, TaskProgram {
     @Override
     public void run(Worker worker, OutputCommitter output) throws Exception {
         SqlScript resolved = namedFiles.resolve(worker);
-        WorkerContext context = worker.context();
         PlannerLimits limits =
                 PlannerLimits.of(context.workers(), context.resources().duckDbBytes());
         QueryPlanner planner = new QueryPlanner(resolved, tables, worker, limits, target.files());
@@ -182,7 +188,6 @@ public final class SqlProgram implements WorkerProgram, TaskProgram {
     @Override
     public Plan plan(Worker worker) throws Exception {
         SqlScript resolved = namedFiles.resolve(worker);
-        WorkerContext context = worker.context();
         tables.expectSplits();
         long bytes =
                 tables.names().stream().mapToLong(tables::uncompressedBytes).sum();
@@ -220,7 +225,6 @@ public final class SqlProgram implements WorkerProgram, TaskProgram {
 
     private ResultWriter writer(StageGraph graph, Worker worker, ResultFiles output, ResultTarget to)
             throws IOException {
-        WorkerContext context = worker.context();
         ResultLineage lineage = graph.result().runsOn(context.rank())
                 ? ResultLineage.trace(graph.script(), tables, context)
                 : ResultLineage.none();

@@ -1,6 +1,8 @@
 package io.tailrace.jobs.internal.worker;
 
 import io.tailrace.jobs.JobProgress;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.LongAdder;
 
 /** What a process's workers have done so far. Thread-safe. */
@@ -9,10 +11,15 @@ public final class ProgressTracker {
     private final LongAdder bytesRead = new LongAdder();
     private final LongAdder rowsRead = new LongAdder();
     private final LongAdder rowsWritten = new LongAdder();
+    private final List<String> notes = new CopyOnWriteArrayList<>();
     private volatile String phase = "starting";
 
     public void enter(String phase) {
         this.phase = phase;
+    }
+
+    public void note(String line) {
+        notes.add(line);
     }
 
     public void expect(long bytes) {
@@ -30,6 +37,6 @@ public final class ProgressTracker {
 
     public JobProgress snapshot() {
         double fraction = Math.min(1, bytesRead.sum() / (double) Math.max(1, bytesToRead.sum()));
-        return new JobProgress(phase, fraction, rowsRead.sum(), rowsWritten.sum());
+        return new JobProgress(phase, fraction, rowsRead.sum(), rowsWritten.sum(), notes);
     }
 }

@@ -235,6 +235,13 @@ public final class IpcTable implements InputTable, TableScan {
 
     /** DuckDB can scan a stream only once, so the rows are loaded into a table, which it spills when memory is short. */
     @Override
+    public void release(String name) {
+        try (DuckDbSession session = context.duckDb().session()) {
+            session.execute("DROP TABLE " + SqlText.identifier(name));
+        }
+    }
+
+    @Override
     public void createView(String name, List<Split> splits) throws IOException {
         Schema schema = rowSchema.schema();
         DuckDbTypeSupport.checkReadable(schema);

@@ -24,8 +24,8 @@ import java.util.function.Predicate;
 /**
  * One worker's temporary copies of input, for DuckDB, which reads only whole local files. Thread-safe.
  *
- * <p>A copy is in use while it is leased, or to the job's end if it is kept. Any other is a cache, and is deleted to make
- * room. With a spill quota the copies take at most half of DuckDB's part of it, and what they take is withheld from DuckDB.
+ * <p>A copy is in use while it is leased. One that was kept is deleted with its last lease. Any other is a cache, and is
+ * deleted to make room. With a spill quota the copies take at most half of DuckDB's part of it, and what they take is withheld from DuckDB.
  */
 public final class LocalCopies implements AutoCloseable {
     /** Room for two ranges of text, whatever the quota. */
@@ -47,7 +47,7 @@ public final class LocalCopies implements AutoCloseable {
     private final Map<Object, Copy> copies = new LinkedHashMap<>();
 
     @GuardedBy("this")
-    private final Map<Object, Path> kept = new HashMap<>();
+    private final Map<Object, Copy> kept = new HashMap<>();
 
     @GuardedBy("this")
     private final List<Thread> prefetchers = new ArrayList<>();
@@ -115,7 +115,10 @@ public final class LocalCopies implements AutoCloseable {
     public synchronized boolean mayKeep(long bytes) throws IOException {
         long promised = promisedBytes + bytes;
         boolean fits = promised <= limitBytes * 0.9
-                && promised <= Files.getFileStore(context.temp()).getUsableSpace() / 2 / context.workers();
+                && promised
+                        <= Files.getFileStore(context.temp()).getUsableSpace()
+                                / 2
+                                / context.options().workers().count();
         promisedBytes = fits ? promised : promisedBytes;
         return fits;
     }
@@ -133,13 +136,12 @@ public final class LocalCopies implements AutoCloseable {
         Copy copy;
         boolean isNew = false;
         synchronized (this) {
-            if (kept.containsKey(request.key)) {
-                return new Lease(kept.get(request.key), () -> {});
-            }
-            while (!copies.containsKey(request.key) && !makeRoom(request.bytes, request.source)) {
+            while (!kept.containsKey(request.key)
+                    && !copies.containsKey(request.key)
+                    && !makeRoom(request.bytes, request.source)) {
                 awaitRelease();
             }
-            copy = copies.get(request.key);
+            copy = kept.getOrDefault(request.key, copies.get(request.key));
             if (copy == null) {
                 copy = add(request);
                 isNew = true;
@@ -160,27 +162,39 @@ public final class LocalCopies implements AutoCloseable {
         return new Lease(copy.path, () -> release(leased));
     }
 
-    /** Makes a copy that stays until the job ends. */
-    public Path keep(Request request) {
+    /** Like {@link #lease}, for a lease that nothing should wait for, since it lasts until a task or the job ends. */
+    public Lease keep(Request request) {
         Lease lease = lease(request);
         synchronized (this) {
             Copy copy = copies.get(request.key);
             if (copy != null && copy.path.equals(lease.path)) {
                 copies.remove(request.key);
-                kept.put(request.key, lease.path);
+                kept.put(request.key, copy);
                 keptBytes += request.bytes;
             }
         }
-        return lease.path;
+        return lease;
     }
 
-    /** Counts bytes that the caller is about to write to a file from {@link #newPath}, which stay until the job ends. */
+    /** Counts bytes that the caller is about to write to a file from {@link #newPath}, which stay until it is {@linkplain #discard discarded}. */
     public synchronized void reserve(long bytes, String source) {
         while (!makeRoom(bytes, source)) {
             awaitRelease();
         }
         keptBytes += bytes;
         hold(bytes);
+    }
+
+    /** Deletes a file, for which so many bytes were reserved or kept. */
+    public synchronized void discard(Path file, long bytes) {
+        try {
+            Files.deleteIfExists(file);
+        } catch (IOException e) {
+            throw JobErrors.explain(e);
+        }
+        keptBytes -= bytes;
+        heldBytes -= bytes;
+        notifyAll();
     }
 
     /** Starts to make the copy in the background, if it fits in the cache. A failure is thrown when it is leased. */
@@ -278,6 +292,9 @@ public final class LocalCopies implements AutoCloseable {
 
     private synchronized void release(Copy copy) {
         copy.leases--;
+        if (copy.leases == 0 && kept.remove(copy.request.key, copy)) {
+            discard(copy.path, copy.request.bytes);
+        }
         notifyAll();
     }
 

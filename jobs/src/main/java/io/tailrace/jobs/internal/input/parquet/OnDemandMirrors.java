@@ -64,12 +64,16 @@ final class OnDemandMirrors {
         return scan;
     }
 
-    Path add(int scan, ParquetFile file, BitSet rowGroups) {
+    LocalCopies.Lease add(int scan, ParquetFile file, BitSet rowGroups) {
         Path path = source.copies().newPath(file.input().location());
         try {
             ParquetMirror mirror = new ParquetMirror(file, rowGroups, path, names(scan));
-            requireNonNull(scans.get(scan)).add(mirror);
-            return path;
+            List<ParquetMirror> mirrors = requireNonNull(scans.get(scan));
+            mirrors.add(mirror);
+            return new LocalCopies.Lease(path, () -> {
+                mirrors.remove(mirror);
+                mirror.discard(source.copies());
+            });
         } catch (IOException e) {
             throw LocalCopies.cannotCopy(file.input().location(), e);
         }

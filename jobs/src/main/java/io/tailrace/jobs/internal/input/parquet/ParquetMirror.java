@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import io.tailrace.jobs.internal.input.fetch.RemoteFile;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -38,6 +39,12 @@ final class ParquetMirror {
     /** By row group, the leaves that are here. */
     @GuardedBy("this")
     private final Map<Integer, BitSet> fetched = new HashMap<>();
+
+    @GuardedBy("this")
+    private long reservedBytes;
+
+    @GuardedBy("this")
+    private boolean discarded;
 
     /** Writes the footer. With {@code names}, the columns are renamed by their indexes. */
     ParquetMirror(ParquetFile file, BitSet rowGroups, Path path, @Nullable IntFunction<String> names)
@@ -94,10 +101,12 @@ final class ParquetMirror {
                 follows = wanted.get(leaf);
             }
         }
-        if (ranges.isEmpty()) {
+        if (ranges.isEmpty() || discarded) {
             return;
         }
-        reserve.accept(ranges.stream().mapToLong(RemoteFile.Range::bytes).sum());
+        long bytes = ranges.stream().mapToLong(RemoteFile.Range::bytes).sum();
+        reserve.accept(bytes);
+        reservedBytes += bytes;
         try (FileChannel local = FileChannel.open(path, READ, WRITE)) {
             file.input().remote().download(ranges, local, requests);
             missing.forEach((group, wanted) -> {
@@ -107,6 +116,13 @@ final class ParquetMirror {
                 requireNonNull(fetched.get(group)).or(wanted);
             });
         }
+    }
+
+    /** Deletes the file, and gives back what {@link #fetch} reserved. */
+    synchronized void discard(LocalCopies copies) {
+        discarded = true;
+        copies.discard(path, reservedBytes);
+        reservedBytes = 0;
     }
 
     /** One request takes neighbouring chunks. It never spans another, which a statement may be reading. */

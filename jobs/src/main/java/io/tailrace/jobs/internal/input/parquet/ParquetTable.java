@@ -118,7 +118,9 @@ public final class ParquetTable implements InputTable {
     private ParquetColumns readColumns(ParquetSchemaGroup group, String options) {
         InputFile file = group.first();
         Path local = file.isRemote()
-                ? source.copies().keep(fileOf(file).mirror(new BitSet(), new BitSet(), 1))
+                ? source.copies()
+                        .keep(fileOf(file).mirror(new BitSet(), new BitSet(), 1))
+                        .path()
                 : file.path();
         try (DuckDbSession session = context.duckDb().session()) {
             return ParquetColumns.read(session, file, local, group.nodes(), group.int96Instants(), options);

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
-import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.InputTable;
 import io.tailrace.jobs.internal.input.ScanFootprint;
 import io.tailrace.jobs.internal.input.Split;
@@ -86,9 +85,14 @@ public final class TableCatalog {
 
     /** A collective step: resolves the types of the tables that the job names, and fits DuckDB to the size of their rows. */
     public void resolveTypes(Worker worker, SqlScript script) throws Exception {
+        long inputBytes = tables.values().stream()
+                .mapToLong(table -> table.input().bytes())
+                .sum();
+        TableScan.Needs needs = TableScan.Needs.typed(
+                context.runsTasks() ? TaskSizes.scannedAtOnce(inputBytes, context) : Long.MAX_VALUE);
         for (Map.Entry<String, InputTable> table : tables.entrySet()) {
             if (script.mayUse(table.getKey())) {
-                scans.put(table.getKey(), table.getValue().scan(worker, TableScan.Needs.typed()));
+                scans.put(table.getKey(), table.getValue().scan(worker, needs));
             }
         }
         int threads = context.resources().threads();
@@ -224,12 +228,12 @@ public final class TableCatalog {
         return ("tailrace " + part + " of " + table(name).orElseThrow()).toLowerCase(Locale.ROOT);
     }
 
-    /** Frees the copy that DuckDB has of a share of Arrow files, once the task that reads it has ended. */
-    public synchronized void release(String name, Share share) {
-        String view = viewOf(name, Extent.SHARE, share);
-        if (requireNonNull(tables.get(table(name).orElseThrow())).format().isArrow() && selects.remove(view) != null) {
-            try (DuckDbSession session = context.duckDb().session()) {
-                session.execute("DROP TABLE " + SqlText.identifier(view));
+    /** Frees the copies of a share of each table, in DuckDB or on the disk, once the task that reads it has ended. */
+    public synchronized void release(Share share) {
+        for (String name : names()) {
+            String view = viewOf(name, Extent.SHARE, share);
+            if (selects.remove(view) != null) {
+                scan(name).release(view);
             }
         }
     }

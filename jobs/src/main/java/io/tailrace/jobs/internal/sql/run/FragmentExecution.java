@@ -16,6 +16,7 @@ import io.tailrace.jobs.internal.sql.plan.StageExchange;
 import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.profile.Counter;
@@ -168,6 +169,7 @@ final class FragmentExecution {
         for (String table : tablesRead()) {
             view(session, table, tables.select(table, fragment.extent(), share));
         }
+        boolean temporary = graph.isUnspread() && context.runsTasks() && isRepeatable(graph, tables);
         for (SqlStatement definition : fragment.definitions()) {
             if (definition.isStage() && !definition.name().equals(fragment.name())) {
                 view(session, definition.name(), rowsOf(definition.name(), session, streams));
@@ -175,12 +177,29 @@ final class FragmentExecution {
                 session.execute(definition.deferred());
             } else {
                 try {
-                    session.execute(definition.text());
+                    session.execute(
+                            temporary && definition.kind() != SqlStatement.Kind.SETTING
+                                    ? definition.scoped()
+                                    : definition.text());
                 } catch (JobException e) {
                     throw SqlErrors.of(definition, e);
                 }
             }
         }
+    }
+
+    /**
+     * Whether one DuckDB can run the job's fragments again. The statements of a job that is not spread must then mean the
+     * same as TEMP, where a view would clash with a table's, and would not be in the catalogue {@code memory}.
+     */
+    static boolean isRepeatable(StageGraph graph, TableCatalog tables) {
+        SqlScript script = graph.script();
+        return !graph.isUnspread()
+                || (script.isDeclarative()
+                        && script.statements().stream()
+                                .filter(statement -> !statement.name().isEmpty())
+                                .noneMatch(definition -> script.mayUse("memory")
+                                        || tables.names().contains(definition.name())));
     }
 
     /** The names by which the fragment may read tables. A user's text may name one that its plan does not scan. */

@@ -29,9 +29,6 @@ abstract class FragmentStage implements TaskStage {
     /** A task may build several hash tables. */
     private static final long BYTES_PER_SLOT = 256 << 20;
 
-    /** A scan reads only some columns, and is much quicker than a join or a sort of as many bytes. */
-    static final int SCAN_FACTOR = 4;
-
     private final SqlFragment fragment;
     private final StageGraph graph;
     private final TableCatalog tables;
@@ -102,7 +99,7 @@ abstract class FragmentStage implements TaskStage {
                 .filter(this::isShared)
                 .mapToInt(name -> Math.min(
                         tables.splits(name).size(),
-                        TaskSizes.count(tables.uncompressedBytes(name), SCAN_FACTOR * taskBytes)))
+                        TaskSizes.count(tables.uncompressedBytes(name), TaskSizes.SCAN_FACTOR * taskBytes)))
                 .max()
                 .orElse(1);
         while (tasks.size() < Math.max(1, shares)) {
@@ -119,7 +116,8 @@ abstract class FragmentStage implements TaskStage {
     final void execute(TaskAttempt attempt, Work work) throws Exception {
         TableCatalog.Share share = new TableCatalog.Share(attempt.task(), attempt.tasks());
         List<StoredInput> opened = new ArrayList<>();
-        try (AutoCloseable tablesOfInputs = () -> AutoCloseables.close(opened)) {
+        try (AutoCloseable copies = () -> tables.release(share);
+                AutoCloseable tablesOfInputs = () -> AutoCloseables.close(opened)) {
             for (int i = 0; i < exchanges.size(); i++) {
                 StageExchange exchange = exchanges.get(i);
                 StoredStage input = attempt.inputs().get(i);
@@ -138,7 +136,6 @@ abstract class FragmentStage implements TaskStage {
             var unused =
                     execution.run(CompletableFuture.completedFuture(null), session -> work.run(execution, session));
         }
-        scanned.forEach(table -> tables.release(table, share));
         for (String table : counted) {
             List<Split> splits = isShared(table)
                     ? Split.share(tables.splits(table), share.index(), share.count())

@@ -130,7 +130,7 @@ final class ResultPartitioner {
         Task sort = () -> {
             try (DuckDbSession own = worker.context().duckDb().session()) {
                 own.execute("SET SESSION preserve_insertion_order = true");
-                own.execute("CREATE TABLE " + SqlText.identifier(SORTED_ROWS) + " AS SELECT "
+                own.execute("CREATE OR REPLACE TABLE " + SqlText.identifier(SORTED_ROWS) + " AS SELECT "
                         + String.join(", ", names.subList(0, width)) + " FROM ("
                         + own.register(source.asReader(), schema) + ")" + OrderByClause.of(keys, SqlText::identifier));
             }

@@ -3,6 +3,8 @@ package io.tailrace.jobs.internal.sql.run;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.Format;
+import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.arrow.IpcFile;
 import io.tailrace.jobs.internal.arrow.IpcReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
@@ -34,6 +36,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -76,7 +79,7 @@ public final class SqlTasks implements TaskProgram.Plan {
 
     /** For how many workers to plan a job with so many partitions: about as many as a scan of its tables has tasks. */
     public static int workersFor(int partitions) {
-        return Math.max(2, partitions / FragmentStage.SCAN_FACTOR);
+        return Math.max(2, partitions / TaskSizes.SCAN_FACTOR);
     }
 
     public SqlTasks(Settings job, StageGraph graph) {
@@ -164,7 +167,10 @@ public final class SqlTasks implements TaskProgram.Plan {
             return;
         }
         IpcFile file = new IpcFile(piece, Format.ARROWS);
-        try (ArrowReader rows = new IpcReader(file, file.schema(), context.allocator())) {
+        try (ArrowReader rows = ForwardingReader.counting(
+                new IpcReader(file, file.schema(), context.allocator()),
+                context.allocator(),
+                batchRows -> context.keepAlive())) {
             ((ResultTarget.Reader) job.target()).read(rows);
         }
     }
@@ -217,6 +223,8 @@ public final class SqlTasks implements TaskProgram.Plan {
     }
 
     private final class ResultStage extends FragmentStage {
+        private final AtomicBoolean hasRun = new AtomicBoolean();
+
         ResultStage() {
             super(graph.result(), SqlTasks.this);
             graph.generated()
@@ -229,6 +237,10 @@ public final class SqlTasks implements TaskProgram.Plan {
 
         @Override
         public void run(TaskAttempt attempt) throws Exception {
+            if (hasRun.getAndSet(true) && !FragmentExecution.isRepeatable(graph, job.tables())) {
+                throw JobException.failed(
+                        "The job's result was lost from the checkpoint, and its statements cannot run twice in one DuckDB: run the job again.");
+            }
             if (job.target() instanceof ResultTarget.Folder) {
                 write(attempt, job.target());
                 return;
