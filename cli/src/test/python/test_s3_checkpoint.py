@@ -92,7 +92,9 @@ class S3CheckpointTest(S3Test):
             return error(403, "AccessDenied") if request.method == "PUT" and request.path.endswith("/result") else None
 
         for self.proxy.intercept in deny_once_assembled, deny_the_results_record:
-            self.assertNotEqual(self.wait(self.start(*self.sort)).status, 0)
+            outcome = self.wait(self.start(*self.sort))
+            self.assertNotEqual(outcome.status, 0)
+            self.assertRegex(outcome.err, "/(commit-0|result)")
             self.assertEqual(self.s3.uploads(self.root), [])
 
     def test_sql_tasks_free_their_copies_of_an_object(self) -> None:

@@ -42,6 +42,9 @@ public final class CheckpointedRun {
     public JobResult run(Function<Path, JobRecipe.ConfiguredJob> ownRecipe) throws InterruptedException {
         JobRecipe.ConfiguredJob own = ownRecipe.apply(ExecutorResources.temp(0));
         JobOptions requested = own.options();
+        if (requested.checkpoint().isEmpty()) {
+            throw new IllegalArgumentException("A job that runs as tasks needs a checkpoint.");
+        }
         TaskJob job = TaskJob.of(own.job()); // Refuses a wrong job before it waits for a slot.
         // The plan depends on a task's memory, which the settings do not always tell.
         MemoryShare share = stages.run("measure a slot", 1, tasks::measureMemory, soFar -> false)
