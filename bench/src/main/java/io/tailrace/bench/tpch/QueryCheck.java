@@ -16,6 +16,7 @@ import java.util.Locale;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -30,6 +31,11 @@ import picocli.CommandLine.Parameters;
 public final class QueryCheck implements Callable<Integer> {
     private static final double MAX_SHARE_READ = 0.6;
     private static final double MAX_SHARE_GATHERED = 0.1;
+
+    private enum Aspect {
+        ANSWERS,
+        SPREAD
+    }
 
     @Parameters(index = "0", description = "tpch or tpcds.")
     private QuerySuite suite;
@@ -48,6 +54,11 @@ public final class QueryCheck implements Callable<Integer> {
 
     @Option(names = "--min-spread", description = "Fail unless this percentage of the queries is spread well.")
     private int minSpread;
+
+    @Option(
+            names = "--only",
+            description = "From scale 1, a query runs twice: for its answers, and for its spread. This runs one.")
+    private @Nullable Aspect only;
 
     @Option(names = "--explain", description = "Also print each query's stages.")
     private boolean explain;
@@ -94,6 +105,9 @@ public final class QueryCheck implements Callable<Integer> {
                         suite.name(),
                         scale));
                 command.addAll(chosen);
+                if (only != null) {
+                    command.add("--only=" + only);
+                }
                 started.add(new ProcessBuilder(command)
                         .inheritIO()
                         .redirectOutput(
@@ -125,17 +139,23 @@ public final class QueryCheck implements Callable<Integer> {
         }
         System.out.printf(
                 Locale.ROOT,
-                "%s at scale %s on %d workers: of %d queries, %d agree with one DuckDB and %d are spread well.%n",
+                "%s at scale %s on %d workers: of %d queries, %d %s and %d %s.%n",
                 suite,
                 scale,
                 options.workers().count(),
                 queries.size(),
                 agreed,
-                spread);
+                only == Aspect.SPREAD ? "finish" : "agree with one DuckDB",
+                spread,
+                measuresSpread() ? "are spread well" : "have stages");
         return agreed == queries.size() && spread * 100 >= minSpread * queries.size();
     }
 
-    /** Returns whether the query was spread well. Below scale 1, that only means that it has stages. */
+    private boolean measuresSpread() {
+        return only != Aspect.ANSWERS && Double.parseDouble(scale) >= 1;
+    }
+
+    /** Returns whether the query was spread well, or if that is not measured, whether it has stages. */
     private boolean check(String name, String sql, Path data, JobOptions options)
             throws IOException, InterruptedException {
         long[] resultRows = {0};
@@ -144,16 +164,17 @@ public final class QueryCheck implements Callable<Integer> {
                 resultRows[0] += rows.getVectorSchemaRoot().getRowCount();
             }
         };
-        JobResult result =
-                TailraceQueries.job(sql, data).readWith(counter).check().build().run(options);
+        SqlJob.Builder job = TailraceQueries.job(sql, data).readWith(counter);
+        JobResult result = (only == Aspect.SPREAD ? job : job.check()).build().run(options);
         if (result.profile().exchanges().isEmpty()) {
             System.out.println(name + " is not spread: " + result.notes());
             return false;
-        } else if (Double.parseDouble(scale) < 1) {
+        } else if (!measuresSpread()) {
             return true;
+        } else if (only == null) {
+            // The check reads the tables too.
+            result = TailraceQueries.job(sql, data).readWith(counter).build().run(options);
         }
-        // The check reads the tables too.
-        result = TailraceQueries.job(sql, data).readWith(counter).build().run(options);
         LongSummaryStatistics read =
                 result.rowsReadByWorker().stream().mapToLong(Long::longValue).summaryStatistics();
         long gathered = result.profile().exchanges().stream()

@@ -94,16 +94,73 @@ class PlainSqlTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"skewed LEFT JOIN other USING (k)", "facts JOIN skewed ON facts.id + 1 = skewed.k"})
+    @ValueSource(
+            strings = {
+                "skewed LEFT JOIN other USING (k)",
+                "facts JOIN skewed ON facts.id + 1 = skewed.k",
+                "skewed ASOF LEFT JOIN other ON skewed.k = other.k AND skewed.v >= other.v",
+                "(FROM skewed UNION ALL SELECT k, v FROM facts WHERE v = 1) LEFT JOIN other USING (k)"
+            })
     void theRowsOfHotAndNullKeysAreDealtOut(String join) throws Exception {
         Samples.Run run;
         try (Limits noBroadcast = new Limits(100_000, 0)) {
             run = samples.checked("SELECT count(*), sum(hash(COLUMNS(*))) FROM " + join);
         }
 
-        LongSummaryStatistics rows = received(run, "scan_skewed");
+        LongSummaryStatistics rows = received(run, join.contains("UNION") ? "union_all_skewed" : "scan_skewed");
         assertThat(rows.getSum()).isGreaterThanOrEqualTo(240_000);
         assertThat((double) rows.getMax()).isLessThan(1.25 * rows.getAverage());
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        partial_distinct_skewed | other SEMI JOIN skewed USING (k)
+        partial_distinct_skewed | other ANTI JOIN skewed USING (k)
+        partial_distinct_skewed | other WHERE (k IN (SELECT k FROM skewed)) IS NULL
+        scan_skewed             | other LEFT JOIN (SELECT nullif(k, 7) AS k FROM skewed) USING (k)
+        """)
+    void aHotKeyIsNotSentWhereItsRepeatsCannotMatter(String exchange, String rows) throws Exception {
+        Samples.Run run;
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            run = samples.checked("SELECT count(*), sum(k) FROM " + rows);
+        }
+
+        assertThat(received(run, exchange).getMax()).isBetween(38_000L, 42_000L);
+    }
+
+    @Test
+    void aSelectiveSideThatIsHashedAlreadyStillFiltersTheOther() throws Exception {
+        Samples.Run run;
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            run = samples.checked(
+                    "SELECT count(*) FROM facts WHERE id IN (SELECT k FROM skewed GROUP BY k HAVING sum(v) > 999999)");
+        }
+
+        assertThat(run.csv()).endsWith("\n1\n");
+        assertThat(received(run, "scan_facts").getSum()).isLessThan(24_000);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT count(*) FROM facts GROUP BY GROUPING SETS ((), ())",
+                "SELECT sum(v), count(*) FROM facts WHERE v < 0 GROUP BY GROUPING SETS ((), (), ())",
+                "PIVOT facts ON v IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21) USING sum(id) GROUP BY s"
+            })
+    void rareFormsOfGroupingAreSpread(String sql) throws Exception {
+        Samples.Run run = samples.checked(sql);
+
+        assertThat(exchanges(run)).as(run.result().notes().toString()).isNotEmpty();
+    }
+
+    @Test
+    void aColumnIsComputedOnlyForTheRowsThatALimitKeeps() throws Exception {
+        Samples.Run run = samples.run(
+                "SELECT (CASE WHEN id < 3 THEN id::TEXT ELSE s END)::INT AS n FROM facts ORDER BY id LIMIT 3",
+                samples.on(3));
+
+        assertThat(run.csv()).isEqualTo("n\n0\n1\n2\n");
+        assertThat(exchanges(run)).containsExactly("partial_top_facts");
     }
 
     @Test
@@ -179,8 +236,7 @@ class PlainSqlTest {
                 "SELECT id, v / (SELECT sum(v) FROM facts) FROM (FROM facts ORDER BY v DESC, id)",
                 "SELECT id, label FROM (FROM facts ORDER BY v DESC, id) LEFT JOIN tiny USING (v) LIMIT 10",
                 "SELECT id, row_number() OVER () FROM facts WHERE k NOT IN (SELECT k FROM other WHERE v = 0)",
-                "SELECT CASE WHEN id % 3 = 0 THEN 1 ELSE s::INT END FROM facts LIMIT 5",
-                "SELECT count(*) FROM facts GROUP BY GROUPING SETS ((), ())"
+                "SELECT CASE WHEN id % 3 = 0 THEN 1 ELSE s::INT END FROM facts LIMIT 5"
             })
     void rowsComeInTheOrderOfOneDuckDb(String sql) throws Exception {
         try (Limits lowered = new Limits(1000, 1 << 24)) {
@@ -192,7 +248,7 @@ class PlainSqlTest {
     }
 
     @Test
-    void anErrorPointsAtTheUsersText() {
+    void anErrorPointsAtTheUsersText() throws Exception {
         assertThatThrownBy(() -> samples.run("SELECT s,\n  sum(nope) FROM facts GROUP BY s", samples.on(2)))
                 .isInstanceOfSatisfying(
                         JobException.class, e -> assertThat(e.isRefusal()).isTrue())
@@ -200,6 +256,9 @@ class PlainSqlTest {
                 .hasMessageContaining("nope");
         assertThatThrownBy(() -> samples.explain("\nSELECT nope FROM facts"))
                 .hasMessageStartingWith("job.sql, line 2: Binder Error");
+        assertThatThrownBy(() -> samples.explain("\nPIVOT facts ON v IN (1, 2) USING sum(nope)"))
+                .hasMessageStartingWith("job.sql, line 2: Binder Error");
+        assertThat(samples.explain("PIVOT facts ON v USING sum(id)")).contains("runs once, on worker 0");
         assertThatThrownBy(() -> samples.run("\n\nSELECT v, sum(s::INT) FROM facts GROUP BY v", samples.on(2)))
                 .hasMessageContaining("job.sql, line 3: The SELECT failed: Conversion Error");
     }
@@ -237,6 +296,17 @@ class PlainSqlTest {
                 .run(samples.on(3).build());
 
         assertThat(out.toString()).endsWith("\n240000,28799880000\n");
+        assertThat(result.rowsReadByWorker()).containsExactly(80_000L, 80_000L, 80_000L);
+    }
+
+    @Test
+    void aParameterAfterFromNamesFilesThatAreSharedOut() throws Exception {
+        JobResult result = SqlJob.builder("job.sql", "SELECT sum(id) FROM $t")
+                .param("t", folder.resolve("facts") + "/*.parquet")
+                .printTo(new StringWriter())
+                .build()
+                .run(samples.on(3).build());
+
         assertThat(result.rowsReadByWorker()).containsExactly(80_000L, 80_000L, 80_000L);
     }
 

@@ -446,7 +446,9 @@ final class QueryGenerator {
 
     private Rows limit(Source source) {
         String clause = one(" LIMIT 1", " LIMIT 7", " LIMIT 30", " LIMIT 9 OFFSET 4", " OFFSET 11", " LIMIT 20%");
-        return select("", some(source.columns(), 4), source.sql() + " ORDER BY " + totalOrder(source) + clause);
+        List<Value> values = some(source.columns(), 3);
+        values.add(expression(source));
+        return select("", values, source.sql() + " ORDER BY " + totalOrder(source) + clause);
     }
 
     /** A CTE with two readers. If they saw different values of its volatile column, their join would be empty. */

@@ -97,6 +97,11 @@ public final class DuckDbErrors {
             return find("Table with name \"?(.*?)\"? does not exist", reason());
         }
 
+        /** Whether the statement has a PIVOT with no IN, for which there is no plan until its rows are read. */
+        public boolean isDynamicPivot() {
+            return reason().contains("pivot elements extracted from the data");
+        }
+
         public boolean mentions(Path file) {
             return reason().contains(file.toString());
         }

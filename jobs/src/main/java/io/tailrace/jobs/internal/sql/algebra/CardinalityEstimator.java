@@ -10,6 +10,9 @@ import java.util.List;
 public final class CardinalityEstimator {
     private static final double ROWS_OF_A_TABLE_FUNCTION = 10;
 
+    /** A HAVING keeps fewer rows than a WHERE of its form: it looks for outliers, and groups are overestimated. */
+    private static final double HAVING_FACTOR = 0.1;
+
     /** @param selectivity the fraction of its rows that the filters below the operator leave */
     private record Estimate(double rows, double selectivity) {}
 
@@ -63,11 +66,10 @@ public final class CardinalityEstimator {
         }
         Estimate input = of(node.inputs().get(0));
         if (node instanceof RelNode.Filter filter) {
-            return reduced(
-                    input,
-                    filter.conditions().stream()
-                            .mapToDouble(RelExpression::selectivity)
-                            .reduce(1, (one, other) -> one * other));
+            double fraction = filter.conditions().stream()
+                    .mapToDouble(RelExpression::selectivity)
+                    .reduce(1, (one, other) -> one * other);
+            return reduced(input, isGrouped(filter.input()) ? fraction * HAVING_FACTOR : fraction);
         } else if (node instanceof RelNode.Limit limit) {
             return reduced(input, Math.min(1, limit.rowsNeeded().orElse(Long.MAX_VALUE) / input.rows()));
         } else if (node instanceof RelNode.Aggregate aggregate) {
@@ -78,6 +80,10 @@ public final class CardinalityEstimator {
             return new Estimate(input.rows() * ROWS_OF_A_TABLE_FUNCTION, input.selectivity());
         }
         return input;
+    }
+
+    private static boolean isGrouped(RelNode node) {
+        return node instanceof RelNode.Project project ? isGrouped(project.input()) : node instanceof RelNode.Aggregate;
     }
 
     private static Estimate reduced(Estimate input, double fraction) {

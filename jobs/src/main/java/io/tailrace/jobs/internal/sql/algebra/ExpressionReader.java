@@ -116,6 +116,11 @@ final class ExpressionReader {
                 : Optional.empty();
     }
 
+    /** The value of a constant that is a whole number, and not negative. */
+    static Optional<Long> count(JsonNode expression) {
+        return constant(expression).filter(text -> text.matches("\\d{1,17}")).map(Long::valueOf);
+    }
+
     static List<JsonNode> conjuncts(JsonNode condition) {
         List<JsonNode> terms = new ArrayList<>();
         if (condition.path("type").asText().equals("CONJUNCTION_AND")) {

@@ -1,15 +1,13 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
+import static io.tailrace.jobs.internal.sql.algebra.UnsupportedPlanException.unknown;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
-import io.tailrace.jobs.internal.duckdb.StandInTable;
 import io.tailrace.jobs.internal.sql.algebra.RelNode.Output;
 import io.tailrace.jobs.internal.sql.analysis.FunctionVolatility;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,7 +15,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -26,25 +23,20 @@ import java.util.stream.Stream;
  * not known here ends the reading.
  */
 final class OptimizedPlanReader {
-    private static final String MARK_COLUMN = "__mark_join_marker";
-
-    private final List<RelNode.Table> tables;
     private final FunctionVolatility functions;
     private final ColumnRegistry registry;
     private final ExpressionReader expressions;
-
-    /** The rows of a FROM clause, and their columns by qualified name. */
-    private record From(RelNode node, Map<String, RelColumn> scope) {}
+    private final FromClauseReader fromClauses;
 
     OptimizedPlanReader(DuckDbSession session, List<RelNode.Table> tables) {
-        this.tables = tables;
         this.functions = FunctionVolatility.builtIn(session);
         this.registry = new ColumnRegistry(session);
         this.expressions = new ExpressionReader(session, functions);
+        this.fromClauses = new FromClauseReader(tables, registry, expressions, this::query);
     }
 
     OptimizedPlan read(JsonNode root) {
-        registry.reserve(MARK_COLUMN);
+        registry.reserve(FromClauseReader.MARK_COLUMN);
         reserveLambdaParameters(root);
         List<String> names = new ArrayList<>();
         root.path("select_list").forEach(item -> names.add(item.path("alias").asText()));
@@ -60,10 +52,6 @@ final class OptimizedPlanReader {
             ExpressionReader.parametersOf(node).forEach(registry::reserve);
         }
         node.forEach(this::reserveLambdaParameters);
-    }
-
-    private static UnsupportedPlanException unknown(String what) {
-        return new UnsupportedPlanException("DuckDB's plan has an unknown kind of " + what);
     }
 
     private Output query(JsonNode node, Map<String, Output> outerCtes) {
@@ -106,7 +94,7 @@ final class OptimizedPlanReader {
         } else if (!node.path("aggregate_handling").asText().equals("STANDARD_HANDLING")) {
             throw unknown("GROUP BY");
         }
-        From from = from(node.path("from_table"), ctes);
+        FromClauseReader.From from = fromClauses.from(node.path("from_table"), ctes);
         if (ExpressionReader.is(node.path("select_list").path(0), "STAR")
                 && from.node() instanceof RelNode.Values values) {
             if (node.has("where_clause")
@@ -132,9 +120,21 @@ final class OptimizedPlanReader {
     }
 
     private RelNode filter(RelNode input, JsonNode condition) {
-        List<RelExpression> terms = ExpressionReader.conjuncts(condition).stream()
-                .map(expressions::read)
-                .toList();
+        List<RelExpression> terms = new ArrayList<>();
+        for (JsonNode term : ExpressionReader.conjuncts(condition)) {
+            boolean negated = term.path("type").asText().equals("OPERATOR_NOT");
+            Optional<RelNode> join = Optional.empty();
+            Optional<RelColumn> tested =
+                    ExpressionReader.column(negated ? term.path("children").path(0) : term);
+            if (tested.isPresent()) {
+                join = PlanRewrites.filterByMark(input, tested.get(), negated);
+            }
+            if (join.isPresent()) {
+                input = join.get();
+            } else {
+                terms.add(expressions.read(term));
+            }
+        }
         return terms.isEmpty() ? input : new RelNode.Filter(input, terms);
     }
 
@@ -212,7 +212,19 @@ final class OptimizedPlanReader {
                 new RelNode.Aggregate(input, keys, groupingSets, new ArrayList<>(), new LinkedHashMap<>());
         users.forEach(user -> extractAggregates(user, computedKeys, before, found));
         if (keys.isEmpty() && !groupingSets.isEmpty()) {
-            throw unknown("GROUP BY");
+            if (found.calls().isEmpty()) {
+                throw unknown("GROUP BY");
+            }
+            // Each of the empty sets gives the same row.
+            RelNode.Values copies = fromClauses.copies(groupingSets.size());
+            return new RelNode.Join(
+                    new RelNode.Aggregate(before.over(input), keys, List.of(), found.calls(), found.groupings()),
+                    copies,
+                    JoinType.INNER,
+                    false,
+                    List.of(),
+                    Set.copyOf(copies.columns()),
+                    Optional.empty());
         } else if (keys.isEmpty() && found.calls().isEmpty()) {
             if (!sets.isEmpty() || select.has("having")) {
                 throw unknown("GROUP BY");
@@ -312,7 +324,7 @@ final class OptimizedPlanReader {
                     : new RelNode.DistinctOn(rows, distinctOn, order);
         }
         rows = order.isEmpty() ? rows : new RelNode.Sort(rows, order);
-        return limit == null ? rows : limit(rows, limit);
+        return limit == null ? rows : PlanRewrites.projectAfter(limit(rows, limit));
     }
 
     private RelNode.Ordering ordering(JsonNode key, Projection projection) {
@@ -335,7 +347,7 @@ final class OptimizedPlanReader {
         return new RelNode.Ordering(value, direction.equals("DESCENDING"), nulls.endsWith("FIRST"));
     }
 
-    private RelNode limit(RelNode input, JsonNode modifier) {
+    private RelNode.Limit limit(RelNode input, JsonNode modifier) {
         boolean percentage = !modifier.path("limit_type").asText().equals("ROW_COUNT");
         Optional<RelExpression> limit =
                 Optional.ofNullable(modifier.get("limit")).map(expressions::read);
@@ -346,8 +358,8 @@ final class OptimizedPlanReader {
                 .anyMatch(bound -> !bound.reads().isEmpty())) {
             throw unknown("LIMIT");
         }
-        Optional<Long> kept = count(modifier.path("limit"));
-        Optional<Long> skipped = offset.isEmpty() ? Optional.of(0L) : count(modifier.path("offset"));
+        Optional<Long> kept = ExpressionReader.count(modifier.path("limit"));
+        Optional<Long> skipped = offset.isEmpty() ? Optional.of(0L) : ExpressionReader.count(modifier.path("offset"));
         return new RelNode.Limit(
                 input,
                 () -> limit.map(rows -> " LIMIT (" + rows + (percentage ? ") %" : ")"))
@@ -356,169 +368,5 @@ final class OptimizedPlanReader {
                 percentage || kept.isEmpty() || skipped.isEmpty()
                         ? OptionalLong.empty()
                         : OptionalLong.of(kept.get() + skipped.get()));
-    }
-
-    private static Optional<Long> count(JsonNode expression) {
-        return ExpressionReader.constant(expression)
-                .filter(text -> text.matches("\\d{1,17}"))
-                .map(Long::valueOf);
-    }
-
-    private From from(JsonNode reference, Map<String, Output> ctes) {
-        if (reference.has("sample")) {
-            throw UnsupportedPlanException.uses("a sample");
-        }
-        return switch (reference.path("type").asText()) {
-            case "EMPTY" -> oneRow();
-            case "EXPRESSION_LIST" -> new From(values(reference.path("values")), Map.of());
-            case "SUBQUERY" -> {
-                Output subquery = query(reference.path("subquery").path("node"), ctes);
-                yield named(reference, subquery.node(), subquery.columns());
-            }
-            case "BASE_TABLE" -> cteScan(reference, ctes);
-            case "TABLE_FUNCTION" -> isStandIn(reference) ? scan(reference) : tableFunction(oneRow(), reference);
-            case "JOIN" -> join(reference, ctes);
-            default -> throw unknown("table");
-        };
-    }
-
-    private From cteScan(JsonNode reference, Map<String, Output> ctes) {
-        Output cte = ctes.get(reference.path("table_name").asText());
-        if (cte == null || reference.path("qualified_name").path("path").size() != 1) {
-            throw UnsupportedPlanException.uses("a table of DuckDB's own");
-        }
-        List<RelColumn> copies = cte.columns().stream()
-                .map(column -> registry.define(column.name(), RelExpression.of(column)))
-                .toList();
-        return named(reference, new RelNode.CteScan(cte, copies), copies);
-    }
-
-    private From oneRow() {
-        List<RelExpression> row = List.of(RelExpression.of("true", List.of()));
-        return new From(new RelNode.Values(List.of(row), List.of(registry.declare("one_row", "BOOLEAN"))), Map.of());
-    }
-
-    private RelNode values(JsonNode lists) {
-        ExpressionReader.resolve(lists, Map.of());
-        if (lists.findValue("collation") != null) {
-            throw UnsupportedPlanException.uses("a column with a collation, which an exchange would lose");
-        }
-        List<List<RelExpression>> rows = new ArrayList<>();
-        for (JsonNode list : lists) {
-            List<RelExpression> row = new ArrayList<>();
-            list.forEach(value -> row.add(expressions.read(value)));
-            rows.add(row);
-        }
-        return new RelNode.Values(
-                rows,
-                rows.get(0).stream()
-                        .map(value -> registry.define("value", value))
-                        .toList());
-    }
-
-    private static From named(JsonNode reference, RelNode node, List<RelColumn> columns) {
-        JsonNode names = reference.path("column_name_alias");
-        if (names.size() != columns.size()) {
-            throw unknown("alias");
-        }
-        Map<String, RelColumn> scope = new LinkedHashMap<>();
-        for (int i = 0; i < columns.size(); i++) {
-            scope.put(reference.path("alias").asText() + "." + names.get(i).asText(), columns.get(i));
-        }
-        return new From(node, scope);
-    }
-
-    private static boolean isStandIn(JsonNode reference) {
-        return ExpressionReader.function(reference.path("function")).equals(StandInTable.FUNCTION);
-    }
-
-    private From scan(JsonNode reference) {
-        JsonNode number = reference.path("function").path("arguments").path(0).path("expression");
-        RelNode.Table table =
-                tables.get(count(number).orElseThrow(() -> unknown("scan")).intValue());
-        List<RelColumn> columns = IntStream.range(0, table.columnNames().size())
-                .mapToObj(i -> registry.ofTable(table, i))
-                .toList();
-        return named(reference, new RelNode.Scan(table, columns), columns);
-    }
-
-    private From tableFunction(From input, JsonNode reference) {
-        JsonNode function = reference.path("function");
-        if (!FunctionVolatility.isPureTableFunction(ExpressionReader.function(function))
-                || function.findValue("collation") != null) {
-            throw UnsupportedPlanException.uses("the table function " + ExpressionReader.function(function)
-                    + " to read rows that are no table of the job");
-        }
-        ExpressionReader.resolve(function, input.scope());
-        RelExpression call = expressions.read(function);
-        boolean ordinality = reference.path("with_ordinality").asText().equals("WITH_ORDINALITY");
-        List<RelColumn> columns = registry
-                .describe(
-                        "SELECT generated.*",
-                        ", " + call + (ordinality ? " WITH ORDINALITY" : "") + " AS generated",
-                        call.reads())
-                .stream()
-                .map(column -> registry.declare(column.name(), column.type()))
-                .toList();
-        From generated = named(reference, new RelNode.TableFunction(input.node(), call, ordinality, columns), columns);
-        generated.scope().putAll(input.scope());
-        return generated;
-    }
-
-    private From join(JsonNode reference, Map<String, Output> ctes) {
-        String form = reference.path("ref_type").asText();
-        String kind = reference.path("join_type").asText().replace("OUTER", "FULL");
-        if (form.equals("POSITIONAL")) {
-            throw UnsupportedPlanException.uses("a positional join");
-        } else if (!form.matches("REGULAR|CROSS|ASOF")
-                || !reference.path("using_columns").isEmpty()
-                || (!form.equals("CROSS") && !reference.has("condition"))) {
-            throw unknown("join");
-        }
-        JoinType type = Arrays.stream(JoinType.values())
-                .filter(known -> known.name().equals(kind))
-                .findFirst()
-                .orElseThrow(() -> unknown("join"));
-        From left = from(reference.path("left"), ctes);
-        JsonNode second = reference.path("right");
-        if (form.equals("CROSS") && second.path("function").findValue("column_names") != null) {
-            return tableFunction(left, second);
-        }
-        From right = from(second, ctes);
-        Map<String, RelColumn> scope = new LinkedHashMap<>(left.scope());
-        scope.putAll(right.scope());
-        if (scope.size() != left.scope().size() + right.scope().size()
-                || (type == JoinType.MARK && scope.containsKey(MARK_COLUMN))) {
-            throw unknown("alias");
-        }
-        ExpressionReader.resolve(reference.path("condition"), scope);
-        Set<RelColumn> rightColumns = Set.copyOf(right.scope().values());
-        List<RelNode.JoinCondition> conditions = ExpressionReader.conjuncts(reference.path("condition")).stream()
-                .map(term -> new RelNode.JoinCondition(expressions.read(term), equality(term, rightColumns)))
-                .toList();
-        Optional<RelColumn> mark =
-                type == JoinType.MARK ? Optional.of(registry.declare("matched", "BOOLEAN")) : Optional.empty();
-        mark.ifPresent(column -> scope.put(MARK_COLUMN, column));
-        return new From(
-                new RelNode.Join(left.node(), right.node(), type, form.equals("ASOF"), conditions, rightColumns, mark),
-                scope);
-    }
-
-    private Optional<RelNode.Equality> equality(JsonNode term, Set<RelColumn> rightColumns) {
-        String comparison = term.path("type").asText();
-        boolean nullsMatch = comparison.equals("COMPARE_NOT_DISTINCT_FROM");
-        if (!nullsMatch && !comparison.equals("COMPARE_EQUAL")) {
-            return Optional.empty();
-        }
-        RelExpression first = expressions.read(term.path("left"));
-        RelExpression second = expressions.read(term.path("right"));
-        return Stream.of(
-                        new RelNode.Equality(first, second, nullsMatch),
-                        new RelNode.Equality(second, first, nullsMatch))
-                .filter(sides -> Stream.of(first, second)
-                                .noneMatch(side -> side.reads().isEmpty() || side.isVolatile() || side.collates())
-                        && Collections.disjoint(sides.left().reads(), rightColumns)
-                        && rightColumns.containsAll(sides.right().reads()))
-                .findFirst();
     }
 }

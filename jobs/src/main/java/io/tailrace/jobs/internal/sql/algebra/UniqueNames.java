@@ -21,7 +21,10 @@ public final class UniqueNames {
 
     /** A new name that resembles the hint. */
     public String next(String hint) {
-        String stem = OTHER_CHARACTERS.matcher(hint.toLowerCase(Locale.ROOT)).replaceAll("_");
+        String stem = OTHER_CHARACTERS
+                .matcher(hint.toLowerCase(Locale.ROOT))
+                .replaceAll("_")
+                .replaceFirst("_$", "");
         stem = stem.isEmpty() ? "_" : stem.substring(0, Math.min(stem.length(), MAX_STEM_LENGTH));
         String name = stem;
         while (!taken.add(name)) {

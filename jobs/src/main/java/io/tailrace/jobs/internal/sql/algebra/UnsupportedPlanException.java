@@ -11,4 +11,8 @@ public final class UnsupportedPlanException extends RuntimeException {
     static UnsupportedPlanException uses(String what) {
         return new UnsupportedPlanException("it uses " + what);
     }
+
+    static UnsupportedPlanException unknown(String what) {
+        return new UnsupportedPlanException("DuckDB's plan has an unknown kind of " + what);
+    }
 }

@@ -93,6 +93,15 @@ public final class BoundPlan {
         return new BoundPlan(parse(plans.get(0)), parse(plans.get(1)), FunctionVolatility.builtIn(session));
     }
 
+    /** Like {@link #of} at half the cost, for a query that the planner wrote: its joins' conditions are in place already. */
+    public static BoundPlan asWritten(DuckDbSession session, String select) {
+        JsonNode plan = parse(session.texts("SELECT json_serialize_plan(" + SqlText.literal(select)
+                        + ", skip_null := true, optimize := false)::VARCHAR")
+                .get(0)
+                .get(0));
+        return new BoundPlan(plan, plan, FunctionVolatility.builtIn(session));
+    }
+
     private static JsonNode parse(String text) {
         String problem;
         try {

@@ -47,6 +47,15 @@ public record SqlColumn(String name, String type) {
         return nulls(columns) + " WHERE false";
     }
 
+    /** What follows a table's name in CREATE TABLE. A list takes less planning than a SELECT, but has no type for NULL. */
+    public static String emptyTable(List<SqlColumn> columns) {
+        return columns.stream().anyMatch(column -> column.type.contains("\"NULL\""))
+                ? "AS " + noRows(columns)
+                : columns.stream()
+                        .map(column -> SqlText.identifier(column.name) + " " + column.type)
+                        .collect(Collectors.joining(", ", "(", ")"));
+    }
+
     /** A SELECT that has these columns and one row of nulls. */
     public static String nulls(List<SqlColumn> columns) {
         return columns.stream()

@@ -78,7 +78,7 @@ final class HotKeyFinder {
         }
     }
 
-    /** A relation with these columns, if they all come row by row from one table. */
+    /** A relation with these columns, if they all come row by row from one table, or from a union of such. */
     private Optional<String> sample(RelNode node, Set<RelColumn> columns) {
         if (node instanceof RelNode.Scan scan) {
             boolean thin =
@@ -99,18 +99,31 @@ final class HotKeyFinder {
             }
             return sample(project.input(), below).map(rows -> "(SELECT *" + added + " FROM " + rows + ")");
         } else if (node instanceof RelNode.CteScan scan && scan.columns().containsAll(columns) && !columns.isEmpty()) {
-            Map<RelColumn, RelExpression> copies = new HashMap<>();
-            columns.forEach(column -> copies.put(
-                    column,
-                    RelExpression.of(
-                            scan.definition().columns().get(scan.columns().indexOf(column)))));
-            return sample(new RelNode.Project(scan.input(), copies, false), columns);
+            return sampleAs(scan.definition(), scan.columns(), columns);
+        } else if (node instanceof RelNode.SetOperation union
+                && union.isUnion()
+                && union.columns().containsAll(columns)
+                && !columns.isEmpty()) {
+            List<String> selects = new ArrayList<>();
+            for (RelNode.Output operand : union.operands()) {
+                sampleAs(operand, union.columns(), columns)
+                        .ifPresent(rows -> selects.add("SELECT " + PlacedRows.list(columns) + " FROM " + rows));
+            }
+            return Optional.of("(" + String.join(" UNION ALL ", selects) + ")").filter(all -> !selects.isEmpty());
         } else if (node instanceof RelNode.Filter || node instanceof RelNode.Join || node instanceof RelNode.Window) {
             return node.inputs().stream()
                     .flatMap(input -> sample(input, columns).stream())
                     .findFirst();
         }
         return Optional.empty();
+    }
+
+    /** Samples a query whose reader knows its columns by these names. */
+    private Optional<String> sampleAs(RelNode.Output query, List<RelColumn> names, Set<RelColumn> columns) {
+        Map<RelColumn, RelExpression> copies = new HashMap<>();
+        columns.forEach(
+                column -> copies.put(column, RelExpression.of(query.columns().get(names.indexOf(column)))));
+        return sample(new RelNode.Project(query.node(), copies, false), columns);
     }
 
     private Optional<String> count(String sample, List<RelColumn> keys, List<RelExpression> values) {

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
+import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.duckdb.StandInTable;
@@ -52,6 +53,9 @@ final class JobGenerator {
     GeneratedJob generate(Set<Integer> oversizedJoins) throws IOException {
         try (DuckDbSession session = duckDb.session()) {
             List<RelNode.Table> standIns = define(session);
+            if (hasDynamicPivot(session)) {
+                throw new UnsupportedPlanException("the columns of a PIVOT with no IN depend on its rows");
+            }
             List<SqlColumn> columns = describe(session);
             OptimizedPlan plan = OptimizedPlan.of(duckDb, session, script.resultQuery(), standIns);
             if (plan.readsFirstRowsOnly(limits.smallRows())) {
@@ -86,7 +90,7 @@ final class JobGenerator {
                 rows = inParts ? rows : placer.gathered(root, rows, "the result");
             }
             if (stages.stages().isEmpty() && !rows.isSpread()) {
-                throw new UnsupportedPlanException("it reads only small tables");
+                throw new UnsupportedPlanException("it needs no rows of a large table");
             }
             String settings = script.statements().stream()
                     .filter(statement -> statement.kind() == SqlStatement.Kind.SETTING)
@@ -106,7 +110,23 @@ final class JobGenerator {
     void check() throws IOException {
         try (DuckDbSession session = duckDb.session()) {
             var unused = define(session);
-            var unusedColumns = describe(session);
+            if (!hasDynamicPivot(session)) {
+                var unusedColumns = describe(session);
+            }
+        }
+    }
+
+    private boolean hasDynamicPivot(DuckDbSession session) {
+        if (!script.mayUse("pivot") && !script.mayUse("pivot_wider")) {
+            return false;
+        }
+        try {
+            var unused = session.texts("EXPLAIN (SQL) " + script.resultQuery());
+            return false;
+        } catch (JobException e) {
+            return DuckDbErrors.of(e)
+                    .filter(DuckDbErrors.Failure::isDynamicPivot)
+                    .isPresent();
         }
     }
 

@@ -9,6 +9,7 @@ import io.tailrace.jobs.internal.sql.algebra.OrderAnalysis;
 import io.tailrace.jobs.internal.sql.algebra.RelColumn;
 import io.tailrace.jobs.internal.sql.algebra.RelExpression;
 import io.tailrace.jobs.internal.sql.algebra.RelNode;
+import io.tailrace.jobs.internal.sql.distribute.JoinKeys.KeyPair;
 import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Origin;
 import io.tailrace.jobs.internal.sql.distribute.PlacedRows.Spread;
 import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
@@ -16,7 +17,6 @@ import io.tailrace.jobs.internal.sql.script.ExchangeClause.Routing;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -49,9 +49,6 @@ final class JoinPlacer {
     private final Set<Integer> oversizedJoins;
     private int joins;
     private boolean hasLargeRangeJoin;
-
-    /** Two columns that a join compares, and that hash alike. */
-    private record KeyPair(RelColumn left, RelColumn right, boolean nullsMatch) {}
 
     /** The keys to hash by, and the sides that are not hashed by them yet. */
     private record Shuffle(List<KeyPair> keys, boolean movesLeft, boolean movesRight) {}
@@ -125,10 +122,7 @@ final class JoinPlacer {
         private final JoinType type;
         private final int number;
         private final List<String> conditions = new ArrayList<>();
-        private final List<KeyPair> keys = new ArrayList<>();
-
-        /** The keys that are expressions, which become columns if the sides are hashed. */
-        private final Map<RelColumn, RelExpression> computedKeys = new LinkedHashMap<>();
+        private final JoinKeys keys;
 
         private PlacedRows left;
         private PlacedRows right;
@@ -139,6 +133,7 @@ final class JoinPlacer {
             this.number = number;
             this.left = left;
             this.right = right;
+            this.keys = new JoinKeys(join, registry);
             join.conditions()
                     .forEach(condition -> conditions.add(condition.whole().toString()));
         }
@@ -164,7 +159,7 @@ final class JoinPlacer {
             } else if (mayCopyLeft && right.isSpread() && isEverywhere(join.left(), left)) {
                 return joined(needed, right.spread().unordered());
             }
-            List<String> overKeys = findKeys();
+            List<String> overKeys = keys.find();
             Optional<Shuffle> shuffle = cheapestShuffle();
             double shuffled = shuffle.map(this::cost).orElse(Double.MAX_VALUE);
             double copyRight = mayCopyRight && left.isSpread()
@@ -215,64 +210,11 @@ final class JoinPlacer {
             return stages.broadcast(side, hasAlternative ? note.measured(number, limits.broadcastBytes()) : note);
         }
 
-        /** IN is null, and not false, if the right side has a null anywhere. */
-        private boolean seesEveryNull(RelNode.Equality equality) {
-            return type == JoinType.MARK && !equality.nullsMatch();
-        }
-
-        private boolean replicatesNulls() {
-            return join.conditions().size() == 1
-                    && join.conditions()
-                            .get(0)
-                            .equality()
-                            .filter(this::seesEveryNull)
-                            .isPresent();
-        }
-
-        /** Returns the join's conditions in terms of the keys' columns. */
-        private List<String> findKeys() {
-            List<String> overKeys = new ArrayList<>(conditions);
-            for (int i = 0; i < overKeys.size(); i++) {
-                RelNode.Equality equality = join.conditions().get(i).equality().orElse(null);
-                if (equality == null || (seesEveryNull(equality) && !replicatesNulls())) {
-                    continue;
-                }
-                KeyPair pair =
-                        new KeyPair(keyColumn(equality.left()), keyColumn(equality.right()), equality.nullsMatch());
-                if (registry.typed(pair.left()).hashesLike(registry.typed(pair.right()))) {
-                    keys.add(pair);
-                    overKeys.set(
-                            i,
-                            (computedKeys.containsKey(pair.left()) ? pair.left() : equality.left())
-                                    + (pair.nullsMatch() ? " IS NOT DISTINCT FROM " : " = ")
-                                    + (computedKeys.containsKey(pair.right()) ? pair.right() : equality.right()));
-                }
-            }
-            return overKeys;
-        }
-
-        /** Integers of all widths hash alike, so a cast between them need not be computed. */
-        private RelColumn keyColumn(RelExpression value) {
-            return value.column()
-                    .or(() -> value.castOf()
-                            .filter(column ->
-                                    isInteger(registry.typed(column).type()) && isInteger(registry.typeOf(value))))
-                    .orElseGet(() -> {
-                        RelColumn column = registry.define("join_key", value);
-                        computedKeys.put(column, value);
-                        return column;
-                    });
-        }
-
-        private boolean isInteger(String sqlType) {
-            return sqlType.matches("U?(TINYINT|SMALLINT|INTEGER|BIGINT)|HUGEINT");
-        }
-
         private Optional<Shuffle> cheapestShuffle() {
             List<List<KeyPair>> candidates = new ArrayList<>(existingKeys(left, KeyPair::left));
             candidates.addAll(existingKeys(right, KeyPair::right));
             Set<RelColumn> used = new HashSet<>();
-            candidates.add(keys.stream()
+            candidates.add(keys.pairs().stream()
                     .filter(pair -> used.add(pair.left()) && used.add(pair.right()))
                     .toList());
             return candidates.stream()
@@ -285,17 +227,17 @@ final class JoinPlacer {
                     .map(pairs -> new Shuffle(
                             pairs,
                             !isHashedBy(left, pairs, KeyPair::left),
-                            !isHashedBy(right, pairs, KeyPair::right) || replicatesNulls()))
+                            !isHashedBy(right, pairs, KeyPair::right) || keys.replicatesNulls()))
                     .min(Comparator.comparingDouble(this::cost));
         }
 
         /** The lists of the join's keys by which a side is hashed already. */
         private List<List<KeyPair>> existingKeys(PlacedRows side, Function<KeyPair, RelColumn> column) {
-            List<RelColumn> columns = keys.stream().map(column).toList();
+            List<RelColumn> columns = keys.pairs().stream().map(column).toList();
             return side.spread().hashKeys().stream()
                     .flatMap(key -> key.among(columns).stream())
                     .map(found -> found.stream()
-                            .map(part -> keys.get(columns.indexOf(part)))
+                            .map(part -> keys.pairs().get(columns.indexOf(part)))
                             .toList())
                     .toList();
         }
@@ -317,37 +259,44 @@ final class JoinPlacer {
                     shuffle.keys().stream().map(KeyPair::left).toList();
             List<RelColumn> rightKeys =
                     shuffle.keys().stream().map(KeyPair::right).toList();
-            left = left.adding(computedKeysOf(KeyPair::left));
-            right = right.adding(computedKeysOf(KeyPair::right));
+            left = left.adding(keys.computedOn(KeyPair::left));
+            right = right.adding(keys.computedOn(KeyPair::right));
+            Optional<String> hotLeft = Optional.empty();
+            Optional<String> hotRight = Optional.empty();
+            if (shuffle.movesLeft() && !type.preservesRight() && !keys.replicatesNulls()) {
+                hotLeft = hotKeys.find(join.left(), left, leftKeys, keys.computed());
+            } else if (shuffle.movesLeft() && !type.preservesLeft()) {
+                left = thinned(join.left(), left, KeyPair::left, type.outputsLeft());
+            }
+            if (hotLeft.isEmpty() && shuffle.movesRight() && !type.preservesLeft() && !join.isAsOf()) {
+                hotRight = hotKeys.find(join.right(), right, rightKeys, keys.computed());
+            } else if (hotLeft.isEmpty() && shuffle.movesRight() && !type.preservesRight()) {
+                right = thinned(join.right(), right, KeyPair::right, type.outputsRight());
+            }
             String reason = oversizedJoins.contains(number)
                     ? "for a join whose small side proved too large to broadcast"
                     : "for a join of two large sides";
             GeneratedJob.StageNote leftNote = StageWriter.note(left, reason);
             GeneratedJob.StageNote rightNote = StageWriter.note(right, reason);
-            Optional<String> hotLeft = Optional.empty();
-            Optional<String> hotRight = Optional.empty();
-            if (replicatesNulls()) {
-                rightNote = rightNote.routed(Routing.REPLICATE_NULLS, "");
-            } else {
-                if (shuffle.movesLeft() && !type.preservesRight()) {
-                    hotLeft = hotKeys.find(join.left(), left, leftKeys, computedKeys);
-                }
-                if (hotLeft.isEmpty() && shuffle.movesRight() && !type.preservesLeft() && !join.isAsOf()) {
-                    hotRight = hotKeys.find(join.right(), right, rightKeys, computedKeys);
-                }
-            }
             String hot = hotLeft.orElse(hotRight.orElse(""));
-            if (!hot.isEmpty()) {
+            if (keys.replicatesNulls()) {
+                rightNote = rightNote.routed(Routing.REPLICATE_NULLS, "");
+            } else if (!hot.isEmpty()) {
                 leftNote = leftNote.routed(
                         hotLeft.isPresent() ? Routing.SPREAD_HOT_KEYS : Routing.REPLICATE_HOT_KEYS, hot);
                 rightNote = rightNote.routed(
                         hotLeft.isPresent() ? Routing.REPLICATE_HOT_KEYS : Routing.SPREAD_HOT_KEYS, hot);
             }
+            boolean movesLeft = shuffle.movesLeft() || !hot.isEmpty();
             boolean movesRight = shuffle.movesRight() || !hot.isEmpty();
             if (movesRight) {
                 right = stages.hash(right, rightKeys, rightNote, Optional.empty());
+            } else if (movesLeft && isWorthFiltering() && left.estimatedRows() >= limits.smallRows()) {
+                // Only a stage can build a filter. Its rows are hashed already, so they stay on their worker.
+                right = stages.hash(right, rightKeys, "to build a runtime filter for the other side of a join");
+                movesRight = true;
             }
-            if (shuffle.movesLeft() || !hot.isEmpty()) {
+            if (movesLeft) {
                 left = stages.hash(left, leftKeys, leftNote, movesRight ? filter(shuffle.keys()) : Optional.empty());
             }
             List<HashKey> hashKeys = new ArrayList<>();
@@ -365,22 +314,40 @@ final class JoinPlacer {
             return joined(needed, new Spread(true, hashKeys, false));
         }
 
-        private Map<RelColumn, RelExpression> computedKeysOf(Function<KeyPair, RelColumn> side) {
-            Map<RelColumn, RelExpression> own = new LinkedHashMap<>(computedKeys);
-            own.keySet().retainAll(keys.stream().map(side).toList());
-            return own;
+        /**
+         * Drops rows that cannot change the result, from a side whose hot keys cannot be dealt out because the other side is
+         * preserved: null keys that match nothing, and the repeats of a hot key where only its presence counts.
+         */
+        private PlacedRows thinned(
+                RelNode side, PlacedRows rows, Function<KeyPair, RelColumn> column, boolean isOutput) {
+            rows = rows.filtered(keys.pairs().stream()
+                    .filter(pair -> !pair.nullsMatch() && type != JoinType.MARK)
+                    .map(column)
+                    .map(key -> RelExpression.of(key + " IS NOT NULL", List.of(key)))
+                    .toList());
+            List<RelColumn> columns =
+                    keys.pairs().stream().map(column).distinct().toList();
+            return isOutput
+                            || keys.pairs().size() < conditions.size()
+                            || hotKeys.find(side, rows, columns, keys.computed())
+                                    .isEmpty()
+                    ? rows
+                    : rows.selecting(columns, Map.of(), " GROUP BY " + PlacedRows.list(columns))
+                            .asPartial("distinct", rows.estimatedRows());
         }
 
         /** Left rows with no match need not be sent, if the join drops them and the right side has few of its keys left. */
+        private boolean isWorthFiltering() {
+            return !join.isAsOf()
+                    && (!type.preservesLeft() || type == JoinType.SEMI)
+                    && estimates.selectivity(join.right()) <= MAX_FILTER_SELECTIVITY
+                    && right.estimatedRows() <= Math.min(MAX_FILTER_KEYS, left.estimatedRows() * 2);
+        }
+
         private Optional<StageWriter.KeyFilter> filter(List<KeyPair> pairs) {
-            if (join.isAsOf()
-                    || (type.preservesLeft() && type != JoinType.SEMI)
-                    || estimates.selectivity(join.right()) > MAX_FILTER_SELECTIVITY
-                    || right.estimatedRows() > Math.min(MAX_FILTER_KEYS, left.estimatedRows() * 2)) {
-                return Optional.empty();
-            }
             return pairs.stream()
                     .max(Comparator.comparingDouble(pair -> registry.distinctValues(pair.right())))
+                    .filter(pair -> isWorthFiltering())
                     .map(pair -> new StageWriter.KeyFilter(pair.left(), right, pair.right()));
         }
 

@@ -109,11 +109,7 @@ public final class QueryPlanner {
 
     /** Refuses a plain job that DuckDB cannot bind, as far as that can be seen without running its statements. */
     public void checkStatements() throws IOException {
-        if (!script.hasStages()
-                && script.isDeclarative()
-                && !hidesTable()
-                && !script.mayUse("pivot")
-                && !script.mayUse("enum")) {
+        if (!script.hasStages() && script.isDeclarative() && !hidesTable() && !script.mayUse("enum")) {
             generator.check();
         }
     }
@@ -159,12 +155,7 @@ public final class QueryPlanner {
                     ? new Proposal(null, "its plan is too long")
                     : new Proposal(job, "");
         } catch (RuntimeException e) {
-            String obstacle = explain(e, "DuckDB cannot show its plan as SQL");
-            return new Proposal(
-                    null,
-                    script.mayUse("pivot") && e instanceof JobException
-                            ? "the columns of a PIVOT with no IN depend on its rows"
-                            : obstacle);
+            return new Proposal(null, explain(e, "DuckDB cannot show its plan as SQL"));
         }
     }
 

@@ -115,7 +115,11 @@ public final class StagePlanner {
                 generated == null ? tables.names() : generated.tables().keySet()) {
             Optional<ExchangeClause> everywhere = Optional.of(ExchangeClause.of(ExchangeClause.Kind.BROADCAST))
                     .filter(all -> tables.isReadWhole(name));
-            createEmptyTable(new Relation(name, List.of(), everywhere, List.of()), tables.noRows(name));
+            createEmptyTable(
+                    new Relation(name, List.of(), everywhere, List.of()),
+                    generated == null
+                            ? "AS " + tables.noRows(name)
+                            : SqlColumn.emptyTable(tables.columns(name, session)));
         }
         List<SqlFragment> results = new ArrayList<>();
         for (SqlStatement statement : script.statements()) {
@@ -203,7 +207,7 @@ public final class StagePlanner {
         String name = statement.name();
         String all = "SELECT * FROM " + SqlText.identifier(name);
         List<SqlColumn> columns = SqlColumn.describe(session, all);
-        BoundPlan plan = BoundPlan.of(session, all);
+        BoundPlan plan = bind(all);
         plans.put(statement, plan);
         ExchangeKeyResolver keys =
                 new ExchangeKeyResolver(statement, new Relation(name, columns, Optional.empty(), List.of()));
@@ -251,7 +255,7 @@ public final class StagePlanner {
                 names,
                 columns.stream().map(SqlColumn::type).toList());
         session.execute("DROP VIEW " + SqlText.identifier(name));
-        createEmptyTable(new Relation(name, columns, Optional.of(clause), List.of()), SqlColumn.noRows(columns));
+        createEmptyTable(new Relation(name, columns, Optional.of(clause), List.of()), SqlColumn.emptyTable(columns));
 
         List<SqlStatement> withItself = new ArrayList<>(definitions);
         withItself.add(statement);
@@ -259,6 +263,10 @@ public final class StagePlanner {
         SqlFragment fragment = new SqlFragment(
                 name, statement, select + orderBy, withItself, singleNode, plan.scans(), plan.buildsBefore());
         return new Stage(fragment, clause, rowSchema, order, List.of(), hotKeys(clause.hotKeys()), note);
+    }
+
+    private BoundPlan bind(String select) {
+        return generated == null ? BoundPlan.of(session, select) : BoundPlan.asWritten(session, select);
     }
 
     /** Hashes the keys in the form in which an exchange carries them. */
@@ -288,7 +296,7 @@ public final class StagePlanner {
         List<SqlStatement> definitions = script.definitions(statement);
         BoundPlan plan;
         try {
-            plan = BoundPlan.of(session, statement.text());
+            plan = bind(statement.text());
         } catch (UnsoundPlanException noPlan) {
             return closingSelectWithNoPlan(statement, definitions, noPlan);
         }
@@ -375,8 +383,8 @@ public final class StagePlanner {
         return requireNonNull(relations.get(name));
     }
 
-    private void createEmptyTable(Relation relation, String noRows) {
-        session.execute("CREATE TEMP TABLE " + SqlText.identifier(relation.name()) + " AS " + noRows);
+    private void createEmptyTable(Relation relation, String definition) {
+        session.execute("CREATE TEMP TABLE " + SqlText.identifier(relation.name()) + " " + definition);
         relations.put(relation.name(), relation);
     }
 
