@@ -93,13 +93,21 @@ public final class BoundPlan {
         return new BoundPlan(parse(plans.get(0)), parse(plans.get(1)), FunctionVolatility.builtIn(session));
     }
 
-    /** Like {@link #of} at half the cost, for a query that the planner wrote: its joins' conditions are in place already. */
+    /**
+     * Like {@link #of}, for a query that the planner wrote. Its joins' conditions are in place already, so it costs half,
+     * unless it has a volatile call: it matters to which side of a join DuckDB then moves a filter.
+     */
     public static BoundPlan asWritten(DuckDbSession session, String select) {
         JsonNode plan = parse(session.texts("SELECT json_serialize_plan(" + SqlText.literal(select)
                         + ", skip_null := true, optimize := false)::VARCHAR")
                 .get(0)
                 .get(0));
-        return new BoundPlan(plan, plan, FunctionVolatility.builtIn(session));
+        FunctionVolatility functions = FunctionVolatility.builtIn(session);
+        Set<String> called = new TreeSet<>();
+        BoundExpressions.collectFunctions(plan, called);
+        return called.stream().anyMatch(functions::isVolatile)
+                ? of(session, select)
+                : new BoundPlan(plan, plan, functions);
     }
 
     private static JsonNode parse(String text) {
