@@ -108,6 +108,8 @@ class GeneratedQueriesTest {
         // DuckDB may move a volatile filter to a side that every worker has, which the check rightly refuses.
         if (outcome.contains("applies random()")) {
             return "a volatile filter is not spread";
+        } else if (outcome.contains("The MARK condition requires conjunction execution semantics")) {
+            return "DuckDB has no SQL for some correlated INs";
         }
         assertThat(outcome).doesNotContain("cannot show its plan", "does not pass the check", "unknown kind");
         return outcome;

@@ -189,12 +189,11 @@ final class OptimizedPlanReader {
         List<RelColumn> keys = new ArrayList<>();
         Map<JsonNode, RelColumn> computedKeys = new HashMap<>();
         for (JsonNode key : select.path("group_expressions")) {
-            if (ExpressionReader.is(key, "CONSTANT")
-                    || (!plain
-                            && ExpressionReader.column(key)
-                                    .filter(keys::contains)
-                                    .isPresent())) {
+            if (ExpressionReader.is(key, "CONSTANT")) {
                 throw unknown("GROUP BY");
+            } else if (!plain
+                    && ExpressionReader.column(key).filter(keys::contains).isPresent()) {
+                throw UnsupportedPlanException.uses("one column as two keys of its grouping sets");
             }
             JsonNode written = ExpressionReader.canonical(key);
             keys.add(before.column(key));
