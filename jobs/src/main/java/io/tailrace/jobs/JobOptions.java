@@ -8,6 +8,7 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.TreeMap;
@@ -83,6 +84,11 @@ public final class JobOptions {
         return settings.progress;
     }
 
+    /** The folder or {@code s3://} prefix in which the job stores its tasks' outputs, if it runs as tasks. */
+    public Optional<String> checkpoint() {
+        return Optional.ofNullable(settings.checkpoint);
+    }
+
     /** A builder that starts with these options. */
     public Builder toBuilder() {
         return settings.copy();
@@ -99,6 +105,7 @@ public final class JobOptions {
         private CsvOptions csv = CsvOptions.defaults();
         private final Map<String, CsvOptions> csvByTable = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         private boolean unionByName;
+        private @Nullable String checkpoint;
         private @Nullable InputStream standardInput;
         private QueryOptions query = QueryOptions.defaults();
         private Consumer<Node.Builder> node = builder -> {};
@@ -205,6 +212,25 @@ public final class JobOptions {
             return this;
         }
 
+        /**
+         * Runs the job as stages of tasks, whose outputs are stored in this folder or {@code s3://bucket/prefix}, which
+         * every worker must reach. After a failure, the same job skips the tasks that had ended, with any number of
+         * workers. The folder is emptied on success. Default: none, and rows go straight from worker to worker.
+         */
+        @CanIgnoreReturnValue
+        public Builder checkpoint(String location) {
+            boolean valid = location.startsWith("s3://")
+                    ? location.matches("(?s)s3://[A-Za-z0-9._-]+(/.*)?")
+                    : !location.isEmpty() && !location.matches("(?s)[a-z][a-z0-9]+:/.*");
+            if (!valid) {
+                // The text is not repeated, since other tools take keys in this place.
+                throw new IllegalArgumentException(
+                        "A checkpoint is s3://bucket/prefix, or a folder on a local or shared file system.");
+            }
+            checkpoint = location;
+            return this;
+        }
+
         public JobOptions build() {
             return new JobOptions(copy());
         }
@@ -220,6 +246,7 @@ public final class JobOptions {
             copy.csv = csv;
             copy.csvByTable.putAll(csvByTable);
             copy.unionByName = unionByName;
+            copy.checkpoint = checkpoint;
             copy.standardInput = standardInput;
             copy.query = query;
             copy.node = node;

@@ -1,11 +1,14 @@
 package io.tailrace.jobs;
 
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
 import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.shuffle.ShuffleProgram;
 import io.tailrace.spec.HashFunction;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
@@ -13,6 +16,10 @@ import java.util.OptionalInt;
  * Immutable.
  */
 public final class ShuffleJob implements Job {
+    static {
+        TaskJob.register(ShuffleJob.class, ShuffleJob::tasks);
+    }
+
     private final ShuffleProgram.Request request;
 
     /**
@@ -97,6 +104,23 @@ public final class ShuffleJob implements Job {
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return JobRunner.run(options, context -> new ShuffleProgram(request, context));
+        return options.checkpoint().isPresent()
+                ? WorkerLoop.run(tasks(), options)
+                : JobRunner.run(options, context -> new ShuffleProgram(request, context));
+    }
+
+    private TaskJob tasks() {
+        ShuffleProgram.Request job = new ShuffleProgram.Request(
+                TaskJob.canonical(request.inputs()),
+                request.selection(),
+                request.keys(),
+                request.partitions(),
+                request.hash(),
+                request.output());
+        return new TaskJob(
+                "shuffle " + List.of(job.inputs(), job.selection(), job.keys(), job.partitions(), job.hash()) + " to "
+                        + TaskJob.describe(job.output()),
+                Optional.of(job.output()),
+                context -> new ShuffleProgram(job, context));
     }
 }

@@ -1,11 +1,14 @@
 package io.tailrace.jobs;
 
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
 import io.tailrace.jobs.internal.input.Selection;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.sort.SortProgram;
 import io.tailrace.spec.SortKey;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 
@@ -14,6 +17,10 @@ import java.util.OptionalLong;
  * order, and may span neighbouring files. Immutable.
  */
 public final class SortJob implements Job {
+    static {
+        TaskJob.register(SortJob.class, SortJob::tasks);
+    }
+
     private final SortProgram.Request request;
 
     /**
@@ -71,7 +78,27 @@ public final class SortJob implements Job {
 
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        return JobRunner.run(options, context -> new SortProgram(request, context));
+        return options.checkpoint().isPresent()
+                ? WorkerLoop.run(tasks(), options)
+                : JobRunner.run(options, context -> new SortProgram(request, context));
+    }
+
+    private TaskJob tasks() {
+        SortProgram.Request job = new SortProgram.Request(
+                TaskJob.canonical(request.inputs()),
+                request.selection(),
+                request.keys(),
+                request.partitions(),
+                request.offset(),
+                request.limit(),
+                request.output());
+        return new TaskJob(
+                "sort "
+                        + List.of(
+                                job.inputs(), job.selection(), job.keys(), job.partitions(), job.offset(), job.limit())
+                        + " to " + TaskJob.describe(job.output()),
+                Optional.of(job.output()),
+                context -> new SortProgram(job, context));
     }
 
     private SortJob with(Selection selection, long offset, OptionalLong limit) {

@@ -1,6 +1,8 @@
 package io.tailrace.jobs;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.tailrace.jobs.internal.checkpoint.TaskJob;
+import io.tailrace.jobs.internal.checkpoint.WorkerLoop;
 import io.tailrace.jobs.internal.launch.JobRunner;
 import io.tailrace.jobs.internal.output.PartFileWriter;
 import io.tailrace.jobs.internal.sql.SqlProgram;
@@ -24,6 +26,10 @@ import org.jspecify.annotations.Nullable;
  * refused before any rows move if its answer could differ.
  */
 public final class SqlJob implements Job {
+    static {
+        TaskJob.register(SqlJob.class, SqlJob::tasks);
+    }
+
     private final Supplier<SqlScript> script;
     private final Map<String, List<String>> tables;
     private final @Nullable ResultTarget target;
@@ -58,12 +64,23 @@ public final class SqlJob implements Job {
      */
     @Override
     public JobResult run(JobOptions options) throws InterruptedException {
-        ResultTarget chosen = target;
-        if (chosen == null) {
-            throw new IllegalStateException("A SQL job needs output, printTo or readWith before it can run.");
+        if (options.checkpoint().isPresent()) {
+            return WorkerLoop.run(tasks(), options);
         }
+        ResultTarget chosen = requireTarget();
         SqlScript parsed = script.get();
         return JobRunner.run(options, context -> new SqlProgram(parsed, tables, chosen, check, context));
+    }
+
+    private TaskJob tasks() {
+        return SqlProgram.tasks(script.get(), tables, requireTarget(), check);
+    }
+
+    private ResultTarget requireTarget() {
+        if (target == null) {
+            throw new IllegalStateException("A SQL job needs output, printTo or readWith before it can run.");
+        }
+        return target;
     }
 
     /**

@@ -32,6 +32,8 @@ public abstract class JobCommand implements Callable<Integer> {
     /** Known once the job has been described, if it has one. */
     private @Nullable Output output;
 
+    private @Nullable ProgressLine progressLine;
+
     @Spec
     private CommandSpec spec;
 
@@ -61,6 +63,13 @@ public abstract class JobCommand implements Callable<Integer> {
 
     @Option(names = "--overwrite", description = "Replace an earlier result, once the new one is complete.")
     private boolean overwrite;
+
+    @Option(
+            names = "--checkpoint",
+            paramLabel = "DIR",
+            description =
+                    "Store each stage's rows in this folder or s3:// prefix, so that the same command can resume.")
+    private @Nullable String checkpoint;
 
     @Option(
             names = "--memory",
@@ -121,6 +130,7 @@ public abstract class JobCommand implements Callable<Integer> {
                 .ifPresent(size -> options.spillQuotaBytes(FlagValueParser.bytes("--spill-quota", size)));
         Optional.ofNullable(threads).ifPresent(options::threads);
         Optional.ofNullable(temp).ifPresent(options::temp);
+        Optional.ofNullable(checkpoint).ifPresent(options::checkpoint);
         var unused = Optional.ofNullable(profile).map(ProfileFile::new);
         var unusedSummary = summaryFile();
         return options;
@@ -138,13 +148,18 @@ public abstract class JobCommand implements Callable<Integer> {
     /** Prints the summary, and writes the reports that the flags ask for. */
     public void report(JobResult result) {
         if (!quiet) {
-            JobSummary.of(result, output).forEach(err()::println);
+            JobSummary.of(result, output).stream()
+                    .filter(line -> progressLine == null || !progressLine.hasShown(line))
+                    .forEach(err()::println);
         }
         if (verbose) {
             err().println(result.profile());
+            result.tasks()
+                    .forEach(stage ->
+                            err().println("Stage " + stage.stage() + ": " + JobSummary.describe(List.of(stage))));
         }
         if (profile != null) {
-            new ProfileFile(profile).write(result.profile());
+            new ProfileFile(profile).write(result);
         }
         summaryFile().ifPresent(file -> file.write(JobSummary.json(result)));
         if ("-".equals(summary)) {
@@ -159,10 +174,11 @@ public abstract class JobCommand implements Callable<Integer> {
     /** Shows progress on standard error, unless the command is quiet. The caller closes it. */
     public final ProgressLine progressLine() {
         // Java cannot tell whether standard error is a terminal, so the launcher says.
-        return new ProgressLine(
+        progressLine = new ProgressLine(
                 quiet ? new PrintWriter(Writer.nullWriter()) : err(),
                 Boolean.getBoolean("tailrace.terminal"),
                 System::nanoTime);
+        return progressLine;
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.tailrace.jobs.internal.error;
 
 import io.tailrace.error.ExchangeException;
+import io.tailrace.error.TaskOutputException;
 import io.tailrace.internal.error.InvalidColumnException;
 import io.tailrace.internal.error.PortInUseException;
 import io.tailrace.internal.storage.StorageException;
@@ -37,6 +38,10 @@ public final class JobErrors {
             // Code that was reading an input when memory ran out may have blamed the input.
             if (cause instanceof JobException known && !(lacksResources && known.isRefusal())) {
                 return known;
+            }
+            // Its own cause may be the storage's, and the job recovers only if it finds this one.
+            if (cause instanceof TaskOutputException lost) {
+                return explainExchange(lost);
             }
             if (cause instanceof StorageException storage) {
                 return storage.kind() == StorageException.Kind.REFUSED

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.launch;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -8,12 +9,14 @@ import io.tailrace.Query;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.internal.output.OutputCommitter;
+import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.jobs.internal.worker.WorkerResources;
 import io.tailrace.profile.Profile;
 import io.tailrace.spec.Address;
+import io.tailrace.spec.QueryOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -28,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class WorkerThread {
     private final WorkerSlot slot;
     private final WorkerContext context;
-    private final WorkerProgram.Factory factory;
+    private final Body body;
     private final JobFailures failures;
     private final Thread thread;
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
@@ -50,13 +53,19 @@ final class WorkerThread {
     private @Nullable List<Address> members;
     private int planningSteps;
 
+    /** What the thread does between its start and the release of its resources. */
+    @FunctionalInterface
+    interface Body {
+        void run(WorkerThread worker) throws Exception;
+    }
+
     /** What each worker adds to the job's result. */
     private record Report(List<String> notes, List<JobResult.Column> columns, long rowsRead) {}
 
-    WorkerThread(WorkerSlot slot, WorkerContext context, WorkerProgram.Factory factory, JobFailures failures) {
+    WorkerThread(WorkerSlot slot, WorkerContext context, Body body, JobFailures failures) {
         this.slot = slot;
         this.context = context;
-        this.factory = factory;
+        this.body = body;
         this.failures = failures;
         this.thread = TaskRunner.newThread("tailrace-worker-" + slot.rank(), this::runToEnd);
     }
@@ -110,18 +119,45 @@ final class WorkerThread {
     }
 
     private void runToEnd() {
-        long startNanos = System.nanoTime();
-        context.setPeers(this::withPeers);
         try (context;
                 AutoCloseable stopsNode = this::closeNode) {
-            WorkerProgram program = reportingFailure(() -> factory.plan(context));
-            try (Query joined = reportingFailure(() -> join("job", program.identity()))) {
-                run(Worker.of(context, joined, failures::add), program, startNanos);
-            }
+            body.run(this);
         } catch (Throwable e) {
             failures.add(e);
         } finally {
             ended.complete(null);
+        }
+    }
+
+    void runTogether(WorkerProgram.Factory factory) throws Exception {
+        long startNanos = System.nanoTime();
+        context.setPeers(this::withPeers);
+        WorkerProgram program = reportingFailure(() -> factory.plan(context));
+        try (Query joined = reportingFailure(() -> join("job", program.identity()))) {
+            run(Worker.of(context, joined, failures::add), program, startNanos);
+        }
+    }
+
+    void runAlone(SoloProgram program) throws Exception {
+        // Progress is reported to the team's query, whose failure ends the other.
+        QueryOptions untimed = QueryOptions.builder().noStallTimeout().build();
+        try (Query team = reportingFailure(() -> join("job", program.identity()));
+                Query own = requireNonNull(node).openQuery(LockedFolder.newId(), List.of(node.address()), untimed)) {
+            context.duckDb().watch(team);
+            context.duckDb().onCancel(own::fail);
+            // The team's query finds a stall only while a worker waits for another.
+            context.options().checkpoint().ifPresent(context.duckDb()::requireProgress);
+            Worker alone = Worker.of(context, own, failures::add);
+            context.setPeers(new WorkerContext.Peers() {
+                @Override
+                public <T> T run(Map<String, String> identity, WorkerContext.PeerStep<T> step) throws Exception {
+                    return step.run(alone);
+                }
+            });
+            try (OutputCommitter output = new OutputCommitter(alone)) {
+                committer = output;
+                result = reportingFailure(() -> program.run(Worker.of(context, team, failures::add), alone, output));
+            }
         }
     }
 
@@ -221,9 +257,11 @@ final class WorkerThread {
             if (members == null) {
                 members = slot.discovery().peers(node.address());
             }
-            if (members.size() != context.workers() || members.indexOf(node.address()) != slot.rank()) {
-                throw JobException.refused("Worker " + slot.rank() + " of " + context.workers() + " is at "
-                        + node.address() + ", which is not its place among the peers " + members + ".");
+            if (members.size() != context.options().workers().count()
+                    || members.indexOf(node.address()) != slot.rank()) {
+                throw JobException.refused("Worker " + slot.rank() + " of "
+                        + context.options().workers().count() + " is at " + node.address()
+                        + ", which is not its place among the peers " + members + ".");
             }
             Map<String, String> identity = new LinkedHashMap<>(agreed);
             identity.put("the CSV options", context.options().csv().toString());

@@ -5,6 +5,7 @@ import io.tailrace.internal.storage.StorageException;
 import io.tailrace.internal.storage.StoredObject;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.error.JobErrors;
+import io.tailrace.jobs.internal.storage.CommitLease;
 import io.tailrace.jobs.internal.worker.Task;
 import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.Worker;
@@ -39,19 +40,20 @@ final class ObjectStoreCommit implements CommitProtocol {
     private final Worker worker;
     private final OutputFolder destination;
     private final ObjectStore store;
+    private final String id;
     private final String prefix;
     private final String marker;
     private final PartUploader uploader;
     private volatile boolean published;
 
-    ObjectStoreCommit(Worker worker, OutputFolder destination) throws StorageException {
+    ObjectStoreCommit(Worker worker, OutputFolder destination, String id) throws StorageException {
+        this.id = id;
         this.worker = worker;
         this.destination = destination;
         store = worker.context().s3();
         prefix = destination.location() + "/";
         marker = prefix + OutputFolder.SUCCESS_MARKER;
-        uploader =
-                new PartUploader(worker.context(), store, prefix, worker.query().id());
+        uploader = new PartUploader(worker.context(), store, prefix, id);
     }
 
     @Override
@@ -152,8 +154,7 @@ final class ObjectStoreCommit implements CommitProtocol {
         Set<String> completed = ConcurrentHashMap.newKeySet();
         try {
             forEach(all, file -> {
-                lease.whileHeld(
-                        () -> store.complete(uploadOf(file), worker.query().id(), file.partTags()));
+                lease.whileHeld(() -> store.complete(uploadOf(file), id, file.partTags()));
                 completed.add(prefix + file.name());
             });
             forEach(obsolete, lease::delete);

@@ -2,15 +2,17 @@ package io.tailrace.jobs.internal.output;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.internal.storage.Storage;
 import io.tailrace.internal.storage.StorageException;
+import io.tailrace.internal.storage.StoredObject;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
-import io.tailrace.jobs.JobResult;
 import io.tailrace.jobs.Output;
 import io.tailrace.jobs.internal.duckdb.DuckDbErrors;
 import io.tailrace.jobs.internal.error.JobErrors;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputTable;
+import io.tailrace.jobs.internal.storage.CommitLease;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
@@ -18,8 +20,10 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -80,7 +84,7 @@ public record OutputFolder(Output output, Path path, Format format, String codec
         }
     }
 
-    static JobException unwritable(String folder, IOException cause) {
+    public static JobException unwritable(String folder, IOException cause) {
         if (cause instanceof StorageException) {
             return JobErrors.explain(cause);
         }
@@ -88,8 +92,41 @@ public record OutputFolder(Output output, Path path, Format format, String codec
                 "Cannot write to " + folder + " (" + JobErrors.reason(cause) + "): choose another --out.", cause);
     }
 
+    /**
+     * Whether a complete result of exactly these files is there. It first clears what a run that was killed during or
+     * after its commit has left.
+     *
+     * @param sizes the bytes of each file, by its path below the output
+     */
+    public static boolean holdsResult(Output output, Map<String, Long> sizes, WorkerContext context)
+            throws IOException, InterruptedException {
+        String prefix = output.location() + "/";
+        if (output.isFolder()) {
+            Path folder = resolveLinks(output.folder().toAbsolutePath());
+            StagingFolder.clearAbandoned(new OutputFolder(output, folder, Format.PARQUET, ""));
+            prefix = folder + "/";
+        }
+        try (Storage storage = Storage.open(prefix)) {
+            Map<String, Long> found = new HashMap<>();
+            for (StoredObject object : storage.list(prefix)) {
+                found.put(object.location().substring(prefix.length()), object.bytes());
+            }
+            boolean leased = found.keySet().removeIf(CommitLease::isLease);
+            boolean marked = found.containsKey(SUCCESS_MARKER);
+            found.keySet().removeIf(name -> !isPartPath(name));
+            boolean holds = marked && found.equals(sizes);
+            if (holds && leased) {
+                try (CommitLease lease = CommitLease.acquire(storage, prefix, context::keepAlive)) {
+                    lease.deleteAbandoned();
+                    lease.release();
+                }
+            }
+            return holds;
+        }
+    }
+
     /** The path with the links in its existing part followed. */
-    private static Path resolveLinks(Path path) throws IOException {
+    public static Path resolveLinks(Path path) throws IOException {
         if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
             return path.toRealPath();
         }
@@ -177,10 +214,10 @@ public record OutputFolder(Output output, Path path, Format format, String codec
         }
     }
 
-    /** The same on workers that write the same result, wherever each mounts it. */
-    public String identity() {
+    /** The same on workers that write the same result, wherever each mounts it. Tasks write the same whatever they replace. */
+    public String identity(WorkerContext context) {
         return (output.isFolder() ? path.getFileName() : location()) + " as " + format + " with codec " + codec
-                + (output.overwrites() ? ", overwriting" : "")
+                + (output.overwrites() && !context.runsTasks() ? ", overwriting" : "")
                 + (partitionBy().isEmpty() ? "" : ", in folders by " + partitionBy())
                 + (output.maxFileBytes().isEmpty() ? "" : ", in files of " + maxFileBytes() + " bytes");
     }
@@ -225,7 +262,17 @@ public record OutputFolder(Output output, Path path, Format format, String codec
     /** The order of the names is the order of the files, however many there are. */
     String fileName(int file, int files, int sequence) {
         int digits = Math.max(5, String.valueOf(files - 1).length());
-        StringBuilder name = new StringBuilder("part-").append(padded(file, digits));
+        return fileName("part-" + padded(file, digits), sequence);
+    }
+
+    /** The path of another file of the same partition and folder. */
+    String sibling(String path, int sequence) {
+        int number = path.lastIndexOf("part-") + "part-".length();
+        return fileName(path.substring(0, number) + path.substring(number).replaceFirst("\\D.*", ""), sequence);
+    }
+
+    private String fileName(String partition, int sequence) {
+        StringBuilder name = new StringBuilder(partition);
         if (output.maxFileBytes().isPresent()) {
             name.append('-').append(padded(Math.min(sequence, LAST_SHORT_SEQUENCE), 4));
         }
@@ -237,13 +284,6 @@ public record OutputFolder(Output output, Path path, Format format, String codec
 
     private static String padded(int number, int digits) {
         return "0".repeat(digits - String.valueOf(number).length()) + number;
-    }
-
-    JobResult.Part part(WrittenFile file) {
-        String remote = isStream() ? location() : location() + "/" + file.name();
-        return output.isFolder()
-                ? new JobResult.Part(output.folder().resolve(file.name()), file.rows(), file.bytes())
-                : new JobResult.Part(Path.of(remote), file.rows(), file.bytes(), remote);
     }
 
     JobException cannotWrite(Exception cause) {

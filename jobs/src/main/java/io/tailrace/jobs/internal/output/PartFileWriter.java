@@ -5,6 +5,8 @@ import io.tailrace.Sink;
 import io.tailrace.Source;
 import io.tailrace.jobs.Format;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.arrow.BatchReader;
+import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.jobs.internal.arrow.ForwardingReader;
 import io.tailrace.jobs.internal.arrow.IpcWriter;
 import io.tailrace.jobs.internal.arrow.ProjectedReader;
@@ -28,6 +30,7 @@ import io.tailrace.spec.Partitioning;
 import io.tailrace.spec.SortKey;
 import java.io.IOException;
 import java.nio.channels.WritableByteChannel;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -65,7 +68,8 @@ public final class PartFileWriter {
     private final Worker worker;
     private final WorkerContext context;
     private final OutputFolder destination;
-    private final CommitProtocol protocol;
+    private final FileSink protocol;
+    private final boolean inPlace;
     private final RowSchema rowSchema;
     private final PartitionColumns columns;
     private final FolderNames folders;
@@ -82,7 +86,7 @@ public final class PartFileWriter {
     PartFileWriter(
             Worker worker,
             OutputFolder destination,
-            CommitProtocol protocol,
+            FileSink protocol,
             RowSchema rowSchema,
             IntUnaryOperator valueField,
             int files,
@@ -92,6 +96,7 @@ public final class PartFileWriter {
         this.context = worker.context();
         this.destination = destination;
         this.protocol = protocol;
+        this.inPlace = destination.isPlain() && protocol instanceof FolderCommit;
         this.rowSchema = rowSchema;
         this.columns = new PartitionColumns(destination.partitionBy(), rowSchema, valueField);
         this.folders = new FolderNames(!columns.isEmpty() && protocol.foldsCase(), context::note);
@@ -104,10 +109,7 @@ public final class PartFileWriter {
         this.copy = destination.format().isArrow()
                 ? null
                 : new CopyStatement(
-                        destination,
-                        columns.stored(),
-                        context,
-                        destination.isPlain() && LockedFolder.supportsLocks(stagingFolder()));
+                        destination, columns.stored(), context, inPlace && LockedFolder.supportsLocks(stagingFolder()));
     }
 
     public static void checkCount(int files) {
@@ -128,7 +130,7 @@ public final class PartFileWriter {
 
     /** Writes a partition from rows in the result's layout, and closes the reader. */
     public void write(int file, ArrowReader rows) throws IOException {
-        if (!destination.isPlain()) {
+        if (!inPlace) {
             try (ProjectedReader projected = new ProjectedReader(rows, columns.projection(), context.allocator())) {
                 if (takesShares && context.workers() > 1 && (destination.isStream() || !columns.isEmpty())) {
                     exchangeAndWrite(projected);
@@ -169,7 +171,7 @@ public final class PartFileWriter {
     @CanIgnoreReturnValue
     public long write(int file, DuckDbSession session, String select, BiFunction<String, RowSchema, ArrowReader> open)
             throws IOException {
-        if (copy != null && destination.isPlain()) {
+        if (copy != null && inPlace) {
             boolean parquet = destination.format() == Format.PARQUET;
             long rows = copy(copy, file, session, parquet ? ParquetCopyOptions.withoutStatistics(select) : select);
             context.progress().wrote(rows);
@@ -344,6 +346,11 @@ public final class PartFileWriter {
         }
 
         @Override
+        public boolean hasHeader() {
+            return !protocol.takesPieces();
+        }
+
+        @Override
         public void finished(long rows, long bytes) throws IOException {
             protocol.finish(name());
             written.add(new WrittenFile(name(), rows, bytes));
@@ -410,6 +417,19 @@ public final class PartFileWriter {
     private void wrotePlainFile(int file, long rows, long bytes) {
         written.add(new WrittenFile(destination.fileName(file, files, 0), rows, bytes));
         partitionsWritten.incrementAndGet();
+    }
+
+    /** What a file has before the pieces that it is joined from. */
+    byte[] header() throws IOException {
+        if (copy == null || destination.format() != Format.CSV || !protocol.takesPieces()) {
+            return new byte[0];
+        }
+        Path file = context.temp().resolve("header-" + context.nextTempId());
+        var unused = copy.writeSegment(
+                new BatchReader(columns.stored().schema(), context.allocator(), () -> null), 0, file, true);
+        byte[] header = Files.readAllBytes(file);
+        Files.delete(file);
+        return header;
     }
 
     List<WrittenFile> written() {

@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.output;
 
 import io.tailrace.data.Batch;
 import io.tailrace.jobs.Format;
+import io.tailrace.jobs.internal.arrow.BatchSlicer;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,9 +27,9 @@ final class SegmentedFileSeries implements FileSeries {
     private static final int MAX_SEGMENT_ROWS = 122_880;
 
     /** A file is complete from this share of the limit on, and never passes the next. */
-    private static final double FULL = 0.85;
+    static final double FULL = 0.85;
 
-    private static final double OVERFULL = 1.15;
+    static final double OVERFULL = 1.15;
 
     private final Shared shared;
     private final Target target;
@@ -134,7 +135,8 @@ final class SegmentedFileSeries implements FileSeries {
                 batches.add(batch);
                 left -= batch.rowCount();
             }
-            return shared.copy.writeSegment(shared.slicer.read(batches), rows, segment, file == null);
+            return shared.copy.writeSegment(
+                    shared.slicer.read(batches), rows, segment, file == null && target.hasHeader());
         } finally {
             if (part != null) {
                 part.close();

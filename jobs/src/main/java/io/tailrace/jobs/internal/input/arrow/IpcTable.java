@@ -221,6 +221,11 @@ public final class IpcTable implements InputTable, TableScan {
         }
     }
 
+    @Override
+    public synchronized long rowsIn(Split split) {
+        return rowsRead.getOrDefault(split, 0L);
+    }
+
     /** A split may be read more than once. */
     private synchronized void count(Split split, long rows) {
         long before = rowsRead.getOrDefault(split, 0L);
@@ -229,6 +234,13 @@ public final class IpcTable implements InputTable, TableScan {
     }
 
     /** DuckDB can scan a stream only once, so the rows are loaded into a table, which it spills when memory is short. */
+    @Override
+    public void release(String name) {
+        try (DuckDbSession session = context.duckDb().session()) {
+            session.execute("DROP TABLE " + SqlText.identifier(name));
+        }
+    }
+
     @Override
     public void createView(String name, List<Split> splits) throws IOException {
         Schema schema = rowSchema.schema();

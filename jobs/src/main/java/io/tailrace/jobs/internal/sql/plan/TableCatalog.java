@@ -2,6 +2,7 @@ package io.tailrace.jobs.internal.sql.plan;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tailrace.jobs.internal.checkpoint.TaskSizes;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.input.InputTable;
@@ -32,6 +33,13 @@ public final class TableCatalog {
         NONE,
         SHARE,
         WHOLE
+    }
+
+    /** Which of the workers, or of a stage's tasks, reads a table. */
+    public record Share(int index, int count) {
+        public static Share of(WorkerContext context) {
+            return new Share(context.rank(), context.workers());
+        }
     }
 
     private final WorkerContext context;
@@ -77,9 +85,14 @@ public final class TableCatalog {
 
     /** A collective step: resolves the types of the tables that the job names, and fits DuckDB to the size of their rows. */
     public void resolveTypes(Worker worker, SqlScript script) throws Exception {
+        long inputBytes = tables.values().stream()
+                .mapToLong(table -> table.input().bytes())
+                .sum();
+        TableScan.Needs needs = TableScan.Needs.typed(
+                context.runsTasks() ? TaskSizes.scannedAtOnce(inputBytes, context) : Long.MAX_VALUE);
         for (Map.Entry<String, InputTable> table : tables.entrySet()) {
             if (script.mayUse(table.getKey())) {
-                scans.put(table.getKey(), table.getValue().scan(worker, TableScan.Needs.typed()));
+                scans.put(table.getKey(), table.getValue().scan(worker, needs));
             }
         }
         int threads = context.resources().threads();
@@ -187,33 +200,70 @@ public final class TableCatalog {
     }
 
     /** The approximate size in the files of that extent of the table. */
-    public long bytes(String name, Extent extent) {
-        return splits(name, actual(name, extent)).stream()
+    public long bytes(String name, Extent extent, Share share) {
+        return splits(name, actual(name, extent, share), share).stream()
                 .mapToLong(Split::bytes)
                 .sum();
     }
 
     /** A SELECT that any session can run any number of times. Thread-safe. */
-    public synchronized String select(String name, Extent extent) throws IOException {
-        Extent actual = actual(name, extent);
-        String view = ("tailrace " + actual + " of " + table(name).orElseThrow()).toLowerCase(Locale.ROOT);
+    public String select(String name, Extent extent) throws IOException {
+        return select(name, extent, Share.of(context));
+    }
+
+    /** Like {@link #select(String, Extent)}, for any share. */
+    public synchronized String select(String name, Extent extent, Share share) throws IOException {
+        Extent actual = actual(name, extent, share);
+        String view = viewOf(name, actual, share);
         String select = selects.get(view);
         if (select == null) {
-            select = scan(name).select(view, splits(name, actual));
+            select = scan(name).select(view, splits(name, actual, share));
             selects.put(view, select);
         }
         return select;
     }
 
-    private Extent actual(String name, Extent wanted) {
-        return wanted == Extent.SHARE && (context.workers() == 1 || isReadWhole(name)) ? Extent.WHOLE : wanted;
+    private String viewOf(String name, Extent actual, Share share) {
+        String part = actual == Extent.SHARE ? actual + " " + share.index() + "/" + share.count() : actual.toString();
+        return ("tailrace " + part + " of " + table(name).orElseThrow()).toLowerCase(Locale.ROOT);
     }
 
-    private List<Split> splits(String name, Extent extent) {
+    /** Frees the copies of a share of each table, in DuckDB or on the disk, once the task that reads it has ended. */
+    public synchronized void release(Share share) {
+        for (String name : names()) {
+            String view = viewOf(name, Extent.SHARE, share);
+            if (selects.remove(view) != null) {
+                scan(name).release(view);
+            }
+        }
+    }
+
+    /** The rows of these splits of a table before any filter, once they have been read. */
+    public long rowsIn(String name, List<Split> splits) {
+        return splits.stream().mapToLong(scan(name)::rowsIn).sum();
+    }
+
+    /** All of a table's splits. */
+    public List<Split> splits(String name) {
+        return scan(name).splits();
+    }
+
+    /** Makes sure that this process has cut the tables as the one that planned the job did. */
+    public void expectSplits() throws Exception {
+        for (String name : names()) {
+            TaskSizes.expectSplits(requireNonNull(tables.get(name)), scan(name), context);
+        }
+    }
+
+    private Extent actual(String name, Extent wanted, Share share) {
+        return wanted == Extent.SHARE && (share.count() == 1 || isReadWhole(name)) ? Extent.WHOLE : wanted;
+    }
+
+    private List<Split> splits(String name, Extent extent, Share share) {
         TableScan scan = scan(name);
         return switch (extent) {
             case NONE -> List.of();
-            case SHARE -> scan.share(context.rank(), context.workers());
+            case SHARE -> scan.share(share.index(), share.count());
             case WHOLE -> scan.splits();
         };
     }

@@ -10,7 +10,10 @@ import io.tailrace.jobs.internal.worker.ProgressTracker;
 import java.io.CharArrayWriter;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.io.Reader;
 import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -45,6 +48,17 @@ final class CsvPrinter {
             progress.wrote(batch.getRowCount());
         }
         flush();
+    }
+
+    /** Passes on what another printer has written to a file in UTF-8. */
+    void printFile(Path file, Runnable keepAlive) throws IOException {
+        char[] buffer = new char[1 << 16];
+        try (Reader in = Files.newBufferedReader(file)) {
+            for (int count; (count = in.read(buffer)) >= 0; keepAlive.run()) {
+                lines.write(buffer, 0, count);
+                flush();
+            }
+        }
     }
 
     private void flush() {

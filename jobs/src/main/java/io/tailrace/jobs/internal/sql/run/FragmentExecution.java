@@ -16,6 +16,7 @@ import io.tailrace.jobs.internal.sql.plan.StageExchange;
 import io.tailrace.jobs.internal.sql.plan.StageGraph;
 import io.tailrace.jobs.internal.sql.plan.TableCatalog;
 import io.tailrace.jobs.internal.sql.script.ExchangeClause;
+import io.tailrace.jobs.internal.sql.script.SqlScript;
 import io.tailrace.jobs.internal.sql.script.SqlStatement;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.profile.Counter;
@@ -46,8 +47,9 @@ final class FragmentExecution {
     private final SqlFragment fragment;
     private final StageGraph graph;
     private final TableCatalog tables;
+    private final TableCatalog.Share share;
     private final WorkerContext context;
-    private final Map<String, StageInput> stageInputs = new HashMap<>();
+    private final Map<String, FragmentInput> stageInputs = new HashMap<>();
     private final Map<String, ReplayBuffer> replayBuffers = new HashMap<>();
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private final AtomicBoolean inputsReleased = new AtomicBoolean();
@@ -61,13 +63,15 @@ final class FragmentExecution {
             SqlFragment fragment,
             StageGraph graph,
             TableCatalog tables,
-            List<StageInput> inputs,
+            List<? extends FragmentInput> inputs,
+            TableCatalog.Share share,
             WorkerContext context) {
+        this.share = share;
         this.fragment = fragment;
         this.graph = graph;
         this.tables = tables;
         this.context = context;
-        for (StageInput input : inputs) {
+        for (FragmentInput input : inputs) {
             stageInputs.put(input.exchange().stage().name(), input);
             replayBuffers.put(input.exchange().stage().name(), new ReplayBuffer(context.allocator()));
         }
@@ -79,7 +83,7 @@ final class FragmentExecution {
         try {
             long startNanos = System.nanoTime();
             CompletableFuture.anyOf(start, stopped).get();
-            for (StageInput input : stageInputs.values()) {
+            for (FragmentInput input : stageInputs.values()) {
                 CompletableFuture.anyOf(input.readable(), stopped).get();
             }
             waitingNanos = System.nanoTime() - startNanos;
@@ -108,18 +112,14 @@ final class FragmentExecution {
                 define(
                         session,
                         stage -> requireNonNull(replayBuffers.get(stage))
-                                .record(
-                                        requireNonNull(stageInputs.get(stage))
-                                                .source()
-                                                .asReader(),
-                                        starvedNanos::add));
+                                .record(requireNonNull(stageInputs.get(stage)).open(), starvedNanos::add));
                 work.run(session);
             } finally {
                 running = null;
                 // The session cannot close while one of DuckDB's threads waits for a stream.
                 stageInputs.values().stream()
                         .filter(input -> !input.isMaterialized())
-                        .forEach(input -> input.source().close());
+                        .forEach(FragmentInput::closeStream);
             }
         }
     }
@@ -167,8 +167,9 @@ final class FragmentExecution {
             session.execute("SET SESSION nested_loop_join_threshold = 0; SET SESSION merge_join_threshold = 0");
         }
         for (String table : tablesRead()) {
-            view(session, table, tables.select(table, fragment.extent()));
+            view(session, table, tables.select(table, fragment.extent(), share));
         }
+        boolean temporary = graph.isUnspread() && context.runsTasks() && isRepeatable(graph, tables);
         for (SqlStatement definition : fragment.definitions()) {
             if (definition.isStage() && !definition.name().equals(fragment.name())) {
                 view(session, definition.name(), rowsOf(definition.name(), session, streams));
@@ -176,12 +177,29 @@ final class FragmentExecution {
                 session.execute(definition.deferred());
             } else {
                 try {
-                    session.execute(definition.text());
+                    session.execute(
+                            temporary && definition.kind() != SqlStatement.Kind.SETTING
+                                    ? definition.scoped()
+                                    : definition.text());
                 } catch (JobException e) {
                     throw SqlErrors.of(definition, e);
                 }
             }
         }
+    }
+
+    /**
+     * Whether one DuckDB can run the job's fragments again. The statements of a job that is not spread must then mean the
+     * same as TEMP, where a view would clash with a table's, and would not be in the catalogue {@code memory}.
+     */
+    static boolean isRepeatable(StageGraph graph, TableCatalog tables) {
+        SqlScript script = graph.script();
+        return !graph.isUnspread()
+                || (script.isDeclarative()
+                        && script.statements().stream()
+                                .filter(statement -> !statement.name().isEmpty())
+                                .noneMatch(definition -> script.mayUse("memory")
+                                        || tables.names().contains(definition.name())));
     }
 
     /** The names by which the fragment may read tables. A user's text may name one that its plan does not scan. */
@@ -205,7 +223,7 @@ final class FragmentExecution {
 
     private String rowsOf(String stage, DuckDbSession session, Function<String, ArrowReader> streams) {
         RowSchema rowSchema = graph.stage(stage).rowSchema();
-        StageInput input = stageInputs.get(stage);
+        FragmentInput input = stageInputs.get(stage);
         if (input != null) {
             return input.isMaterialized()
                     ? "SELECT * FROM " + input.table()
@@ -226,7 +244,7 @@ final class FragmentExecution {
 
     private long tableBytes() {
         return scannedTables()
-                .mapToLong(table -> tables.bytes(table, fragment.extent()))
+                .mapToLong(table -> tables.bytes(table, fragment.extent(), share))
                 .sum();
     }
 
@@ -259,7 +277,7 @@ final class FragmentExecution {
 
     private void release() {
         if (inputsReleased.compareAndSet(false, true)) {
-            stageInputs.values().forEach(StageInput::release);
+            stageInputs.values().forEach(FragmentInput::release);
         }
     }
 

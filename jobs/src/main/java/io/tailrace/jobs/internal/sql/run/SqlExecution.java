@@ -86,11 +86,7 @@ public final class SqlExecution {
 
     /** Returns the broadcasts that proved too large. If there are any, nothing was delivered. */
     public List<Stage> run() throws Exception {
-        if (!graph.isUnspread()) {
-            context.duckDb().disableOptimizers(DISABLED_OPTIMIZERS);
-            context.duckDb().set("delim_join_as_cte", true);
-            context.duckDb().set("scheduler_process_partial", true);
-        }
+        configure(graph, context);
         graph.exchanges().forEach(this::openReceiver);
         for (Stage stage : graph.needed()) {
             SourceLocation location = stage.fragment().statement().location();
@@ -107,6 +103,15 @@ public final class SqlExecution {
             resultWriter.finish();
         }
         return oversized;
+    }
+
+    /** Sets DuckDB up to run the graph's fragments. */
+    static void configure(StageGraph graph, WorkerContext context) {
+        if (!graph.isUnspread()) {
+            context.duckDb().disableOptimizers(DISABLED_OPTIMIZERS);
+            context.duckDb().set("delim_join_as_cte", true);
+            context.duckDb().set("scheduler_process_partial", true);
+        }
     }
 
     private void openReceiver(StageExchange exchange) {
@@ -210,12 +215,14 @@ public final class SqlExecution {
             }
             var unused = execution.run(
                     CompletableFuture.completedFuture(null),
-                    session -> resultWriter.write(session, describe(session, fragment)));
+                    session -> resultWriter.write(session, describe(session, graph)));
             execution.report(query, List.of());
         });
     }
 
-    private ResultQuery describe(DuckDbSession session, SqlFragment fragment) {
+    /** Binds the graph's result. */
+    static ResultQuery describe(DuckDbSession session, StageGraph graph) {
+        SqlFragment fragment = graph.result();
         try {
             return ResultQuery.of(session, fragment.select());
         } catch (JobException e) {
@@ -227,7 +234,8 @@ public final class SqlExecution {
         List<StageInput> inputs = stageInputs.stream()
                 .filter(input -> input.exchange().readers().contains(fragment))
                 .toList();
-        FragmentExecution execution = new FragmentExecution(fragment, graph, tables, inputs, context);
+        FragmentExecution execution =
+                new FragmentExecution(fragment, graph, tables, inputs, TableCatalog.Share.of(context), context);
         executions.add(execution);
         return execution;
     }

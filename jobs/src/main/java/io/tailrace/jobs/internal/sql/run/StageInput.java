@@ -7,9 +7,10 @@ import io.tailrace.jobs.internal.sql.plan.StageExchange;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import org.apache.arrow.vector.ipc.ArrowReader;
 
 /** What a worker receives through one exchange: a stream for its only reader, or a table if it needs the rows twice. */
-final class StageInput {
+final class StageInput implements FragmentInput {
     private final StageExchange exchange;
     private final Source source;
     private final WorkerContext context;
@@ -26,23 +27,33 @@ final class StageInput {
         }
     }
 
-    StageExchange exchange() {
+    @Override
+    public StageExchange exchange() {
         return exchange;
     }
 
-    Source source() {
-        return source;
+    @Override
+    public ArrowReader open() {
+        return source.asReader();
     }
 
-    boolean isMaterialized() {
+    @Override
+    public void closeStream() {
+        source.close();
+    }
+
+    @Override
+    public boolean isMaterialized() {
         return exchange.isMaterializedOn(context.rank());
     }
 
-    CompletableFuture<Void> readable() {
+    @Override
+    public CompletableFuture<Void> readable() {
         return readable;
     }
 
-    String table() {
+    @Override
+    public String table() {
         return SqlText.identifier("tailrace rows of " + exchange.name());
     }
 
@@ -61,8 +72,9 @@ final class StageInput {
         }
     }
 
-    /** Each reader calls this once, when it needs no more rows. The last one stops the senders. */
-    void release() {
+    /** The last reader stops the senders. */
+    @Override
+    public void release() {
         readers.countDown();
         if (readers.getCount() == 0) {
             source.close();
