@@ -26,6 +26,7 @@ import org.jetbrains.lincheck.datastructures.verifier.EpsilonVerifier;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
 /**
  * Lincheck interleaves the steps of a real sender's two drivers, a real receiver's two drivers, and a thread that closes
@@ -38,6 +39,10 @@ class SharedStateLincheckTest {
     private static final int SCALE = Integer.getInteger("seeds", 1);
 
     @Test
+    @EnabledIfSystemProperty(
+            named = "modelCheck",
+            matches = "true",
+            disabledReason = "it takes a minute, so CI runs it")
     void noInterleavingLosesARowAWakeUpOrABuffer() {
         new ModelCheckingOptions()
                 .addGuarantee(forClasses(SharedStateLincheckTest::holdsNoSharedState)

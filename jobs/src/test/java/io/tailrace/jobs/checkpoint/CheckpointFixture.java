@@ -1,5 +1,6 @@
 package io.tailrace.jobs.checkpoint;
 
+import static io.tailrace.jobs.sql.Samples.queryDuckDb;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -18,15 +19,10 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
@@ -55,7 +51,7 @@ final class CheckpointFixture implements AutoCloseable {
                         "COPY (SELECT i AS id, CASE WHEN i % 2 = 0 THEN 7 ELSE nullif(hash(i) % 1000, 0)::INT END AS k, i % 3 AS g, md5(i::VARCHAR) AS s FROM range("
                                 + ROWS + ") t(i) WHERE i % 8 = " + file + ") TO '" + input.resolve(file + ".parquet")
                                 + "'");
-        var unused = query(String.join(";", copies) + "; SELECT 1");
+        var unused = queryDuckDb(String.join(";", copies) + "; SELECT 1");
     }
 
     List<String> inputs() {
@@ -139,29 +135,13 @@ final class CheckpointFixture implements AutoCloseable {
         return result.tasks().stream().mapToInt(count).sum();
     }
 
-    /** The rows of a query in a DuckDB that knows nothing of Tailrace. */
-    static List<String> query(String sql) throws SQLException {
-        try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
-                Statement statement = duckDb.createStatement();
-                ResultSet result = statement.executeQuery(sql)) {
-            List<String> rows = new ArrayList<>();
-            while (result.next()) {
-                StringJoiner row = new StringJoiner(",");
-                for (int column = 1; column <= result.getMetaData().getColumnCount(); column++) {
-                    row.add(result.getString(column));
-                }
-                rows.add(row.toString());
-            }
-            return rows;
-        }
-    }
-
     /** Each row of a result after its file's path below the folder, in the order of the files. */
     static List<String> rowsOf(Path result, String extension) throws SQLException {
         String reader =
                 extension.startsWith("csv") ? "read_csv" : extension.equals("jsonl") ? "read_json" : "read_parquet";
-        return query("SELECT substr(filename, " + (result.toString().length() + 2) + "), * EXCLUDE (filename) FROM "
-                + reader + "('" + result + "/**/part-*." + extension + "', filename = true)");
+        return queryDuckDb(
+                "SELECT substr(filename, " + (result.toString().length() + 2) + "), * EXCLUDE (filename) FROM " + reader
+                        + "('" + result + "/**/part-*." + extension + "', filename = true)");
     }
 
     @Override

@@ -3,8 +3,8 @@ package io.tailrace.jobs.checkpoint;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.ROWS;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.filesIn;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.flipByte;
-import static io.tailrace.jobs.checkpoint.CheckpointFixture.query;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.sum;
+import static io.tailrace.jobs.sql.Samples.queryDuckDb;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -65,10 +65,10 @@ class ResumeTest {
     }
 
     private void assertSortedBy(String key) throws SQLException {
-        assertThat(query("SELECT " + key + " FROM '" + fixture.out + "/*.parquet'"))
-                .isEqualTo(query("SELECT " + key + " FROM '" + fixture.input + "/*.parquet' ORDER BY 1"));
+        assertThat(queryDuckDb("SELECT " + key + " FROM '" + fixture.out + "/*.parquet'"))
+                .isEqualTo(queryDuckDb("SELECT " + key + " FROM '" + fixture.input + "/*.parquet' ORDER BY 1"));
         String digest = "SELECT count(*), sum(hash(id, k, g, s)) FROM '%s/*.parquet'";
-        assertThat(query(digest.formatted(fixture.out))).isEqualTo(query(digest.formatted(fixture.input)));
+        assertThat(queryDuckDb(digest.formatted(fixture.out))).isEqualTo(queryDuckDb(digest.formatted(fixture.input)));
     }
 
     @Test
@@ -163,8 +163,8 @@ class ResumeTest {
             }
         });
         assertThat(result.tasks()).hasSize(4).allMatch(stage -> stage.retried() > 0);
-        assertThat(query("FROM '" + fixture.out + "/*.parquet' ORDER BY id"))
-                .isEqualTo(query("SELECT id, s FROM '" + fixture.input + "/*.parquet' ORDER BY id"));
+        assertThat(queryDuckDb("FROM '" + fixture.out + "/*.parquet' ORDER BY id"))
+                .isEqualTo(queryDuckDb("SELECT id, s FROM '" + fixture.input + "/*.parquet' ORDER BY id"));
     }
 
     /** Each attempt of the first stage puts a row into another partition. */
@@ -189,7 +189,7 @@ class ResumeTest {
         assertThat(result.tasks().get(0).retried()).isOne();
         assertThat(result.tasks().get(1).retried())
                 .isEqualTo(result.tasks().get(1).total() / 2 + 1);
-        assertThat(query("SELECT n::BIGINT, total::BIGINT FROM '" + fixture.out + "/*.parquet'"))
+        assertThat(queryDuckDb("SELECT n::BIGINT, total::BIGINT FROM '" + fixture.out + "/*.parquet'"))
                 .containsExactly(ROWS + "," + ROWS * (ROWS - 1L) / 2);
     }
 
@@ -275,7 +275,7 @@ class ResumeTest {
         var unused = fixture.stopAt(job, "stamped", 1);
         assertThat(sum(job.run(fixture.stored(2)), JobResult.StageTasks::reused))
                 .isOne();
-        assertThat(query("FROM '" + fixture.out + "/*.parquet'")).containsExactly("1,true");
+        assertThat(queryDuckDb("FROM '" + fixture.out + "/*.parquet'")).containsExactly("1,true");
     }
 
     @Test
@@ -287,7 +287,7 @@ class ResumeTest {
         var unused = fixture.stopAt(job, "assemble the files", 0);
         Files.writeString(side, "x\n2\n");
         assertThat(job.run(fixture.stored(1)).notes()).anyMatch(note -> note.contains("files that are not its tables"));
-        assertThat(query("FROM '" + fixture.out + "/*.parquet'")).containsExactly("2");
+        assertThat(queryDuckDb("FROM '" + fixture.out + "/*.parquet'")).containsExactly("2");
     }
 
     @Test

@@ -1,8 +1,8 @@
 package io.tailrace.jobs.checkpoint;
 
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.ROWS;
-import static io.tailrace.jobs.checkpoint.CheckpointFixture.query;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.rowsOf;
+import static io.tailrace.jobs.sql.Samples.queryDuckDb;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -126,7 +126,7 @@ class SameResultTest {
         JobResult result =
                 new ShuffleJob(fixture.inputs(), List.of(), 7, Output.to(fixture.out)).run(fixture.stored(2));
         assertThat(result.parts()).hasSize(7).allMatch(part -> Math.abs(part.rows() - ROWS / 7) <= 1);
-        assertThat(query("SELECT count(*), count(DISTINCT id) FROM '" + fixture.out + "/*.parquet'"))
+        assertThat(queryDuckDb("SELECT count(*), count(DISTINCT id) FROM '" + fixture.out + "/*.parquet'"))
                 .containsExactly(ROWS + "," + ROWS);
     }
 
@@ -179,8 +179,8 @@ class SameResultTest {
         assertThat(result.parts().subList(0, result.parts().size() - 1))
                 .hasSizeGreaterThan(2)
                 .allMatch(part -> part.bytes() > 0.8 * limit && part.bytes() < 1.2 * limit);
-        assertThat(query("SELECT id FROM '" + fixture.out + "/*.csv'"))
-                .isEqualTo(query("SELECT id FROM '" + fixture.input + "/*.parquet' ORDER BY k, id"));
+        assertThat(queryDuckDb("SELECT id FROM '" + fixture.out + "/*.csv'"))
+                .isEqualTo(queryDuckDb("SELECT id FROM '" + fixture.input + "/*.parquet' ORDER BY k, id"));
     }
 
     @Test
@@ -197,7 +197,7 @@ class SameResultTest {
                         .forEach(row -> ids.add(column.getObject(row).toString()));
             }
         }
-        assertThat(ids).isEqualTo(query("SELECT id FROM '" + fixture.input + "/*.parquet' ORDER BY k, id"));
+        assertThat(ids).isEqualTo(queryDuckDb("SELECT id FROM '" + fixture.input + "/*.parquet' ORDER BY k, id"));
     }
 
     private SqlJob.Builder sql(String text) {
@@ -235,7 +235,7 @@ class SameResultTest {
                 """);
         JobResult parts = sql(STAGED).output(Output.to(fixture.out)).build().run(fixture.stored(2));
         assertThat(parts.parts()).hasSizeGreaterThan(2);
-        assertThat(query(
+        assertThat(queryDuckDb(
                         "SELECT count(DISTINCT id), count(*), count(DISTINCT (k, filename)) = count(DISTINCT [k]) FROM '"
                                 + fixture.out + "/*.parquet'"))
                 .containsExactly(ROWS + "," + ROWS + ",true");

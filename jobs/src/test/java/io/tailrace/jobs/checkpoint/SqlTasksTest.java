@@ -2,7 +2,7 @@ package io.tailrace.jobs.checkpoint;
 
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.ROWS;
 import static io.tailrace.jobs.checkpoint.CheckpointFixture.flipByte;
-import static io.tailrace.jobs.checkpoint.CheckpointFixture.query;
+import static io.tailrace.jobs.sql.Samples.queryDuckDb;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -68,7 +68,7 @@ class SqlTasksTest {
                 FROM main.v ORDER BY h
                 """);
         assertThat(result.tasks().get(0).retried()).isOne();
-        assertThat(query("FROM '" + fixture.out + "/*.parquet'")).containsExactly("0,good", "0,good", "1,good");
+        assertThat(queryDuckDb("FROM '" + fixture.out + "/*.parquet'")).containsExactly("0,good", "0,good", "1,good");
     }
 
     @ParameterizedTest
@@ -109,7 +109,8 @@ class SqlTasksTest {
                 .run(options);
         assertThat(result.tasks().get(0).total()).isGreaterThan(4);
         assertThat(result.notes()).noneMatch(note -> note.contains("do not fit"));
-        assertThat(query("FROM '" + fixture.out + "/*.parquet'")).containsExactly(ROWS + "," + ROWS * (ROWS - 1L) / 2);
+        assertThat(queryDuckDb("FROM '" + fixture.out + "/*.parquet'"))
+                .containsExactly(ROWS + "," + ROWS * (ROWS - 1L) / 2);
     }
 
     @Test

@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.StringJoiner;
 
 /** Tables in three files each, so that up to three workers have a share, and ways to run jobs over them. */
-final class Samples {
+public final class Samples {
     private final Path folder;
     private final List<String> tables = new ArrayList<>();
 
@@ -89,7 +89,7 @@ final class Samples {
     }
 
     /** The rows of a query in a DuckDB that knows nothing of Tailrace, each with commas between its values. */
-    static List<String> queryDuckDb(String select) throws SQLException {
+    public static List<String> queryDuckDb(String select) throws SQLException {
         try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
                 Statement statement = duckDb.createStatement();
                 ResultSet result = statement.executeQuery(select)) {
