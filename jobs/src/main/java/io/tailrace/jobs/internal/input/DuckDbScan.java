@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.input;
 
+import java.util.OptionalLong;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -46,6 +47,7 @@ public final class DuckDbScan implements TableScan {
     private final String emptySelect;
     private final String aliases;
     private final Columns columns;
+private final boolean onlyRenames;
 
     @GuardedBy("this")
     private @Nullable RowSchema rowSchema;
@@ -94,8 +96,7 @@ public final class DuckDbScan implements TableScan {
                 .mapToObj(SqlText::positional)
                 .toList();
         // DuckDB parses and binds a list of names several times faster than a list of expressions.
-        boolean onlyRenames =
-                columns.values().equals(positional) && columns.filter().isEmpty();
+        onlyRenames = columns.values().equals(positional) && columns.filter().isEmpty();
         aliases = String.join(", ", onlyRenames ? quoted : positional);
         if (columns.filter().isPresent()) {
             // The condition sees the user's names, which may be those of the positional columns too.
@@ -125,7 +126,10 @@ public final class DuckDbScan implements TableScan {
 
     @Override
     public synchronized RowSchema rowSchema() {
-        if (rowSchema == null) {
+if (rowSchema == null && onlyRenames && columns.names().size() == columns.storedTypes().size()) {
+rowSchema = RowSchema.ofCommonTypes(columns.names(), columns.storedTypes()).orElse(null);
+}
+if (rowSchema == null) {
             try (DuckDbSession session = context.duckDb().session()) {
                 Supplier<RowSchema> described = () -> session.describe(select(List.of()));
                 rowSchema =
@@ -194,7 +198,12 @@ public final class DuckDbScan implements TableScan {
     }
 
     @Override
-    public long countRows(List<Split> chosen) {
+public OptionalLong distinctValues(int column) {
+return onlyRenames ? reads.distinctValues(column) : OptionalLong.empty();
+}
+
+@Override
+public long countRows(List<Split> chosen) {
         if (filter.isEmpty()) {
             return TableScan.super.countRows(chosen);
         }

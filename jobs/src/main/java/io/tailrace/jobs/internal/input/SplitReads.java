@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.input;
 
+import java.util.OptionalLong;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import java.nio.file.Path;
@@ -45,7 +46,12 @@ public interface SplitReads {
     /** Some rows of the split's file for any statements, or nothing if that would take a copy of them. */
     Optional<Read> peek(Split split);
 
-    /** Says that the split will soon be opened. */
+    /** A guess at the distinct values of the column at that place in a {@link Read}, where that is cheap. */
+default OptionalLong distinctValues(int column) {
+return OptionalLong.empty();
+}
+
+/** Says that the split will soon be opened. */
     void prefetch(Split split);
 
     /** Whether {@link #keep} may copy all of the splits' columns. */

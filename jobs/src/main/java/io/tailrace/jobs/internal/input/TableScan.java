@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.input;
 
+import java.util.OptionalLong;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.io.IOException;
@@ -53,7 +54,12 @@ public interface TableScan {
         return Optional.empty();
     }
 
-    /** How many rows these splits yield. With a filter, that takes a pass over them. Not for Arrow input. */
+    /** A guess at a column's distinct values, where the files' metadata allows one. */
+default OptionalLong distinctValues(int column) {
+return OptionalLong.empty();
+}
+
+/** How many rows these splits yield. With a filter, that takes a pass over them. Not for Arrow input. */
     default long countRows(List<Split> splits) {
         return splits.stream().mapToLong(Split::rows).sum();
     }

@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.input.parquet;
 
+import java.util.OptionalLong;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputTable;
@@ -115,7 +116,19 @@ final class ParquetReads implements SplitReads {
     }
 
     @Override
-    public boolean copiesRows() {
+public OptionalLong distinctValues(int column) {
+if (column >= types.size() || !types.get(column).children().isEmpty()) {
+return OptionalLong.empty();
+}
+List<Split> rowGroups = source.input().files().stream()
+.flatMap(file -> files.apply(file).rowGroups().stream())
+.filter(group -> group.rows() > 0)
+.toList();
+return DistinctValueEstimator.estimate(rowGroups, files, column);
+}
+
+@Override
+public boolean copiesRows() {
         return false;
     }
 

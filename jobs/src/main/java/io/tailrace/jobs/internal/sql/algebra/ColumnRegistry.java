@@ -1,5 +1,7 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
+import java.util.OptionalLong;
+import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
@@ -15,7 +17,9 @@ public final class ColumnRegistry {
     private final UniqueNames names = new UniqueNames();
     private final Map<RelColumn, RelExpression> definitions = new HashMap<>();
     private final Map<RelColumn, RelNode.Table> tables = new HashMap<>();
-    private final Map<RelColumn, String> types = new HashMap<>();
+    private final Map<RelColumn, Integer> indexes = new HashMap<>();
+private final Map<List<Object>, OptionalLong> statistics = new HashMap<>();
+private final Map<RelColumn, String> types = new HashMap<>();
     private final Map<RelColumn, Double> distinctValues = new HashMap<>();
 
     ColumnRegistry(DuckDbSession session) {
@@ -45,6 +49,7 @@ public final class ColumnRegistry {
         RelColumn column =
                 declare(table.columnNames().get(index), table.columnTypes().get(index));
         tables.put(column, table);
+indexes.put(column, index);
         return column;
     }
 
@@ -81,7 +86,17 @@ public final class ColumnRegistry {
         return type.equals("VARCHAR") || type.equals("BLOB") || type.contains("[") || type.contains("STRUCT") ? 32 : 8;
     }
 
-    /** A guess at the most distinct values that a column has: the rows of the largest table that it comes from. */
+    /** The distinct values of a table's column or of a copy of one, as far as the table's files show them. */
+OptionalLong storedValues(RelColumn column) {
+RelNode.Table table = tables.get(column);
+if (table == null) {
+return Optional.ofNullable(definitions.get(column)).flatMap(RelExpression::column).map(this::storedValues).orElse(OptionalLong.empty());
+}
+int index = requireNonNull(indexes.get(column));
+return statistics.computeIfAbsent(List.of(table.name(), index), unknown -> table.distinctValues().apply(index));
+}
+
+/** A guess at the most distinct values that a column has: the rows of the largest table that it comes from. */
     public double distinctValues(RelColumn column) {
         Double known = distinctValues.get(column);
         if (known == null) {

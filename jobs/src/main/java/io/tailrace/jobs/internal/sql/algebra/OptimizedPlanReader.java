@@ -31,7 +31,7 @@ final class OptimizedPlanReader {
     OptimizedPlanReader(DuckDbSession session, List<RelNode.Table> tables) {
         this.functions = FunctionVolatility.builtIn(session);
         this.registry = new ColumnRegistry(session);
-        this.expressions = new ExpressionReader(session, functions);
+        this.expressions = new ExpressionReader(session, functions, registry);
         this.fromClauses = new FromClauseReader(tables, registry, expressions, this::query);
     }
 
@@ -222,7 +222,7 @@ final class OptimizedPlanReader {
                     JoinType.INNER,
                     false,
                     List.of(),
-                    Set.copyOf(copies.columns()),
+                    
                     Optional.empty());
         } else if (keys.isEmpty() && found.calls().isEmpty()) {
             if (!sets.isEmpty() || select.has("having")) {

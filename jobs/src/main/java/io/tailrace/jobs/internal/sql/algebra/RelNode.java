@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
+import java.util.function.IntFunction;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,8 +22,12 @@ public sealed interface RelNode {
         }
     }
 
-    /** A table of the job. */
-    record Table(String name, long rows, long bytes, List<String> columnNames, List<String> columnTypes) {}
+    /**
+* A table of the job.
+*
+* @param distinctValues gives a guess for a column, by its index, if the table's files allow one
+*/
+record Table(String name, long rows, long bytes, List<String> columnNames, List<String> columnTypes, IntFunction<OptionalLong> distinctValues) {}
 
     /** Reads a table, with a column for each of the table's. */
     record Scan(Table table, List<RelColumn> columns) implements RelNode {
@@ -125,7 +130,6 @@ public sealed interface RelNode {
     /**
      * A join. With no condition, it is a cross product.
      *
-     * @param rightColumns all that the right side outputs
      * @param mark the column that a mark join adds
      */
     record Join(
@@ -134,7 +138,7 @@ public sealed interface RelNode {
             JoinType type,
             boolean isAsOf,
             List<JoinCondition> conditions,
-            Set<RelColumn> rightColumns,
+            
             Optional<RelColumn> mark)
             implements RelNode {
         @Override
@@ -142,7 +146,15 @@ public sealed interface RelNode {
             return List.of(left, right);
         }
 
-        /** Whether this is the form of a subquery, which in one DuckDB leaves the outer rows in their order. */
+        /** An inner join with its sides exchanged. */
+public Join flipped() {
+List<JoinCondition> mirrored = conditions.stream()
+.map(condition -> new JoinCondition(condition.whole(), condition.equality().map(sides -> new Equality(sides.right(), sides.left(), sides.nullsMatch()))))
+.toList();
+return new Join(right, left, type, isAsOf, mirrored, mark);
+}
+
+/** Whether this is the form of a subquery, which in one DuckDB leaves the outer rows in their order. */
         public boolean keepsLeftOrder() {
             return conditions.isEmpty() || !type.outputsRight() || type == JoinType.SINGLE;
         }

@@ -23,7 +23,6 @@ public record SqlColumn(String name, String type) {
             Pattern.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)|HUGEINT|DECIMAL\\(\\d+,\\d+\\)");
     private static final Pattern SORTS_AS_IN_ARROW =
             Pattern.compile("FLOAT|DOUBLE|BOOLEAN|VARCHAR|BLOB|UUID|DATE|TIME(_NS)?|TIMESTAMP.*[A-Z]|TIMESTAMP");
-    private static final Pattern DECIMAL = Pattern.compile("DECIMAL\\((\\d+),(\\d+)\\)");
 
     /** Types in which values that DuckDB compares as equal can differ in their bytes. */
     private static final String NOT_HASHABLE = "INTERVAL|TIME WITH TIME ZONE|VARIANT|GEOMETRY.*|MAP|UNION";
@@ -120,23 +119,6 @@ public record SqlColumn(String name, String type) {
                 type.children().stream()
                         .map(child -> replace(child, types, replacement))
                         .toList());
-    }
-
-    /** The field that DuckDB exports for a column of one of the commonest types. For any other, it must be asked. */
-    public Optional<Field> commonField() {
-        Matcher decimal = DECIMAL.matcher(type);
-        ArrowType arrow = decimal.matches()
-                ? new ArrowType.Decimal(Integer.parseInt(decimal.group(1)), Integer.parseInt(decimal.group(2)), 128)
-                : switch (type) {
-                    case "BOOLEAN" -> ArrowType.Bool.INSTANCE;
-                    case "INTEGER" -> new ArrowType.Int(32, true);
-                    case "BIGINT" -> new ArrowType.Int(64, true);
-                    case "DOUBLE" -> new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
-                    case "DATE" -> new ArrowType.Date(DateUnit.DAY);
-                    case "VARCHAR" -> ArrowType.Utf8.INSTANCE;
-                    default -> null;
-                };
-        return Optional.ofNullable(arrow).map(known -> Field.nullable(name, known));
     }
 
     @Override

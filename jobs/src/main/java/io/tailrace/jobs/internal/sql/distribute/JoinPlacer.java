@@ -25,10 +25,10 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Brings a join's matching rows together in the way that moves the fewest bytes. DuckDB's sides are kept. */
+/** Brings a join's matching rows together in the cheapest way. Costs are in bytes moved. */
 final class JoinPlacer {
-    /** Every worker also builds its own hash table from a broadcast. */
-    private static final double BROADCAST_COST = 1.5;
+    /** To put a row into a hash table, which every worker does with a broadcast, costs as much as to move so many bytes. */
+private static final double BUILD_COST = 64;
 
     /** As a multiple of a small table: the most rows that a join of such tables can have, if every worker is to compute it. */
     private static final double MAX_REPEATED_ROWS = 20;
@@ -75,8 +75,17 @@ final class JoinPlacer {
                 && join.conditions().stream()
                         .allMatch(condition -> condition.equality().isEmpty())
                 && Math.min(left.estimatedRows(), right.estimatedRows()) > MAX_NESTED_LOOP_ROWS;
-        return new Choice(join, joins++, left, right).place(needed);
-    }
+        Choice choice = isBetterFlipped(join, left, right) ? new Choice(join.flipped(), joins++, right, left) : new Choice(join, joins++, left, right);
+return choice.place(needed);
+}
+
+/** DuckDB may build on all of a large table because its rows are narrow. A smaller, selective side can filter it instead. */
+private boolean isBetterFlipped(RelNode.Join join, PlacedRows left, PlacedRows right) {
+return join.type() == JoinType.INNER && !join.isAsOf() && !order.mustKeepOrder(join) && right.isSpread()
+&& left.estimatedRows() < right.estimatedRows()
+&& estimates.selectivity(join.left()) <= MAX_FILTER_SELECTIVITY
+&& estimates.selectivity(join.right()) > MAX_FILTER_SELECTIVITY;
+}
 
     boolean hasLargeRangeJoin() {
         return hasLargeRangeJoin;
@@ -200,7 +209,7 @@ final class JoinPlacer {
         private double broadcastCost(PlacedRows side, boolean hasAlternative) {
             return hasAlternative && (oversizedJoins.contains(number) || bytes(side) > limits.broadcastBytes())
                     ? Double.POSITIVE_INFINITY
-                    : bytes(side) * limits.workers() * BROADCAST_COST;
+                    : bytes(side) * limits.workers() + side.estimatedRows() * BUILD_COST * (limits.workers() - 1);
         }
 
         private PlacedRows broadcast(PlacedRows side, boolean hasAlternative) {

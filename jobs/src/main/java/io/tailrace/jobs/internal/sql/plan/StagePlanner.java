@@ -184,8 +184,8 @@ public final class StagePlanner {
             throw statement.refusal("'" + statement.name() + "' is the name of a table. Give the view another.");
         }
         try {
-            session.execute(statement.scoped());
-        } catch (JobException e) {
+// The planner writes only stages, and each is bound when it is described.
+session.execute(generated == null ? statement.scoped() : statement.deferred()); } catch (JobException e) {
             throw statement.kind() == SqlStatement.Kind.VIEW ? withLine(statement, e) : e;
         }
         if (statement.isStage()) {
@@ -247,13 +247,8 @@ public final class StagePlanner {
                         ? rank + " AS " + SqlText.identifier(column.name())
                         : column.exchangeExpression())
                 .collect(joining(", ", "SELECT ", " FROM " + SqlText.identifier(name)));
-        List<Field> common = columns.stream()
-                .flatMap(column -> column.commonField().stream())
-                .toList();
-        RowSchema rowSchema = new RowSchema(
-                common.size() == columns.size() ? new Schema(common) : session.schema(select),
-                names,
-                columns.stream().map(SqlColumn::type).toList());
+        List<String> types = columns.stream().map(SqlColumn::type).toList();
+RowSchema rowSchema = RowSchema.ofCommonTypes(names, types).orElseGet(() -> new RowSchema(session.schema(select), names, types));
         session.execute("DROP VIEW " + SqlText.identifier(name));
         createEmptyTable(new Relation(name, columns, Optional.of(clause), List.of()), SqlColumn.emptyTable(columns));
 

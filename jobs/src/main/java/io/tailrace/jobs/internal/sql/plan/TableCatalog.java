@@ -1,5 +1,6 @@
 package io.tailrace.jobs.internal.sql.plan;
 
+import java.util.OptionalLong;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.checkpoint.TaskSizes;
@@ -157,7 +158,12 @@ public final class TableCatalog {
         return scan(name).splits().stream().mapToLong(Split::uncompressedBytes).sum();
     }
 
-    /** A SELECT over a few evenly spaced splits, if the table's format makes that cheap. */
+    /** A guess at a column's distinct values, where the table's format allows a cheap one. */
+public OptionalLong distinctValues(String name, int column) {
+return scan(name).distinctValues(column);
+}
+
+/** A SELECT over a few evenly spaced splits, if the table's format makes that cheap. */
     public Optional<String> sample(String name, int maxSplits) {
         return scan(name).sample(maxSplits);
     }

@@ -39,12 +39,13 @@ import java.util.stream.IntStream;
  */
 public final class SqlExecution {
     /**
-     * DuckDB estimates a stream at one row, so it must not choose the order or the sides of joins. The others would have it
-     * scan an input twice.
+     * DuckDB estimates a stream at one row, so it must not choose the order or the sides of joins, nor group a table before
+     * a join with one. The others would have it scan an input twice.
      */
     private static final List<String> DISABLED_OPTIMIZERS = List.of(
             "join_order",
             "build_side_probe_side",
+"partial_aggregate_pushdown",
             "window_self_join",
             "top_n_window_elimination",
             "distinct_aggregate_rewrite");
