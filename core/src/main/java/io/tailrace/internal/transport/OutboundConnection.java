@@ -1,5 +1,6 @@
 package io.tailrace.internal.transport;
 
+import io.tailrace.internal.block.Block;
 import io.tailrace.internal.block.SharedRing;
 import io.tailrace.internal.transport.NodeCredentials.Role;
 import io.tailrace.internal.wire.DataHeader;
@@ -22,13 +23,17 @@ final class OutboundConnection implements Connection.Listener {
     /** A thread that has flushed so often leaves the rest to the connection's own, and goes back to its work. */
     private static final int MAX_FLUSHES = 2;
 
-    private final OutboundLink link;
+    /** To make a ring takes some milliseconds and part of a small allowance, so a link with few rows gets none. */
+private static final int BYTES_BEFORE_RING = 512 << 10;
+
+private final OutboundLink link;
     private final SharedMemory sharedMemory;
     private final NodeCredentials credentials;
     private final Frame.Hello hello;
     private final @Nullable Long expectedIncarnation;
     private final AtomicBoolean writeScheduled = new AtomicBoolean();
     private final AtomicLong silentBeats = new AtomicLong();
+private final AtomicLong bytesBeforeRing = new AtomicLong(BYTES_BEFORE_RING);
 
     private volatile @Nullable Connection connection;
     private volatile boolean welcomed;
@@ -121,7 +126,6 @@ final class OutboundConnection implements Connection.Listener {
             throw new WireException(Fault.INCOMPATIBLE, problem);
         });
         if (!welcomed && link.welcomed(challenge.incarnation(), welcome.delivered())) {
-            connection().sameHost().ifPresent(this::offerRing);
             welcomed = true;
             link.countConnection(1);
             writeSoon();
@@ -129,9 +133,9 @@ final class OutboundConnection implements Connection.Listener {
     }
 
     /** Messages do not wait for the reply: until it comes, blocks use the socket. */
-    private void offerRing(Connection.SameHost host) {
-        offeredRing = sharedMemory.create();
-        if (offeredRing != null) {
+private void offerRing(Connection.SameHost host) {
+offeredRing = over ? null : sharedMemory.create();
+if (offeredRing != null) {
             send(new Frame.RingOffer(host.diallerPort(), offeredRing.handle()));
         }
     }
@@ -183,10 +187,18 @@ final class OutboundConnection implements Connection.Listener {
                 }
                 return false;
             }
-            open.write(frame);
-        }
-        return true;
-    }
+            countBlock(frame, open);
+open.write(frame);
+}
+return true;
+}
+
+private void countBlock(Frame frame, Connection open) {
+Block block = frame instanceof Frame.Numbered numbered ? numbered.block() : null;
+if (block != null && bytesBeforeRing.get() > 0 && bytesBeforeRing.addAndGet(-block.bytes()) <= 0) {
+open.execute(() -> open.sameHost().ifPresent(this::offerRing));
+}
+}
 
     @Override
     public void writable() {

@@ -16,13 +16,15 @@ public final class ColumnRegistry {
     private final DuckDbSession session;
     private final UniqueNames names = new UniqueNames();
     private final Map<RelColumn, RelExpression> definitions = new HashMap<>();
-    private final Map<RelColumn, RelNode.Table> tables = new HashMap<>();
-    private final Map<RelColumn, Integer> indexes = new HashMap<>();
-private final Map<List<Object>, OptionalLong> statistics = new HashMap<>();
+    private final Map<RelColumn, Stored> stored = new HashMap<>();
+    private final Map<Stored, OptionalLong> statistics = new HashMap<>();
 private final Map<RelColumn, String> types = new HashMap<>();
     private final Map<RelColumn, Double> distinctValues = new HashMap<>();
 
-    ColumnRegistry(DuckDbSession session) {
+    /** A column of a table, which each scan of that table gives a name of its own. */
+public record Stored(RelNode.Table table, int index) {}
+
+ColumnRegistry(DuckDbSession session) {
         this.session = session;
     }
 
@@ -48,8 +50,7 @@ private final Map<RelColumn, String> types = new HashMap<>();
     RelColumn ofTable(RelNode.Table table, int index) {
         RelColumn column =
                 declare(table.columnNames().get(index), table.columnTypes().get(index));
-        tables.put(column, table);
-indexes.put(column, index);
+        stored.put(column, new Stored(table, index));
         return column;
     }
 
@@ -86,24 +87,23 @@ indexes.put(column, index);
         return type.equals("VARCHAR") || type.equals("BLOB") || type.contains("[") || type.contains("STRUCT") ? 32 : 8;
     }
 
-    /** The distinct values of a table's column or of a copy of one, as far as the table's files show them. */
-OptionalLong storedValues(RelColumn column) {
-RelNode.Table table = tables.get(column);
-if (table == null) {
-return Optional.ofNullable(definitions.get(column)).flatMap(RelExpression::column).map(this::storedValues).orElse(OptionalLong.empty());
+    /** The table's column that this one is, or is a copy of. */
+public Optional<Stored> stored(RelColumn column) {
+return Optional.ofNullable(stored.get(column)).or(() -> Optional.ofNullable(definitions.get(column)).flatMap(RelExpression::column).flatMap(this::stored));
 }
-int index = requireNonNull(indexes.get(column));
-return statistics.computeIfAbsent(List.of(table.name(), index), unknown -> table.distinctValues().apply(index));
+
+/** The distinct values of such a column, as far as the table's files show them. */
+OptionalLong storedValues(RelColumn column) {
+return stored(column).map(source -> statistics.computeIfAbsent(source, unknown -> source.table().distinctValues().apply(source.index()))).orElse(OptionalLong.empty());
 }
 
 /** A guess at the most distinct values that a column has: the rows of the largest table that it comes from. */
     public double distinctValues(RelColumn column) {
         Double known = distinctValues.get(column);
         if (known == null) {
-            RelNode.Table table = tables.get(column);
+            Stored source = stored.get(column);
             RelExpression definition = definitions.get(column);
-            known = table != null
-                    ? Math.max(1, table.rows())
+            known = source != null ? Math.max(1, source.table().rows())
                     : definition == null ? Double.MAX_VALUE : distinctValues(definition);
             distinctValues.put(column, known);
         }

@@ -40,6 +40,9 @@ private static final double BUILD_COST = 64;
 
     private static final double MAX_NESTED_LOOP_ROWS = 100;
 
+/** As a fraction of the mean: how many more of a join's rows one worker may get. */
+private static final double MAX_IMBALANCE = 0.25;
+
     private final ColumnRegistry registry;
     private final PlannerLimits limits;
     private final StageWriter stages;
@@ -272,13 +275,12 @@ return join.type() == JoinType.INNER && !join.isAsOf() && !order.mustKeepOrder(j
             right = right.adding(keys.computedOn(KeyPair::right));
             Optional<String> hotLeft = Optional.empty();
             Optional<String> hotRight = Optional.empty();
-            if (shuffle.movesLeft() && !type.preservesRight() && !keys.replicatesNulls()) {
-                hotLeft = hotKeys.find(join.left(), left, leftKeys, keys.computed());
+            if (shuffle.movesLeft() && !type.preservesRight() && !keys.replicatesNulls()) { hotLeft = findHotKeys(join.left(), left, leftKeys);
             } else if (shuffle.movesLeft() && !type.preservesLeft()) {
                 left = thinned(join.left(), left, KeyPair::left, type.outputsLeft());
             }
             if (hotLeft.isEmpty() && shuffle.movesRight() && !type.preservesLeft() && !join.isAsOf()) {
-                hotRight = hotKeys.find(join.right(), right, rightKeys, keys.computed());
+                hotRight = findHotKeys(join.right(), right, rightKeys);
             } else if (hotLeft.isEmpty() && shuffle.movesRight() && !type.preservesRight()) {
                 right = thinned(join.right(), right, KeyPair::right, type.outputsRight());
             }
@@ -323,8 +325,14 @@ return join.type() == JoinType.INNER && !join.isAsOf() && !order.mustKeepOrder(j
             return joined(needed, new Spread(true, hashKeys, false));
         }
 
-        /**
-         * Drops rows that cannot change the result, from a side whose hot keys cannot be dealt out because the other side is
+        /** A sample takes time, and a side that is small beside the other cannot overload a worker whatever its keys. */
+private Optional<String> findHotKeys(RelNode side, PlacedRows rows, List<RelColumn> columns) {
+double mean = (left.estimatedRows() + right.estimatedRows()) / limits.workers();
+return rows.estimatedRows() < mean * MAX_IMBALANCE ? Optional.empty() : hotKeys.find(side, rows, columns, keys.computed());
+}
+
+/**
+ * Drops rows that cannot change the result, from a side whose hot keys cannot be dealt out because the other side is
          * preserved: null keys that match nothing, and the repeats of a hot key where only its presence counts.
          */
         private PlacedRows thinned(
@@ -338,8 +346,7 @@ return join.type() == JoinType.INNER && !join.isAsOf() && !order.mustKeepOrder(j
                     keys.pairs().stream().map(column).distinct().toList();
             return isOutput
                             || keys.pairs().size() < conditions.size()
-                            || hotKeys.find(side, rows, columns, keys.computed())
-                                    .isEmpty()
+                            || findHotKeys(side, rows, columns).isEmpty()
                     ? rows
                     : rows.selecting(columns, Map.of(), " GROUP BY " + PlacedRows.list(columns))
                             .asPartial("distinct", rows.estimatedRows());
