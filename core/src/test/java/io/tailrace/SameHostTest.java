@@ -12,6 +12,7 @@ import io.tailrace.error.ExchangeException;
 import io.tailrace.error.ExchangeException.Kind;
 import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Address;
+import io.tailrace.spec.Compression;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
 import io.tailrace.testing.Cluster;
@@ -24,6 +25,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -43,7 +45,8 @@ class SameHostTest extends ClusterFixture {
                 .batchRows(batchRows)
                 .keepOrder()
                 .build();
-        Cluster.finish(cluster.query());
+        earnRing(cluster.node(0), cluster.node(1));
+        long before = cluster.node(0).metric(NodeMetric.TOTAL_SHARED_MEMORY_BYTES);
         List<Query> query = cluster.query();
         Future<Void> sent = cluster.async(() -> {
             try (Sink sink = query.get(0).openSink(exchange, 0)) {
@@ -55,7 +58,24 @@ class SameHostTest extends ClusterFixture {
         assertThat(keysOf(query.get(1).openReceiver(exchange, 0).source(0))).isEqualTo(upTo(ROWS));
         sent.get();
         Cluster.finish(query);
-        return cluster.node(0).metric(NodeMetric.TOTAL_SHARED_MEMORY_BYTES);
+        return cluster.node(0).metric(NodeMetric.TOTAL_SHARED_MEMORY_BYTES) - before;
+    }
+
+    /** Sends enough rows for the sender to offer a ring. Its reply has come by the end of the query that follows. */
+    private void earnRing(Node sender, Node receiver) throws Exception {
+        send(sender, receiver, 100_000);
+        send(sender, receiver, 1);
+    }
+
+    private void send(Node sender, Node receiver, int rows) throws Exception {
+        List<Address> pair = List.of(sender.address(), receiver.address());
+        String id = UUID.randomUUID().toString();
+        List<Query> query = List.of(sender.openQuery(id, pair), receiver.openQuery(id, pair));
+        Exchange exchange = gather(pair, 0);
+        Future<Void> sent = cluster.send(query.get(0).openSink(exchange, 0), 0, rows);
+        assertThat(keysOf(query.get(1).openReceiver(exchange, 0).source(0))).hasSize(rows);
+        sent.get();
+        Cluster.finish(query);
     }
 
     /** The sizes of the rings that a process has mapped. */
@@ -75,7 +95,7 @@ class SameHostTest extends ClusterFixture {
 
         assertThat(sharedBytesOfATransfer(batchRows)).isGreaterThan(8 * ROWS);
         assertThat(cluster.node(1).metric(NodeMetric.TOTAL_RECEIVED_BYTES)).isGreaterThan(8 * ROWS);
-        assertThat(rings("self")).hasSize(4);
+        assertThat(rings("self")).as("one ring, mapped by both ends").hasSize(2);
 
         cluster.node(0).close();
         cluster.node(1).close();
@@ -101,6 +121,15 @@ class SameHostTest extends ClusterFixture {
     }
 
     @Test
+    void aLinkWithFewRowsTakesNoRing() throws Exception {
+        start(2);
+        send(cluster.node(0), cluster.node(1), 10_000);
+        send(cluster.node(0), cluster.node(1), 10_000);
+
+        assertThat(rings("self")).isEmpty();
+    }
+
+    @Test
     void aProxyIsNotBypassed() throws Exception {
         try (FaultyProxy proxy = new FaultyProxy()) {
             start(1);
@@ -116,8 +145,8 @@ class SameHostTest extends ClusterFixture {
         start(1, node -> node.memoryLimitBytes(limitBytes));
         for (int peer = 0; peer < 3; peer++) {
             Node added = cluster.add(node -> {});
-            List<Address> pair = List.of(cluster.node(0).address(), added.address());
-            Cluster.finish(List.of(cluster.node(0).openQuery("q" + peer, pair), added.openQuery("q" + peer, pair)));
+            earnRing(cluster.node(0), added);
+            earnRing(added, cluster.node(0));
         }
 
         await("refused offers are withdrawn", () -> {
@@ -143,12 +172,17 @@ class SameHostTest extends ClusterFixture {
         }
     }
 
-    private static Future<?> transfer(Cluster own, List<Address> members, int senderRank) {
-        Exchange exchange = Exchange.builder("x", Cluster.KEYS)
+    private static Exchange gather(List<Address> members, int senderRank) {
+        return Exchange.builder("x", Cluster.KEYS)
+                .compression(Compression.NONE)
                 .partitioning(Partitioning.gather())
                 .senders(List.of(members.get(senderRank)))
                 .receivers(List.of(members.get(1 - senderRank)))
                 .build();
+    }
+
+    private static Future<?> transfer(Cluster own, List<Address> members, int senderRank) {
+        Exchange exchange = gather(members, senderRank);
         Query query = own.node(0).openQuery("q", members);
         if (query.rank() == senderRank) {
             return own.send(query.openSink(exchange, 0), 0, Long.MAX_VALUE);
@@ -183,7 +217,7 @@ class SameHostTest extends ClusterFixture {
             Future<?> transfer = transfer(cluster, List.of(node.address(), peer), senderRank);
             NodeMetric moved = senderRank == 0 ? NodeMetric.TOTAL_SHARED_MEMORY_BYTES : NodeMetric.TOTAL_RECEIVED_BYTES;
             await("rows flow", () -> node.metric(moved) > 8 << 20);
-            assertThat(rings("" + process.pid())).hasSize(2);
+            assertThat(rings("" + process.pid())).hasSize(1);
 
             process.destroyForcibly();
 

@@ -22,6 +22,14 @@ public record JvmLauncher(@Nullable String peer, List<String> flags) {
     public static final JvmLauncher UNCHECKED_ARROW =
             PLAIN.with("-Darrow.enable_unsafe_memory_access=true", "-Darrow.enable_null_check_for_get=false");
 
+    /** With the collector and the compiler's thresholds that the {@code tailrace} command starts its JVM with. */
+    public static final JvmLauncher COMMAND = PLAIN.with(
+            "-XX:+UseSerialGC",
+            "-XX:Tier4InvocationThreshold=200000",
+            "-XX:Tier4MinInvocationThreshold=600",
+            "-XX:Tier4CompileThreshold=300000",
+            "-XX:Tier4BackEdgeThreshold=400000");
+
     public static final JvmLauncher FLINK = new JvmLauncher("flink", UNCHECKED_ARROW.flags).with("-XX:+UseParallelGC");
 
     public static final JvmLauncher SPARK = new JvmLauncher("spark", List.of())

@@ -57,7 +57,7 @@ public final class QueryCase implements Candidate {
                 new Engine("duckdb", JvmLauncher.PLAIN, DuckDbQueries.class.getName(), 0, (name, sql) -> sql);
 
         static Engine tailrace(String system, int processes, BinaryOperator<String> request) {
-            return new Engine(system, JvmLauncher.PLAIN, TailraceQueries.class.getName(), processes, request);
+            return new Engine(system, JvmLauncher.COMMAND, TailraceQueries.class.getName(), processes, request);
         }
 
         static Engine shuffle(String system, LineitemShuffle.ShuffleMode mode) {

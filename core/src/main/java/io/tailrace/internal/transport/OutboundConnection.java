@@ -24,16 +24,16 @@ final class OutboundConnection implements Connection.Listener {
     private static final int MAX_FLUSHES = 2;
 
     /** To make a ring takes some milliseconds and part of a small allowance, so a link with few rows gets none. */
-private static final int BYTES_BEFORE_RING = 512 << 10;
+    private static final int BYTES_BEFORE_RING = 512 << 10;
 
-private final OutboundLink link;
+    private final OutboundLink link;
     private final SharedMemory sharedMemory;
     private final NodeCredentials credentials;
     private final Frame.Hello hello;
     private final @Nullable Long expectedIncarnation;
     private final AtomicBoolean writeScheduled = new AtomicBoolean();
     private final AtomicLong silentBeats = new AtomicLong();
-private final AtomicLong bytesBeforeRing = new AtomicLong(BYTES_BEFORE_RING);
+    private final AtomicLong bytesBeforeRing = new AtomicLong(BYTES_BEFORE_RING);
 
     private volatile @Nullable Connection connection;
     private volatile boolean welcomed;
@@ -133,9 +133,9 @@ private final AtomicLong bytesBeforeRing = new AtomicLong(BYTES_BEFORE_RING);
     }
 
     /** Messages do not wait for the reply: until it comes, blocks use the socket. */
-private void offerRing(Connection.SameHost host) {
-offeredRing = over ? null : sharedMemory.create();
-if (offeredRing != null) {
+    private void offerRing(Connection.SameHost host) {
+        offeredRing = over ? null : sharedMemory.create();
+        if (offeredRing != null) {
             send(new Frame.RingOffer(host.diallerPort(), offeredRing.handle()));
         }
     }
@@ -188,17 +188,17 @@ if (offeredRing != null) {
                 return false;
             }
             countBlock(frame, open);
-open.write(frame);
-}
-return true;
-}
+            open.write(frame);
+        }
+        return true;
+    }
 
-private void countBlock(Frame frame, Connection open) {
-Block block = frame instanceof Frame.Numbered numbered ? numbered.block() : null;
-if (block != null && bytesBeforeRing.get() > 0 && bytesBeforeRing.addAndGet(-block.bytes()) <= 0) {
-open.execute(() -> open.sameHost().ifPresent(this::offerRing));
-}
-}
+    private void countBlock(Frame frame, Connection open) {
+        Block block = frame instanceof Frame.Numbered numbered ? numbered.block() : null;
+        if (block != null && bytesBeforeRing.get() > 0 && bytesBeforeRing.addAndGet(-block.bytes()) <= 0) {
+            open.execute(() -> open.sameHost().ifPresent(this::offerRing));
+        }
+    }
 
     @Override
     public void writable() {

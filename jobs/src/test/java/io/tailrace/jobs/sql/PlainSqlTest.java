@@ -153,6 +153,61 @@ class PlainSqlTest {
         assertThat(exchanges(run)).as(run.result().notes().toString()).isNotEmpty();
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        v                 | 300     | gather
+        upper(s)          | 3,000   | gather
+        id // 24          | 240,000 | hash
+        v, s              | 240,000 | hash
+        v + random()      | 240,000 | hash
+        """)
+    void dictionariesShowWhichGroupsAreFewEnoughToGather(String keys, String rows, String exchange) throws Exception {
+        String stages = samples.job("SELECT count(*) FROM facts GROUP BY " + keys)
+                .build()
+                .explain(samples.on(3).build());
+
+        assertThat(stages).containsPattern("about " + rows + "\\s+exchange  " + exchange);
+    }
+
+    @Test
+    void rowGroupsWithOtherBoundsAreTakenToHaveOtherValues() throws Exception {
+        // Each of the three files has 10,000 values of its own.
+        samples.with("clustered", "SELECT i % 30000 AS k FROM range(240000) t(i)");
+
+        assertThat(samples.job("SELECT count(*) FROM clustered GROUP BY k")
+                        .build()
+                        .explain(samples.on(3).build()))
+                .containsPattern("about 90,000\\s+exchange  hash");
+    }
+
+    @Test
+    void aSelectiveSideOfWideRowsFiltersAWholeTableOfNarrowOnes() throws Exception {
+        Samples.Run run;
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            run = samples.checked(
+                    "SELECT count(*), max(pad), max(a), max(b), max(other.v) FROM facts JOIN other ON id = other.k WHERE pad LIKE '%77'");
+        }
+
+        assertThat(run.csv()).contains("\n1800,");
+        assertThat(received(run, "scan_facts").getSum()).isLessThan(24_000);
+    }
+
+    @Test
+    void aSideThatIsGroupedBeforeAJoinDoesNotWaitForTheOther() throws Exception {
+        String sql = "SELECT count(*) FROM (%s) SEMI JOIN (FROM other WHERE v > 0) USING (k)";
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            assertThat(samples.job(sql.formatted("FROM facts"))
+                            .build()
+                            .explain(samples.on(3).build()))
+                    .contains("after     scan_other");
+            assertThat(samples.job(sql.formatted("SELECT k FROM facts GROUP BY k HAVING sum(v) <> 1"))
+                            .build()
+                            .explain(samples.on(3).build()))
+                    .contains("stage partial_aggregate_facts")
+                    .doesNotContain("after     scan_other");
+        }
+    }
+
     @Test
     void aColumnIsComputedOnlyForTheRowsThatALimitKeeps() throws Exception {
         Samples.Run run = samples.run(
@@ -165,7 +220,7 @@ class PlainSqlTest {
 
     @Test
     void aBroadcastThatIsAHundredTimesItsEstimateIsGivenUp() throws Exception {
-        String sql = "SELECT count(*), max(pad || s) FROM facts JOIN other USING (k) WHERE a = 1 AND b = 2";
+        String sql = "SELECT count(*), max(pad || s) FROM facts JOIN other USING (k) WHERE abs(a) = 1 AND abs(b) = 2";
         JobOptions.Builder small = samples.on(2).memoryBytes(160 << 20);
         assertThat(samples.job(sql).build().explain(small.build())).contains("about 1,800", "broadcast");
 

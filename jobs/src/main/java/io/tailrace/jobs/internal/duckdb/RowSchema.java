@@ -1,18 +1,18 @@
 package io.tailrace.jobs.internal.duckdb;
 
-import org.apache.arrow.vector.types.FloatingPointPrecision;
-import org.apache.arrow.vector.types.DateUnit;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
-import java.util.ArrayList;
-import java.util.Optional;
 import io.tailrace.jobs.internal.error.JobErrors;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.function.IntFunction;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.DateUnit;
+import org.apache.arrow.vector.types.FloatingPointPrecision;
+import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +33,8 @@ public record RowSchema(
         @Nullable DeclaredSchema declared) {
     private static final Pattern DECIMAL = Pattern.compile("DECIMAL\\((\\d+),(\\d+)\\)");
 
-public RowSchema { names = List.copyOf(names);
+    public RowSchema {
+        names = List.copyOf(names);
         sqlTypes = List.copyOf(sqlTypes);
     }
 
@@ -48,37 +49,37 @@ public RowSchema { names = List.copyOf(names);
     }
 
     /** What {@link DuckDbSession#describe} gives for columns of the commonest types, without the two statements. */
-public static Optional<RowSchema> ofCommonTypes(List<String> names, List<String> sqlTypes) {
-List<String> distinct = SqlText.distinctNames(names);
-List<Field> fields = new ArrayList<>();
-for (String type : sqlTypes) {
-ArrowType exported = exportedType(type);
-if (exported == null) {
-return Optional.empty();
-}
-fields.add(Field.nullable(distinct.get(fields.size()), exported));
-}
-return Optional.of(new RowSchema(new Schema(fields), names, sqlTypes));
-}
+    public static Optional<RowSchema> ofCommonTypes(List<String> names, List<String> sqlTypes) {
+        List<String> distinct = SqlText.distinctNames(names);
+        List<Field> fields = new ArrayList<>();
+        for (String type : sqlTypes) {
+            ArrowType exported = exportedType(type);
+            if (exported == null) {
+                return Optional.empty();
+            }
+            fields.add(Field.nullable(distinct.get(fields.size()), exported));
+        }
+        return Optional.of(new RowSchema(new Schema(fields), names, sqlTypes));
+    }
 
-private static @Nullable ArrowType exportedType(String sqlType) {
-Matcher decimal = DECIMAL.matcher(sqlType);
-if (decimal.matches()) {
-return new ArrowType.Decimal(Integer.parseInt(decimal.group(1)), Integer.parseInt(decimal.group(2)), 128);
-}
-return switch (sqlType) {
-case "BOOLEAN" -> ArrowType.Bool.INSTANCE;
-case "INTEGER" -> new ArrowType.Int(32, true);
-case "BIGINT" -> new ArrowType.Int(64, true);
-case "HUGEINT" -> new ArrowType.Decimal(38, 0, 128);
-case "DOUBLE" -> new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
-case "DATE" -> new ArrowType.Date(DateUnit.DAY);
-case "VARCHAR" -> ArrowType.Utf8.INSTANCE;
-default -> null;
-};
-}
+    private static @Nullable ArrowType exportedType(String sqlType) {
+        Matcher decimal = DECIMAL.matcher(sqlType);
+        if (decimal.matches()) {
+            return new ArrowType.Decimal(Integer.parseInt(decimal.group(1)), Integer.parseInt(decimal.group(2)), 128);
+        }
+        return switch (sqlType) {
+            case "BOOLEAN" -> ArrowType.Bool.INSTANCE;
+            case "INTEGER" -> new ArrowType.Int(32, true);
+            case "BIGINT" -> new ArrowType.Int(64, true);
+            case "HUGEINT" -> new ArrowType.Decimal(38, 0, 128);
+            case "DOUBLE" -> new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
+            case "DATE" -> new ArrowType.Date(DateUnit.DAY);
+            case "VARCHAR" -> ArrowType.Utf8.INSTANCE;
+            default -> null;
+        };
+    }
 
-public RowSchema withNames(List<String> names) {
+    public RowSchema withNames(List<String> names) {
         return new RowSchema(schema, names, sqlTypes, declared);
     }
 

@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.OptionalLong;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -20,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;
@@ -47,7 +47,7 @@ public final class DuckDbScan implements TableScan {
     private final String emptySelect;
     private final String aliases;
     private final Columns columns;
-private final boolean onlyRenames;
+    private final boolean onlyRenames;
 
     @GuardedBy("this")
     private @Nullable RowSchema rowSchema;
@@ -126,10 +126,13 @@ private final boolean onlyRenames;
 
     @Override
     public synchronized RowSchema rowSchema() {
-if (rowSchema == null && onlyRenames && columns.names().size() == columns.storedTypes().size()) {
-rowSchema = RowSchema.ofCommonTypes(columns.names(), columns.storedTypes()).orElse(null);
-}
-if (rowSchema == null) {
+        if (rowSchema == null
+                && onlyRenames
+                && columns.names().size() == columns.storedTypes().size()) {
+            rowSchema = RowSchema.ofCommonTypes(columns.names(), columns.storedTypes())
+                    .orElse(null);
+        }
+        if (rowSchema == null) {
             try (DuckDbSession session = context.duckDb().session()) {
                 Supplier<RowSchema> described = () -> session.describe(select(List.of()));
                 rowSchema =
@@ -198,12 +201,12 @@ if (rowSchema == null) {
     }
 
     @Override
-public OptionalLong distinctValues(int column) {
-return onlyRenames ? reads.distinctValues(column) : OptionalLong.empty();
-}
+    public OptionalLong distinctValues(int column) {
+        return onlyRenames ? reads.distinctValues(column) : OptionalLong.empty();
+    }
 
-@Override
-public long countRows(List<Split> chosen) {
+    @Override
+    public long countRows(List<Split> chosen) {
         if (filter.isEmpty()) {
             return TableScan.super.countRows(chosen);
         }

@@ -1,11 +1,11 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.OptionalLong;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import io.tailrace.jobs.internal.input.fetch.LocalCopies;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** How DuckDB reads the splits of one table: in place, or from local copies. Thread-safe. */
 public interface SplitReads {
@@ -47,11 +47,11 @@ public interface SplitReads {
     Optional<Read> peek(Split split);
 
     /** A guess at the distinct values of the column at that place in a {@link Read}, where that is cheap. */
-default OptionalLong distinctValues(int column) {
-return OptionalLong.empty();
-}
+    default OptionalLong distinctValues(int column) {
+        return OptionalLong.empty();
+    }
 
-/** Says that the split will soon be opened. */
+    /** Says that the split will soon be opened. */
     void prefetch(Split split);
 
     /** Whether {@link #keep} may copy all of the splits' columns. */

@@ -1,11 +1,11 @@
 package io.tailrace.jobs.internal.input;
 
-import java.util.OptionalLong;
 import io.tailrace.jobs.internal.duckdb.RowSchema;
 import io.tailrace.jobs.internal.duckdb.SqlText;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
 /** A table whose types are resolved, in splits that can be read concurrently. Thread-safe. */
@@ -55,11 +55,11 @@ public interface TableScan {
     }
 
     /** A guess at a column's distinct values, where the files' metadata allows one. */
-default OptionalLong distinctValues(int column) {
-return OptionalLong.empty();
-}
+    default OptionalLong distinctValues(int column) {
+        return OptionalLong.empty();
+    }
 
-/** How many rows these splits yield. With a filter, that takes a pass over them. Not for Arrow input. */
+    /** How many rows these splits yield. With a filter, that takes a pass over them. Not for Arrow input. */
     default long countRows(List<Split> splits) {
         return splits.stream().mapToLong(Split::rows).sum();
     }

@@ -1,9 +1,9 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import org.apache.parquet.format.Statistics;
 import java.util.Arrays;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.CompressionCodec;
+import org.apache.parquet.format.Statistics;
 
 /**
  * A column chunk, in a small part of the memory that the footer's description of it takes.
@@ -13,7 +13,8 @@ import org.apache.parquet.format.CompressionCodec;
  * @param nullCount what its statistics claim, or -1
  * @param boundsHash of the minimum and the maximum in its statistics, or 0
  */
-public record ParquetChunk(long offset, long bytes, long values, long nullCount, int boundsHash, CompressionCodec codec) {
+public record ParquetChunk(
+        long offset, long bytes, long values, long nullCount, int boundsHash, CompressionCodec codec) {
     public static ParquetChunk of(ColumnMetaData chunk) {
         // Some writers give 0 for a dictionary page that is not there.
         boolean hasDictionary = chunk.getDictionary_page_offset() >= 4;
@@ -23,12 +24,13 @@ public record ParquetChunk(long offset, long bytes, long values, long nullCount,
                 chunk.getTotal_compressed_size(),
                 chunk.getNum_values(),
                 hasCount ? chunk.getStatistics().getNull_count() : -1,
-                chunk.isSetStatistics() ? boundsHash(chunk.getStatistics()) : 0, chunk.getCodec());
-}
+                chunk.isSetStatistics() ? boundsHash(chunk.getStatistics()) : 0,
+                chunk.getCodec());
+    }
 
-private static int boundsHash(Statistics statistics) {
-return 31 * Arrays.hashCode(statistics.getMin_value()) + Arrays.hashCode(statistics.getMax_value());
-}
+    private static int boundsHash(Statistics statistics) {
+        return 31 * Arrays.hashCode(statistics.getMin_value()) + Arrays.hashCode(statistics.getMax_value());
+    }
 
     boolean claimsOnlyNulls() {
         return nullCount == values;

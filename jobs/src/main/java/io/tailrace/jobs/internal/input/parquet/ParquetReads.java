@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.input.parquet;
 
-import java.util.OptionalLong;
 import io.tailrace.jobs.internal.duckdb.DuckDbType;
 import io.tailrace.jobs.internal.input.InputFile;
 import io.tailrace.jobs.internal.input.InputTable;
@@ -19,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.StringJoiner;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -116,19 +116,19 @@ final class ParquetReads implements SplitReads {
     }
 
     @Override
-public OptionalLong distinctValues(int column) {
-if (column >= types.size() || !types.get(column).children().isEmpty()) {
-return OptionalLong.empty();
-}
-List<Split> rowGroups = source.input().files().stream()
-.flatMap(file -> files.apply(file).rowGroups().stream())
-.filter(group -> group.rows() > 0)
-.toList();
-return DistinctValueEstimator.estimate(rowGroups, files, column);
-}
+    public OptionalLong distinctValues(int column) {
+        if (column >= types.size() || !types.get(column).children().isEmpty()) {
+            return OptionalLong.empty();
+        }
+        List<Split> rowGroups = source.input().files().stream()
+                .flatMap(file -> files.apply(file).rowGroups().stream())
+                .filter(group -> group.rows() > 0)
+                .toList();
+        return DistinctValueEstimator.estimate(rowGroups, files, column);
+    }
 
-@Override
-public boolean copiesRows() {
+    @Override
+    public boolean copiesRows() {
         return false;
     }
 

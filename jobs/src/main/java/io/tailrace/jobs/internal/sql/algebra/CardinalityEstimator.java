@@ -2,9 +2,8 @@ package io.tailrace.jobs.internal.sql.algebra;
 
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.Map;
 import java.util.IdentityHashMap;
-import java.util.List;
+import java.util.Map;
 
 /**
  * Guesses each operator's rows from the tables' row counts and dictionaries, taking joins to follow foreign keys. A guess can
@@ -23,9 +22,9 @@ public final class CardinalityEstimator {
     private final IdentityHashMap<RelNode, Estimate> estimates = new IdentityHashMap<>();
 
     /** The columns of the operators so far that are computed from one column of the same row, and from nothing else. */
-private final Map<RelColumn, RelExpression> functions = new HashMap<>();
+    private final Map<RelColumn, RelExpression> functions = new HashMap<>();
 
-public CardinalityEstimator(ColumnRegistry registry) {
+    public CardinalityEstimator(ColumnRegistry registry) {
         this.registry = registry;
     }
 
@@ -39,16 +38,18 @@ public CardinalityEstimator(ColumnRegistry registry) {
     }
 
     /** The groups that so many rows form. */
-private double groups(double rows, Collection<RelColumn> keys) {
-return Math.min(rows, keys.stream().mapToDouble(this::values).reduce(1, (one, other) -> one * other));
-}
+    private double groups(double rows, Collection<RelColumn> keys) {
+        return Math.min(rows, keys.stream().mapToDouble(this::values).reduce(1, (one, other) -> one * other));
+    }
 
-/** A function of a column has no more values than that column. */
-private double values(RelColumn column) {
-double most = registry.distinctValues(column);
-RelExpression function = functions.get(column);
-return function != null ? groups(most, function.reads()) : Math.min(most, registry.storedValues(column).orElse(Long.MAX_VALUE));
-}
+    /** A function of a column has no more values than that column. */
+    private double values(RelColumn column) {
+        double most = registry.distinctValues(column);
+        RelExpression function = functions.get(column);
+        return function != null
+                ? groups(most, function.reads())
+                : Math.min(most, (double) registry.storedValues(column).orElse(Long.MAX_VALUE));
+    }
 
     private Estimate of(RelNode node) {
         Estimate estimate = estimates.get(node);
@@ -89,14 +90,14 @@ return function != null ? groups(most, function.reads()) : Math.min(most, regist
         } else if (node instanceof RelNode.DistinctOn distinct) {
             return new Estimate(groups(input.rows(), distinct.keys()), input.selectivity());
         } else if (node instanceof RelNode.TableFunction) {
-return new Estimate(input.rows() * ROWS_OF_A_TABLE_FUNCTION, input.selectivity());
-} else if (node instanceof RelNode.Project project && !project.unnests()) {
-project.computed().forEach((column, value) -> {
-if (!value.isVolatile() && value.reads().size() <= 1) {
-functions.put(column, value);
-}
-});
-}
+            return new Estimate(input.rows() * ROWS_OF_A_TABLE_FUNCTION, input.selectivity());
+        } else if (node instanceof RelNode.Project project && !project.unnests()) {
+            project.computed().forEach((column, value) -> {
+                if (!value.isVolatile() && value.reads().size() <= 1) {
+                    functions.put(column, value);
+                }
+            });
+        }
         return input;
     }
 

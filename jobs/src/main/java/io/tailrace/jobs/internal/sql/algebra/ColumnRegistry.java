@@ -1,7 +1,5 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import java.util.OptionalLong;
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
@@ -9,6 +7,8 @@ import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 
 /** Makes a plan's columns, and knows where each comes from. The plan has no types, so DuckDB is asked for those needed. */
@@ -18,13 +18,13 @@ public final class ColumnRegistry {
     private final Map<RelColumn, RelExpression> definitions = new HashMap<>();
     private final Map<RelColumn, Stored> stored = new HashMap<>();
     private final Map<Stored, OptionalLong> statistics = new HashMap<>();
-private final Map<RelColumn, String> types = new HashMap<>();
+    private final Map<RelColumn, String> types = new HashMap<>();
     private final Map<RelColumn, Double> distinctValues = new HashMap<>();
 
     /** A column of a table, which each scan of that table gives a name of its own. */
-public record Stored(RelNode.Table table, int index) {}
+    public record Stored(RelNode.Table table, int index) {}
 
-ColumnRegistry(DuckDbSession session) {
+    ColumnRegistry(DuckDbSession session) {
         this.session = session;
     }
 
@@ -88,22 +88,29 @@ ColumnRegistry(DuckDbSession session) {
     }
 
     /** The table's column that this one is, or is a copy of. */
-public Optional<Stored> stored(RelColumn column) {
-return Optional.ofNullable(stored.get(column)).or(() -> Optional.ofNullable(definitions.get(column)).flatMap(RelExpression::column).flatMap(this::stored));
-}
+    public Optional<Stored> stored(RelColumn column) {
+        return Optional.ofNullable(stored.get(column))
+                .or(() -> Optional.ofNullable(definitions.get(column))
+                        .flatMap(RelExpression::column)
+                        .flatMap(this::stored));
+    }
 
-/** The distinct values of such a column, as far as the table's files show them. */
-OptionalLong storedValues(RelColumn column) {
-return stored(column).map(source -> statistics.computeIfAbsent(source, unknown -> source.table().distinctValues().apply(source.index()))).orElse(OptionalLong.empty());
-}
+    /** The distinct values of such a column, as far as the table's files show them. */
+    OptionalLong storedValues(RelColumn column) {
+        return stored(column)
+                .map(source -> statistics.computeIfAbsent(
+                        source, unknown -> source.table().distinctValues().apply(source.index())))
+                .orElse(OptionalLong.empty());
+    }
 
-/** A guess at the most distinct values that a column has: the rows of the largest table that it comes from. */
+    /** A guess at the most distinct values that a column has: the rows of the largest table that it comes from. */
     public double distinctValues(RelColumn column) {
         Double known = distinctValues.get(column);
         if (known == null) {
             Stored source = stored.get(column);
             RelExpression definition = definitions.get(column);
-            known = source != null ? Math.max(1, source.table().rows())
+            known = source != null
+                    ? Math.max(1, source.table().rows())
                     : definition == null ? Double.MAX_VALUE : distinctValues(definition);
             distinctValues.put(column, known);
         }

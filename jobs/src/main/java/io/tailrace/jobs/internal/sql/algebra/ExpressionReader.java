@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import java.util.OptionalLong;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -15,6 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.StringJoiner;
 
@@ -32,12 +32,12 @@ final class ExpressionReader {
 
     private final DuckDbSession session;
     private final FunctionVolatility functions;
-private final ColumnRegistry registry;
+    private final ColumnRegistry registry;
     private final List<JsonNode> trees = new ArrayList<>();
     private final List<String> texts = new ArrayList<>();
 
     ExpressionReader(DuckDbSession session, FunctionVolatility functions, ColumnRegistry registry) {
-this.registry = registry;
+        this.registry = registry;
         this.session = session;
         this.functions = functions;
     }
@@ -169,19 +169,20 @@ this.registry = registry;
     }
 
     /** The usual guesses of an optimiser, which knows at most how many values a column has. */
-private double selectivity(JsonNode condition) {
+    private double selectivity(JsonNode condition) {
         List<Double> children = new ArrayList<>();
         condition.path("children").forEach(child -> children.add(selectivity(child)));
         return switch (condition.path("type").asText()) {
-            case "COMPARE_EQUAL" -> constant(condition.path("right")).isPresent() ? shareOfValues(condition.path("left"), 1, 0.1) : 0.1;
-case "COMPARE_NOT_DISTINCT_FROM", "OPERATOR_IS_NULL" -> 0.1;
+            case "COMPARE_EQUAL" ->
+                constant(condition.path("right")).isPresent() ? shareOfValues(condition.path("left"), 1, 0.1) : 0.1;
+            case "COMPARE_NOT_DISTINCT_FROM", "OPERATOR_IS_NULL" -> 0.1;
             case "COMPARE_NOTEQUAL",
                     "COMPARE_DISTINCT_FROM",
                     "COMPARE_NOT_IN",
                     "OPERATOR_IS_NOT_NULL",
                     "OPERATOR_NOT" -> 0.9;
             case "COMPARE_IN" -> shareOfValues(condition.path("children").path(0), children.size() - 1, 0.2);
-case "COMPARE_BETWEEN" -> 0.2;
+            case "COMPARE_BETWEEN" -> 0.2;
             case "CONJUNCTION_AND" -> children.stream().reduce(1.0, (one, other) -> one * other);
             case "CONJUNCTION_OR" -> Math.min(1, children.stream().reduce(0.0, Double::sum));
             case "FUNCTION" -> function(condition).startsWith("!") ? 0.9 : 0.2;
@@ -189,13 +190,16 @@ case "COMPARE_BETWEEN" -> 0.2;
         };
     }
 
-    /** The fraction of the rows that have one of so many values, if the operand is a column whose values are counted. */
-private double shareOfValues(JsonNode operand, int values, double otherwise) {
-OptionalLong all = column(operand).map(registry::storedValues).orElse(OptionalLong.empty());
-return all.isPresent() ? Math.min(1, values / (double) all.getAsLong()) : otherwise;
-}
+    /**
+     * The fraction of the rows that have one of so many values. A count of the column's values only raises the usual guess,
+     * since the values that a query asks for are mostly the frequent ones, or those that most rows of another table refer to.
+     */
+    private double shareOfValues(JsonNode operand, int values, double usual) {
+        OptionalLong all = column(operand).map(registry::storedValues).orElse(OptionalLong.empty());
+        return Math.max(usual, Math.min(1, values / (double) all.orElse(Long.MAX_VALUE)));
+    }
 
-/** One call prints all the expressions that have been read so far. */
+    /** One call prints all the expressions that have been read so far. */
     private String text(int index) {
         if (index >= texts.size()) {
             String selects = trees.subList(texts.size(), trees.size()).stream()

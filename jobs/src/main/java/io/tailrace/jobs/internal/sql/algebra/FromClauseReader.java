@@ -186,8 +186,7 @@ final class FromClauseReader {
                 type == JoinType.MARK ? Optional.of(registry.declare("matched", "BOOLEAN")) : Optional.empty();
         mark.ifPresent(column -> scope.put(MARK_COLUMN, column));
         return new From(
-                new RelNode.Join(left.node(), right.node(), type, form.equals("ASOF"), conditions, mark),
-                scope);
+                new RelNode.Join(left.node(), right.node(), type, form.equals("ASOF"), conditions, mark), scope);
     }
 
     private Optional<RelNode.Equality> equality(JsonNode term, Set<RelColumn> rightColumns) {

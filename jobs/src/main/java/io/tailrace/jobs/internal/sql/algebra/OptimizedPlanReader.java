@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -222,7 +221,6 @@ final class OptimizedPlanReader {
                     JoinType.INNER,
                     false,
                     List.of(),
-                    
                     Optional.empty());
         } else if (keys.isEmpty() && found.calls().isEmpty()) {
             if (!sets.isEmpty() || select.has("having")) {

@@ -34,7 +34,6 @@ final class PlanRewrites {
                 negated ? JoinType.ANTI : JoinType.SEMI,
                 join.isAsOf(),
                 join.conditions(),
-                
                 Optional.empty());
         RelExpression mark = RelExpression.of(String.valueOf(!negated), List.of());
         return Optional.of(new RelNode.Project(filtering, Map.of(column, mark), false));

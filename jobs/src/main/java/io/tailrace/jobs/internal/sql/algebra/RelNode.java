@@ -1,11 +1,10 @@
 package io.tailrace.jobs.internal.sql.algebra;
 
-import java.util.function.IntFunction;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 
 /** An operator of DuckDB's optimised plan. Operators are told apart by identity. */
@@ -23,11 +22,17 @@ public sealed interface RelNode {
     }
 
     /**
-* A table of the job.
-*
-* @param distinctValues gives a guess for a column, by its index, if the table's files allow one
-*/
-record Table(String name, long rows, long bytes, List<String> columnNames, List<String> columnTypes, IntFunction<OptionalLong> distinctValues) {}
+     * A table of the job.
+     *
+     * @param distinctValues gives a guess for a column, by its index, if the table's files allow one
+     */
+    record Table(
+            String name,
+            long rows,
+            long bytes,
+            List<String> columnNames,
+            List<String> columnTypes,
+            IntFunction<OptionalLong> distinctValues) {}
 
     /** Reads a table, with a column for each of the table's. */
     record Scan(Table table, List<RelColumn> columns) implements RelNode {
@@ -138,7 +143,7 @@ record Table(String name, long rows, long bytes, List<String> columnNames, List<
             JoinType type,
             boolean isAsOf,
             List<JoinCondition> conditions,
-            
+
             Optional<RelColumn> mark)
             implements RelNode {
         @Override
@@ -147,14 +152,18 @@ record Table(String name, long rows, long bytes, List<String> columnNames, List<
         }
 
         /** An inner join with its sides exchanged. */
-public Join flipped() {
-List<JoinCondition> mirrored = conditions.stream()
-.map(condition -> new JoinCondition(condition.whole(), condition.equality().map(sides -> new Equality(sides.right(), sides.left(), sides.nullsMatch()))))
-.toList();
-return new Join(right, left, type, isAsOf, mirrored, mark);
-}
+        public Join flipped() {
+            List<JoinCondition> mirrored = conditions.stream()
+                    .map(condition -> new JoinCondition(
+                            condition.whole(),
+                            condition
+                                    .equality()
+                                    .map(sides -> new Equality(sides.right(), sides.left(), sides.nullsMatch()))))
+                    .toList();
+            return new Join(right, left, type, isAsOf, mirrored, mark);
+        }
 
-/** Whether this is the form of a subquery, which in one DuckDB leaves the outer rows in their order. */
+        /** Whether this is the form of a subquery, which in one DuckDB leaves the outer rows in their order. */
         public boolean keepsLeftOrder() {
             return conditions.isEmpty() || !type.outputsRight() || type == JoinType.SINGLE;
         }

@@ -8,7 +8,6 @@ import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.tailrace.jobs.internal.duckdb.DuckDb;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.duckdb.SqlText;
@@ -44,8 +43,6 @@ public final class BoundPlan {
             .build();
 
     private static final String PRESERVES_ORDER = "LOGICAL_(PROJECTION|LIMIT|FILTER|MATERIALIZED_CTE)";
-    private static final String BUILDS_ON_THE_RIGHT =
-            "LOGICAL_(COMPARISON_JOIN|ANY_JOIN|ASOF_JOIN|CROSS_PRODUCT|EXCEPT|INTERSECT)";
 
     private static volatile @Nullable String otherOptimizers;
 
@@ -167,31 +164,7 @@ public final class BoundPlan {
 
     /** For each table and stage that is on the probe side of joins, those from which the joins build. */
     public Map<String, List<String>> buildsBefore() {
-        Map<String, List<String>> builds = new TreeMap<>();
-        collectBuilds(pushedDown, new HashMap<>(), builds);
-        return builds;
-    }
-
-    /** Returns what the node reads. */
-    @CanIgnoreReturnValue
-    private static List<String> collectBuilds(
-            JsonNode node, Map<Integer, List<String>> ctes, Map<String, List<String>> builds) {
-        String type = node.path("type").asText();
-        List<String> read = new ArrayList<>(relation(node).stream().toList());
-        if (type.equals("LOGICAL_CTE_REF")) {
-            read.addAll(ctes.getOrDefault(node.path("cte_index").asInt(), List.of()));
-        }
-        for (JsonNode child : node.path("children")) {
-            List<String> more = collectBuilds(child, ctes, builds);
-            if (type.equals("LOGICAL_MATERIALIZED_CTE")) {
-                ctes.putIfAbsent(node.path("table_index").asInt(), more);
-            } else if (type.matches(BUILDS_ON_THE_RIGHT)) {
-                read.forEach(probe ->
-                        builds.computeIfAbsent(probe, none -> new ArrayList<>()).addAll(more));
-            }
-            more.stream().filter(name -> !read.contains(name)).toList().forEach(read::add);
-        }
-        return read;
+        return ScanOrder.buildsBefore(pushedDown);
     }
 
     /**

@@ -43,8 +43,8 @@ final class HotKeyFinder {
     private final ColumnRegistry registry;
     private final PlannerLimits limits;
 
-/** What the samples so far gave, by the table columns that they were of. */
-private final Map<List<ColumnRegistry.Stored>, List<List<String>>> counted = new HashMap<>();
+    /** What the samples so far gave, by the table columns that they were of. */
+    private final Map<List<ColumnRegistry.Stored>, List<List<String>>> counted = new HashMap<>();
 
     HotKeyFinder(
             DuckDb duckDb, DuckDbSession session, TableCatalog tables, ColumnRegistry registry, PlannerLimits limits) {
@@ -136,10 +136,15 @@ private final Map<List<ColumnRegistry.Stored>, List<List<String>>> counted = new
         String counts =
                 "SELECT " + PlacedRows.list(values) + ", count(*) AS \"#rows\" FROM " + sample + " GROUP BY ALL";
         List<String> rows = new ArrayList<>();
-        String select = "SELECT " + texts + ", \"#rows\" / sum(\"#rows\") OVER ()::DOUBLE AS \"#share\" FROM ("
-+ counts + ") QUALIFY \"#share\" > " + HOT_SHARE / limits.workers() + " AND \"#rows\" > 1 ORDER BY \"#share\" DESC LIMIT " + MAX_KEYS;
-List<ColumnRegistry.Stored> stored = values.stream().flatMap(value -> value.column().flatMap(registry::stored).stream()).toList();
-for (List<String> hot : stored.size() < keys.size() ? session.texts(select) : counted.computeIfAbsent(stored, unseen -> session.texts(select))) {
+        String select = "SELECT " + texts + ", \"#rows\" / sum(\"#rows\") OVER ()::DOUBLE AS \"#share\" FROM (" + counts
+                + ") QUALIFY \"#share\" > " + HOT_SHARE / limits.workers()
+                + " AND \"#rows\" > 1 ORDER BY \"#share\" DESC LIMIT " + MAX_KEYS;
+        List<ColumnRegistry.Stored> stored = values.stream()
+                .flatMap(value -> value.column().flatMap(registry::stored).stream())
+                .toList();
+        for (List<String> hot : stored.size() < keys.size()
+                ? session.texts(select)
+                : counted.computeIfAbsent(stored, unseen -> session.texts(select))) {
             StringJoiner row = new StringJoiner(", ", "(", ")");
             for (int i = 0; i < keys.size(); i++) {
                 String value = Boolean.parseBoolean(hot.get(2 * i)) ? "NULL" : SqlText.literal(hot.get(2 * i + 1));

@@ -139,7 +139,8 @@ final class JobGenerator {
                     tables.estimatedRows(name),
                     tables.uncompressedBytes(name),
                     columns.stream().map(SqlColumn::name).toList(),
-                    columns.stream().map(SqlColumn::type).toList(), column -> tables.distinctValues(name, column));
+                    columns.stream().map(SqlColumn::type).toList(),
+                    column -> tables.distinctValues(name, column));
             session.execute("CREATE TEMP VIEW " + SqlText.identifier(name) + " WITH (defer_binding) AS "
                     + StandInTable.select(standIns.size(), table.rows(), table.columnNames(), table.columnTypes()));
             standIns.add(table);

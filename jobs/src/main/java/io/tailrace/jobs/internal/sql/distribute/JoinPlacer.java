@@ -28,7 +28,7 @@ import java.util.stream.Stream;
 /** Brings a join's matching rows together in the cheapest way. Costs are in bytes moved. */
 final class JoinPlacer {
     /** To put a row into a hash table, which every worker does with a broadcast, costs as much as to move so many bytes. */
-private static final double BUILD_COST = 64;
+    private static final double BUILD_COST = 64;
 
     /** As a multiple of a small table: the most rows that a join of such tables can have, if every worker is to compute it. */
     private static final double MAX_REPEATED_ROWS = 20;
@@ -40,8 +40,8 @@ private static final double BUILD_COST = 64;
 
     private static final double MAX_NESTED_LOOP_ROWS = 100;
 
-/** As a fraction of the mean: how many more of a join's rows one worker may get. */
-private static final double MAX_IMBALANCE = 0.25;
+    /** As a fraction of the mean: how many more of a join's rows one worker may get. */
+    private static final double MAX_IMBALANCE = 0.25;
 
     private final ColumnRegistry registry;
     private final PlannerLimits limits;
@@ -78,17 +78,22 @@ private static final double MAX_IMBALANCE = 0.25;
                 && join.conditions().stream()
                         .allMatch(condition -> condition.equality().isEmpty())
                 && Math.min(left.estimatedRows(), right.estimatedRows()) > MAX_NESTED_LOOP_ROWS;
-        Choice choice = isBetterFlipped(join, left, right) ? new Choice(join.flipped(), joins++, right, left) : new Choice(join, joins++, left, right);
-return choice.place(needed);
-}
+        Choice choice = isBetterFlipped(join, left, right)
+                ? new Choice(join.flipped(), joins++, right, left)
+                : new Choice(join, joins++, left, right);
+        return choice.place(needed);
+    }
 
-/** DuckDB may build on all of a large table because its rows are narrow. A smaller, selective side can filter it instead. */
-private boolean isBetterFlipped(RelNode.Join join, PlacedRows left, PlacedRows right) {
-return join.type() == JoinType.INNER && !join.isAsOf() && !order.mustKeepOrder(join) && right.isSpread()
-&& left.estimatedRows() < right.estimatedRows()
-&& estimates.selectivity(join.left()) <= MAX_FILTER_SELECTIVITY
-&& estimates.selectivity(join.right()) > MAX_FILTER_SELECTIVITY;
-}
+    /** DuckDB may build on all of a large table because its rows are narrow. A smaller, selective side can filter it instead. */
+    private boolean isBetterFlipped(RelNode.Join join, PlacedRows left, PlacedRows right) {
+        return join.type() == JoinType.INNER
+                && !join.isAsOf()
+                && !order.mustKeepOrder(join)
+                && right.isSpread()
+                && left.estimatedRows() < right.estimatedRows()
+                && estimates.selectivity(join.left()) <= MAX_FILTER_SELECTIVITY
+                && estimates.selectivity(join.right()) > MAX_FILTER_SELECTIVITY;
+    }
 
     boolean hasLargeRangeJoin() {
         return hasLargeRangeJoin;
@@ -275,7 +280,8 @@ return join.type() == JoinType.INNER && !join.isAsOf() && !order.mustKeepOrder(j
             right = right.adding(keys.computedOn(KeyPair::right));
             Optional<String> hotLeft = Optional.empty();
             Optional<String> hotRight = Optional.empty();
-            if (shuffle.movesLeft() && !type.preservesRight() && !keys.replicatesNulls()) { hotLeft = findHotKeys(join.left(), left, leftKeys);
+            if (shuffle.movesLeft() && !type.preservesRight() && !keys.replicatesNulls()) {
+                hotLeft = findHotKeys(join.left(), left, leftKeys);
             } else if (shuffle.movesLeft() && !type.preservesLeft()) {
                 left = thinned(join.left(), left, KeyPair::left, type.outputsLeft());
             }
@@ -326,13 +332,15 @@ return join.type() == JoinType.INNER && !join.isAsOf() && !order.mustKeepOrder(j
         }
 
         /** A sample takes time, and a side that is small beside the other cannot overload a worker whatever its keys. */
-private Optional<String> findHotKeys(RelNode side, PlacedRows rows, List<RelColumn> columns) {
-double mean = (left.estimatedRows() + right.estimatedRows()) / limits.workers();
-return rows.estimatedRows() < mean * MAX_IMBALANCE ? Optional.empty() : hotKeys.find(side, rows, columns, keys.computed());
-}
+        private Optional<String> findHotKeys(RelNode side, PlacedRows rows, List<RelColumn> columns) {
+            double mean = (left.estimatedRows() + right.estimatedRows()) / limits.workers();
+            return rows.estimatedRows() < mean * MAX_IMBALANCE
+                    ? Optional.empty()
+                    : hotKeys.find(side, rows, columns, keys.computed());
+        }
 
-/**
- * Drops rows that cannot change the result, from a side whose hot keys cannot be dealt out because the other side is
+        /**
+         * Drops rows that cannot change the result, from a side whose hot keys cannot be dealt out because the other side is
          * preserved: null keys that match nothing, and the repeats of a hot key where only its presence counts.
          */
         private PlacedRows thinned(

@@ -36,8 +36,6 @@ import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.Float8Vector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** Binds and checks a job's statements in order, in a session where each table and each stage is an empty table. */
@@ -184,8 +182,9 @@ public final class StagePlanner {
             throw statement.refusal("'" + statement.name() + "' is the name of a table. Give the view another.");
         }
         try {
-// The planner writes only stages, and each is bound when it is described.
-session.execute(generated == null ? statement.scoped() : statement.deferred()); } catch (JobException e) {
+            // The planner writes only stages, and each is bound when it is described.
+            session.execute(generated == null ? statement.scoped() : statement.deferred());
+        } catch (JobException e) {
             throw statement.kind() == SqlStatement.Kind.VIEW ? withLine(statement, e) : e;
         }
         if (statement.isStage()) {
@@ -248,7 +247,8 @@ session.execute(generated == null ? statement.scoped() : statement.deferred()); 
                         : column.exchangeExpression())
                 .collect(joining(", ", "SELECT ", " FROM " + SqlText.identifier(name)));
         List<String> types = columns.stream().map(SqlColumn::type).toList();
-RowSchema rowSchema = RowSchema.ofCommonTypes(names, types).orElseGet(() -> new RowSchema(session.schema(select), names, types));
+        RowSchema rowSchema = RowSchema.ofCommonTypes(names, types)
+                .orElseGet(() -> new RowSchema(session.schema(select), names, types));
         session.execute("DROP VIEW " + SqlText.identifier(name));
         createEmptyTable(new Relation(name, columns, Optional.of(clause), List.of()), SqlColumn.emptyTable(columns));
 

@@ -1,6 +1,5 @@
 package io.tailrace.jobs.internal.sql.plan;
 
-import java.util.OptionalLong;
 import static java.util.Objects.requireNonNull;
 
 import io.tailrace.jobs.internal.checkpoint.TaskSizes;
@@ -22,6 +21,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -159,11 +159,11 @@ public final class TableCatalog {
     }
 
     /** A guess at a column's distinct values, where the table's format allows a cheap one. */
-public OptionalLong distinctValues(String name, int column) {
-return scan(name).distinctValues(column);
-}
+    public OptionalLong distinctValues(String name, int column) {
+        return scan(name).distinctValues(column);
+    }
 
-/** A SELECT over a few evenly spaced splits, if the table's format makes that cheap. */
+    /** A SELECT over a few evenly spaced splits, if the table's format makes that cheap. */
     public Optional<String> sample(String name, int maxSplits) {
         return scan(name).sample(maxSplits);
     }

@@ -39,13 +39,12 @@ import java.util.stream.IntStream;
  */
 public final class SqlExecution {
     /**
-     * DuckDB estimates a stream at one row, so it must not choose the order or the sides of joins, nor group a table before
-     * a join with one. The others would have it scan an input twice.
+     * DuckDB estimates a stream at one row, so it must not choose the order or the sides of joins. The others would have it
+     * scan an input twice.
      */
     private static final List<String> DISABLED_OPTIMIZERS = List.of(
             "join_order",
             "build_side_probe_side",
-"partial_aggregate_pushdown",
             "window_self_join",
             "top_n_window_elimination",
             "distinct_aggregate_rewrite");
@@ -109,10 +108,20 @@ public final class SqlExecution {
     /** Sets DuckDB up to run the graph's fragments. */
     static void configure(StageGraph graph, WorkerContext context) {
         if (!graph.isUnspread()) {
-            context.duckDb().disableOptimizers(DISABLED_OPTIMIZERS);
+            List<String> disabled = new ArrayList<>(DISABLED_OPTIMIZERS);
+            if (graph.needed().stream().map(Stage::fragment).anyMatch(fragment -> joinsAStream(fragment, graph))
+                    || joinsAStream(graph.result(), graph)) {
+                // It would group all of a table before a join that may keep few of its rows.
+                disabled.add("partial_aggregate_pushdown");
+            }
+            context.duckDb().disableOptimizers(disabled);
             context.duckDb().set("delim_join_as_cte", true);
             context.duckDb().set("scheduler_process_partial", true);
         }
+    }
+
+    private static boolean joinsAStream(SqlFragment fragment, StageGraph graph) {
+        return fragment.scans().size() > 1 && !graph.inputs(fragment).isEmpty();
     }
 
     private void openReceiver(StageExchange exchange) {
