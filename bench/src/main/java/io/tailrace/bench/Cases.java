@@ -33,6 +33,7 @@ import io.tailrace.bench.peer.TcpLatencyFixture;
 import io.tailrace.bench.peer.TcpStreamFixture;
 import io.tailrace.bench.tpch.QueryCase;
 import io.tailrace.spec.Compression;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
 
@@ -80,11 +81,12 @@ final class Cases {
                     plain("tailrace-tcp", NARROW, input -> new TwoProcessFixture(input, NARROW.key(), false))),
             Case.of(
                     "cold",
-                    "the first 3 s of the NARROW shuffle in a new JVM, counted from the first node's start",
-                    shuffle("tailrace", NARROW, 4, 8).fromColdStart(),
+                    "the first 3 s of the NARROW shuffle in a new JVM, counted from the first node's start; prepared follows Node.warmUp for 10 s",
+                    shuffle("tailrace", NARROW, 4, 8).fromColdStart(Duration.ZERO),
                     shuffle("tailrace-warm", NARROW, 4, 8),
+                    shuffle("tailrace-prepared", NARROW, 4, 8).fromColdStart(Duration.ofSeconds(10)),
                     flight(NARROW, input -> new FlightShuffleFixture(input, NARROW.key()))
-                            .fromColdStart()),
+                            .fromColdStart(Duration.ZERO)),
             Case.of(
                     "skew",
                     "a join in which half of the probe rows share a key, with hot keys and with a plain hash",

@@ -38,16 +38,6 @@ public class SplitBenchmark extends KernelBenchmark implements BatchSplitter.Tar
     }
 
     @Override
-    public void free(ArrowBuf unusedSlab) {
-        unusedSlab.close();
-    }
-
-    @Override
-    public boolean wants(int lane) {
-        return true;
-    }
-
-    @Override
     public void skipped(int lane, int rows) {
         throw new IllegalStateException("Every lane is wanted.");
     }

@@ -41,12 +41,16 @@ public final class BatchSplitter implements AutoCloseable {
         ArrowBuf tryAllocate(int bytes);
 
         /** Takes back a slab that did not become a block. */
-        void free(ArrowBuf unusedSlab);
+        default void free(ArrowBuf unusedSlab) {
+            unusedSlab.close();
+        }
 
-        boolean wants(int lane);
+        default boolean wants(int lane) {
+            return true;
+        }
 
         /** Counts rows that were dropped because their lane was not wanted. */
-        void skipped(int lane, int rows);
+        default void skipped(int lane, int rows) {}
 
         /** Takes ownership of a block and with it of its slab, even if the lane is no longer wanted. */
         void emit(int lane, Block block);

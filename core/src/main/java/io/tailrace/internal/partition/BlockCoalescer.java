@@ -22,19 +22,6 @@ public final class BlockCoalescer implements AutoCloseable {
             }
 
             @Override
-            public void free(ArrowBuf unusedSlab) {
-                unusedSlab.close();
-            }
-
-            @Override
-            public boolean wants(int lane) {
-                return true;
-            }
-
-            @Override
-            public void skipped(int lane, int rows) {}
-
-            @Override
             public void emit(int lane, Block block) {
                 blocks.add(block);
             }

@@ -214,19 +214,6 @@ final class SectionSorter implements BatchSplitter.Target, AutoCloseable {
     }
 
     @Override
-    public void free(ArrowBuf unusedSlab) {
-        unusedSlab.close();
-    }
-
-    @Override
-    public boolean wants(int lane) {
-        return true;
-    }
-
-    @Override
-    public void skipped(int lane, int rows) {}
-
-    @Override
     public void close() {
         splitter.close();
         queues.close();

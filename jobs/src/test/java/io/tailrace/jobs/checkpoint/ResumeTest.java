@@ -34,29 +34,12 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** What a run does with the checkpoint that it finds, and with outputs that it loses. */
-class ResumeTest {
-    @TempDir
-    Path folder;
-
-    private CheckpointFixture fixture;
-
-    @BeforeEach
-    void writeInput() throws Exception {
-        fixture = new CheckpointFixture(folder);
-    }
-
-    @AfterEach
-    void restoreLimits() {
-        fixture.close();
-    }
+class ResumeTest extends WithCheckpointFixture {
 
     private static final String SORTING = "sort and write";
 

@@ -30,27 +30,10 @@ import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.ipc.ArrowStreamReader;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** A job gives the same result with a checkpoint as without. */
-class SameResultTest {
-    @TempDir
-    Path folder;
-
-    private CheckpointFixture fixture;
-
-    @BeforeEach
-    void writeInput() throws Exception {
-        fixture = new CheckpointFixture(folder);
-    }
-
-    @AfterEach
-    void restoreLimits() {
-        fixture.close();
-    }
+class SameResultTest extends WithCheckpointFixture {
 
     private static final List<SortKey> BY_K = List.of(SortKey.ascending("k"), SortKey.ascending("id"));
 

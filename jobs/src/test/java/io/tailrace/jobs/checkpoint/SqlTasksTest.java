@@ -21,29 +21,12 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a SQL job's tasks leave in their worker, and how their result is delivered. */
-class SqlTasksTest {
-    @TempDir
-    Path folder;
-
-    private CheckpointFixture fixture;
-
-    @BeforeEach
-    void writeInput() throws Exception {
-        fixture = new CheckpointFixture(folder);
-    }
-
-    @AfterEach
-    void restoreLimits() {
-        fixture.close();
-    }
+class SqlTasksTest extends WithCheckpointFixture {
 
     private JobResult losingTheResultOnce(String sql) throws InterruptedException {
         Job job = SqlJob.builder("job.sql", sql)

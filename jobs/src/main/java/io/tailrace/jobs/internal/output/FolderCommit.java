@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -70,8 +71,12 @@ final class FolderCommit implements CommitProtocol {
         }
     }
 
-    /** Where the files are until the commit. */
-    Path parts() {
+    @Override
+    public Optional<Path> stagingFolder() {
+        return Optional.of(parts());
+    }
+
+    private Path parts() {
         return requireNonNull(staging).parts();
     }
 

@@ -68,7 +68,7 @@ public final class PartFileWriter {
     private final Worker worker;
     private final WorkerContext context;
     private final OutputFolder destination;
-    private final FileSink protocol;
+    private final FileSink sink;
     private final boolean inPlace;
     private final RowSchema rowSchema;
     private final PartitionColumns columns;
@@ -86,7 +86,7 @@ public final class PartFileWriter {
     PartFileWriter(
             Worker worker,
             OutputFolder destination,
-            FileSink protocol,
+            FileSink sink,
             RowSchema rowSchema,
             IntUnaryOperator valueField,
             int files,
@@ -95,11 +95,11 @@ public final class PartFileWriter {
         this.worker = worker;
         this.context = worker.context();
         this.destination = destination;
-        this.protocol = protocol;
-        this.inPlace = destination.isPlain() && protocol instanceof FolderCommit;
+        this.sink = sink;
+        this.inPlace = destination.isPlain() && sink.stagingFolder().isPresent();
         this.rowSchema = rowSchema;
         this.columns = new PartitionColumns(destination.partitionBy(), rowSchema, valueField);
-        this.folders = new FolderNames(!columns.isEmpty() && protocol.foldsCase(), context::note);
+        this.folders = new FolderNames(!columns.isEmpty() && sink.foldsCase(), context::note);
         this.files = files;
         this.takesShares = takesShares;
         this.rowGroups = new RowGroupSizer(context);
@@ -342,17 +342,17 @@ public final class PartFileWriter {
                 throw JobException.refused("A worker would write over " + MAX_FILES
                         + " files: give --partition-by columns with fewer values, or a larger --max-file-size.");
             }
-            return protocol.create(name());
+            return sink.create(name());
         }
 
         @Override
         public boolean hasHeader() {
-            return !protocol.takesPieces();
+            return !sink.takesPieces();
         }
 
         @Override
         public void finished(long rows, long bytes) throws IOException {
-            protocol.finish(name());
+            sink.finish(name());
             written.add(new WrittenFile(name(), rows, bytes));
             sequence++;
             if (bytes > 1.2 * destination.maxFileBytes()) {
@@ -366,7 +366,7 @@ public final class PartFileWriter {
     public IpcWriter openIpc(int file) {
         WritableByteChannel out;
         try {
-            out = protocol.create(destination.fileName(file, files, 0));
+            out = sink.create(destination.fileName(file, files, 0));
         } catch (IOException e) {
             throw destination.cannotWrite(e);
         }
@@ -404,7 +404,7 @@ public final class PartFileWriter {
     }
 
     private Path stagingFolder() {
-        return ((FolderCommit) protocol).parts();
+        return sink.stagingFolder().orElseThrow();
     }
 
     @CanIgnoreReturnValue
@@ -421,7 +421,7 @@ public final class PartFileWriter {
 
     /** What a file has before the pieces that it is joined from. */
     byte[] header() throws IOException {
-        if (copy == null || destination.format() != Format.CSV || !protocol.takesPieces()) {
+        if (copy == null || destination.format() != Format.CSV || !sink.takesPieces()) {
             return new byte[0];
         }
         Path file = context.temp().resolve("header-" + context.nextTempId());
