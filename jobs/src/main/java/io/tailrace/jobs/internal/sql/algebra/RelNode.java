@@ -143,7 +143,6 @@ public sealed interface RelNode {
             JoinType type,
             boolean isAsOf,
             List<JoinCondition> conditions,
-
             Optional<RelColumn> mark)
             implements RelNode {
         @Override
@@ -158,9 +157,10 @@ public sealed interface RelNode {
                             condition.whole(),
                             condition
                                     .equality()
-                                    .map(sides -> new Equality(sides.right(), sides.left(), sides.nullsMatch()))))
+                                    .map(sides -> new Equality(
+                                            /* left= */ sides.right(), /* right= */ sides.left(), sides.nullsMatch()))))
                     .toList();
-            return new Join(right, left, type, isAsOf, mirrored, mark);
+            return new Join(/* left= */ right, /* right= */ left, type, isAsOf, mirrored, mark);
         }
 
         /** Whether this is the form of a subquery, which in one DuckDB leaves the outer rows in their order. */
