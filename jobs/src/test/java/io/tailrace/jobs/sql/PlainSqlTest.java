@@ -182,14 +182,16 @@ class PlainSqlTest {
 
     @Test
     void aSelectiveSideOfWideRowsFiltersAWholeTableOfNarrowOnes() throws Exception {
+        // With fewer columns, DuckDB builds on the selective side of its own accord.
+        samples.with("wide", "SELECT i::INT AS k, i % 100 AS v" + ", 'x'".repeat(24) + " FROM range(120000) t(i)");
         Samples.Run run;
         try (Limits noBroadcast = new Limits(100_000, 0)) {
             run = samples.checked(
-                    "SELECT count(*), max(pad), max(a), max(b), max(other.v) FROM facts JOIN other ON id = other.k WHERE pad LIKE '%77'");
+                    "SELECT count(*), max(COLUMNS(wide.*)) FROM other JOIN wide ON other.k = wide.k WHERE wide.v = 77");
         }
 
-        assertThat(run.csv()).contains("\n1800,");
-        assertThat(received(run, "scan_facts").getSum()).isLessThan(24_000);
+        assertThat(run.csv()).contains("\n1200,");
+        assertThat(received(run, "scan_other").getSum()).isBetween(1_200L, 18_000L);
     }
 
     @Test
