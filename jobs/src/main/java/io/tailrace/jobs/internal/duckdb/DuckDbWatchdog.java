@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.tailrace.Query;
 import io.tailrace.jobs.JobException;
+import io.tailrace.jobs.internal.error.JobErrors;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Set;
@@ -131,7 +132,16 @@ final class DuckDbWatchdog implements AutoCloseable {
         }
     }
 
+    /** The timer would drop a task that throws, in silence, and a stall would then last forever. */
     private void tick() {
+        try {
+            watch();
+        } catch (RuntimeException | Error e) {
+            cancel(JobErrors.explain(e));
+        }
+    }
+
+    private void watch() {
         Set<Long> callers = calls.stream()
                 .filter(call -> !call.waitsForRows.getAsBoolean())
                 .map(call -> call.thread)
@@ -182,10 +192,19 @@ final class DuckDbWatchdog implements AutoCloseable {
         if (cancelled.complete(cause)) {
             try {
                 // An interrupt that lands just before a statement starts is lost, so it is repeated.
-                var unused = timer.scheduleWithFixedDelay(
-                        () -> calls.forEach(call -> call.interrupt.run()), 0, INTERRUPT_MILLIS, MILLISECONDS);
+                var unused = timer.scheduleWithFixedDelay(this::interruptCalls, 0, INTERRUPT_MILLIS, MILLISECONDS);
             } catch (RejectedExecutionException closed) {
                 // Nothing is running.
+            }
+        }
+    }
+
+    private void interruptCalls() {
+        for (Call call : calls) {
+            try {
+                call.interrupt.run();
+            } catch (RuntimeException | Error e) {
+                // The job has its error already. The other calls must still end, and this one is tried again.
             }
         }
     }
