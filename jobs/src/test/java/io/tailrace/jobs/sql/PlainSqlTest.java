@@ -196,13 +196,13 @@ class PlainSqlTest {
 
     @Test
     void aSideThatIsGroupedBeforeAJoinDoesNotWaitForTheOther() throws Exception {
-        String sql = "SELECT count(*) FROM (%s) SEMI JOIN (FROM other WHERE v > 0) USING (k)";
+        String sql = "SELECT max(v) FROM (%s) SEMI JOIN (FROM other WHERE v = 0) USING (k)";
         try (Limits noBroadcast = new Limits(100_000, 0)) {
             assertThat(samples.job(sql.formatted("FROM facts"))
                             .build()
                             .explain(samples.on(3).build()))
                     .contains("after     scan_other");
-            assertThat(samples.job(sql.formatted("SELECT k FROM facts GROUP BY k HAVING sum(v) <> 1"))
+            assertThat(samples.job(sql.formatted("SELECT k, sum(v) AS v FROM facts GROUP BY k"))
                             .build()
                             .explain(samples.on(3).build()))
                     .contains("stage partial_aggregate_facts")
