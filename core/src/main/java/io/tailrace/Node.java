@@ -23,6 +23,7 @@ import io.tailrace.spec.QueryOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
@@ -55,7 +56,7 @@ public final class Node implements AutoCloseable {
      * @throws io.tailrace.error.ExchangeException if a node cannot start
      */
     public static void warmUp(Duration time) throws InterruptedException {
-        WarmUp.run(time);
+        WarmUp.run(Objects.requireNonNull(time, "time"));
     }
 
     /** The address by which queries and exchanges name this node, with the real port if it listens on port 0. */

@@ -23,6 +23,7 @@ import io.tailrace.profile.NodeMetric;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.Exchange;
 import io.tailrace.spec.Partitioning;
+import io.tailrace.spec.QueryOptions;
 import io.tailrace.testing.Cluster;
 import io.tailrace.testing.ClusterFixture;
 import io.tailrace.testing.FaultyProxy;
@@ -36,6 +37,7 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -252,6 +254,13 @@ class AuthenticationTest extends ClusterFixture {
         startRunning(tls(authority, "127.0.0.1", authority));
 
         assertThat(refusalOf(node -> {})).hasMessageContaining("only one side uses TLS");
+
+        cluster.node(2).close();
+        QueryOptions impatient =
+                QueryOptions.builder().startTimeout(Duration.ofMillis(200)).build();
+        Query waiting = cluster.node(1).openQuery("waiting", cluster.addresses(1, 2), impatient);
+        assertThat(failureOf(waiting.outcome()))
+                .hasMessageContainingAll("did not join", "turned away", "only one side uses TLS");
     }
 
     @Test

@@ -13,11 +13,11 @@ public enum Counter {
     ROWS_SENT,
     /** Sender: batches handed to a receiver, on this node or another. */
     BATCHES_SENT,
-    /** Sender: those of its batches that went through a socket, each as one frame. */
+    /** Sender: those of its batches that went to another node. */
     FRAMES_SENT,
     /** Sender: the size of its batches before any encoding. */
     RAW_BYTES,
-    /** Sender: the size of the batches that went through a socket, as encoded, not counting resends. */
+    /** Sender: the size of the batches that went to another node, as encoded, not counting resends. */
     NETWORK_BYTES,
     /** Sender: the size of the batches that changed owner within the node. */
     PASS_THROUGH_BYTES,

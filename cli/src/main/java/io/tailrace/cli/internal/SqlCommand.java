@@ -43,7 +43,8 @@ final class SqlCommand extends JobCommand {
             names = "--table",
             paramLabel = "NAME=INPUT",
             order = -5,
-            description = "Names a file, folder or glob of Parquet, CSV or Arrow IPC. Repeat it for each table.")
+            description =
+                    "Names a file, folder or glob of Parquet, CSV, JSON Lines or Arrow IPC. Repeat it for each table.")
     private List<String> tables = new ArrayList<>();
 
     @Option(

@@ -91,7 +91,7 @@ public final class LocalMember implements QueryContext {
         unfinishedOthers = addresses.size() - 1;
         registry = new ExchangeRegistry(this, members.self());
         gathers = new AllGathers(members.addresses, members.rank);
-        watchdog = new QueryWatchdog(this, members, registry, services.clock(), options);
+        watchdog = new QueryWatchdog(this, members, registry, services, options);
         dispatcher = new MessageDispatcher(this);
         localRoute = new LocalRoute(dispatcher::deliverLocal);
         openedNanos = services.clock().nanoTime();

@@ -6,6 +6,7 @@ import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.concurrent.DeferredActions;
 import io.tailrace.internal.endpoint.Endpoint.Wait;
 import io.tailrace.internal.transport.HeartbeatTimeouts;
+import io.tailrace.internal.transport.LinkManager;
 import io.tailrace.internal.wire.Message;
 import io.tailrace.spec.QueryOptions;
 import java.time.Duration;
@@ -30,6 +31,7 @@ final class QueryWatchdog {
     private final MemberList members;
     private final ExchangeRegistry registry;
     private final Clock clock;
+    private final LinkManager network;
     private final QueryOptions options;
     private final long tickNanos;
 
@@ -42,11 +44,16 @@ final class QueryWatchdog {
     private long stalledTicks;
 
     QueryWatchdog(
-            LocalMember member, MemberList members, ExchangeRegistry registry, Clock clock, QueryOptions options) {
+            LocalMember member,
+            MemberList members,
+            ExchangeRegistry registry,
+            NodeServices services,
+            QueryOptions options) {
         this.member = member;
         this.members = members;
         this.registry = registry;
-        this.clock = clock;
+        this.clock = services.clock();
+        this.network = services.network();
         this.options = options;
         long shortest = Math.min(
                 options.startTimeout().toNanos(),
@@ -133,10 +140,14 @@ final class QueryWatchdog {
                         + peer.connectError().map(why -> " (" + why + ")").orElse(""))
                 .collect(
                         Collectors.joining(", ", "", absent.size() > 3 ? " and " + (absent.size() - 3) + " more" : ""));
+        // A member that was turned away has ended by now, so its port only says that nothing listens.
+        String rejected = network.latestRejection()
+                .map(who -> ", and this node last turned away a connection from " + who)
+                .orElse("");
         fail(
                 Kind.TIMED_OUT,
                 (absent.size() == 1 ? "Member " : "Members ") + names + " did not join query '" + member.id()
-                        + "' within " + HeartbeatTimeouts.format(options.startTimeout()));
+                        + "' within " + HeartbeatTimeouts.format(options.startTimeout()) + rejected);
     }
 
     private void checkReceivers() {

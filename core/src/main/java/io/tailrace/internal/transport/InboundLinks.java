@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -39,6 +40,7 @@ final class InboundLinks {
     private final InboundHandler dispatcher;
     private final HeartbeatTimeouts timeouts;
     private final NodeMeters meters;
+    private volatile @Nullable String latestRejection;
 
     /** Oldest first, each with its age in beats. */
     @GuardedBy("this")
@@ -69,9 +71,14 @@ final class InboundLinks {
         unauthenticated.put(connection, 0L);
     }
 
+    Optional<String> latestRejection() {
+        return Optional.ofNullable(latestRejection);
+    }
+
     synchronized void rejected(InboundConnection connection, String peer, String clause) {
         unauthenticated.remove(connection);
         meters.add(NodeMetric.TOTAL_REFUSED_CONNECTIONS, 1);
+        latestRejection = peer + " (" + clause + ")";
         if (warnedThisBeat) {
             LOG.debug("Turned away a connection from {}: {}", peer, clause);
         } else {

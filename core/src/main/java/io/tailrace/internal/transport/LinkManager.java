@@ -9,6 +9,7 @@ import io.tailrace.spec.Address;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -94,5 +95,10 @@ public final class LinkManager implements AutoCloseable {
         inboundLinks.dismissAll();
         snapshot().forEach(link -> link.lose("this node has shut down"));
         transport.close();
+    }
+
+    /** Where the last connection that this node turned away came from, and why. */
+    public Optional<String> latestRejection() {
+        return inboundLinks.latestRejection();
     }
 }

@@ -210,6 +210,28 @@ class PlainSqlTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT id, row_number() OVER (PARTITION BY v ORDER BY s DESC, id) FROM facts QUALIFY id < 500",
+                "SELECT v, md5(string_agg(s ORDER BY s)) FROM facts GROUP BY v",
+                "SELECT DISTINCT v, first_value(id ORDER BY s, id) OVER (PARTITION BY v) FROM facts"
+            })
+    void windowsAndAggregatesThatAreOrderedByTextAreSpread(String sql) throws Exception {
+        Samples.Run run = samples.checked(sql);
+
+        assertThat(exchanges(run)).as(run.result().notes().toString()).contains("scan_facts");
+    }
+
+    @Test
+    void aNamedFileThatIsMissingIsRefused() {
+        String sql = "SELECT count(*) FROM '" + folder + "/fcts/*.parquet'";
+
+        assertThatThrownBy(() -> samples.run(sql, samples.on(2)))
+                .hasMessageContaining("No files found")
+                .matches(failure -> ((JobException) failure).isRefusal());
+    }
+
     @Test
     void aColumnIsComputedOnlyForTheRowsThatALimitKeeps() throws Exception {
         Samples.Run run = samples.run(

@@ -102,6 +102,11 @@ public final class DuckDbErrors {
             return reason().contains("pivot elements extracted from the data");
         }
 
+        /** Whether the statement names a path or a glob at which there is no file. */
+        public boolean findsNoFile() {
+            return reason().startsWith("IO Error: No files found that match");
+        }
+
         public boolean mentions(Path file) {
             return reason().contains(file.toString());
         }

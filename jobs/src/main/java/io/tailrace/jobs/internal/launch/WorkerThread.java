@@ -8,12 +8,14 @@ import io.tailrace.Node;
 import io.tailrace.Query;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.JobResult;
+import io.tailrace.jobs.Workers;
 import io.tailrace.jobs.internal.output.OutputCommitter;
 import io.tailrace.jobs.internal.storage.LockedFolder;
 import io.tailrace.jobs.internal.worker.TaskRunner;
 import io.tailrace.jobs.internal.worker.Worker;
 import io.tailrace.jobs.internal.worker.WorkerContext;
 import io.tailrace.jobs.internal.worker.WorkerResources;
+import io.tailrace.profile.NodeMetric;
 import io.tailrace.profile.Profile;
 import io.tailrace.spec.Address;
 import io.tailrace.spec.QueryOptions;
@@ -191,6 +193,7 @@ final class WorkerThread {
                 context.progress().enter("running");
                 program.run(worker, output);
                 context.checkInputs();
+                noteSharedMemory();
                 Profile profile = worker.query().gatherProfile();
                 List<Report> reports = worker.collectives()
                         .allGather(
@@ -214,6 +217,13 @@ final class WorkerThread {
                         reports.stream().map(Report::rowsRead).toList(),
                         output.hasBegun() ? 0 : context.progress().snapshot().rowsWritten());
             });
+        }
+    }
+
+    private void noteSharedMemory() {
+        if (!(context.options().workers() instanceof Workers.InProcess)
+                && requireNonNull(node).metric(NodeMetric.TOTAL_SHARED_MEMORY_BYTES) > 0) {
+            context.note("Workers on one host passed rows through shared memory.");
         }
     }
 

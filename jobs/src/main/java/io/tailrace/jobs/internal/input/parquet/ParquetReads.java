@@ -34,6 +34,7 @@ final class ParquetReads implements SplitReads {
     private final TableSource source;
     private final TableColumns columns;
     private final Function<InputFile, ParquetFile> files;
+    private final List<Split> rowGroups;
     private final List<DuckDbType> types;
     private final String options;
     private final Worker worker;
@@ -48,6 +49,7 @@ final class ParquetReads implements SplitReads {
     ParquetReads(
             InputTable table,
             Function<InputFile, ParquetFile> files,
+            List<Split> rowGroups,
             List<DuckDbType> types,
             String options,
             List<Integer> queried,
@@ -55,6 +57,7 @@ final class ParquetReads implements SplitReads {
         this.source = table.source();
         this.columns = table.columns();
         this.files = files;
+        this.rowGroups = rowGroups.stream().filter(group -> group.rows() > 0).toList();
         this.types = types;
         this.options = options;
         this.queried = queried;
@@ -120,10 +123,7 @@ final class ParquetReads implements SplitReads {
         if (column >= types.size() || !types.get(column).children().isEmpty()) {
             return OptionalLong.empty();
         }
-        List<Split> rowGroups = source.input().files().stream()
-                .flatMap(file -> files.apply(file).rowGroups().stream())
-                .filter(group -> group.rows() > 0)
-                .toList();
+
         return DistinctValueEstimator.estimate(rowGroups, files, column);
     }
 

@@ -156,12 +156,12 @@ public final class ParquetTable implements InputTable {
         List<Integer> queried = Stream.concat(
                         needs.keys().stream().map(columns.chosen()::get), columns.filtered().stream())
                 .toList();
-        ParquetReads reads = new ParquetReads(this, this::fileOf, stored, options, queried, worker);
-        DuckDbScan.Columns projected =
-                columns.project(types, needs.keys(), SqlText::positional, SqlText::positional, SqlText::positional);
         List<Split> rowGroups = input.files().stream()
                 .flatMap(file -> fileOf(file).rowGroups().stream())
                 .toList();
+        ParquetReads reads = new ParquetReads(this, this::fileOf, rowGroups, stored, options, queried, worker);
+        DuckDbScan.Columns projected =
+                columns.project(types, needs.keys(), SqlText::positional, SqlText::positional, SqlText::positional);
         if (source.filter().isPresent()) {
             rowGroups = prune(worker, rowGroups, reads, new DuckDbScan(context, List.of(), reads, projected));
         }

@@ -133,7 +133,7 @@ final class FromClauseReader {
         if (!FunctionVolatility.isPureTableFunction(ExpressionReader.function(function))
                 || function.findValue("collation") != null) {
             throw UnsupportedPlanException.uses("the table function " + ExpressionReader.function(function)
-                    + " to read rows that are no table of the job");
+                    + " to read rows that are no table of the job; name those files with --table");
         }
         ExpressionReader.resolve(function, input.scope());
         RelExpression call = expressions.read(function);

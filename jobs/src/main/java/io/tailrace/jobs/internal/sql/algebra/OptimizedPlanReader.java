@@ -4,6 +4,7 @@ import static io.tailrace.jobs.internal.sql.algebra.UnsupportedPlanException.unk
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
 import io.tailrace.jobs.internal.sql.algebra.RelNode.Output;
 import io.tailrace.jobs.internal.sql.analysis.FunctionVolatility;
@@ -37,6 +38,7 @@ final class OptimizedPlanReader {
     OptimizedPlan read(JsonNode root) {
         registry.reserve(FromClauseReader.MARK_COLUMN);
         reserveLambdaParameters(root);
+        root.findParents("null_order").forEach(OptimizedPlanReader::dropByteCollation);
         List<String> names = new ArrayList<>();
         root.path("select_list").forEach(item -> names.add(item.path("alias").asText()));
         Output output = query(root, Map.of());
@@ -44,6 +46,15 @@ final class OptimizedPlanReader {
             throw unknown("result");
         }
         return new OptimizedPlan(output, names, registry);
+    }
+
+    /** Every text key of any ORDER BY is marked as compared by its bytes, as a text with no collation is anyway. */
+    private static void dropByteCollation(JsonNode key) {
+        JsonNode expression = key.path("expression");
+        if (expression.path("collation").asText().equals("C")
+                && expression.path("child").findValue("collation") == null) {
+            ((ObjectNode) key).set("expression", expression.path("child"));
+        }
     }
 
     private void reserveLambdaParameters(JsonNode node) {
@@ -326,11 +337,7 @@ final class OptimizedPlanReader {
 
     private RelNode.Ordering ordering(JsonNode key, Projection projection) {
         JsonNode expression = key.path("expression");
-        // Every text key is marked as compared by its bytes, as a text with no collation is anyway.
-        if (expression.path("collation").asText().equals("C")
-                && expression.path("child").findValue("collation") == null) {
-            expression = expression.path("child");
-        }
+
         String direction = key.path("type").asText();
         String nulls = key.path("null_order").asText();
         if (!direction.endsWith("SCENDING")

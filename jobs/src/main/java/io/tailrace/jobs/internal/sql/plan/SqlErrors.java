@@ -38,7 +38,9 @@ public final class SqlErrors {
 
     /** One or the other, for a statement that is checked only as it runs. */
     public static JobException of(SqlStatement statement, JobException failure) {
-        return DuckDbErrors.is(failure, DuckDbErrors.Kind.STATEMENT)
+        return DuckDbErrors.of(failure)
+                        .filter(error -> error.kind() == DuckDbErrors.Kind.STATEMENT || error.findsNoFile())
+                        .isPresent()
                 ? whileChecking(statement, failure)
                 : whileRunning(statement, failure);
     }
