@@ -35,6 +35,8 @@ class GeneratedQueriesTest {
     private static final long FIRST_SEED = Long.getLong("seed", 1);
     private static final int CHECKPOINT_EVERY = Integer.getInteger("checkpointEvery", 11);
     private static final int MAX_ROWS = 20_000;
+    private static final int MAX_ORACLE_SECONDS = 5;
+    private static final int REPORT_EVERY = 500;
     private static final double MIN_SPREAD = 0.75;
 
     @TempDir
@@ -59,7 +61,8 @@ class GeneratedQueriesTest {
         List<Long> failures = new ArrayList<>();
         try (Connection oracle = DriverManager.getConnection("jdbc:duckdb:");
                 Statement statement = oracle.createStatement()) {
-            statement.execute("SET threads = 1");
+            // A few queries in ten thousand multiply their rows without end, and are skipped.
+            statement.execute("SET threads = 1; SET memory_limit = '128MB'; SET temp_directory = ''");
             for (Map.Entry<String, String> table : QueryGenerator.TABLES.entrySet()) {
                 samples.with(table.getKey(), table.getValue());
                 statement.execute("CREATE TABLE " + table.getKey() + " AS FROM '" + folder.resolve(table.getKey())
@@ -76,6 +79,9 @@ class GeneratedQueriesTest {
                 } catch (JobException | AssertionError e) {
                     failures.add(seed);
                     System.out.println("-Dseed=" + seed + ": " + query.sql() + "\n" + e.getMessage());
+                }
+                if (seed % REPORT_EVERY == 0) {
+                    System.out.println("Up to seed " + seed + ", " + outcomes.get("spread") + " were spread.");
                 }
             }
         }
@@ -135,8 +141,9 @@ class GeneratedQueriesTest {
 
     /** Nothing for a query that DuckDB cannot run, or whose result is too large to be quick. */
     private static Optional<Answer> expected(Connection oracle, String query) {
-        try (Statement statement = oracle.createStatement();
-                ResultSet result = statement.executeQuery("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (" + query + ")")) {
+        try (Statement statement = oracle.createStatement()) {
+            statement.setQueryTimeout(MAX_ORACLE_SECONDS);
+            ResultSet result = statement.executeQuery("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (" + query + ")");
             List<String> names = new ArrayList<>();
             for (int column = 1; column <= result.getMetaData().getColumnCount(); column++) {
                 names.add("c" + names.size());

@@ -223,6 +223,17 @@ class PlainSqlTest {
         assertThat(exchanges(run)).as(run.result().notes().toString()).contains("scan_facts");
     }
 
+    @ParameterizedTest
+    @CsvSource({"7, 240000", "-1, 0"})
+    void anExistsOverAUnionIsSpread(int key, int rows) throws Exception {
+        Samples.Run run = samples.checked(
+                "SELECT count(*) FROM facts WHERE EXISTS (FROM (SELECT k FROM other UNION ALL SELECT k FROM skewed) WHERE k = "
+                        + key + ")");
+
+        assertThat(run.csv()).endsWith("\n" + rows + "\n");
+        assertThat(exchanges(run)).as(run.result().notes().toString()).contains("partial_aggregate_facts");
+    }
+
     @Test
     void aNamedFileThatIsMissingIsRefused() {
         String sql = "SELECT count(*) FROM '" + folder + "/fcts/*.parquet'";

@@ -82,7 +82,9 @@ final class OptimizedPlanReader {
                 node.path("setop_type").asText() + (node.path("setop_all").asBoolean() ? " ALL" : "");
         List<Output> operands = new ArrayList<>();
         node.path("children").forEach(child -> operands.add(query(child, ctes)));
-        if (!node.path("modifiers").isEmpty()
+        JsonNode modifiers = node.path("modifiers");
+        boolean limited = modifiers.path(0).path("type").asText().equals("LIMIT_MODIFIER");
+        if (modifiers.size() > (limited ? 1 : 0)
                 || !(operator.equals("UNION ALL")
                         || (operator.matches("(INTERSECT|EXCEPT)( ALL)?") && operands.size() == 2))) {
             throw unknown("set operation");
@@ -95,7 +97,8 @@ final class OptimizedPlanReader {
             String commonType = sources.stream().map(RelColumn::toString).collect(joining(", ", "coalesce(", ")"));
             columns.add(registry.define(first.name(), RelExpression.of(commonType, sources)));
         }
-        return new Output(new RelNode.SetOperation(operator, operands, columns), columns);
+        RelNode rows = new RelNode.SetOperation(operator, operands, columns);
+        return new Output(limited ? limit(rows, modifiers.get(0)) : rows, columns);
     }
 
     private Output select(JsonNode node, Map<String, Output> ctes) {
