@@ -129,6 +129,35 @@ class PlainSqlTest {
     }
 
     @Test
+    void twoJoinsOnOneHotColumnAreBothDealtOut() throws Exception {
+        Samples.Run run;
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            run = samples.checked("SELECT sum(v) FROM (SELECT other.v FROM skewed LEFT JOIN other USING (k)"
+                    + " UNION ALL SELECT facts.v FROM skewed LEFT JOIN facts ON skewed.k = facts.id)");
+        }
+
+        assertThat(exchanges(run))
+                .filteredOn(name -> name.startsWith("scan_skewed"))
+                .map(name -> received(run, name))
+                .hasSize(2)
+                .allMatch(rows -> rows.getMax() < 1.25 * rows.getAverage());
+    }
+
+    @Test
+    void aVolatileFilterIsNotAppliedToTheCopiedMatchesOfAHotKey() throws Exception {
+        Samples.Run run;
+        try (Limits noBroadcast = new Limits(100_000, 0)) {
+            run = samples.run(
+                    "SELECT count(*) FROM (SELECT other.v FROM skewed JOIN other USING (k)) WHERE random() < 2",
+                    samples.on(3));
+        }
+
+        assertThat(run.csv()).endsWith("\n120000\n");
+        assertThat(run.result().notes())
+                .anyMatch(note -> note.contains("applies random() to rows of which every worker"));
+    }
+
+    @Test
     void aSelectiveSideThatIsHashedAlreadyStillFiltersTheOther() throws Exception {
         Samples.Run run;
         try (Limits noBroadcast = new Limits(100_000, 0)) {

@@ -190,6 +190,12 @@ final class ColocationChecker {
     }
 
     private Distribution nondeterministic(LogicalOperator.Nondeterministic operator) {
+        if (routed(operator.input())
+                .filter(clause -> clause.routing().replicatesSome())
+                .isPresent()) {
+            throw new UnsoundPlanException("applies " + operator.what()
+                    + " to rows of which every worker has a copy, and might get another result.");
+        }
         Distribution rows = of(operator.input());
         if (rows.replicated()) {
             throw new UnsoundPlanException(
