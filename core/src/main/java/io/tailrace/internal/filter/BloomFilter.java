@@ -41,6 +41,19 @@ final class BloomFilter {
         }
     }
 
+    /**
+     * Loads a word of each hash's block, and returns their sum. A loop this short has many cache misses under way at
+     * once, where one that tests the hashes has few.
+     */
+    long prefetch(long[] hashes, int count) {
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            int block = ((int) hashes[i] & blockMask) * BLOCK_WORDS;
+            sum += words[block] + words[block + BLOCK_WORDS - 1];
+        }
+        return sum;
+    }
+
     /** One if the hash may have been added and otherwise zero, with no branch to mispredict. */
     int mayContain(long hash) {
         int block = ((int) hash & blockMask) * BLOCK_WORDS;

@@ -33,6 +33,10 @@ public final class FilterKernel {
     private @Nullable BloomFilter bloom;
     private boolean passesNothing;
 
+    /** Keeps the compiler from dropping the loads that warm the cache. */
+    @SuppressWarnings("UnusedVariable")
+    private long touched;
+
     public FilterKernel(BlockLayout layout, List<String> columns) {
         table = new BatchView(layout);
         keys = columns.stream().map(table::column).toArray(ColumnView[]::new);
@@ -146,6 +150,7 @@ public final class FilterKernel {
         for (int from = 0; from < count; from += ROWS_AT_ONCE) {
             int chunk = Math.min(ROWS_AT_ONCE, count - from);
             hasher.hash(keys, rows, from, chunk, values);
+            touched += filter.prefetch(values, chunk);
             for (int i = 0; i < chunk; i++) {
                 rows[kept] = rows[from + i];
                 kept += filter.mayContain(values[i]);
