@@ -36,6 +36,14 @@ public record SqlColumn(String name, String type) {
                 .toList();
     }
 
+    /** See {@link RowSchema#ofCommonTypes}. Empty too if names repeat, since DuckDB has its own way to tell those apart. */
+    public static Optional<RowSchema> commonSchema(List<SqlColumn> columns) {
+        List<String> names = columns.stream().map(SqlColumn::name).toList();
+        return RowSchema.ofCommonTypes(
+                        names, columns.stream().map(SqlColumn::type).toList())
+                .filter(schema -> SqlText.distinctNames(names).equals(names));
+    }
+
     /** A SELECT that has these columns and no rows. */
     public static String noRows(List<SqlColumn> columns) {
         return nulls(columns) + " WHERE false";

@@ -247,8 +247,8 @@ public final class StagePlanner {
                         : column.exchangeExpression())
                 .collect(joining(", ", "SELECT ", " FROM " + SqlText.identifier(name)));
         List<String> types = columns.stream().map(SqlColumn::type).toList();
-        RowSchema rowSchema = RowSchema.ofCommonTypes(names, types)
-                .orElseGet(() -> new RowSchema(session.schema(select), names, types));
+        RowSchema rowSchema =
+                SqlColumn.commonSchema(columns).orElseGet(() -> new RowSchema(session.schema(select), names, types));
         session.execute("DROP VIEW " + SqlText.identifier(name));
         createEmptyTable(new Relation(name, columns, Optional.of(clause), List.of()), SqlColumn.emptyTable(columns));
 

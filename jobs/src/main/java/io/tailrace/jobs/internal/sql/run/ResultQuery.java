@@ -19,7 +19,10 @@ import org.apache.arrow.vector.types.pojo.Schema;
 record ResultQuery(RowSchema rowSchema, String from) {
     /** Binds the query, and reads no rows. */
     static ResultQuery of(DuckDbSession session, String query) {
-        RowSchema rowSchema = session.describe(query);
+        return of(session.describe(query), query);
+    }
+
+    static ResultQuery of(RowSchema rowSchema, String query) {
         String columns = IntStream.range(0, rowSchema.names().size())
                 .mapToObj(SqlText::positional)
                 .collect(joining(", "));

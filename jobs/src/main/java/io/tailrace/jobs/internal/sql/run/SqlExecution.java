@@ -9,6 +9,8 @@ import io.tailrace.RuntimeFilter;
 import io.tailrace.Sink;
 import io.tailrace.jobs.JobException;
 import io.tailrace.jobs.internal.duckdb.DuckDbSession;
+import io.tailrace.jobs.internal.sql.analysis.SqlColumn;
+import io.tailrace.jobs.internal.sql.plan.GeneratedJob;
 import io.tailrace.jobs.internal.sql.plan.PhasedSchedule;
 import io.tailrace.jobs.internal.sql.plan.SqlErrors;
 import io.tailrace.jobs.internal.sql.plan.SqlFragment;
@@ -230,11 +232,16 @@ public final class SqlExecution {
         });
     }
 
-    /** Binds the graph's result. */
+    /** Binds the graph's result, unless the planner has checked its columns and they are of common types. */
     static ResultQuery describe(DuckDbSession session, StageGraph graph) {
         SqlFragment fragment = graph.result();
         try {
-            return ResultQuery.of(session, fragment.select());
+            return graph.generated()
+                    .map(GeneratedJob::result)
+                    .filter(result -> result.rangeKeys().isEmpty())
+                    .flatMap(result -> SqlColumn.commonSchema(result.columns()))
+                    .map(known -> ResultQuery.of(known, fragment.select()))
+                    .orElseGet(() -> ResultQuery.of(session, fragment.select()));
         } catch (JobException e) {
             throw SqlErrors.of(graph.source(fragment), e);
         }
