@@ -42,8 +42,8 @@ final class BloomFilter {
     }
 
     /**
-     * Loads a word of each hash's block, and returns their sum. A loop this short has many cache misses under way at
-     * once, where one that tests the hashes has few.
+     * Loads both ends of each hash's block, which may span two cache lines, and returns their sum. A loop this short has
+     * many cache misses under way at once, where one that tests the hashes has few.
      */
     long prefetch(long[] hashes, int count) {
         long sum = 0;

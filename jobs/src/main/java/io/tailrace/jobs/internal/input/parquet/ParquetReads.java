@@ -123,7 +123,6 @@ final class ParquetReads implements SplitReads {
         if (column >= types.size() || !types.get(column).children().isEmpty()) {
             return OptionalLong.empty();
         }
-
         return DistinctValueEstimator.estimate(rowGroups, files, column);
     }
 

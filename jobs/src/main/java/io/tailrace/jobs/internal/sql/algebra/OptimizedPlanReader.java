@@ -340,7 +340,6 @@ final class OptimizedPlanReader {
 
     private RelNode.Ordering ordering(JsonNode key, Projection projection) {
         JsonNode expression = key.path("expression");
-
         String direction = key.path("type").asText();
         String nulls = key.path("null_order").asText();
         if (!direction.endsWith("SCENDING")
