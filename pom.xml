@@ -40,6 +40,7 @@
 
     <errorprone.args>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone.args>
     <test.jvm.args/>
+    <test.timeout>3m</test.timeout>
     <test.jvm.flags>--add-opens=java.base/java.nio=ALL-UNNAMED --enable-native-access=ALL-UNNAMED -Xmx2g ${test.jvm.args}</test.jvm.flags>
   </properties>
 
@@ -159,7 +160,7 @@
           <argLine>${test.jvm.flags} -XX:TieredStopAtLevel=1</argLine>
           <useModulePath>false</useModulePath>
           <systemPropertyVariables>
-            <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>
+            <junit.jupiter.execution.timeout.default>${test.timeout}</junit.jupiter.execution.timeout.default>
           </systemPropertyVariables>
         </configuration>
       </plugin>
@@ -179,6 +180,18 @@
   </build>
 
   <profiles>
+    <!-- A fuzzer's ten minutes count as one test. -->
+    <profile>
+      <id>fuzz</id>
+      <activation>
+        <property>
+          <name>env.JAZZER_FUZZ</name>
+        </property>
+      </activation>
+      <properties>
+        <test.timeout>12m</test.timeout>
+      </properties>
+    </profile>
     <!-- Spotless, Error Prone and NullAway. -Dquick leaves them out. -->
     <profile>
       <id>checks</id>
