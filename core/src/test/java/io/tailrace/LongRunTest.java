@@ -46,10 +46,11 @@ class LongRunTest extends ClusterFixture {
     @Test
     void tenThousandShortQueriesATenthOfThemCancelledLeaveNothingBehind() throws Exception {
         start(2);
-        run(1500); // Enough to load every class, and to fill the list of queries that a node remembers.
+        run(1, 100_000); // Enough for the link to take its ring of shared memory.
+        run(1500, 10); // Enough to load every class, and to fill the list of queries that a node remembers.
         Usage before = Usage.now();
 
-        run(10_000);
+        run(10_000, 10);
 
         await(
                 "Arrow's memory is back",
@@ -64,14 +65,14 @@ class LongRunTest extends ClusterFixture {
         assertThat(cluster.node(1).metric(NodeMetric.TOTAL_FAILED_QUERIES)).isEqualTo(1150);
     }
 
-    private void run(int queries) throws Exception {
+    private void run(int queries, int rows) throws Exception {
         Exchange exchange = cluster.keys(Partitioning.gather(), on(0), 1).build();
         for (int number = 0; number < queries; number++) {
             List<Query> query = cluster.query();
             Source source = query.get(1).openReceiver(exchange, 0).source(0);
             Sink sink = query.get(0).openSink(exchange, 0);
-            sink.write(cluster.range(0, 10));
-            if (number % 10 == 0) {
+            sink.write(cluster.range(0, rows));
+            if (number % 10 == 9) {
                 sink.flush();
                 query.get(number / 10 % 2).cancel("enough");
                 query.forEach(
@@ -79,7 +80,7 @@ class LongRunTest extends ClusterFixture {
                 query.forEach(Query::close);
             } else {
                 sink.finish();
-                assertThat(keysOf(source)).hasSize(10);
+                assertThat(keysOf(source)).hasSize(rows);
                 Cluster.finish(query);
             }
         }
