@@ -256,11 +256,17 @@ class AuthenticationTest extends ClusterFixture {
         assertThat(refusalOf(node -> {})).hasMessageContaining("only one side uses TLS");
 
         cluster.node(2).close();
+        await("the refusal is counted", () -> cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS) > 0);
+        long refused = cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS);
+        new Socket(InetAddress.getLoopbackAddress(), cluster.node(1).address().port()).close();
+        await(
+                "the health check has gone",
+                () -> cluster.node(1).metric(NodeMetric.TOTAL_REFUSED_CONNECTIONS) > refused);
         QueryOptions impatient =
                 QueryOptions.builder().startTimeout(Duration.ofMillis(200)).build();
         Query waiting = cluster.node(1).openQuery("waiting", cluster.addresses(1, 2), impatient);
         assertThat(failureOf(waiting.outcome()))
-                .hasMessageContainingAll("did not join", "turned away", "only one side uses TLS");
+                .hasMessageContainingAll("did not join", "turned away", " s ago (", "only one side uses TLS");
     }
 
     @Test

@@ -251,7 +251,7 @@ final class InboundConnection implements Connection.Listener {
         if (proved) {
             inboundLinks.detach(this, delivered);
         } else if (connection != null) {
-            String reason = cause == null ? "it did not complete the handshake" : String.valueOf(cause.getMessage());
+            String reason = cause == null ? null : String.valueOf(cause.getMessage());
             inboundLinks.rejected(this, connection().peer(), refusal == null ? reason : refusal);
         }
     }

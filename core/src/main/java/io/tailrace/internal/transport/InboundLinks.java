@@ -1,6 +1,9 @@
 package io.tailrace.internal.transport;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.tailrace.internal.concurrent.Clock;
 import io.tailrace.internal.meter.NodeMeters;
 import io.tailrace.profile.NodeMetric;
 import java.util.ArrayList;
@@ -37,10 +40,13 @@ final class InboundLinks {
         }
     }
 
+    private record Rejection(String peer, String reason, long nanoTime) {}
+
     private final InboundHandler dispatcher;
     private final HeartbeatTimeouts timeouts;
     private final NodeMeters meters;
-    private volatile @Nullable String latestRejection;
+    private final Clock clock;
+    private volatile @Nullable Rejection latestRejection;
 
     /** Oldest first, each with its age in beats. */
     @GuardedBy("this")
@@ -55,7 +61,8 @@ final class InboundLinks {
     @GuardedBy("this")
     private boolean warnedThisBeat;
 
-    InboundLinks(InboundHandler dispatcher, HeartbeatTimeouts timeouts, NodeMeters meters) {
+    InboundLinks(InboundHandler dispatcher, HeartbeatTimeouts timeouts, NodeMeters meters, Clock clock) {
+        this.clock = clock;
         this.dispatcher = dispatcher;
         this.timeouts = timeouts;
         this.meters = meters;
@@ -72,13 +79,19 @@ final class InboundLinks {
     }
 
     Optional<String> latestRejection() {
-        return Optional.ofNullable(latestRejection);
+        return Optional.ofNullable(latestRejection)
+                .map(latest -> latest.peer() + " " + NANOSECONDS.toSeconds(clock.nanoTime() - latest.nanoTime())
+                        + " s ago (" + latest.reason() + ")");
     }
 
-    synchronized void rejected(InboundConnection connection, String peer, String clause) {
+    /** @param reason null if the peer only hung up, as a health check does */
+    synchronized void rejected(InboundConnection connection, String peer, @Nullable String reason) {
         unauthenticated.remove(connection);
         meters.add(NodeMetric.TOTAL_REFUSED_CONNECTIONS, 1);
-        latestRejection = peer + " (" + clause + ")";
+        if (reason != null) {
+            latestRejection = new Rejection(peer, reason, clock.nanoTime());
+        }
+        String clause = reason == null ? "it did not complete the handshake" : reason;
         if (warnedThisBeat) {
             LOG.debug("Turned away a connection from {}: {}", peer, clause);
         } else {

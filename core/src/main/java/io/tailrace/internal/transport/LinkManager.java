@@ -47,7 +47,7 @@ public final class LinkManager implements AutoCloseable {
         this.meters = meters;
         this.sharedMemory = sharedMemory;
         this.dispatcher = dispatcher;
-        inboundLinks = new InboundLinks(dispatcher, timeouts, meters);
+        inboundLinks = new InboundLinks(dispatcher, timeouts, meters, clock);
     }
 
     /** Returns the address with its real port. */
@@ -97,7 +97,7 @@ public final class LinkManager implements AutoCloseable {
         transport.close();
     }
 
-    /** Where the last connection that this node turned away came from, and why. */
+    /** Where the last connection that this node turned away came from, when, and why. */
     public Optional<String> latestRejection() {
         return inboundLinks.latestRejection();
     }
