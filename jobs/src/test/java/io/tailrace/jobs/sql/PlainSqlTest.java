@@ -263,6 +263,41 @@ class PlainSqlTest {
         assertThat(exchanges(run)).as(run.result().notes().toString()).contains("partial_aggregate_facts");
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        240000 | SELECT count(*) FROM facts WHERE EXISTS (SELECT k FROM other UNION ALL SELECT k FROM skewed)
+        7      | SELECT sum(k) FROM (SELECT k FROM other WHERE k % 90000 = 0 UNION ALL SELECT k FROM skewed LIMIT 1 OFFSET 2)
+        90021  | SELECT sum(k) FROM (FROM (SELECT k FROM other WHERE k % 90000 = 0 UNION ALL SELECT k FROM skewed) LIMIT 5)
+        """)
+    void eachWorkerSendsOnlyItsFirstRowsOfALimitedUnion(String answer, String sql) throws Exception {
+        Samples.Run run = samples.run(sql, samples.on(3));
+
+        assertThat(run.csv()).endsWith("\n" + answer + "\n");
+        assertThat(exchanges(run))
+                .as(run.result().notes().toString())
+                .anyMatch(name -> name.contains("skewed"))
+                .allMatch(name -> received(run, name).getSum() <= 15);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT rank() OVER (PARTITION BY v ORDER BY t COLLATE nocase) AS r FROM mixed",
+                "SELECT rank() OVER (PARTITION BY v ORDER BY t) AS r FROM collated",
+                "SELECT string_agg(t ORDER BY t COLLATE nocase, id) AS r FROM mixed GROUP BY v",
+                "SELECT string_agg(t ORDER BY t, id) AS r FROM collated GROUP BY v"
+            })
+    void windowsAndAggregatesKeepTheCollationOfTheirOrder(String rows) throws Exception {
+        String sql = """
+                CREATE VIEW mixed AS SELECT id, v, CASE WHEN id % 3 = 0 THEN upper(s) ELSE s END AS t FROM facts;
+                CREATE VIEW collated AS SELECT id, v, t COLLATE nocase AS t FROM mixed;
+                SELECT sum(hash(r::VARCHAR)) AS digest FROM (""" + rows + ")";
+
+        assertThat(samples.checked(sql).csv())
+                .isNotEqualTo(
+                        samples.checked(sql.replace(" COLLATE nocase", "")).csv());
+    }
+
     @Test
     void aNamedFileThatIsMissingIsRefused() {
         String sql = "SELECT count(*) FROM '" + folder + "/fcts/*.parquet'";

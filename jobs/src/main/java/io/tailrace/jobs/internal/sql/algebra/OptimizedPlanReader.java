@@ -98,7 +98,7 @@ final class OptimizedPlanReader {
             columns.add(registry.define(first.name(), RelExpression.of(commonType, sources)));
         }
         RelNode rows = new RelNode.SetOperation(operator, operands, columns);
-        return new Output(limited ? limit(rows, modifiers.get(0)) : rows, columns);
+        return new Output(limited ? PlanRewrites.limitOperands(limit(rows, modifiers.get(0))) : rows, columns);
     }
 
     private Output select(JsonNode node, Map<String, Output> ctes) {

@@ -59,11 +59,30 @@ final class PlanRewrites {
         RelNode input = limit.input() instanceof RelNode.Sort sort
                 ? new RelNode.Sort(postpone(sort.input(), keyColumns(sort), postponed), sort.order())
                 : postpone(limit.input(), new HashSet<>(), postponed);
-        RelNode rows = new RelNode.Limit(input, limit.clause(), limit.rowsNeeded());
+        RelNode rows = limitOperands(new RelNode.Limit(input, limit.clause(), limit.rowsNeeded()));
         for (Map<RelColumn, RelExpression> computed : postponed) {
             rows = project(rows, computed);
         }
         return rows;
+    }
+
+    /** Limits each operand of a limited UNION ALL too. To keep their order, all their rows would go to worker 0. */
+    static RelNode.Limit limitOperands(RelNode.Limit limit) {
+        if (!(limit.input() instanceof RelNode.SetOperation union)
+                || !union.isUnion()
+                || limit.rowsNeeded().isEmpty()) {
+            return limit;
+        }
+        String clause = " LIMIT " + limit.rowsNeeded().getAsLong();
+        List<RelNode.Output> operands = union.operands().stream()
+                .map(operand -> new RelNode.Output(
+                        projectAfter(new RelNode.Limit(operand.node(), () -> clause, limit.rowsNeeded())),
+                        operand.columns()))
+                .toList();
+        return new RelNode.Limit(
+                new RelNode.SetOperation(union.operator(), operands, union.columns()),
+                limit.clause(),
+                limit.rowsNeeded());
     }
 
     private static Set<RelColumn> keyColumns(RelNode.Sort sort) {
